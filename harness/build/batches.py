@@ -1,0 +1,53 @@
+"""Kernels that compile together."""
+
+from abc import abstractmethod
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+
+from lanewise import architectures
+from lanewise.capabilities import Capabilities
+from lanewise.kernel import Kernel, Source
+from lanewise.runtime.interface import Unit
+
+# In small kernels. Enough to hide a compiler's start, and few enough to keep every core busy.
+BATCH_COST = 64
+
+
+class Batchable(Kernel):
+    """A built-in kernel. Its symbols are unique to its parameters, so it can share a module."""
+
+    cost: int  # its compile time, in small kernels
+
+    @abstractmethod
+    def _flags(self, device: Capabilities) -> tuple[str, ...]:
+        """Its compiler options, known without rendering its text."""
+
+
+def build_arch(device: Capabilities, least_archs: Iterable[str | None]) -> str:
+    """The device's own architecture, in its exclusive form (sm_90a) only for code that asks for that."""
+    return next((arch for arch in least_archs if arch and architectures.rank(arch).exclusive), device.arch)
+
+
+def cut(kernels: Iterable[Batchable], device: Capabilities) -> list[list[Batchable]]:
+    """Batches of those `kernels` that `device` can run. None is built with one that needs a later chip."""
+    compatible: dict[object, list[Batchable]] = defaultdict(list)
+    for kernel in kernels:
+        if kernel._unmet_by(device) is None:
+            compatible[kernel._needs.min_arch, kernel._flags(device)].append(kernel)
+    batches: list[list[Batchable]] = []
+    for members in compatible.values():
+        room = 0
+        for kernel in members:
+            if kernel.cost > room:
+                batches.append([])
+                room = BATCH_COST
+            batches[-1].append(kernel)
+            room -= kernel.cost
+    return batches
+
+
+def join(sources: Sequence[Source]) -> Unit:
+    first = sources[0]
+    prelude = dict.fromkeys(piece for source in sources for piece in source.prelude)
+    text = "\n".join([*prelude, *(source.body for source in sources)])
+    return Unit(first.dialect, first.arch, text, tuple(source.entry for source in sources), first.options)

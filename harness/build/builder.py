@@ -1,0 +1,104 @@
+"""Builds each kernel once for a device: ahead of time where it can, and so that a bad kernel fails alone."""
+
+import hashlib
+import os
+from collections.abc import Iterable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import Protocol
+
+from lanewise.build.batches import Batchable, build_arch, cut, join
+from lanewise.build.cache import Busy
+from lanewise.capabilities import Capabilities
+from lanewise.errors import Failure, Kind
+from lanewise.kernel import Kernel, Source
+from lanewise.runtime.interface import Unit
+
+
+@dataclass(frozen=True)
+class Module:
+    name: str
+    content: bytes | Unit  # text, where only the driver can build
+
+
+@dataclass(frozen=True)
+class Built:
+    source: Source
+    module: Module | Failure
+
+
+class Compile(Protocol):
+    def __call__(self, name: str, unit: Unit, *, wait: bool) -> bytes | Unit: ...
+
+
+@dataclass
+class _Batch:
+    kernels: list[Batchable]
+    ahead: Future[list[Built]] | None = None
+
+
+class Builder:
+    def __init__(self, device: Capabilities, compile_unit: Compile, *, threads: int) -> None:
+        """With no `threads`, a batch is built when the first of its kernels is asked for."""
+        self._device = device
+        self._compile = compile_unit
+        self._pool = ThreadPoolExecutor(threads, "lanewise-build") if threads else None
+        self._batches: dict[str, _Batch] = {}
+        self._built: dict[str, Built] = {}
+
+    def plan(self, families: Iterable[Iterable[Batchable]], wanted: set[str]) -> None:
+        """Cut every family into batches, whatever is wanted, then start on those that hold a wanted name."""
+        for family in families:
+            for kernels in cut([kernel for kernel in family if not self.knows(kernel)], self._device):
+                batch, names = _Batch(kernels), [kernel.name for kernel in kernels]
+                self._batches.update(dict.fromkeys(names, batch))
+                if self._pool and not wanted.isdisjoint(names):
+                    batch.ahead = self._pool.submit(self._build_batch, batch, wait=False)
+
+    def knows(self, kernel: Kernel) -> bool:
+        return isinstance(kernel, Batchable) and kernel.name in self._batches
+
+    def build(self, kernel: Kernel, least_archs: Sequence[str | None] = ()) -> Built:
+        if self.knows(kernel):
+            if kernel.name not in self._built:
+                self._built |= {built.source.entry: built for built in self._finish(self._batches[kernel.name])}
+            return self._built[kernel.name]
+        source = kernel._source(self._device, build_arch(self._device, [kernel._needs.min_arch, *least_archs]))
+        if source.key not in self._built:
+            (self._built[source.key],) = self._build([source], wait=True)
+        return self._built[source.key]
+
+    def cancel(self) -> None:
+        if self._pool:
+            self._pool.shutdown(wait=False, cancel_futures=True)
+
+    def wait(self) -> None:
+        if self._pool:
+            self._pool.shutdown()
+
+    def _finish(self, batch: _Batch) -> list[Built]:
+        if batch.ahead and not batch.ahead.cancel():
+            try:
+                return batch.ahead.result()
+            except Busy:
+                pass
+        return self._build_batch(batch, wait=True)
+
+    def _build_batch(self, batch: _Batch, *, wait: bool) -> list[Built]:
+        arch = build_arch(self._device, [batch.kernels[0]._needs.min_arch])
+        return self._build([kernel._source(self._device, arch) for kernel in batch.kernels], wait=wait)
+
+    def _build(self, sources: list[Source], *, wait: bool) -> list[Built]:
+        name = hashlib.sha256(" ".join(source.key for source in sources).encode()).hexdigest()
+        module: Module | Failure
+        try:
+            module = Module(name, self._compile(name, join(sources), wait=wait))
+        except Failure as failure:
+            if failure.kind is Kind.COMPILE and (half := len(sources) // 2):
+                return self._build(sources[:half], wait=wait) + self._build(sources[half:], wait=wait)
+            module = failure
+        return [Built(source, module) for source in sources]
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

@@ -1,0 +1,75 @@
+"""A compiler behind its cache, in as many processes as there are threads that call it."""
+
+import hashlib
+import queue
+from pathlib import Path
+
+from lanewise.build.cache import Cache
+from lanewise.capabilities import CompilerInfo
+from lanewise.errors import Failure, Kind, State, Unavailable
+from lanewise.runtime.interface import Unit
+from lanewise.runtime.service import BUILD_SECONDS, Service
+
+
+class CompilerPool:
+    def __init__(self, factory: str, toolchain: Path | None) -> None:
+        self._factory = factory
+        self._toolchain = toolchain
+        self._cache = Cache("modules")
+        self._services: list[Service] = []
+        self._idle: queue.SimpleQueue[Service] = queue.SimpleQueue()
+        self._closed = False
+        first = self._take()
+        self.info: CompilerInfo = first.start()
+        self._idle.put(first)
+
+    def require(self, arch: str) -> None:
+        """A compiler that has dropped this chip, or not met it yet, is a fault of the set-up."""
+        if self.info.archs and arch not in self.info.archs:
+            cause = f"{self.info.name} {self.info.version} builds for {', '.join(self.info.archs)}, but not {arch}"
+            raise Unavailable(State.BROKEN, cause, "install a release that does, or name one with --toolchain")
+
+    def compile(self, name: str, unit: Unit, *, wait: bool) -> bytes:
+        """The binary of the module `name`. Unless `wait`, raises Busy if another process is at it."""
+        entry = hashlib.sha256(f"{name} {self.info.sha256} {self.info.support_sha256}".encode()).hexdigest()
+        if (binary := self._cache.get(entry)) is not None:
+            return binary
+        with self._cache.making(entry, wait=wait):
+            if (binary := self._cache.get(entry)) is None:
+                binary = self._compile(unit)
+                self._cache.put(entry, binary)
+        return binary
+
+    def interrupt(self) -> None:
+        self._closed = True
+        for service in self._services:
+            service.kill()
+
+    def close(self) -> None:
+        for service in self._services:
+            service.stop()
+
+    def _compile(self, unit: Unit) -> bytes:
+        if self._closed:
+            raise InterruptedError
+        service = self._take()
+        try:
+            binary: bytes = service.call("compile", unit, doing=self.info.name, seconds=BUILD_SECONDS)
+        except Failure as failure:
+            raise as_compile_failure(failure) from None
+        finally:
+            self._idle.put(service)
+        return binary
+
+    def _take(self) -> Service:
+        try:
+            return self._idle.get_nowait()
+        except queue.Empty:
+            service = Service(self._factory, self._toolchain)
+            self._services.append(service)
+            return service
+
+
+def as_compile_failure(failure: Failure) -> Failure:
+    """A compiler that crashes or hangs has failed to compile; `crash` and `timeout` speak of kernels."""
+    return Failure(Kind.COMPILE, failure.detail) if failure.kind in (Kind.CRASH, Kind.TIMEOUT) else failure

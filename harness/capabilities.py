@@ -1,0 +1,128 @@
+"""What a device can do, what a case needs, and the gate between the two."""
+
+import re
+from dataclasses import dataclass
+
+from packaging.specifiers import InvalidSpecifier, SpecifierSet
+from packaging.version import InvalidVersion, Version
+
+from lanewise import architectures
+from lanewise.errors import UsageError
+
+FEATURES = {
+    "shuffle": "shuffles by index, up, down and xor",
+    "ballot": "ballot and the active mask",
+    "vote": "any and all, among whichever lanes take part",
+    "lane_mask": "masks of the lanes below, at and above one's own",
+    "match": "match_any and match_all",
+    "reduce": "reductions across a sub-group",
+    "scan": "scans across a sub-group",
+}
+# Types that only some devices or dialects have. "long" is C++'s second 64-bit integer, beside long long.
+OPTIONAL_TYPES = ("f16", "bf16", "f64", "long")
+
+
+@dataclass(frozen=True)
+class CompilerInfo:
+    """The compiler that was really loaded."""
+
+    name: str
+    version: str
+    build: str
+    path: str
+    sha256: str
+    support_sha256: str = ""  # of the headers and libraries that it reads besides
+    archs: tuple[str, ...] = ()  # those it builds for, if it can tell
+
+
+@dataclass(frozen=True)
+class CompilerRange:
+    """Releases of a compiler, written `>=12.4,<13` or, with its name, `nvrtc>=12.4`."""
+
+    name: str
+    versions: SpecifierSet
+
+    @classmethod
+    def parse(cls, text: str) -> "CompilerRange":
+        found = re.fullmatch(r"\s*([A-Za-z][\w+-]*)?\s*([<>=!~].*)?", text) if isinstance(text, str) else None
+        try:
+            if found and any(found.groups()):
+                return cls((found[1] or "").lower(), SpecifierSet(found[2] or ""))
+        except InvalidSpecifier:
+            pass
+        raise UsageError(f"{text!r} is not a compiler range; write it like '>=12.4' or 'nvrtc>=12.4,<13'")
+
+    @property
+    def closed(self) -> bool:
+        operators = {clause.operator for clause in self.versions}
+        return bool(operators & {"==", "~="} or (operators & {">", ">="} and operators & {"<", "<="}))
+
+    def __contains__(self, compiler: CompilerInfo) -> bool:
+        if self.name not in ("", compiler.name):
+            return False
+        try:
+            return self.versions.contains(Version(compiler.version), prereleases=True)
+        except InvalidVersion:
+            return len(self.versions) == 0
+
+    def __str__(self) -> str:
+        return f"{self.name}{self.versions}"
+
+
+@dataclass(frozen=True)
+class Capabilities:
+    """What a device reports about itself."""
+
+    backend: str
+    arch: str
+    model: str
+    dialects: tuple[str, ...]  # in order of preference
+    sub_group_sizes: tuple[int, ...]
+    shared_bytes: int
+    group_size: int
+    types: frozenset[str]
+    features: frozenset[str]
+    gpu: bool
+    emulated: bool = False
+    driver: str = ""
+    compiler: CompilerInfo | None = None
+
+    @property
+    def target(self) -> str:
+        return f"{self.backend}/{self.arch}"
+
+
+@dataclass(frozen=True)
+class Needs:
+    """What a case or a kernel asks of a device. The defaults ask nothing."""
+
+    backends: tuple[str, ...] = ()
+    min_arch: str | None = None
+    sub_group_size: int | None = None
+    shared_bytes: int = 0
+    group_size: int = 0
+    types: frozenset[str] = frozenset()
+    features: frozenset[str] = frozenset()
+    compiler: CompilerRange | None = None
+
+    def unmet_by(self, device: Capabilities) -> str | None:
+        """The reason to skip on `device`, or None if it can run this."""
+        if self.backends and device.backend not in self.backends:
+            return f"needs back end {' or '.join(self.backends)}"
+        if self.min_arch and not architectures.satisfies(device.arch, self.min_arch):
+            onward = "" if architectures.rank(self.min_arch).exclusive else " or later"
+            return f"needs {self.min_arch}{onward}; the device is {device.target}"
+        if self.sub_group_size and self.sub_group_size not in device.sub_group_sizes:
+            offered = ", ".join(map(str, device.sub_group_sizes))
+            return f"needs sub-group size {self.sub_group_size}; the device offers {offered}"
+        if self.shared_bytes > device.shared_bytes:
+            return f"needs {self.shared_bytes} bytes of shared memory; the device has {device.shared_bytes}"
+        if self.group_size > device.group_size:
+            return f"needs groups of {self.group_size} threads; the device allows {device.group_size}"
+        if missing := self.types - device.types:
+            return f"needs type {', '.join(sorted(missing))}"
+        if missing := self.features - device.features:
+            return f"needs feature {', '.join(sorted(missing))}"
+        if self.compiler and (used := device.compiler) and used not in self.compiler:
+            return f"needs compiler {self.compiler}; this is {used.name} {used.version}"
+        return None

@@ -1,0 +1,119 @@
+"""Comparisons of a launch's outputs with an oracle's."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from lanewise.arguments import Array
+from lanewise.checks.explain import Difference, Locate, explain
+from lanewise.checks.outputs import POISON, bits, filled_with, origin
+from lanewise.errors import Failure, Kind
+
+
+@dataclass
+class _Tally:
+    elements: int = 0
+
+
+# The plugin reads this before and after a case, to record how much the case compared.
+compared = _Tally()
+
+
+def assert_exact(actual: Array, expected: ArrayLike, *, where: ArrayLike | None = None) -> None:
+    """Fail unless `actual` has the very bits of `expected`, at every element that `where` marks."""
+    __tracebackhide__ = True
+    check_bits(actual, expected, where=where)
+
+
+def assert_within(actual: Array, expected: ArrayLike, bound: ArrayLike, *, where: ArrayLike | None = None) -> None:
+    """Fail unless each element is at most its `bound` from `expected`. NaN and infinities must agree."""
+    __tracebackhide__ = True
+    check_bound(actual, expected, bound, where=where)
+
+
+def check_bits(
+    actual: Array,
+    expected: ArrayLike,
+    *,
+    where: ArrayLike | None = None,
+    locate: Locate | None = None,
+    kind: Kind = Kind.MISMATCH,
+) -> None:
+    __tracebackhide__ = True
+    actual, wanted, defined = _operands(actual, expected, where)
+    if actual.dtype != wanted.dtype:
+        raise TypeError(
+            f"cannot compare the bits of {actual.dtype} with those of {wanted.dtype}; convert what is expected"
+        )
+    _judge(actual, wanted, defined, np.asarray(bits(actual) == bits(wanted)), None, locate, kind)
+
+
+def check_bound(
+    actual: Array,
+    expected: ArrayLike,
+    bound: ArrayLike,
+    *,
+    where: ArrayLike | None = None,
+    locate: Locate | None = None,
+) -> None:
+    __tracebackhide__ = True
+    actual, wanted, defined = _operands(actual, expected, where)
+    limit = _spread("bound", np.asarray(bound), actual.shape)
+    got, centre, radius = _widened(actual), _widened(wanted), _widened(limit)
+    finite = np.isfinite(centre)
+    if not (np.isfinite(radius) & (radius >= 0))[defined & finite].all():
+        raise ValueError("a bound must be finite and not negative, or the check could not fail")
+    with np.errstate(invalid="ignore", over="ignore"):
+        same_special = (got == centre) | (np.isnan(got) & np.isnan(centre))
+        right = np.where(finite, np.abs(got - centre) <= radius, same_special)
+    _judge(actual, wanted, defined, right, limit, locate, Kind.MISMATCH)
+
+
+def _operands(actual: Array, expected: ArrayLike, where: ArrayLike | None) -> tuple[Array, Array, Array]:
+    if not isinstance(actual, np.ndarray | np.generic):
+        hint = "; launch returns a tuple, so write `(y,) = device.launch(...)`" * isinstance(actual, tuple)
+        raise TypeError(f"the actual value must be an array, not a {type(actual).__name__}{hint}")
+    wanted = np.asarray(expected)
+    if wanted.ndim and wanted.shape != actual.shape:
+        raise ValueError(f"the actual shape is {actual.shape}, but the expected one is {wanted.shape}")
+    mask = np.asarray(True if where is None else where)
+    if mask.dtype != np.bool_:
+        raise TypeError(f"where= takes booleans, not {mask.dtype}")
+    actual = np.atleast_1d(actual)
+    defined = _spread("where", mask, actual.shape)
+    if not defined.any():
+        raise ValueError("nothing is left to compare, so this check could not fail")
+    return actual, np.broadcast_to(wanted, actual.shape), defined
+
+
+def _spread(name: str, array: Array, shape: tuple[int, ...]) -> Array:
+    try:
+        return np.broadcast_to(array, shape)
+    except ValueError:
+        raise ValueError(f"{name} has the shape {array.shape}, which does not fit {shape}") from None
+
+
+def _widened(array: Array) -> Array:
+    if array.dtype.kind == "c":
+        raise TypeError("a bound applies to real numbers; compare the real and imaginary parts in turn")
+    with np.errstate(invalid="ignore"):
+        return array.astype(np.longdouble if array.dtype.itemsize >= 8 else np.float64)
+
+
+def _judge(
+    actual: Array, expected: Array, defined: Array, right: Array, bound: Array | None, locate: Locate | None, kind: Kind
+) -> None:
+    __tracebackhide__ = True
+    compared.elements += int(np.count_nonzero(defined))
+    launch = origin(actual)
+    poisoned = defined & filled_with(POISON, actual)
+    unwritten = poisoned & ~right
+    if launch is not None and (poisoned & right).any():
+        # The poison passes for the answer here. Only a launch with other poison shows who put it there.
+        unwritten |= poisoned & filled_with(POISON ^ 0xFF, launch.with_poison_flipped(actual))
+    wrong = (defined & ~right) | unwritten
+    if wrong.any():
+        difference = Difference(actual, expected, defined, wrong, unwritten, bound)
+        detail = explain(difference, launch.geometry if launch is not None else None, locate)
+        raise Failure(Kind.UNWRITTEN if (wrong == unwritten).all() else kind, detail)

@@ -1,0 +1,101 @@
+"""Says which elements are wrong, in which lanes, and how."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from lanewise.arguments import Array
+from lanewise.checks.outputs import Geometry
+
+Index = tuple[int, ...]
+Locate = Callable[[Index], str]  # from an element to where on the device it was computed
+
+_ELEMENTS_SHOWN = 6
+_MAP_ROWS = 16
+_MAP_COLUMNS = 64
+
+
+@dataclass(frozen=True)
+class Difference:
+    actual: Array
+    expected: Array
+    defined: Array
+    wrong: Array
+    unwritten: Array
+    bound: Array | None
+
+
+def explain(difference: Difference, geometry: Geometry | None, locate: Locate | None) -> str:
+    wrong = np.flatnonzero(difference.wrong)
+    problem = "are wrong" if difference.bound is None else "are outside their bound"
+    if (difference.wrong == difference.unwritten).all():
+        problem = "were never written"
+    lines = [f"{len(wrong)} of {np.count_nonzero(difference.defined)} compared elements {problem}"]
+    lanes = geometry if geometry and not locate and _one_per_thread(difference.actual, geometry) else None
+    for flat in wrong[:_ELEMENTS_SHOWN]:
+        index = _index(flat, difference.actual.shape)
+        place = locate(index) if locate else _thread(int(flat), lanes) if lanes else ""
+        lines.append(f"  {list(index)} {place}".rstrip() + f": {_values(difference, index)}")
+    if len(wrong) > _ELEMENTS_SHOWN:
+        lines.append(f"  and {len(wrong) - _ELEMENTS_SHOWN} more")
+    return "\n".join([*lines, *_map(difference, lanes)])
+
+
+def _one_per_thread(array: Array, geometry: Geometry) -> bool:
+    """Whether the elements plainly belong to the threads in turn."""
+    size = geometry.sub_group_size
+    if size and array.shape[-3:] == (geometry.groups, geometry.threads // size, size):
+        return True
+    return array.size == geometry.groups * geometry.threads and array.flags.c_contiguous
+
+
+def _thread(flat: int, geometry: Geometry) -> str:
+    group, thread = divmod(flat % (geometry.groups * geometry.threads), geometry.threads)
+    if not geometry.sub_group_size:
+        return f"group {group}, thread {thread}"
+    sub_group, lane = divmod(thread, geometry.sub_group_size)
+    return f"group {group}, sub-group {sub_group}, lane {lane}"
+
+
+def _index(flat: int, shape: tuple[int, ...]) -> Index:
+    return tuple(int(coordinate) for coordinate in np.unravel_index(flat, shape))
+
+
+def _values(difference: Difference, index: Index) -> str:
+    expected, actual = difference.expected[index], difference.actual[index]
+    text = f"expected {_value(expected)}"
+    if difference.bound is not None:
+        text += f" within {float(difference.bound[index]):.3g}"
+    return f"{text}, " + ("never written" if difference.unwritten[index] else f"got {_value(actual)}")
+
+
+def _value(element: np.generic) -> str:
+    if isinstance(element, np.longdouble):
+        return str(element)
+    return f"{element!s} (0x{element.tobytes()[::-1].hex()})"
+
+
+def _map(difference: Difference, lanes: Geometry | None) -> list[str]:
+    """A character for each element, in those rows that hold a wrong one."""
+    shape = difference.actual.shape
+    width = shape[-1]
+    if lanes:
+        size = lanes.sub_group_size
+        width = size if size and lanes.threads % size == 0 else lanes.threads
+    elif len(shape) == 1:
+        width = min(width, _MAP_COLUMNS)
+    marks = np.select([difference.unwritten, difference.wrong, difference.defined], ["?", "X", "."], "-")
+    marks = np.append(marks, [" "] * (-marks.size % width)).reshape(-1, width)
+    rows, columns = np.divmod(np.flatnonzero(difference.wrong), width)
+    first = int(columns[0]) // _MAP_COLUMNS * _MAP_COLUMNS
+    rows = np.unique(rows)
+    lines = [f"  {'lane map' if lanes else 'map'} (. right, X wrong, ? never written, - not compared)"]
+    labels = [str(list(_index(row * width + first, shape))) for row in rows[:_MAP_ROWS]]
+    for label, row in zip(labels, rows, strict=False):
+        shown = "".join(marks[row, first : first + _MAP_COLUMNS])
+        eights = " ".join(shown[start : start + 8] for start in range(0, len(shown), 8))
+        lines.append(f"    {label:>{max(map(len, labels))}} {eights}".rstrip())
+    if len(rows) > _MAP_ROWS:
+        lines.append(f"    and {len(rows) - _MAP_ROWS} more rows")
+    return lines

@@ -1,0 +1,53 @@
+"""The way back from an output array, or a view of one, to the launch that made it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from lanewise.arguments import Array
+
+POISON = 0xA5
+
+
+@dataclass(frozen=True)
+class Geometry:
+    groups: int
+    threads: int
+    sub_group_size: int | None
+
+
+class Returned(bytearray):
+    """The memory that a launch brought back. Its outputs are views of this."""
+
+    geometry: Geometry
+    relaunch: Callable[[], bytearray]
+
+    @cached_property
+    def _second(self) -> bytearray:
+        return self.relaunch()
+
+    def with_poison_flipped(self, view: Array) -> Array:
+        """The same elements as `view`, from a launch whose outputs began as the poison's complement."""
+        offset = view.ctypes.data - np.frombuffer(self, np.uint8).ctypes.data
+        return np.ndarray(view.shape, view.dtype, self._second, offset, view.strides)
+
+
+def origin(array: Array) -> Returned | None:
+    owner: object = array
+    while isinstance(owner, np.ndarray | memoryview):
+        owner = owner.base if isinstance(owner, np.ndarray) else owner.obj
+    return owner if isinstance(owner, Returned) else None
+
+
+def bits(array: Array) -> Array:
+    """Each element's bits, as something that compares for equality."""
+    size = array.dtype.itemsize
+    return array.view(f"u{size}" if size in (1, 2, 4, 8) else f"V{size}")
+
+
+def filled_with(byte: int, array: Array) -> Array:
+    """Which elements consist of `byte` alone."""
+    pattern = np.full(array.dtype.itemsize, byte, np.uint8).view(bits(array).dtype)[0]
+    return np.asarray(bits(array) == pattern)

@@ -1,0 +1,74 @@
+"""The three ways in which things go wrong: a case fails, a device is unavailable, or a user mistyped."""
+
+import difflib
+from collections.abc import Iterable
+from enum import IntEnum, StrEnum
+
+
+class Kind(StrEnum):
+    """Why a case failed."""
+
+    MISMATCH = "mismatch"
+    DRIFT = "drift"
+    OVERRUN = "overrun"
+    UNWRITTEN = "unwritten"
+    SUB_GROUP_SIZE = "sub_group_size"
+    COMPILE = "compile"
+    LAUNCH = "launch"
+    CRASH = "crash"
+    TIMEOUT = "timeout"
+    ERROR = "error"
+
+
+class Failure(AssertionError):
+    """One case's failure. The first line of `detail` stands alone as its summary."""
+
+    def __init__(self, kind: Kind, detail: str) -> None:
+        super().__init__(kind, detail)
+        self.kind = kind
+        self.detail = detail
+
+    def __str__(self) -> str:
+        return f"{self.kind}: {self.detail}"
+
+
+class State(StrEnum):
+    """What `lanewise devices` says of a back end."""
+
+    READY = "ready"
+    NOT_INSTALLED = "not installed"
+    NO_DEVICE = "no device"
+    BROKEN = "broken"
+
+
+class Unavailable(Exception):
+    """A device or a compiler cannot be used."""
+
+    def __init__(self, state: State, cause: str, fix: str) -> None:
+        super().__init__(state, cause, fix)
+        self.state = state
+        self.cause = cause
+        self.fix = fix
+
+    def __str__(self) -> str:
+        return f"{self.state}: {self.cause}\n  fix: {self.fix}"
+
+
+class UsageError(ValueError):
+    """An option, marker or file says something that Lanewise cannot follow."""
+
+
+class ExitCode(IntEnum):
+    ACCEPTED = 0
+    FAILED = 1
+    INCOMPLETE = 2
+    USAGE = 4
+    MISSING = 6
+
+
+def unknown(what: str, name: object, known: Iterable[str]) -> UsageError:
+    """The error for a misspelt name, with the nearest right one."""
+    choices = sorted(map(str, known))
+    nearest = difflib.get_close_matches(str(name).lower(), choices, n=1, cutoff=0.5)
+    hint = f"did you mean {nearest[0]!r}?" if nearest else f"choose from {', '.join(choices)}"
+    return UsageError(f"unknown {what} {name!r}; {hint}")

@@ -1,0 +1,109 @@
+"""A kernel as a test names it, and its text for one device."""
+
+import hashlib
+import os
+import re
+import shlex
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from lanewise.build.includes import included_digest
+from lanewise.capabilities import Capabilities, Needs
+from lanewise.errors import unknown
+
+DIALECTS = ("cuda", "hip", "opencl")
+Options = str | Sequence[str]
+
+
+@dataclass(frozen=True)
+class Source:
+    """One kernel in one dialect. Sources that agree in dialect, arch and options can share a module."""
+
+    dialect: str
+    arch: str
+    entry: str
+    body: str
+    prelude: tuple[str, ...] = ()  # pieces that a module needs once, however many of its kernels ask
+    options: tuple[str, ...] = ()
+    imitated: tuple[str, ...] = ()  # operations that the dialect lacks, and the text composes
+    included: str = ""  # a digest of the user's files that the body includes
+
+    @cached_property
+    def key(self) -> str:
+        parts = (self.dialect, self.arch, self.entry, self.options, self.included, self.prelude, self.body)
+        return hashlib.sha256(repr(parts).encode()).hexdigest()
+
+
+class Kernel:
+    """A kernel called `name`, with its source, as text or a Path, in each dialect that it has.
+
+    A device with no source of its own skips. `sub_group_size` gates the kernel and is checked against
+    the size that it was built for. `shared_bytes` gates it too, and is its dynamic shared memory.
+    `options` go to the compiler: one list for all, or a mapping from dialect to list.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        *,
+        cuda: str | Path | None = None,
+        hip: str | Path | None = None,
+        opencl: str | Path | None = None,
+        sub_group_size: int | None = None,
+        shared_bytes: int = 0,
+        options: Options | Mapping[str, Options] = (),
+    ) -> None:
+        if not isinstance(name, str) or not re.fullmatch(r"[A-Za-z_]\w*", name):
+            raise ValueError(f"a kernel's name is that of its entry function; {name!r} cannot be one")
+        given = {"cuda": cuda, "hip": hip, "opencl": opencl}
+        self._sources = {dialect: source for dialect, source in given.items() if source is not None}
+        if not self._sources:
+            raise ValueError(f"kernel {name} has no source; give it cuda=, hip= or opencl=")
+        for dialect, source in self._sources.items():
+            if not isinstance(source, str | os.PathLike):
+                raise TypeError(f"{dialect}= takes a str or a Path, not {type(source).__name__}")
+        if sub_group_size is not None and sub_group_size < 1:
+            raise ValueError(f"sub_group_size must be positive, not {sub_group_size}")
+        if shared_bytes < 0:
+            raise ValueError(f"shared_bytes cannot be negative, as {shared_bytes} is")
+        self.name = name
+        self._dialects = tuple(self._sources)
+        self._needs = Needs(sub_group_size=sub_group_size, shared_bytes=shared_bytes)
+        self._options = _options_by_dialect(options)
+
+    def __repr__(self) -> str:
+        return f"Kernel({self.name!r})"
+
+    def _unmet_by(self, device: Capabilities) -> str | None:
+        if reason := self._needs.unmet_by(device):
+            return reason
+        if set(self._dialects).isdisjoint(device.dialects):
+            return f"the kernel has no {' or '.join(device.dialects)} source"
+        return None
+
+    def _dialect(self, device: Capabilities) -> str:
+        return next(dialect for dialect in device.dialects if dialect in self._dialects)
+
+    def _source(self, device: Capabilities, arch: str) -> Source:
+        dialect = self._dialect(device)
+        given, options = self._sources[dialect], self._options.get(dialect, ())
+        if isinstance(given, str):
+            body = given
+        else:
+            path = Path(given).resolve()
+            body = path.read_text(encoding="utf-8-sig")
+            if "include" in body:
+                options = (*options, f"-I{path.parent}")
+        return Source(dialect, arch, self.name, body, options=options, included=included_digest(body, options))
+
+
+def _options_by_dialect(options: Options | Mapping[str, Options]) -> dict[str, tuple[str, ...]]:
+    by_dialect = options if isinstance(options, Mapping) else dict.fromkeys(DIALECTS, options)
+    for dialect in by_dialect.keys() - set(DIALECTS):
+        raise unknown("dialect", dialect, DIALECTS)
+    return {
+        dialect: tuple(shlex.split(listed) if isinstance(listed, str) else listed)
+        for dialect, listed in by_dialect.items()
+    }

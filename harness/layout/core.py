@@ -1,0 +1,121 @@
+"""Layouts and swizzles: functions from coordinates to offsets, in NumPy and as a kernel's text."""
+
+import operator
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from lanewise.arguments import Array
+from lanewise.layout.tuples import Nested, compact_strides, congruent, flatten, product
+
+
+@dataclass(frozen=True, init=False)
+class Layout:
+    """A shape and a stride, nested alike. A coordinate's offset is its dot product with the stride.
+
+    Wherever the shape has a tuple, one integer may stand for the coordinates within it, the first
+    running fastest. With no stride, the layout is compact in that order: column-major, for a matrix.
+    """
+
+    shape: Nested
+    stride: Nested
+
+    def __init__(self, shape: Nested, stride: "Nested | None" = None) -> None:
+        shape = _integers(shape)
+        stride = compact_strides(shape) if stride is None else _integers(stride)
+        if not congruent(shape, stride):
+            raise ValueError(f"the shape {shape} and the stride {stride} are not nested alike")
+        if any(extent < 1 for extent in flatten(shape)) or any(step < 0 for step in flatten(stride)):
+            raise ValueError(f"a layout needs positive extents and no negative stride, unlike {shape}:{stride}")
+        object.__setattr__(self, "shape", shape)
+        object.__setattr__(self, "stride", stride)
+
+    def __str__(self) -> str:
+        return f"{self.shape}:{self.stride}".replace(" ", "")
+
+    def __len__(self) -> int:
+        """The number of modes."""
+        return len(self.shape) if isinstance(self.shape, tuple) else 1
+
+    def __getitem__(self, mode: int) -> "Layout":
+        if isinstance(self.shape, tuple) and isinstance(self.stride, tuple):
+            return Layout(self.shape[mode], self.stride[mode])
+        return (self,)[mode]
+
+    def __iter__(self) -> Iterator["Layout"]:
+        return (self[mode] for mode in range(len(self)))
+
+    @property
+    def size(self) -> int:
+        """The number of coordinates."""
+        return product(self.shape)
+
+    @property
+    def cosize(self) -> int:
+        """One more than the largest offset."""
+        return 1 + sum((extent - 1) * step for extent, step in self._leaves())
+
+    def __call__(self, *coordinates: Any) -> Any:
+        """The offset at one coordinate for each mode, or at one for the whole. Arrays broadcast."""
+        if len(coordinates) == 1 and isinstance(coordinates[0], tuple):
+            return self(*coordinates[0])
+        if len(coordinates) != 1:
+            return sum(mode(each) for mode, each in zip(self._modes_for(coordinates), coordinates, strict=True))
+        index = np.asarray(coordinates[0])
+        if index.dtype.kind not in "iu" or (index < 0).any() or (index >= self.size).any():
+            raise IndexError(f"a coordinate of {self} is an integer from 0 to {self.size - 1}")
+        rest, offset = index.astype(np.int64), np.zeros(index.shape, np.int64)
+        for extent, step in self._leaves():
+            rest, within = np.divmod(rest, extent)
+            offset += within * step
+        return offset if offset.ndim else int(offset)
+
+    def offsets(self) -> Array:
+        """Every offset, in an array with one axis for each mode."""
+        return np.asarray(self(*np.ix_(*(np.arange(mode.size) for mode in self))))
+
+    def expression(self, *coordinates: str) -> str:
+        """The offset as a C expression of the given ones, which must be in range."""
+        modes = [self] if len(coordinates) == 1 else self._modes_for(coordinates)
+        terms = [term for mode, each in zip(modes, coordinates, strict=True) for term in mode._terms(operand(each))]
+        return " + ".join(terms) or "0"
+
+    def _terms(self, index: str) -> Iterator[str]:
+        below = 1
+        for extent, step in merged(self._leaves()):
+            if step:
+                divided = f"{index} / {below}" if below > 1 else index
+                wrapped = f"{divided} % {extent}" if below * extent < self.size else divided
+                yield f"{wrapped} * {step}" if step > 1 else wrapped
+            below *= extent
+
+    def _leaves(self) -> list[tuple[int, int]]:
+        return list(zip(flatten(self.shape), flatten(self.stride), strict=True))
+
+    def _modes_for(self, coordinates: tuple[object, ...]) -> list["Layout"]:
+        if len(coordinates) != len(self):
+            raise IndexError(f"{self} takes {len(self)} coordinates, or one, but not {len(coordinates)}")
+        return list(self)
+
+
+def merged(leaves: list[tuple[int, int]]) -> list[tuple[int, int]]:
+    """The fewest (extent, stride) pairs that give the same offsets in the same order."""
+    fewest: list[tuple[int, int]] = []
+    for extent, step in leaves:
+        if fewest and fewest[-1][0] * fewest[-1][1] == step:
+            fewest[-1] = (fewest[-1][0] * extent, fewest[-1][1])
+        elif extent > 1:
+            fewest.append((extent, step))
+    return fewest
+
+
+def operand(expression: str) -> str:
+    """`expression`, safe to put beside any operator."""
+    return expression if re.fullmatch(r"\w+", expression) else f"({expression})"
+
+
+def _integers(nested: Any) -> Nested:
+    return tuple(map(_integers, nested)) if isinstance(nested, tuple | list) else operator.index(nested)

@@ -1,0 +1,108 @@
+"""The pytest plugin. Every pytest run on the machine loads this file, so it imports next to nothing,
+touches nothing private to pytest, and wakes the rest only for a test that uses one of its fixtures.
+
+PYTEST_DONT_REWRITE: `lanewise run` has imported this before pytest starts.
+"""
+
+from collections.abc import Generator
+from types import ModuleType
+from typing import TYPE_CHECKING
+
+import pytest
+
+from lanewise.options import RUN_OPTIONS
+
+if TYPE_CHECKING:
+    import numpy as np
+
+    from lanewise.plugin.runner import Runner
+    from lanewise.runtime.device import Device
+
+# Only our `device` asks for this fixture, which is how our tests are told from those with another `device`.
+OUR_DEVICE = "_lanewise_device"
+_RUNNER = "lanewise-runner"
+
+
+class _DeviceFixture:
+    @pytest.fixture(name=OUR_DEVICE)
+    def our_device(self, request: pytest.FixtureRequest) -> "Device":
+        return _runner(request.config).device_for(request.node)
+
+    @pytest.fixture
+    def device(self, _lanewise_device: "Device") -> "Device":
+        """The device under test. With several, the test runs once on each."""
+        return _lanewise_device
+
+
+class _RngFixture:
+    @pytest.fixture
+    def rng(self, request: pytest.FixtureRequest) -> "np.random.Generator":
+        """Random numbers seeded from the case's id and the run's seed, and so the same on every device."""
+        from lanewise.plugin.identity import case_id, generator
+
+        return generator(case_id(request.node), request.config.option.lw_seed or 0)
+
+
+class _Lookout:
+    """An xdist controller collects nothing, so it learns of Lanewise's cases from their reports."""
+
+    def __init__(self, config: pytest.Config) -> None:
+        self._config = config
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        first_case = hasattr(report, "lanewise_case") and not self._config.pluginmanager.has_plugin(_RUNNER)
+        if first_case and (recorder := _runner(self._config).recorder):
+            recorder.join_late(report)
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    group = parser.getgroup("lanewise")
+    for name, settings in RUN_OPTIONS.items():
+        group.addoption(f"--lw-{name}", **settings)
+    group.addoption("--lw-command", help="(private) what `lanewise run` was asked, as JSON")
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_configure(config: pytest.Config) -> None:
+    config.addinivalue_line(
+        "markers",
+        "requires(backend, min_arch, sub_group_size, shared_bytes, features, compiler): "
+        "skip a test that uses Lanewise's device fixture on devices that lack this",
+    )
+    asked_for = config.option.lw_command or config.option.lw_device or config.option.lw_out
+    # Other plugins use these names too. Ours take their place only in a run that asks for Lanewise.
+    taken = set() if asked_for else _names_in_plugins(config)
+    for name, fixtures in (("device", _DeviceFixture), ("rng", _RngFixture)):
+        if name not in taken:
+            config.pluginmanager.register(fixtures(), f"lanewise-{name}")
+    if asked_for:
+        _runner(config)
+    elif config.getoption("dist", "no") != "no":
+        config.pluginmanager.register(_Lookout(config))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_generate_tests(metafunc: pytest.Metafunc) -> Generator[None]:
+    yield  # so that the device comes last in an id
+    if OUR_DEVICE in metafunc.fixturenames:
+        _runner(metafunc.config).parametrize(metafunc)
+
+
+def _names_in_plugins(config: pytest.Config) -> set[str]:
+    """The fixtures of installed plugins. A conftest's need no care: they override any plugin's."""
+    names = set()
+    for plugin in config.pluginmanager.get_plugins():
+        is_module = isinstance(plugin, ModuleType)
+        if not (is_module and plugin.__name__.endswith("conftest")):
+            members = vars(plugin if is_module else type(plugin)).values()
+            names |= {getattr(each, "name", "") for each in members if type(each) is type(_RngFixture.rng)}
+    return names
+
+
+def _runner(config: pytest.Config) -> "Runner":
+    from lanewise.plugin.runner import Runner
+
+    runner: Runner | None = config.pluginmanager.get_plugin(_RUNNER)
+    if runner is None:
+        config.pluginmanager.register(runner := Runner(config), _RUNNER)
+    return runner

@@ -1,0 +1,108 @@
+"""One case on one device: turns pytest's three reports into its result."""
+
+import os
+import shlex
+from collections.abc import Sequence
+from dataclasses import replace
+
+import pytest
+
+from lanewise.capabilities import Needs
+from lanewise.checks.compare import compared
+from lanewise.errors import Failure, Kind, Unavailable
+from lanewise.plugin.identity import case_id, suites_root
+from lanewise.plugin.settings import Settings
+from lanewise.results.records import Case, Execution, Status
+from lanewise.results.waivers import shipped_waivers, waived
+from lanewise.runtime.connection import Connection
+from lanewise.runtime.device import Device
+
+
+class Attempt:
+    def __init__(self, item: pytest.Item, settings: Settings, name: str, connection: Connection | Unavailable) -> None:
+        self._item = item
+        self._settings = settings
+        self._connection = connection
+        self._capabilities = connection.capabilities if isinstance(connection, Connection) else None
+        self._built_in = suites_root(item.path) is not None
+        self._device: Device | None = None
+        self._compared_before = compared.elements
+        self._seconds = 0.0
+        self._ran = False
+        self._case = Case(case_id(item), name, self._capabilities.target if self._capabilities else name, Status.PASS)
+
+    def open_device(self, needs: Sequence[Needs]) -> Device:
+        if isinstance(self._connection, Unavailable):
+            raise Failure(Kind.ERROR, f"device {self._case.device}: {self._connection}")
+        self._device = Device(self._connection, needs, built_in=self._built_in)
+        return self._device
+
+    def observe(self, report: pytest.TestReport, call: pytest.CallInfo[None]) -> None:
+        """Note one phase's outcome, and make `report` agree with it."""
+        self._seconds += report.duration
+        self._ran |= report.when == "call"
+        error = call.excinfo.value if call.excinfo else None
+        if report.when == "call" and report.passed and self._built_in and not self._checked_something():
+            self._fail(report, Failure(Kind.ERROR, "the case passed without launching and comparing anything"))
+        elif report.failed or (hasattr(report, "wasxfail") and report.skipped):
+            self._fail(report, error)
+        elif report.skipped and self._case.status is Status.PASS:
+            reason = report.longrepr[2] if isinstance(report.longrepr, tuple) else str(report.longrepr)
+            self._case = replace(self._case, status=Status.SKIP, reason=reason.removeprefix("Skipped: "))
+        if report.when == "teardown":
+            vars(report)["lanewise_case"] = self._result().to_json()
+
+    def _checked_something(self) -> bool:
+        return bool(self._device and self._device._launches and compared.elements > self._compared_before)
+
+    def _fail(self, report: pytest.TestReport, error: BaseException | None) -> None:
+        if isinstance(error, Failure):
+            kind, detail = error.kind, error.detail
+        else:
+            headline = f"{type(error).__name__}: {error}".partition("\n")[0] if error else ""
+            kind = Kind.MISMATCH if isinstance(error, AssertionError) and not self._built_in else Kind.ERROR
+            detail = f"{headline}\n{report.longreprtext}".strip()
+        seed, rerun = self._settings.seed, self._rerun_command()
+        case = replace(self._case, status=Status.FAIL, kind=kind, detail=detail, seed=seed, rerun=rerun, waiver=None)
+        xfail_reason = vars(report).pop("wasxfail", None)
+        if not self._settings.strict:
+            if xfail_reason is not None:
+                case = replace(case, status=Status.KNOWN, waiver={"origin": "user", "reason": f"xfail: {xfail_reason}"})
+            elif self._built_in and self._capabilities:
+                case = waived(case, self._capabilities.compiler, shipped_waivers())
+        if self._case.status is not Status.FAIL:  # the first failure is the cause
+            self._case = case
+
+        report.outcome = "skipped" if case.waiver else "failed"
+        if case.waiver:
+            report.wasxfail = case.waiver.get("reason", "")
+        body = str(error) if isinstance(error, Failure) else report.longreprtext
+        report.longrepr = f"{case.id} on {case.device} ({case.target})\n{body}\nseed: {seed}\nrerun: {rerun}"
+
+    def _rerun_command(self) -> str:
+        target = self._case.id
+        if not self._built_in:
+            path = os.path.relpath(self._item.path, self._item.config.invocation_params.dir)
+            target = f"{path}::{target.partition('::')[2]}"
+        words = ["lanewise", "run", target, "--device", self._case.device, "--seed", str(self._settings.seed)]
+        if toolchain := self._settings.setup.toolchain:
+            words += ["--toolchain", str(toolchain)]
+        return shlex.join(words)
+
+    def _result(self) -> Case:
+        case, device = replace(self._case, seconds=round(self._seconds, 4)), self._device
+        if case.status is Status.PASS and not self._ran:  # as under --setup-only
+            return replace(case, status=Status.SKIP, reason="the test's body was not run")
+        if case.status is Status.SKIP or not device or not device._attempts:
+            return case
+        emulated = device._capabilities.emulated or device._imitated
+        return replace(
+            case,
+            execution=Execution.COMPILED
+            if not device._launches
+            else Execution.EMULATED
+            if emulated
+            else Execution.NATIVE,
+            compared=compared.elements - self._compared_before,
+            imitated=sorted(device._imitated) or None,
+        )

@@ -1,0 +1,46 @@
+"""Reads `@pytest.mark.requires(...)`."""
+
+from typing import Any
+
+import pytest
+
+from lanewise import architectures
+from lanewise.capabilities import FEATURES, OPTIONAL_TYPES, CompilerRange, Needs
+from lanewise.errors import UsageError, unknown
+from lanewise.runtime.discovery import backend_names
+
+_KEYWORDS = ("backend", "min_arch", "sub_group_size", "shared_bytes", "features", "compiler")
+
+
+def read_marker(mark: pytest.Mark) -> Needs:
+    if mark.args:
+        raise UsageError(f"requires takes keywords only: {', '.join(_KEYWORDS)}")
+    for keyword in sorted(mark.kwargs.keys() - set(_KEYWORDS)):
+        raise unknown("requires keyword", keyword, _KEYWORDS)
+    given = {keyword: value for keyword, value in mark.kwargs.items() if value is not None}
+    features = _names("feature", given.get("features", ()), (*FEATURES, *OPTIONAL_TYPES))
+    return Needs(
+        backends=_names("back end", given.get("backend", ()), backend_names()),
+        min_arch=architectures.checked(given["min_arch"]) if "min_arch" in given else None,
+        sub_group_size=_count("sub_group_size", given, least=1),
+        shared_bytes=_count("shared_bytes", given, least=0) or 0,
+        types=frozenset(features).intersection(OPTIONAL_TYPES),
+        features=frozenset(features).intersection(FEATURES),
+        compiler=CompilerRange.parse(given["compiler"]) if "compiler" in given else None,
+    )
+
+
+def _names(what: str, given: Any, known: tuple[str, ...]) -> tuple[str, ...]:
+    names = tuple(given) if isinstance(given, list | tuple | set | frozenset) else (given,)
+    for name in names:
+        if name not in known:
+            raise unknown(what, name, known)
+    return names
+
+
+def _count(keyword: str, given: dict[str, Any], *, least: int) -> int | None:
+    if keyword not in given:
+        return None
+    if not hasattr(value := given[keyword], "__index__") or value < least:
+        raise UsageError(f"{keyword} takes one integer of at least {least}, not {value!r}")
+    return int(value)

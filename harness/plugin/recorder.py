@@ -1,0 +1,133 @@
+"""Writes the results, and gives the run its summary and exit code. There is one, however many workers."""
+
+from collections.abc import Callable, Generator
+
+import pytest
+
+from lanewise.errors import ExitCode
+from lanewise.plugin.progress import Progress
+from lanewise.plugin.settings import Settings, usage_errors
+from lanewise.results.file import ResultsWriter
+from lanewise.results.records import Case, Status
+from lanewise.results.summary import Summary
+from lanewise.runtime.discovery import Selection
+
+_FAILURES_IN_FULL = 20
+
+
+class Recorder:
+    def __init__(self, config: pytest.Config, settings: Settings, selection: Callable[[], Selection]) -> None:
+        self._config = config
+        self._settings = settings
+        self._selection = selection
+        self._summary = Summary()
+        self._writer: ResultsWriter | None = None
+        self._progress: Progress | None = None
+        self._began = False
+        self._finished = 0
+        self._verdict = ""
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_sessionstart(self, session: pytest.Session) -> None:
+        if self._settings.out:
+            with usage_errors():
+                self._writer = ResultsWriter(self._settings.out, overwrite=self._settings.overwrite)
+        if self._settings.command and self._config.option.verbose < 0:
+            self._progress = Progress(session, self._summary)
+            self._config.pluginmanager.register(self._progress)
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtestloop(self, session: pytest.Session) -> bool | None:
+        selection, settings = self._selection(), self._settings
+        if selection.problems and settings.own_exit_codes and not session.testsfailed:
+            return True  # run nothing
+        self._began = True
+        if self._progress:
+            self._progress.announce(selection)
+        if self._writer:
+            option, command = self._config.option, settings.command
+            self._writer.begin(
+                {connection.name: connection.capabilities for connection in selection.connected},
+                seed=settings.seed,
+                options={"strict": settings.strict, "timeout": settings.setup.launch_seconds},
+                selection={
+                    "tier": settings.tier,
+                    "targets": [*command.suites, *command.paths] if command else self._config.args,
+                    "keyword": option.keyword,
+                    "marker": option.markexpr,
+                    "deselected": option.deselect or [],
+                },
+            )
+        return None
+
+    def join_late(self, first: pytest.TestReport) -> None:
+        self._began = True
+        self.pytest_runtest_logreport(first)
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        self._finished += report.when == "teardown"
+        if line := getattr(report, "lanewise_case", None):
+            case = Case.from_json(line)
+            if self._writer:
+                self._writer.add(case)
+            self._summary.add(case)
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_sessionfinish(self, session: pytest.Session) -> None:
+        code, self._verdict = self._judge(session)
+        if self._settings.own_exit_codes:
+            session.exitstatus = code
+        if self._writer and not self._began:
+            self._writer.discard()
+            self._writer = None
+        elif self._writer:
+            if code in (ExitCode.ACCEPTED, ExitCode.FAILED, ExitCode.MISSING):
+                self._writer.end(cases=self._summary.statuses.total(), exit_code=int(session.exitstatus))
+            self._writer.close()
+
+    def _judge(self, session: pytest.Session) -> tuple[int, str]:
+        status, summary = session.exitstatus, self._summary
+        if status in (pytest.ExitCode.USAGE_ERROR, pytest.ExitCode.INTERNAL_ERROR):
+            return status, ""
+        if not self._began and status != pytest.ExitCode.INTERRUPTED:
+            return ExitCode.MISSING, "\n".join([*self._selection().problems, "NOT RUN: a required device is missing"])
+        if status == pytest.ExitCode.INTERRUPTED or self._finished < session.testscollected:
+            return ExitCode.INCOMPLETE, f"INCOMPLETE: {self._finished} of {session.testscollected} tests finished"
+        if status == pytest.ExitCode.NO_TESTS_COLLECTED:
+            return status, "NOT RUN: no case was selected"
+        if status != pytest.ExitCode.OK or summary.failures:
+            return ExitCode.FAILED, f"FAILED: {max(summary.failures, session.testsfailed)} did not pass"
+        if summary.all_skipped:
+            fix = "select cases that this device can run, or name another device"
+            return ExitCode.MISSING, f"NOT RUN: every case skipped, most with: {summary.commonest_skip}\n  fix: {fix}"
+        if self._settings.command and not summary.statuses:
+            return ExitCode.MISSING, "NOT RUN: no selected test uses Lanewise's device fixture"
+        return (
+            ExitCode.ACCEPTED,
+            f"ACCEPTED: {summary.statuses[Status.PASS]} passed, {summary.statuses[Status.KNOWN]} known",
+        )
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> Generator[None]:
+        failed = terminalreporter.stats.get("failed", [])
+        held_back = failed[_FAILURES_IN_FULL:] if self._progress else []
+        del failed[len(failed) - len(held_back) :]
+        yield
+        failed += held_back
+        if not self._verdict or not (self._summary.statuses or self._settings.own_exit_codes):
+            return
+        terminalreporter.section("lanewise")
+        notes = [*self._notes(), *([self._verdict] if self._settings.own_exit_codes else [])]
+        for line in [*self._summary.lines(), *([""] if self._summary.statuses else []), *notes]:
+            terminalreporter.write_line(line)
+
+    def _notes(self) -> list[str]:
+        selection = self._selection()
+        notes = [f"warning: {warning}" for warning in selection.warnings]
+        if not self._summary.all_skipped:
+            notes += [f"warning: every case skipped on {device}" for device in self._summary.idle_devices()]
+        if selection.connected and not any(connection.capabilities.gpu for connection in selection.connected):
+            notes.append("No GPU was tested: these results are evidence about CPU devices only.")
+        if self._writer:
+            notes.append(f"results: {self._writer.path}")
+        return notes

@@ -1,0 +1,1 @@
+"""What a run leaves behind: records, waivers, the results file and the summary."""

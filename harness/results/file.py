@@ -1,0 +1,69 @@
+"""results.jsonl, written as the run goes. docs/results.md has the format."""
+
+import json
+import platform
+from collections.abc import Mapping
+from dataclasses import asdict
+from datetime import UTC, datetime
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from lanewise.capabilities import Capabilities
+from lanewise.errors import UsageError
+from lanewise.results.records import Case
+
+FORMAT = 1
+NAME = "results.jsonl"
+
+
+class ResultsWriter:
+    def __init__(self, folder: Path, *, overwrite: bool) -> None:
+        self.path = folder / NAME
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+            # Line-buffered, so that a killed run keeps every finished case.
+            self._file = self.path.open("w" if overwrite else "x", buffering=1, encoding="utf-8")
+        except OSError as error:
+            if isinstance(error, FileExistsError) and self.path.exists():
+                raise UsageError(
+                    f"{self.path} holds an earlier run; name another folder, or allow overwriting"
+                ) from None
+            raise UsageError(f"cannot write {self.path}: {error.strerror}") from None
+
+    def begin(self, devices: Mapping[str, Capabilities], **settings: object) -> None:
+        self._write(
+            "run",
+            format=FORMAT,
+            started=_now(),
+            versions={"python": platform.python_version()}
+            | {package: version(package) for package in ("lanewise", "numpy", "pytest")},
+            devices=[describe_device(name, capabilities) for name, capabilities in devices.items()],
+            **settings,
+        )
+
+    def add(self, case: Case) -> None:
+        self._write("case", **case.to_json())
+
+    def end(self, *, cases: int, exit_code: int) -> None:
+        self._write("end", finished=_now(), cases=cases, exit_code=exit_code)
+
+    def close(self) -> None:
+        self._file.close()
+
+    def discard(self) -> None:
+        """For a run that never began, so that its corrected command can use the same folder."""
+        self.close()
+        self.path.unlink()
+
+    def _write(self, line_type: str, /, **fields: object) -> None:
+        self._file.write(json.dumps({"type": line_type, **fields}) + "\n")
+
+
+def describe_device(name: str, capabilities: Capabilities) -> dict[str, Any]:
+    described = {"name": name, "target": capabilities.target, **asdict(capabilities)}
+    return described | {"types": sorted(capabilities.types), "features": sorted(capabilities.features)}
+
+
+def _now() -> str:
+    return datetime.now(UTC).isoformat(timespec="seconds")

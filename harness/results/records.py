@@ -1,0 +1,58 @@
+"""The result of one case."""
+
+from dataclasses import dataclass, fields
+from enum import StrEnum
+from typing import Any
+
+from lanewise.errors import Kind
+
+
+class Status(StrEnum):
+    PASS = "pass"
+    FAIL = "fail"
+    SKIP = "skip"
+    KNOWN = "known"
+    FLAKY = "flaky"
+
+
+class Execution(StrEnum):
+    """From the weakest evidence to the strongest."""
+
+    COMPILED = "compiled"
+    EMULATED = "emulated"
+    NATIVE = "native"
+
+
+@dataclass(frozen=True)
+class Case:
+    id: str
+    device: str
+    target: str
+    status: Status
+    execution: Execution | None = None  # None where no kernel was even built
+    seconds: float = 0
+    compared: int | None = None  # elements
+    imitated: list[str] | None = None
+    reason: str | None = None
+    kind: Kind | None = None
+    detail: str | None = None
+    seed: int | None = None
+    rerun: str | None = None
+    waiver: dict[str, str] | None = None
+
+    @property
+    def suite(self) -> str:
+        return self.id.partition("::")[0].partition("/")[0]
+
+    def to_json(self) -> dict[str, Any]:
+        """Plain values only, as a file or another process needs them."""
+        present = {name: value for name, value in vars(self).items() if value is not None or name == "execution"}
+        return {name: value.value if isinstance(value, StrEnum) else value for name, value in present.items()}
+
+    @classmethod
+    def from_json(cls, line: dict[str, Any]) -> "Case":
+        values = {field.name: line[field.name] for field in fields(cls) if line.get(field.name) is not None}
+        for name, enum in (("status", Status), ("execution", Execution), ("kind", Kind)):
+            if name in values:
+                values[name] = enum(values[name])
+        return cls(**values)

@@ -1,0 +1,89 @@
+"""The counts with which a run ends."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+
+from lanewise.results.records import Case, Execution, Status
+
+_NAMED = 20
+
+
+class Summary:
+    """Keeps counts, and only those cases that it will name."""
+
+    def __init__(self) -> None:
+        self.statuses: Counter[Status] = Counter()
+        self._rows: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
+        self._skips: Counter[tuple[str, str]] = Counter()
+        self._failed: list[Case] = []
+        self._known: dict[str, list[Case]] = defaultdict(list)
+
+    def add(self, case: Case) -> None:
+        self.statuses[case.status] += 1
+        row = self._rows[case.device, case.suite]
+        row[case.status] += 1
+        if case.execution and case.status is not Status.SKIP:
+            row[case.execution] += 1
+        if case.status is Status.SKIP:
+            self._skips[case.device, case.reason or ""] += 1
+        elif case.waiver:
+            self._known[" ".join(filter(None, map(case.waiver.get, ("reason", "ticket"))))].append(case)
+        elif case.status is not Status.PASS and len(self._failed) < _NAMED:
+            self._failed.append(case)
+
+    @property
+    def failures(self) -> int:
+        return self.statuses[Status.FAIL] + self.statuses[Status.FLAKY]
+
+    @property
+    def all_skipped(self) -> bool:
+        return self.statuses.total() == self.statuses[Status.SKIP] > 0
+
+    @property
+    def commonest_skip(self) -> str:
+        return self._skips.most_common(1)[0][0][1]
+
+    def idle_devices(self) -> list[str]:
+        """Those on which every case skipped."""
+        busy = {device for (device, _), row in self._rows.items() if row.total() > row[Status.SKIP]}
+        return sorted({device for device, _ in self._rows} - busy)
+
+    def lines(self) -> Iterator[str]:
+        if self._rows:
+            yield from self._counts()
+        if self._skips:
+            yield "\nskipped:"
+            for (device, reason), count in sorted(self._skips.items(), key=lambda skip: (skip[0][0], -skip[1])):
+                yield f"  {count:>6}  {device}: {reason}"
+        for why, cases in self._known.items():
+            yield f"\nknown issue: {why}"
+            yield from (f"  {case.device}  {case.id}" for case in cases[:_NAMED])
+            yield from _rest(len(cases))
+        if self._failed:
+            yield "\nfailed:"
+            for case in self._failed:
+                headline = (case.detail or "").partition("\n")[0]
+                yield f"  {case.device}  {case.id}  {case.kind}: {headline}"
+            yield from _rest(self.failures)
+
+    def _counts(self) -> Iterator[str]:
+        statuses = [status for status in Status if status is not Status.FLAKY or self.statuses[status]]
+        columns = [*statuses, *reversed(Execution)]
+        rows = dict(sorted(self._rows.items()))
+        if len(rows) > 1:
+            rows["total", ""] = sum(rows.values(), Counter())
+        body = [[*key, *(str(row[column]) for column in columns)] for key, row in rows.items()]
+        yield from table([["device", "suite", *columns], *body], text_columns=2)
+
+
+def table(rows: Sequence[Sequence[str]], *, text_columns: int) -> Iterator[str]:
+    """Text to the left, and then numbers to the right."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        align = [str.ljust] * text_columns + [str.rjust] * (len(row) - text_columns)
+        yield "  ".join(pad(cell, width) for pad, cell, width in zip(align, row, widths, strict=True)).rstrip()
+
+
+def _rest(count: int) -> Iterator[str]:
+    if count > _NAMED:
+        yield f"  and {count - _NAMED} more"

@@ -1,0 +1,74 @@
+"""The far side of a Worker: the only process in which a vendor library is loaded."""
+
+import fcntl
+import os
+import pkgutil
+import resource
+import signal
+import sys
+import traceback
+from multiprocessing.connection import Connection
+from typing import Any
+
+from lanewise.errors import Failure, Kind, Unavailable
+from lanewise.runtime.interface import Launch, Unit
+
+
+class Host:
+    """Holds a driver or a compiler, and the modules that a driver has loaded."""
+
+    def __init__(self) -> None:
+        self._hosted: Any = None
+        self._modules: dict[str, object] = {}
+
+    def find(self, driver: str) -> list[str]:
+        return list(pkgutil.resolve_name(driver).find())
+
+    def open(self, factory: str, *arguments: object) -> object:
+        self._hosted = pkgutil.resolve_name(factory)(*arguments)
+        return self._hosted.describe()
+
+    def compile(self, unit: Unit) -> bytes:
+        return bytes(self._hosted.compile(unit))
+
+    def load(self, name: str, module: bytes | Unit, in_place_of: str | None) -> None:
+        if in_place_of:
+            del self._modules[in_place_of]
+        self._modules[name] = self._hosted.load(module)
+
+    def launch(self, name: str, launch: Launch) -> bytearray:
+        self._hosted.launch(self._modules[name], launch)
+        return launch.memory
+
+
+def die_with_parent(lifeline: int) -> None:
+    """Have Linux kill this process group when the pipe closes, even in the middle of an endless kernel."""
+    if sys.platform == "linux":
+        fcntl.fcntl(lifeline, fcntl.F_SETOWN, -os.getpgrp())
+        fcntl.fcntl(lifeline, fcntl.F_SETSIG, signal.SIGKILL)
+        fcntl.fcntl(lifeline, fcntl.F_SETFL, os.O_ASYNC)
+
+
+def serve(connection: Connection) -> None:
+    host = Host()
+    while True:
+        try:
+            method, arguments = connection.recv()
+        except EOFError:
+            return
+        try:
+            connection.send((getattr(host, method)(*arguments), None))
+        except (Failure, Unavailable) as error:
+            connection.send((None, error))
+        except Exception as error:
+            # As text: unpickling a vendor's exception would import its library in the parent.
+            detail = f"{type(error).__name__}: {error}\n{traceback.format_exc()}"
+            connection.send((None, Failure(Kind.ERROR, detail)))
+
+
+if __name__ == "__main__":
+    requests, lifeline = map(int, sys.argv[1:])
+    os.set_inheritable(requests, False)
+    die_with_parent(lifeline)
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # a crash here is a result, and a run may have hundreds
+    serve(Connection(requests))

@@ -1,0 +1,94 @@
+"""One device for the length of a run: its driver's process, its compiler, and what is loaded on it."""
+
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from lanewise.build.builder import Builder, Module
+from lanewise.build.compilers import CompilerPool, as_compile_failure
+from lanewise.capabilities import Capabilities
+from lanewise.errors import Failure, Kind
+from lanewise.runtime.interface import Backend, Launch, Unit
+from lanewise.runtime.service import BUILD_SECONDS, Service
+
+_MODULES_KEPT = 32
+
+
+@dataclass(frozen=True)
+class Setup:
+    """The choices that hold for every device of a run."""
+
+    toolchain: Path | None = None
+    launch_seconds: float = 30
+    build_threads: int = 1
+
+
+class Connection:
+    def __init__(self, name: str, backend: Backend, setup: Setup) -> None:
+        """Raises Unavailable if the device or its compiler cannot be used."""
+        self.name = name
+        self._setup = setup
+        self._driver = Service(backend.driver, name.partition(":")[2], setup.toolchain)
+        self._loaded: dict[str, None] = {}  # module names, least recently used first
+        self._compilers: CompilerPool | None = None
+        with ThreadPoolExecutor(1) as beside:
+            compilers = backend.compiler and beside.submit(CompilerPool, backend.compiler, setup.toolchain)
+            try:
+                self.capabilities: Capabilities = self._driver.start()
+                if compilers:
+                    self._compilers = compilers.result()
+                    self._compilers.require(self.capabilities.arch)
+            except BaseException:
+                self._driver.stop()
+                if compilers and not compilers.exception():
+                    compilers.result().close()
+                raise
+        if self._compilers:
+            self.capabilities = replace(self.capabilities, compiler=self._compilers.info)
+            self.builder = Builder(self.capabilities, self._compilers.compile, threads=setup.build_threads)
+        else:
+            self.builder = Builder(self.capabilities, self._compile_in_driver, threads=0)
+
+    def launch(self, module: Module, launch: Launch) -> bytearray:
+        """The launch's memory as the kernel left it."""
+        self._load(module)
+        try:
+            memory: bytearray = self._driver.call(
+                "launch", module.name, launch, doing=f"kernel {launch.entry}", seconds=self._setup.launch_seconds
+            )
+        except Failure as failure:
+            if failure.kind not in (Kind.LAUNCH, Kind.SUB_GROUP_SIZE):  # those two never started the kernel
+                self.distrust()
+            raise
+        return memory
+
+    def distrust(self) -> None:
+        """Give the next launch a fresh process: a faulty kernel may have damaged this one."""
+        self._driver.stop()
+
+    def close(self) -> None:
+        self.builder.cancel()
+        if self._compilers:
+            self._compilers.interrupt()
+            self.builder.wait()
+            self._compilers.close()
+        self._driver.stop()
+
+    def _load(self, module: Module) -> None:
+        if not self._driver.running:
+            self._loaded.clear()
+        if module.name not in self._loaded:
+            evicted = next(iter(self._loaded)) if len(self._loaded) == _MODULES_KEPT else None
+            if evicted:
+                del self._loaded[evicted]
+            doing = "building the module" if isinstance(module.content, Unit) else "loading the module"
+            self._driver.call("load", module.name, module.content, evicted, doing=doing, seconds=BUILD_SECONDS)
+        self._loaded.pop(module.name, None)
+        self._loaded[module.name] = None
+
+    def _compile_in_driver(self, name: str, unit: Unit, *, wait: bool) -> Unit:
+        try:
+            self._load(Module(name, unit))
+        except Failure as failure:
+            raise as_compile_failure(failure) from None
+        return unit

@@ -1,0 +1,108 @@
+"""What the `device` fixture gives a test."""
+
+import math
+import operator
+from collections.abc import Sequence
+from dataclasses import replace
+
+import pytest
+
+from lanewise.arguments import Argument, Array, check_argument
+from lanewise.build.builder import Module
+from lanewise.capabilities import Needs
+from lanewise.checks.outputs import Geometry, Returned
+from lanewise.errors import Failure, Kind
+from lanewise.kernel import Kernel
+from lanewise.runtime.arena import Arena
+from lanewise.runtime.connection import Connection
+from lanewise.runtime.interface import Extent, Launch
+from lanewise.runtime.signature import check_signature
+
+
+class Device:
+    """One case's view of a device. Tests get it from the `device` fixture."""
+
+    def __init__(self, connection: Connection, needs: Sequence[Needs], *, built_in: bool) -> None:
+        self._connection = connection
+        self._capabilities = connection.capabilities
+        self._least_archs = [need.min_arch for need in needs]
+        self._built_in = built_in
+        self._attempts = 0
+        self._launches = 0
+        self._imitated: set[str] = set()
+
+    def __repr__(self) -> str:
+        return f"Device({self.name!r})"
+
+    @property
+    def name(self) -> str:
+        """As on the command line: `cuda`, `sycl:cpu`."""
+        return self._connection.name
+
+    @property
+    def target(self) -> str:
+        """Back end and architecture: `cuda/sm_90`."""
+        return self._capabilities.target
+
+    @property
+    def sub_group_sizes(self) -> tuple[int, ...]:
+        return self._capabilities.sub_group_sizes
+
+    @property
+    def shared_bytes(self) -> int:
+        """The most shared memory that one group can have."""
+        return self._capabilities.shared_bytes
+
+    def launch(
+        self, kernel: Kernel, *arguments: Argument, groups: int | Sequence[int] = 1, threads: int | Sequence[int]
+    ) -> tuple[Array, ...]:
+        """Run `groups` groups of `threads` threads, and return the Out and InOut buffers in order.
+
+        Skips the case if the device lacks something that the kernel needs.
+        """
+        __tracebackhide__ = True
+        if not isinstance(kernel, Kernel):
+            raise TypeError(f"launch takes a Kernel first, not {type(kernel).__name__}")
+        grid, group = _extent("groups", groups), _extent("threads", threads)
+        for position, argument in enumerate(arguments, 1):
+            check_argument(position, argument)
+        device = self._capabilities
+        if reason := kernel._unmet_by(device) or Needs(group_size=math.prod(group)).unmet_by(device):
+            pytest.skip(reason)
+        if self._built_in and not self._connection.builder.knows(kernel):
+            raise Failure(Kind.ERROR, f"{kernel.name} was not known at collection, as built-in kernels must be")
+
+        self._attempts += 1
+        built = self._connection.builder.build(kernel, self._least_archs)
+        if isinstance(module := built.module, Failure):
+            raise Failure(module.kind, module.detail)
+        self._imitated.update(built.source.imitated)
+        check_signature(built.source.entry, built.source.body, arguments)
+
+        arena, needs = Arena(arguments), kernel._needs
+        launch = Launch(
+            built.source.entry, grid, group, needs.shared_bytes, needs.sub_group_size, arena.arguments, arena.memory
+        )
+        self._launches += 1
+        memory = Returned(self._run(module, launch, arena))
+        only_size = device.sub_group_sizes[0] if len(device.sub_group_sizes) == 1 else None
+        memory.geometry = Geometry(math.prod(grid), math.prod(group), needs.sub_group_size or only_size)
+        memory.relaunch = lambda: self._run(module, replace(launch, memory=arena.with_poison_flipped()), arena)
+        return arena.outputs(memory)
+
+    def _run(self, module: Module, launch: Launch, arena: Arena) -> bytearray:
+        memory = self._connection.launch(module, launch)
+        try:
+            arena.check_guards(memory)
+        except Failure:
+            self._connection.distrust()
+            raise
+        return memory
+
+
+def _extent(name: str, given: int | Sequence[int]) -> Extent:
+    sizes = [operator.index(size) for size in (given if isinstance(given, Sequence) else [given])]
+    if not 1 <= len(sizes) <= 3 or not all(0 < size < 2**31 for size in sizes):
+        raise ValueError(f"{name} takes one to three positive 32-bit integers, not {given!r}")
+    x, y, z = [*sizes, 1, 1][:3]
+    return x, y, z

@@ -1,0 +1,74 @@
+"""What a back end provides. Its driver and compiler are only ever made in a child process."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Protocol
+
+from lanewise.capabilities import Capabilities, CompilerInfo
+
+Extent = tuple[int, int, int]
+
+
+@dataclass(frozen=True)
+class Backend:
+    """A back end's entry point, in the group `lanewise.backends`. Importing one loads no vendor library."""
+
+    name: str
+    driver: str  # "module:Class" of a Driver
+    compiler: str | None  # "module:Class" of a Compiler, or None where the driver builds from source
+    selectors: str  # a regular expression for what may follow "name:"
+    # The device name of this back end's GPU, if such hardware is visible, usable or not.
+    visible_gpu: Callable[[], str | None] = lambda: None
+
+
+@dataclass(frozen=True)
+class Unit:
+    """The text of one module."""
+
+    dialect: str
+    arch: str
+    text: str
+    entries: tuple[str, ...]
+    options: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Launch:
+    """One kernel call. All its buffers lie in `memory`, which goes to the device and comes back whole."""
+
+    entry: str
+    groups: Extent
+    threads: Extent
+    shared_bytes: int
+    sub_group_size: int | None
+    arguments: tuple[int | bytes, ...]  # a buffer's offset in `memory`, or a scalar's bytes
+    memory: bytearray
+
+
+class Compiler(Protocol):
+    """Turns text into a binary, with no device. Raises Unavailable when made, and Failure afterwards."""
+
+    def __init__(self, toolchain: Path | None) -> None: ...
+
+    def describe(self) -> CompilerInfo: ...
+
+    def compile(self, unit: Unit) -> bytes: ...
+
+
+class Driver(Protocol):
+    """Loads and launches on one device. Raises Unavailable when made, and Failure afterwards."""
+
+    def __init__(self, selector: str, toolchain: Path | None) -> None: ...
+
+    @classmethod
+    def find(cls) -> list[str]:
+        """The selector of each device there is."""
+
+    def describe(self) -> Capabilities: ...
+
+    def load(self, module: Any) -> Any:
+        """Take the compiler's bytes (or, with no compiler, the Unit) and return a handle for `launch`."""
+
+    def launch(self, loaded: Any, launch: Launch) -> None:
+        """Run to the end, and leave the device's copy of the memory in `launch.memory`."""

@@ -1,0 +1,55 @@
+"""A driver or a compiler in a worker, which is replaced when it dies."""
+
+from typing import Any
+
+from lanewise.errors import Failure, State, Unavailable
+from lanewise.runtime.worker import Worker
+
+START_SECONDS = 120
+BUILD_SECONDS = 300
+
+
+class Service:
+    def __init__(self, factory: str, *arguments: object) -> None:
+        self._factory = factory
+        self._arguments = arguments
+        self._worker: Worker | None = None
+
+    @property
+    def running(self) -> bool:
+        return self._worker is not None and self._worker.alive
+
+    def start(self) -> Any:
+        """Start afresh, and return what the driver or compiler says of itself."""
+        self.stop()
+        self._worker = Worker()
+        try:
+            return ask(self._worker, "open", self._factory, *self._arguments)
+        except Unavailable:
+            self.stop()
+            raise
+
+    def call(self, method: str, *arguments: object, doing: str, seconds: float) -> Any:
+        if not self.running:
+            self.start()
+        assert self._worker is not None
+        return self._worker.call(method, *arguments, doing=doing, seconds=seconds)
+
+    def kill(self) -> None:
+        """End a call that another thread is waiting for."""
+        if worker := self._worker:
+            worker.kill()
+
+    def stop(self) -> None:
+        worker, self._worker = self._worker, None
+        if worker:
+            worker.close()
+
+
+def ask(worker: Worker, method: str, factory: str, *arguments: object) -> Any:
+    """A first call on a back end. Whatever goes wrong this early is the installation's fault."""
+    try:
+        return worker.call(method, factory, *arguments, doing=f"starting {factory}", seconds=START_SECONDS)
+    except Failure as failure:
+        fix = "check the driver, and reinstall the back end's packages"
+        raise Unavailable(State.BROKEN, failure.detail, fix) from None

@@ -1,0 +1,81 @@
+"""A child process that hosts one object, under a deadline kept from outside."""
+
+import contextlib
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+from multiprocessing.connection import Pipe
+from typing import Any
+
+from lanewise.errors import Failure, Kind
+
+_OUTPUT_KEPT = 4000
+
+
+class Worker:
+    """A fresh interpreter, since a vendor library survives neither a fork nor its own faults."""
+
+    def __init__(self) -> None:
+        self._connection, theirs = Pipe()
+        lifeline, self._lifeline = os.pipe()
+        self._output = tempfile.TemporaryFile()  # noqa: SIM115 (closed in close)
+        descriptors = (theirs.fileno(), lifeline)
+        self._process = subprocess.Popen(
+            [sys.executable, "-P", "-m", "lanewise.runtime.child", *map(str, descriptors)],
+            stdin=subprocess.DEVNULL,
+            stdout=self._output,
+            stderr=subprocess.STDOUT,
+            pass_fds=descriptors,
+            start_new_session=True,  # so that one signal ends it together with any compiler it started
+        )
+        theirs.close()
+        os.close(lifeline)
+
+    @property
+    def alive(self) -> bool:
+        return self._process.poll() is None
+
+    def call(self, method: str, *arguments: object, doing: str, seconds: float) -> Any:
+        """Call a method of the hosted object. A crash or a missed deadline ends the worker, and raises."""
+        output_start = os.fstat(self._output.fileno()).st_size
+        try:
+            self._connection.send((method, arguments))
+            if not self._connection.poll(seconds):
+                self.kill()
+                raise Failure(Kind.TIMEOUT, f"{doing} took more than {seconds:g} s, and was stopped")
+            result, error = self._connection.recv()
+        except (EOFError, OSError):
+            raise Failure(Kind.CRASH, f"{doing} {self._cause_of_death(output_start)}") from None
+        except Failure:
+            raise
+        except BaseException:  # interrupted: the late answer must not be taken for the next call's
+            self.kill()
+            raise
+        if error is not None:
+            raise error
+        return result
+
+    def kill(self) -> None:
+        if self._process.returncode is None:
+            with contextlib.suppress(ProcessLookupError, PermissionError):
+                os.killpg(self._process.pid, signal.SIGKILL)
+            with contextlib.suppress(subprocess.TimeoutExpired):  # a wedged driver can hold it for good
+                self._process.wait(10)
+
+    def close(self) -> None:
+        self.kill()
+        self._connection.close()
+        self._output.close()
+        os.close(self._lifeline)
+
+    def _cause_of_death(self, output_start: int) -> str:
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            self._process.wait(5)
+        self.kill()
+        code = self._process.returncode or 0
+        how = f"signal {-code} ({signal.strsignal(-code)})" if code < 0 else f"exit code {code}"
+        size = os.fstat(self._output.fileno()).st_size
+        output = os.pread(self._output.fileno(), _OUTPUT_KEPT, max(output_start, size - _OUTPUT_KEPT))
+        return f"ended its process with {how}\n{output.decode(errors='replace')}".strip()
