@@ -1,0 +1,192 @@
+"""NVIDIA and AMD GPUs through CuPy, which here only loads, copies and launches."""
+
+import ctypes
+import importlib
+import importlib.util
+from abc import ABC, abstractmethod
+from pathlib import Path
+from typing import Any, ClassVar
+
+import numpy as np
+
+from lanewise.capabilities import Capabilities
+from lanewise.errors import Failure, Kind, State, Unavailable
+from lanewise.runtime.interface import Launch
+from lanewise.runtime.signature import wrong_count
+
+_COLLECTIVES = frozenset({"shuffle", "ballot", "vote", "lane_mask", "match"})
+_NO_DEVICE = 100  # cudaErrorNoDevice and hipErrorNoDevice
+_MAX_DYNAMIC_SHARED_SIZE_BYTES = 8  # a CUfunction_attribute
+
+
+class CupyDriver(ABC):
+    is_hip: ClassVar[bool]
+    install: ClassVar[str]
+    repair: ClassVar[str]
+
+    def __init__(self, selector: str, toolchain: Path | None) -> None:
+        count, index = len(self.find()), int(selector or 0)
+        if index >= count:
+            raise Unavailable(State.NO_DEVICE, f"there is no GPU {index}", f"name one from 0 to {count - 1}")
+        self._cuda = self._binding()
+        self._runtime = self._cuda.runtime
+        try:
+            self._runtime.setDevice(index)
+            self._runtime.free(0)  # makes the context, so that a broken device shows now
+        except self._runtime.CUDARuntimeError as error:
+            raise Unavailable(State.BROKEN, f"GPU {index} cannot be opened: {error}", self.repair) from None
+        self._properties = self._runtime.getDeviceProperties(index)
+        self._address, self._capacity = 0, 0
+
+    @classmethod
+    def find(cls) -> list[str]:
+        runtime = cls._binding().runtime
+        try:  # not is_available(), which swallows the cause
+            return [str(index) for index in range(runtime.getDeviceCount())]
+        except runtime.CUDARuntimeError as error:
+            state = State.NO_DEVICE if error.status == _NO_DEVICE or not cls._has_driver() else State.BROKEN
+            raise Unavailable(state, f"the driver offers no GPU: {error}", cls.repair) from None
+
+    @classmethod
+    def _binding(cls) -> Any:
+        if not importlib.util.find_spec("cupy"):
+            raise Unavailable(State.NOT_INSTALLED, "CuPy is not installed", cls.install)
+        try:
+            cuda = importlib.import_module("cupy.cuda")
+        except Exception as error:
+            raise Unavailable(State.BROKEN, f"CuPy does not import: {str(error).strip()}", cls.install) from None
+        if bool(cuda.runtime.is_hip) != cls.is_hip:
+            cause = f"the installed CuPy is built for {'ROCm' if cuda.runtime.is_hip else 'CUDA'}"
+            raise Unavailable(State.NOT_INSTALLED, cause, f"in another environment, {cls.install}")
+        return cuda
+
+    @classmethod
+    def _has_driver(cls) -> bool:
+        return True
+
+    @abstractmethod
+    def describe(self) -> Capabilities: ...
+
+    @abstractmethod
+    def _prepare(self, function: Any, launch: Launch) -> None: ...
+
+    def load(self, module: bytes) -> Any:
+        loaded = self._cuda.Module()  # not RawModule(path=), which remembers by path
+        try:
+            loaded.load(module)
+        except self._cuda.driver.CUDADriverError as error:
+            raise Failure(Kind.LAUNCH, f"the driver refused the module: {error}") from None
+        return loaded
+
+    def launch(self, loaded: Any, launch: Launch) -> None:
+        runtime, size = self._runtime, len(launch.memory)
+        try:
+            function = loaded.get_function(launch.entry)
+        except self._cuda.driver.CUDADriverError as error:
+            raise Failure(Kind.LAUNCH, f'no kernel {launch.entry}; is it declared extern "C"? ({error})') from None
+        on_host, on_device = np.frombuffer(launch.memory, np.uint8).ctypes.data, self._reserve(size)
+        runtime.memcpy(on_device, on_host, size, runtime.memcpyHostToDevice)
+        arguments = tuple(
+            np.uint64(on_device + argument) if isinstance(argument, int) else _by_value(argument)
+            for argument in launch.arguments
+        )
+        try:
+            self._prepare(function, launch)
+            function(launch.groups, launch.threads, arguments, launch.shared_bytes)
+        except self._cuda.driver.CUDADriverError as error:
+            raise Failure(Kind.LAUNCH, f"the driver refused to launch {launch.entry}: {error}") from None
+        try:
+            runtime.deviceSynchronize()
+            runtime.memcpy(on_host, on_device, size, runtime.memcpyDeviceToHost)
+        except runtime.CUDARuntimeError as error:
+            raise Failure(Kind.CRASH, f"kernel {launch.entry} faulted: {error}") from None
+
+    def _reserve(self, size: int) -> int:
+        if size > self._capacity:
+            self._runtime.free(self._address)
+            self._capacity = max(size, 1 << 24)
+            self._address = self._runtime.malloc(self._capacity)
+        return self._address
+
+
+def _by_value(scalar: bytes) -> Any:
+    # CuPy passes a one-element array as the struct that it holds.
+    words = np.frombuffer(scalar, f"u{len(scalar)}" if len(scalar) in (1, 2, 4, 8) else f"V{len(scalar)}")
+    return words[0] if words.dtype.kind == "u" else words
+
+
+class CudaDriver(CupyDriver):
+    is_hip = False
+    install = "install Lanewise with its cuda13 extra (cuda12 before driver 580)"
+    repair = "check that nvidia-smi works, that CUDA_VISIBLE_DEVICES hides nothing, and that CuPy fits the driver"
+
+    @classmethod
+    def _has_driver(cls) -> bool:
+        return bool(cls._binding().runtime.driverGetVersion())
+
+    def describe(self) -> Capabilities:
+        properties = self._properties
+        number = properties["major"] * 10 + properties["minor"]
+        features = _COLLECTIVES - ({"match"} if number < 70 else set()) | ({"reduce"} if number >= 80 else set())
+        driver = self._runtime.driverGetVersion()
+        return Capabilities(
+            backend="cuda",
+            arch=f"sm_{number}",
+            model=properties["name"].decode(),
+            dialects=("cuda",),
+            sub_group_sizes=(properties["warpSize"],),
+            shared_bytes=max(properties["sharedMemPerBlock"], properties["sharedMemPerBlockOptin"]),
+            group_size=properties["maxThreadsPerBlock"],
+            types=frozenset({"f16", "f64", "long", *(["bf16"] if number >= 80 else [])}),
+            features=features,
+            gpu=True,
+            driver=f"CUDA {driver // 1000}.{driver % 1000 // 10}, CuPy {importlib.import_module('cupy').__version__}",
+        )
+
+    def _prepare(self, function: Any, launch: Launch) -> None:
+        self._check_parameters(function, launch)
+        if launch.shared_bytes:  # beyond 48 KiB a kernel has to opt in
+            self._cuda.driver.funcSetAttribute(function.ptr, _MAX_DYNAMIC_SHARED_SIZE_BYTES, launch.shared_bytes)
+
+    def _check_parameters(self, function: Any, launch: Launch) -> None:
+        """CuPy checks no arguments. Drivers from CUDA 12.4 on know each parameter's size."""
+        if not (query := getattr(ctypes.CDLL("libcuda.so.1"), "cuFuncGetParamInfo", None)):
+            return
+        sizes: list[int] = []
+        offset, size = ctypes.c_size_t(), ctypes.c_size_t()
+        while not query(
+            ctypes.c_void_p(function.ptr), ctypes.c_size_t(len(sizes)), ctypes.byref(offset), ctypes.byref(size)
+        ):
+            sizes.append(size.value)
+        if len(sizes) != len(launch.arguments):
+            raise wrong_count(launch.entry, len(sizes), len(launch.arguments))
+        for position, (declared, argument) in enumerate(zip(sizes, launch.arguments, strict=True), 1):
+            if declared != (given := 8 if isinstance(argument, int) else len(argument)):
+                raise Failure(
+                    Kind.LAUNCH, f"argument {position} of {launch.entry} takes {declared} bytes, but got {given}"
+                )
+
+
+class HipDriver(CupyDriver):
+    is_hip = True
+    install = "install ROCm 7, and Lanewise with its rocm extra"
+    repair = "check that rocminfo works, that you may open /dev/kfd, and that HIP_VISIBLE_DEVICES hides nothing"
+
+    def describe(self) -> Capabilities:
+        properties = self._properties
+        return Capabilities(
+            backend="hip",
+            arch=properties["gcnArchName"].decode().partition(":")[0],
+            model=properties["name"].decode(),
+            dialects=("hip",),
+            sub_group_sizes=(properties["warpSize"],),
+            shared_bytes=properties["sharedMemPerBlock"],
+            group_size=properties["maxThreadsPerBlock"],
+            types=frozenset({"f16", "f64", "long"}),
+            features=_COLLECTIVES,
+            gpu=True,
+            driver=f"HIP {self._runtime.driverGetVersion()}, CuPy {importlib.import_module('cupy').__version__}",
+        )
+
+    def _prepare(self, function: Any, launch: Launch) -> None:
+        """HIP needs no opting in to shared memory, and cannot be asked about parameters."""

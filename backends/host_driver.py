@@ -1,0 +1,92 @@
+"""Runs what the host compiler built, lane by lane on the CPU."""
+
+import ctypes
+import itertools
+import mmap
+import platform
+import tempfile
+from pathlib import Path
+
+from lanewise.capabilities import Capabilities
+from lanewise.errors import Failure, Kind
+from lanewise.runtime.interface import Launch
+
+# In the order of lanewise::Outcome, in host_include/lanewise_scheduler.h.
+_OUTCOMES = (None, Kind.LAUNCH, Kind.ERROR, Kind.CRASH, Kind.OVERRUN)
+_FENCE_BYTES = 1 << 26
+
+
+class _Request(ctypes.Structure):
+    _fields_ = (
+        ("groups", ctypes.c_uint * 3),
+        ("threads", ctypes.c_uint * 3),
+        ("shared_bytes", ctypes.c_uint),
+        ("count", ctypes.c_uint),
+        ("arguments", ctypes.POINTER(ctypes.c_char_p)),
+        ("sizes", ctypes.POINTER(ctypes.c_int)),
+        ("message", ctypes.c_char * 512),
+    )
+
+
+class HostDriver:
+    def __init__(self, selector: str, toolchain: Path | None) -> None:
+        self._lanes = int(selector)
+        self._serials = itertools.count()
+
+    @classmethod
+    def find(cls) -> list[str]:
+        return ["32", "64"]
+
+    def describe(self) -> Capabilities:
+        like_cuda = self._lanes == 32
+        return Capabilities(
+            backend="host",
+            arch=str(self._lanes),
+            model=f"{platform.machine()} CPU, {self._lanes} lanes",
+            dialects=("cuda", "hip") if like_cuda else ("hip",),
+            sub_group_sizes=(self._lanes,),
+            shared_bytes=65536,
+            group_size=1024,
+            types=frozenset({"f16", "f64", "long", *["bf16"] * like_cuda}),
+            # CUDA's lane masks are inline PTX, which no C++ compiler reads; HIP has no reductions before ROCm 7.
+            features=frozenset({"shuffle", "ballot", "vote", "match", "reduce" if like_cuda else "lane_mask"}),
+            gpu=False,
+            emulated=True,
+        )
+
+    def load(self, module: bytes) -> ctypes.CDLL:
+        # The loader knows libraries by name, so no two may share one.
+        with tempfile.NamedTemporaryFile(prefix=f"lanewise-{next(self._serials)}-", suffix=".so") as file:
+            file.write(module)
+            file.flush()
+            try:
+                return ctypes.CDLL(file.name)
+            except OSError as error:
+                raise Failure(Kind.COMPILE, f"the module does not link: {error}") from None
+
+    def launch(self, loaded: ctypes.CDLL, launch: Launch) -> None:
+        # A write that clears the guard zones should fault, not land in this interpreter's heap.
+        size = len(launch.memory)
+        with mmap.mmap(-1, size + 2 * _FENCE_BYTES, mmap.MAP_PRIVATE, prot=mmap.PROT_READ | mmap.PROT_WRITE) as region:
+            start = ctypes.addressof(ctypes.c_char.from_buffer(region)) + _FENCE_BYTES
+            for fence in (start - _FENCE_BYTES, start + size + -size % mmap.PAGESIZE):
+                ctypes.CDLL(None).mprotect(ctypes.c_void_p(fence), ctypes.c_size_t(_FENCE_BYTES), 0)
+            region[_FENCE_BYTES : _FENCE_BYTES + size] = launch.memory
+            _call(getattr(loaded, f"lanewise_launch_{launch.entry}"), launch, start)
+            launch.memory[:] = region[_FENCE_BYTES : _FENCE_BYTES + size]
+
+
+def _call(function: "ctypes._NamedFuncPointer", launch: Launch, start: int) -> None:
+    values = [bytes(ctypes.c_void_p(start + each)) if isinstance(each, int) else each for each in launch.arguments]
+    sizes = [-1 if isinstance(each, int) else len(each) for each in launch.arguments]
+    count = len(values)
+    request = _Request(
+        launch.groups,
+        launch.threads,
+        launch.shared_bytes,
+        count,
+        (ctypes.c_char_p * count)(*values),
+        (ctypes.c_int * count)(*sizes),
+    )
+    if kind := _OUTCOMES[function(ctypes.byref(request))]:
+        raise Failure(kind, f"{launch.entry}: {request.message.decode()}")

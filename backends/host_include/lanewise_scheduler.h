@@ -1,0 +1,267 @@
+// Runs each thread of a group as a fiber, until it reaches a collective or a barrier and has to wait.
+// When all wait and none can go on, the kernel is stuck, and the scheduler says on whom.
+#pragma once
+
+#if defined(__APPLE__)
+#define _XOPEN_SOURCE 700
+#define _DARWIN_C_SOURCE
+#endif
+#include <stdarg.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <ucontext.h>
+
+#include <type_traits>
+#include <utility>
+
+struct dim3 {
+  unsigned x, y, z;
+};
+static dim3 threadIdx, blockIdx, blockDim, gridDim;
+static constexpr int warpSize = LANEWISE_LANES;
+
+namespace lanewise {
+namespace {
+
+enum Outcome { DONE, REFUSED, ILL_FORMED, TRAPPED, OVERRAN };
+
+struct Request {
+  dim3 groups, threads;
+  unsigned shared_bytes, count;
+  const char* const* arguments;
+  const int* sizes;  // in bytes, or -1 for a buffer
+  char message[512];
+};
+
+enum class State { READY, AT_COLLECTIVE, AT_CONVERGENCE, AT_BARRIER, EXITED };
+
+// What the lanes of one collective brought to it.
+struct Meeting {
+  uint64_t lanes;
+  uint64_t values[warpSize];
+};
+
+struct Fiber {
+  ucontext_t context;
+  State state;
+  dim3 index;
+  const char* operation;
+  uint64_t mask, value;
+  int line;
+  Meeting meeting;
+};
+
+constexpr size_t STACK_BYTES = 256 << 10, STACK_FENCE_BYTES = 64 << 10;
+constexpr size_t SHARED_BYTES = 64 << 10, SHARED_GUARD_BYTES = 4096;
+constexpr unsigned char STALE = 0xCB;  // what shared memory holds before a kernel writes it
+constexpr uint64_t ALL_LANES = ~0ull >> (64 - warpSize);
+
+alignas(1024) unsigned char shared_arena[SHARED_BYTES + 2 * SHARED_GUARD_BYTES];
+unsigned char* const dynamic_shared = shared_arena + SHARED_GUARD_BYTES;
+
+Request* request;
+Outcome outcome;
+void (*kernel)();
+ucontext_t scheduler;
+Fiber* fibers;
+int thread_count, running;
+
+inline int lane() { return running % warpSize; }
+
+void report(Outcome what, const char* format, ...) {
+  va_list values;
+  va_start(values, format);
+  vsnprintf(request->message, sizeof request->message, format, values);
+  va_end(values);
+  outcome = what;
+}
+
+void wait_in(State state) {
+  fibers[running].state = state;
+  swapcontext(&fibers[running].context, &scheduler);
+}
+
+[[noreturn]] inline void trap(const char* why) {
+  report(TRAPPED, "%s in group (%u, %u, %u), thread %d", why, blockIdx.x, blockIdx.y, blockIdx.z, running);
+  for (;;) wait_in(State::EXITED);
+}
+
+// Waits until every lane in `mask` has come to the same operation with the same mask.
+const Meeting& meet(const char* operation, uint64_t mask, uint64_t value) {
+  Fiber& self = fibers[running];
+  self.operation = operation, self.mask = mask & ALL_LANES, self.value = value;
+  if (!(self.mask >> lane() & 1))
+    report(ILL_FORMED, "lane %d called %s with the mask 0x%llx, which leaves it out", lane(), operation,
+           (unsigned long long)mask);
+  wait_in(State::AT_COLLECTIVE);
+  return self.meeting;
+}
+
+// The lanes that are at this line once no lane can go further: the nearest thing to an active mask.
+uint64_t converge(int line) {
+  fibers[running].line = line;
+  wait_in(State::AT_CONVERGENCE);
+  return fibers[running].meeting.lanes;
+}
+
+int barrier_votes;
+
+// Returns how many threads brought a true `vote`.
+inline int barrier(bool vote) {
+  barrier_votes += vote;
+  wait_in(State::AT_BARRIER);
+  return fibers[running].value;
+}
+
+// The first lane that `thread` waits for in vain, or -1.
+int absentee(int thread) {
+  const Fiber& self = fibers[thread];
+  const int first = thread - thread % warpSize;
+  for (uint64_t rest = self.mask; rest; rest &= rest - 1) {
+    const int other = __builtin_ctzll(rest);
+    if (first + other >= thread_count) return other;
+    const Fiber& peer = fibers[first + other];
+    if (peer.state != State::AT_COLLECTIVE || peer.mask != self.mask ||
+        (peer.operation != self.operation && strcmp(peer.operation, self.operation)))
+      return other;
+  }
+  return -1;
+}
+
+bool release_collectives(int first, int end) {
+  bool released = false;
+  for (int thread = first; thread < end; ++thread) {
+    if (fibers[thread].state != State::AT_COLLECTIVE || absentee(thread) >= 0) continue;
+    Meeting meeting{fibers[thread].mask, {}};
+    for (int other = first; other < end; ++other) meeting.values[other - first] = fibers[other].value;
+    for (int other = first; other < end; ++other)
+      if (meeting.lanes >> (other - first) & 1) fibers[other].meeting = meeting, fibers[other].state = State::READY;
+    released = true;
+  }
+  return released;
+}
+
+// Those at the earliest line go first, so that they can catch up with the rest.
+bool release_convergence(int first, int end) {
+  int line = INT32_MAX;
+  uint64_t lanes = 0;
+  for (int thread = first; thread < end; ++thread) {
+    if (fibers[thread].state != State::AT_CONVERGENCE || fibers[thread].line > line) continue;
+    if (fibers[thread].line < line) line = fibers[thread].line, lanes = 0;
+    lanes |= 1ull << (thread - first);
+  }
+  for (int thread = first; thread < end; ++thread)
+    if (lanes >> (thread - first) & 1) fibers[thread].meeting.lanes = lanes, fibers[thread].state = State::READY;
+  return lanes;
+}
+
+void report_stuck(int thread) {
+  const int missing = absentee(thread), peer = thread - thread % warpSize + missing;
+  const char* why = peer >= thread_count                       ? "the group has no such thread"
+                    : fibers[peer].state == State::EXITED      ? "it has left the kernel"
+                    : fibers[peer].state == State::AT_BARRIER ? "it waits at a barrier"
+                                                               : "it waits with another mask or at another operation";
+  report(ILL_FORMED, "%s in group (%u, %u, %u), sub-group %d has the mask 0x%llx, but lane %d never arrives: %s",
+         fibers[thread].operation, blockIdx.x, blockIdx.y, blockIdx.z, thread / warpSize,
+         (unsigned long long)fibers[thread].mask, missing, why);
+}
+
+// Until each of its lanes has left the kernel or waits at a barrier.
+void run_sub_group(int first) {
+  const int end = first + warpSize < thread_count ? first + warpSize : thread_count;
+  do {
+    for (running = first; running < end; ++running) {
+      if (fibers[running].state != State::READY) continue;
+      threadIdx = fibers[running].index;
+      swapcontext(&scheduler, &fibers[running].context);
+      if (outcome) return;
+    }
+  } while (release_collectives(first, end) || release_convergence(first, end));
+  for (int thread = first; thread < end && !outcome; ++thread)
+    if (fibers[thread].state == State::AT_COLLECTIVE) report_stuck(thread);
+}
+
+void run_group() {
+  memset(shared_arena, STALE, request->shared_bytes + 2 * SHARED_GUARD_BYTES);
+  for (int thread = 0; thread < thread_count; ++thread) fibers[thread].state = State::READY;
+  for (bool more = true; more && !outcome;) {
+    barrier_votes = 0;
+    for (int first = 0; first < thread_count && !outcome; first += warpSize) run_sub_group(first);
+    more = false;
+    for (int thread = 0; thread < thread_count; ++thread)
+      if (fibers[thread].state == State::AT_BARRIER)
+        fibers[thread].state = State::READY, fibers[thread].value = barrier_votes, more = true;
+  }
+  for (size_t offset = 0; offset < SHARED_GUARD_BYTES && !outcome; ++offset)
+    if (shared_arena[offset] != STALE || dynamic_shared[request->shared_bytes + offset] != STALE)
+      report(OVERRAN, "wrote outside its %u bytes of dynamic shared memory", request->shared_bytes);
+}
+
+// A fiber plays the same thread in every group.
+void play_thread() {
+  for (;;) kernel(), wait_in(State::EXITED);
+}
+
+void run_grid() {
+  blockDim = request->threads, gridDim = request->groups;
+  thread_count = blockDim.x * blockDim.y * blockDim.z;
+  const size_t bytes = thread_count * (STACK_BYTES + sizeof(Fiber));
+  char* const memory = (char*)mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANON, -1, 0);
+  if (memory == MAP_FAILED) return report(REFUSED, "there is no memory for the stacks of %d threads", thread_count);
+  fibers = (Fiber*)(memory + thread_count * STACK_BYTES);
+  for (unsigned thread = 0; thread < thread_count; ++thread) {
+    Fiber& fiber = fibers[thread];
+    fiber.index = {thread % blockDim.x, thread / blockDim.x % blockDim.y, thread / blockDim.x / blockDim.y};
+    getcontext(&fiber.context);
+    fiber.context.uc_stack.ss_sp = memory + thread * STACK_BYTES;
+    fiber.context.uc_stack.ss_size = STACK_BYTES;
+    mprotect(fiber.context.uc_stack.ss_sp, STACK_FENCE_BYTES, PROT_NONE);
+    makecontext(&fiber.context, play_thread, 0);
+  }
+  for (blockIdx.z = 0; blockIdx.z < gridDim.z; ++blockIdx.z)
+    for (blockIdx.y = 0; blockIdx.y < gridDim.y; ++blockIdx.y)
+      for (blockIdx.x = 0; blockIdx.x < gridDim.x && !outcome; ++blockIdx.x) run_group();
+  munmap(memory, bytes);
+}
+
+template <class T>
+T argument(size_t position) {
+  T value;
+  memcpy((void*)&value, request->arguments[position], sizeof value);
+  return value;
+}
+
+template <class... Parameters, size_t... POSITIONS>
+void call(void (*entry)(Parameters...), std::index_sequence<POSITIONS...>) {
+  entry(argument<Parameters>(POSITIONS)...);
+}
+
+void check_and_run(Request* asked, const int* sizes, unsigned count, void (*entry)()) {
+  request = asked, outcome = DONE, kernel = entry;
+  if (count != request->count) return report(REFUSED, "takes %u arguments, but got %u", count, request->count);
+  for (unsigned position = 0; position < count; ++position) {
+    if (sizes[position] == request->sizes[position]) continue;
+    if (sizes[position] < 0) return report(REFUSED, "argument %u must be a buffer", position + 1);
+    return report(REFUSED, "argument %u must be a scalar of %d bytes", position + 1, sizes[position]);
+  }
+  run_grid();
+}
+
+template <class... Parameters>
+int launch(Request* asked, void (*entry)(Parameters...)) {
+  static void (*typed)(Parameters...);
+  typed = entry;
+  const int sizes[] = {(std::is_pointer_v<Parameters> ? -1 : int(sizeof(Parameters)))..., 0};
+  check_and_run(asked, sizes, sizeof...(Parameters), [] { call(typed, std::index_sequence_for<Parameters...>()); });
+  return outcome;
+}
+
+}  // namespace
+}  // namespace lanewise
+
+#define LANEWISE_EXPORT(entry)                                                                           \
+  extern "C" __attribute__((visibility("default"))) int lanewise_launch_##entry(void* request) { \
+    return lanewise::launch((lanewise::Request*)request, ::entry);                                       \
+  }
