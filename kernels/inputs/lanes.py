@@ -1,0 +1,114 @@
+"""Inputs for sub-group operations. The last axis is the lane."""
+
+from functools import cache
+
+import ml_dtypes
+import numpy as np
+
+from lanewise.arguments import Array
+from lanewise.kernels.types import Type
+from lanewise.oracles.lanes import peers
+
+Shape = tuple[int, ...]
+
+
+def random_bits(rng: np.random.Generator, type: Type, shape: Shape | int) -> Array:
+    return rng.integers(0, 1 << 8 * type.dtype.itemsize, shape, dtype=f"u{type.dtype.itemsize}")
+
+
+@cache
+def edge_bits(type: Type) -> Array:
+    """The values that a detour through another type would change: signs, extremes, subnormals, NaN payloads."""
+    if type.pair_of:
+        halves = edge_bits(type.pair_of).astype(np.uint32)
+        return halves | halves[::-1] << np.uint32(16)
+    sign = 1 << type.bits - 1
+    edges = [0, 1, sign, sign - 1, 2 * sign - 1]
+    if not type.is_integer:
+        fraction = int(ml_dtypes.finfo(type.dtype).nmant)
+        infinity = sign - (1 << fraction)
+        quiet_nan, signalling_nan = infinity | 1 << fraction - 1, infinity | 1
+        edges += [infinity, sign | infinity, infinity - 1, quiet_nan, signalling_nan]
+    return np.array(edges, f"u{type.dtype.itemsize}")
+
+
+def payloads(rng: np.random.Generator, type: Type, shape: Shape) -> Array:
+    """Bit patterns that differ in every lane of a sub-group. The sub-groups take turns at the edge values."""
+    size, rows = shape[-1], int(np.prod(shape[:-1]))
+    edges = edge_bits(type)
+    ordinary = np.setdiff1d(random_bits(rng, type, 8 * size + 64), edges)
+    values = rng.permuted(np.tile(ordinary, (rows, 1)), axis=1)[:, :size]
+    count = min(len(edges), size // 2)
+    values[:, :count] = edges[np.arange(rows * count).reshape(rows, count) % len(edges)]
+    return rng.permuted(values, axis=1).reshape(shape).view(type.dtype)
+
+
+def every_operand(rng: np.random.Generator, shape: Shape) -> Array:
+    """Each operand below the size, for a whole sub-group; in the sub-groups left over, one for each lane."""
+    size = shape[-1]
+    operands = rng.integers(0, size, shape, dtype=np.int32)
+    operands.reshape(-1, size)[:size] = np.arange(size)[:, None]
+    return operands
+
+
+def operands_to_peers(rng: np.random.Generator, op: str, width: int, teams: Array) -> Array:
+    """Operands under which each lane reads from its own team, and from another lane where it can."""
+    other = np.arange(teams.shape[-1])
+    lane = other[:, None]
+    operands = {"idx": other + 0 * lane, "up": lane - other, "down": other - lane, "xor": lane ^ other}[op]
+    reachable = peers(teams) & (operands >= 0) & (lane // width == other // width) & (lane != other)
+    chosen = np.where(reachable.any(-1), (rng.uniform(1, 2, reachable.shape) * reachable).argmax(-1), other)
+    return np.asarray(operands[other, chosen], np.int32)
+
+
+def votes(rng: np.random.Generator, shape: Shape) -> Array:
+    """Sub-groups that vote all, none, all but one, only one, and at random. Any int but 0 is a yes."""
+    size = shape[-1]
+    one = np.arange(size) == rng.integers(0, size, (*shape[:-1], 1))
+    scenarios = [one | ~one, one & ~one, ~one, one, rng.random(shape) < 0.5]
+    turn = np.arange(one.size // size).reshape(*shape[:-1], 1) % len(scenarios)
+    yes = rng.choice(np.array([1, 2, -1, 1 << 16, -(1 << 31)], np.int32), shape)
+    return np.where(np.choose(turn, scenarios), yes, np.int32(0))
+
+
+def keys(rng: np.random.Generator, type: Type, shape: Shape) -> Array:
+    """Keys that repeat within a sub-group, and that otherwise differ in a single bit, anywhere in the word."""
+    word = np.dtype(f"u{type.dtype.itemsize}").type
+    top = type.bits - 1
+    per_sub_group = (*shape[:-1], 1)
+    base = random_bits(rng, type, per_sub_group)
+    if not type.is_integer:
+        # Exponents of 01.. or 10.. with a 0 and a 1 to spare: no single flip makes a NaN or a zero,
+        # which CUDA matches by bits and HIP by value.
+        base = base & ~word(0b1111 << top - 4) | word(0b0110 << top - 4)
+    choices = rng.integers(0, type.bits, (*shape[:-1], 4))
+    choices[..., 0] = rng.integers(top - 7, top + 1, shape[:-1])
+    flipped = np.take_along_axis(choices, rng.integers(0, 4, shape), -1)
+    return np.asarray(base ^ np.where(votes(rng, shape) == 0, word(1) << flipped.astype(word), word(0))).view(
+        type.dtype
+    )
+
+
+def terms(rng: np.random.Generator, op: str, type: Type, shape: Shape) -> Array:
+    """Values that `op` combines exactly, in any order, and with no signed overflow."""
+    size = shape[-1]
+    if op == "mul" and type.is_signed:
+        factors = np.ones(shape, np.int64)
+        factors[..., :3] = [2, 3, 5]
+        return np.asarray(rng.permuted(factors, axis=-1) * rng.choice([-1, 1], shape)).astype(type.dtype)
+    if not type.is_integer:
+        most = (1 << type.precision) // (size if op == "add" else 1)
+        return np.asarray(rng.integers(1, most, shape) * rng.choice([-1, 1], shape)).astype(type.dtype)
+    if op == "add" and type.is_signed:
+        most = type.limits[1] // size
+        return rng.integers(-most, most, shape, endpoint=True).astype(type.dtype)
+    values = random_bits(rng, type, shape)
+    if op in ("and", "or"):  # a bit or so in each lane, or a few lanes would settle the result
+        few = (np.uint64(1) << rng.integers(0, type.bits, shape, dtype=np.uint64)).astype(values.dtype)
+        few *= rng.random(shape) < type.bits / size
+        values = few if op == "or" else ~few
+    elif op == "mul":
+        values |= values.dtype.type(1)  # even factors would soon make it 0
+    elif op in ("min", "max"):
+        values[0] = payloads(rng, type, shape[1:]).view(values.dtype)
+    return values.view(type.dtype)

@@ -1,0 +1,80 @@
+"""A built-in kernel: a template, written once, rendered over the prelude of a device's dialect."""
+
+import hashlib
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import jinja2
+
+from lanewise.build.batches import Batchable
+from lanewise.capabilities import Capabilities, Needs
+from lanewise.kernel import DIALECTS, Source
+from lanewise.kernels.types import Type
+
+_TEMPLATES = Path(__file__).with_name("templates")
+_JINJA = jinja2.Environment(
+    loader=jinja2.FileSystemLoader(_TEMPLATES),
+    undefined=jinja2.StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    auto_reload=False,
+)
+_CUDA_HEADERS = {"f16": "#include <cuda_fp16.h>", "bf16": "#include <cuda_bf16.h>"}
+
+
+class Template(Batchable):
+    def __init__(
+        self, template: str, needs: Needs, /, *, cost: int = 1, dialects: tuple[str, ...] = DIALECTS, **parameters: Any
+    ) -> None:
+        """`parameters` are the template's variables, and `str` must tell their values apart."""
+        described = " ".join([template, *(f"{name}={value}" for name, value in parameters.items())])
+        self.name = f"{template.rpartition('/')[2]}_{hashlib.sha256(described.encode()).hexdigest()[:12]}"
+        self.cost = cost
+        self.parameters = parameters
+        self._template = template
+        self._needs = needs
+        self._dialects = dialects
+
+    def _flags(self, device: Capabilities) -> tuple[str, ...]:
+        return ()
+
+    def _source(self, device: Capabilities, arch: str) -> Source:
+        rendering = _Rendering(self._dialect(device))
+        body = _JINJA.get_template(f"{self._template}.j2").render(
+            self.parameters,
+            entry=self.name,
+            dialect=rendering.dialect,
+            features=device.features,
+            spell=rendering.spell,
+            imitated=rendering.imitated,
+        )
+        prelude = (_prelude(rendering.dialect), *rendering.headers)
+        imitations = tuple(sorted(rendering.imitations))
+        return Source(rendering.dialect, arch, self.name, body.strip() + "\n", prelude, self._flags(device), imitations)
+
+
+class _Rendering:
+    """What a template calls back, and what those calls reveal about the kernel."""
+
+    def __init__(self, dialect: str) -> None:
+        self.dialect = dialect
+        self.headers: dict[str, None] = {}
+        self.imitations: set[str] = set()
+
+    def spell(self, type: Type) -> str:
+        if self.dialect == "cuda" and type.gate in _CUDA_HEADERS:
+            self.headers[_CUDA_HEADERS[type.gate]] = None
+        return type.opencl if self.dialect == "opencl" else type.cpp
+
+    def imitated(self, operation: str) -> str:
+        """Called right where the text composes what the dialect lacks, so that the case says `emulated`."""
+        self.imitations.add(operation)
+        return ""
+
+
+@cache
+def _prelude(dialect: str) -> str:
+    return _JINJA.get_template(f"prelude/{'opencl' if dialect == 'opencl' else 'cuda_hip'}.h.j2").render(
+        dialect=dialect
+    )

@@ -1,0 +1,81 @@
+"""Element types: their names in ids, in NumPy and in each dialect."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import ml_dtypes
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Type:
+    name: str
+    scalar: type[np.generic]  # how NumPy holds one
+    cpp: str
+    opencl: str = ""
+    gate: str | None = None  # the optional type that a device must have to spell it
+    narrow: int | None = None  # its bits in a register, where NumPy holds it in more
+    pair_of: "Type | None" = None  # for two halves in a word, which NumPy holds as its bits
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        return np.dtype(self.scalar)
+
+    @property
+    def bits(self) -> int:
+        return self.narrow or 8 * self.dtype.itemsize
+
+    @property
+    def is_integer(self) -> bool:
+        return self.dtype.kind in "iu"
+
+    @property
+    def is_signed(self) -> bool:
+        return self.dtype.kind != "u"
+
+    @property
+    def limits(self) -> tuple[int, int]:
+        """An integer type's least and greatest value."""
+        return (-(1 << self.bits - 1), (1 << self.bits - 1) - 1) if self.is_signed else (0, (1 << self.bits) - 1)
+
+    @property
+    def precision(self) -> int:
+        """A floating-point type's significant bits."""
+        return 11 if self.name == "tf32" else int(ml_dtypes.finfo(self.dtype).nmant) + 1
+
+    @property
+    def word(self) -> str:
+        """The C type in which a matrix kernel keeps one: itself where a register has that type, else its bits."""
+        return {"f32": "float", "f64": "double", "s32": "int"}.get(self.name, f"u{8 * self.dtype.itemsize}")
+
+    @property
+    def register(self) -> str:
+        return self.word if self.bits >= 32 else "u32"
+
+    @property
+    def gates(self) -> frozenset[str]:
+        return frozenset([self.gate] if self.gate else [])
+
+
+S8 = Type("s8", np.int8, "signed char", "char")
+U8 = Type("u8", np.uint8, "unsigned char", "uchar")
+S16 = Type("s16", np.int16, "short", "short")
+U16 = Type("u16", np.uint16, "unsigned short", "ushort")
+S32 = Type("s32", np.int32, "int", "int")
+U32 = Type("u32", np.uint32, "unsigned", "uint")
+S64 = Type("s64", np.int64, "long long", "long")
+U64 = Type("u64", np.uint64, "unsigned long long", "ulong")
+# As wide as long long, but the vendors' headers give them overloads of their own.
+LONG = Type("long", np.int64, "long", gate="long")
+ULONG = Type("ulong", np.uint64, "unsigned long", gate="long")
+F16 = Type("f16", np.float16, "__half", "half", gate="f16")
+BF16 = Type("bf16", ml_dtypes.bfloat16, "__nv_bfloat16", gate="bf16")
+F32 = Type("f32", np.float32, "float", "float")
+F64 = Type("f64", np.float64, "double", "double", gate="f64")
+F16X2 = Type("f16x2", np.uint32, "__half2", "half2", gate="f16", pair_of=F16)
+BF16X2 = Type("bf16x2", np.uint32, "__nv_bfloat162", gate="bf16", pair_of=BF16)
+
+INTEGERS = (S8, U8, S16, U16, S32, U32, S64, U64)
