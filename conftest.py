@@ -1,0 +1,153 @@
+"""Fixtures for the tests of Lanewise itself, most of which drive it as a user does: from another folder."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import textwrap
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from lanewise.errors import Unavailable
+from lanewise.runtime.connection import Setup
+from lanewise.runtime.discovery import connect
+
+ROOT = Path(__file__).parent
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
+settings.load_profile("seeded")
+
+
+@dataclass
+class Finished:
+    code: int
+    output: str
+    lines: list
+
+    @property
+    def cases(self):
+        """By the test's name, for a run on one device."""
+        return {line["id"].partition("::")[2]: line for line in self.lines if line["type"] == "case"}
+
+    @property
+    def complete(self):
+        return bool(self.lines) and self.lines[-1]["type"] == "end"
+
+
+class Project:
+    """A user's folder."""
+
+    def __init__(self, folder):
+        self.folder = folder
+        self.environment = {name: value for name, value in os.environ.items() if not name.startswith("PYTEST_")}
+        self._runs = 0
+
+    def write(self, name, text):
+        path = self.folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(textwrap.dedent(text))
+        return name
+
+    def sample(self, name):
+        shutil.copy(ROOT / "tests" / "samples" / f"{name}.py", self.folder / f"test_{name}.py")
+        return f"test_{name}.py"
+
+    def install_stand_in(self, **environment):
+        """Add the back end `standin`, as a third party's package would."""
+        self.write("site/standin-1.dist-info/METADATA", "Name: standin\nVersion: 1\n")
+        self.write("site/standin-1.dist-info/entry_points.txt", "[lanewise.backends]\nstandin = standin:BACKEND\n")
+        shutil.copy(ROOT / "tests" / "samples" / "standin.py", self.folder / "site")
+        self.add_to_path("site")
+        self.environment |= environment | {"LANEWISE_CACHE": str(self.folder / "cache"), "CUDA_VISIBLE_DEVICES": ""}
+
+    def add_to_path(self, name):
+        folders = [str(self.folder / name), self.environment.get("PYTHONPATH")]
+        self.environment["PYTHONPATH"] = os.pathsep.join(filter(None, folders))
+
+    def start(self, *arguments):
+        return subprocess.Popen(
+            [sys.executable, "-m", *map(str, arguments)],
+            cwd=self.folder,
+            env=self.environment,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+        )
+
+    def module(self, *arguments, out=None):
+        process = self.start(*arguments)
+        output, _ = process.communicate()
+        return Finished(process.returncode, output, self.results(out) if out else [])
+
+    def results(self, out):
+        path = self.folder / out / "results.jsonl"
+        return [json.loads(line) for line in path.read_text().splitlines()] if path.exists() else []
+
+    def lanewise(self, *arguments, out=None):
+        return self.module("lanewise", *arguments, out=out)
+
+    def run(self, *arguments, command="run"):
+        self._runs += 1
+        return self.lanewise(command, *arguments, "--out", f"out{self._runs}", out=f"out{self._runs}")
+
+    def pytest(self, *arguments):
+        return self.module("pytest", *arguments)
+
+
+@pytest.fixture
+def project(tmp_path):
+    return Project(tmp_path)
+
+
+@pytest.fixture(scope="module")
+def shared_project(tmp_path_factory):
+    """For one run that many tests look at."""
+    return Project(tmp_path_factory.mktemp("project"))
+
+
+@cache
+def _unavailable(name):
+    try:
+        connect(name, Setup()).close()
+    except Unavailable as problem:
+        return f"{name} is {problem.state}: {problem.cause}"
+    return None
+
+
+@pytest.fixture(scope="session")
+def lacking():
+    """Skips for want of something optional, except in CI, which installs it all."""
+
+    def lack(reason):
+        (pytest.fail if os.environ.get("LANEWISE_TESTS_NEED_EVERYTHING") else pytest.skip)(reason)
+
+    return lack
+
+
+@pytest.fixture(scope="session")
+def need(lacking):
+    def need_devices(*names):
+        for name in names:
+            if reason := _unavailable(name):
+                (pytest.skip if name == "cuda" else lacking)(reason)  # CI has no GPU
+
+    return need_devices
+
+
+@pytest.fixture
+def host(need):
+    need("host:32")
+
+
+@pytest.fixture(scope="session")
+def reference():
+    """Data that others made, where a checkout has it beside itself."""
+    folder = ROOT.parent / "shared" / "reference"
+    if not folder.is_dir():
+        pytest.skip("the outside reference data is not beside this checkout")
+    return folder

@@ -1,0 +1,61 @@
+"""A back end that acts as the environment says, and logs what it is asked to compile and load."""
+
+import os
+from pathlib import Path
+
+from lanewise.capabilities import Capabilities, CompilerInfo
+from lanewise.errors import Failure, Kind, State, Unavailable
+from lanewise.runtime.interface import Backend
+
+BACKEND = Backend(
+    "standin",
+    "standin:Driver",
+    "standin:Compiler",
+    selectors=r"\d+",
+    visible_gpu=lambda: "standin" if os.environ.get("STANDIN_VISIBLE") else None,
+)
+
+
+def log(name, text):
+    with Path(name).open("a") as file:
+        file.write(text + "\n")
+
+
+class Compiler:
+    def __init__(self, toolchain):
+        self.version = os.environ.get("STANDIN_VERSION", "1.0")
+
+    def describe(self):
+        return CompilerInfo("standin", self.version, self.version, __file__, self.version)
+
+    def compile(self, unit):
+        log("compiled.log", f"{unit.arch} {' '.join(unit.entries)}")
+        log("texts.log", unit.text)
+        if (bad := os.environ.get("STANDIN_CRASH_ON")) and bad in unit.text:
+            os.abort()
+        if (bad := os.environ.get("STANDIN_REJECT")) and bad in unit.text:
+            raise Failure(Kind.COMPILE, "rejected")
+        return unit.text.encode()
+
+
+class Driver:
+    def __init__(self, selector, toolchain):
+        if os.environ.get("STANDIN_BROKEN") == "abort":
+            os.abort()
+        if os.environ.get("STANDIN_BROKEN"):
+            raise Unavailable(State.BROKEN, "the driver is too old", "update the driver")
+
+    @classmethod
+    def find(cls):
+        return ["0"]
+
+    def describe(self):
+        features, types = frozenset({"shuffle", "ballot", "vote", "match", "lane_mask"}), frozenset({"f16", "f64"})
+        arch = os.environ.get("STANDIN_ARCH", "sm_90")
+        return Capabilities("standin", arch, "Stand-in", ("cuda",), (32,), 49152, 1024, types, features, gpu=True)
+
+    def load(self, module):
+        log("texts.log", module.decode())
+
+    def launch(self, loaded, launch):
+        """Writes nothing."""

@@ -1,0 +1,104 @@
+"""One bad kernel is one failure, of the right kind, and the next case passes."""
+
+import os
+import shlex
+import signal
+import time
+from pathlib import Path
+
+import pytest
+
+KINDS = {
+    "syntax": ("compile", "undeclared_thing"),
+    "too_few": ("launch", "takes 2 arguments, but got 1"),
+    "too_many": ("launch", "takes 2 arguments, but got 3"),
+    "too_few_behind_a_macro": ("launch", "takes 3 arguments, but got 2"),
+    "scalar_for_buffer": ("launch", "got a scalar of int32"),
+    "wider_elements": ("launch", "got a buffer of int64"),
+    "bare_number": ("error", "bare Python int"),
+    "past_the_end": ("overrun", "element 32 of argument 2, which has 32 elements"),
+    "before_the_start": ("overrun", "element -1 of argument 2"),
+    "into_an_input": ("overrun", "argument 1, which is an input"),
+    "trap": ("crash", "k"),
+    "wild_write": ("crash", "kernel k"),
+    "hang": ("timeout", "more than 2 s"),
+    "wrong": ("mismatch", "expected 5 (0x00000005), got 6 (0x00000006)"),
+    "unwritten": ("unwritten", "1 of 32 compared elements were never written"),
+}
+
+
+@pytest.fixture(scope="module", params=["host:32", "sycl:cpu", "cuda"])
+def faulty(request, shared_project, need):
+    need(request.param)
+    return shared_project.run(shared_project.sample("faults"), "--device", request.param, "--timeout", "2")
+
+
+@pytest.mark.parametrize("fault", KINDS)
+def test_a_fault_fails_alone(faulty, fault):
+    bad, (kind, words) = faulty.cases[f"test_fault[{fault}-bad]"], KINDS[fault]
+    assert (bad["status"], bad["kind"]) == ("fail", kind)
+    assert words in bad["detail"]
+    assert faulty.cases[f"test_fault[{fault}-good]"]["status"] == "pass"
+
+
+def test_poison_is_a_failure_only_where_nothing_wrote_it(faulty):
+    assert faulty.cases["test_writes_the_poison"]["status"] == "pass"
+    assert faulty.cases["test_leaves_the_poison"]["kind"] == "unwritten"
+    assert faulty.cases["test_leaves_poison_within_the_bound"]["kind"] == "unwritten"
+
+
+def test_the_run_is_complete_and_failed(faulty):
+    assert (faulty.code, faulty.complete) == (1, True)
+    assert faulty.cases["test_fault[syntax-bad]"]["execution"] == "compiled"
+
+
+def test_the_printed_command_reruns_just_that_case(faulty, shared_project):
+    failed = faulty.cases["test_fault[wrong-bad]"]
+    assert f"seed: 0\nrerun: {failed['rerun']}" in faulty.output
+    again = shared_project.run(*shlex.split(failed["rerun"])[2:])
+    assert [(case["id"], case["detail"]) for case in again.cases.values()] == [(failed["id"], failed["detail"])]
+
+
+def descendants(pid):
+    stats = [path.read_text() for path in Path("/proc").glob("[0-9]*/stat") if path.exists()]
+    return [int(stat.split()[0]) for stat in stats if int(stat.rpartition(")")[2].split()[1]) == pid]
+
+
+def running(pid):
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
+    except OSError:
+        return False
+
+
+def eventually(condition, seconds):
+    deadline = time.monotonic() + seconds
+    while not condition() and time.monotonic() < deadline:
+        time.sleep(0.05)
+    return condition()
+
+
+@pytest.mark.skipif(not Path("/proc/self").exists(), reason="reads /proc")
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
+def test_a_stopped_run_keeps_its_results_and_leaves_no_process(project, host, stop):
+    project.write(
+        "test_spin.py",
+        """
+        import numpy as np, pytest
+        from lanewise import Kernel
+        SPIN = Kernel("k", cuda='__global__ void k(long t) { for (auto end = clock64() + t; clock64() < end;); }')
+        @pytest.mark.parametrize("seconds", [0, 25])
+        def test_spin(device, seconds):
+            device.launch(SPIN, np.int64(seconds * 10**9), threads=1)
+        """,
+    )
+    process = project.start("lanewise", "run", "test_spin.py", "--device", "host:32", "--out", "out")
+    assert eventually(lambda: len(project.results("out")) == 2, 60)
+    time.sleep(0.3)
+    children = descendants(process.pid)
+    os.kill(process.pid, stop)
+    process.communicate()
+    assert children
+    assert eventually(lambda: not any(map(running, children)), 5)
+    assert [line["type"] for line in project.results("out")] == ["run", "case"]
+    assert process.returncode == (2 if stop == signal.SIGINT else -stop)

@@ -1,0 +1,83 @@
+"""The emulated devices: what they make of a kernel that a GPU would hang on, and of each dialect."""
+
+import numpy as np
+import pytest
+from ml_dtypes import bfloat16
+
+from lanewise import Device, Kernel, Out
+from lanewise.errors import Failure, Kind
+from lanewise.runtime.connection import Setup
+from lanewise.runtime.discovery import connect
+
+
+@pytest.fixture(scope="module")
+def hosts(need):
+    need("host:32", "host:64")
+    connections = {lanes: connect(f"host:{lanes}", Setup()) for lanes in (32, 64)}
+    yield {lanes: Device(connection, [], built_in=False) for lanes, connection in connections.items()}
+    for connection in connections.values():
+        connection.close()
+
+
+def run(device, body, threads, dialect="cuda", **keywords):
+    source = f'extern "C" __global__ void k(long long* y) {{ int i = threadIdx.x; {body} }}'
+    return device.launch(Kernel("k", **{dialect: source}, **keywords), Out(threads, np.int64), threads=threads)[0]
+
+
+@pytest.mark.parametrize(
+    ("body", "threads", "words"),
+    [
+        ("if (i < 16) y[i] = __shfl_sync(~0u, i, 0);", 32, "lane 16 never arrives: it has left the kernel"),
+        ("if (i != 9) __syncwarp(); __syncthreads();", 32, "lane 9 never arrives: it waits at a barrier"),
+        ("y[i] = i ? __any_sync(~0u, 1) : __all_sync(~0u, 1);", 32, "lane 1 never arrives: it waits with another"),
+        ("y[i] = __ballot_sync(~0u, 1);", 40, "sub-group 1 has the mask 0xffffffff, but lane 8 never arrives"),
+        ("y[i] = __ballot_sync(1, 1);", 2, "lane 1 called __ballot_sync with the mask 0x1, which leaves it out"),
+        ("y[i] = __shfl_sync(~0u, i, 0, 12);", 32, "the width 12"),
+    ],
+)
+def test_a_bad_mask_is_an_error_and_not_a_hang(hosts, body, threads, words):
+    with pytest.raises(Failure, match=words) as caught:
+        run(hosts[32], body, threads)
+    assert caught.value.kind is Kind.ERROR
+
+
+def test_hip_refuses_a_32_bit_mask(hosts):
+    with pytest.raises(Failure, match="masks are 64-bit") as caught:
+        run(hosts[64], "y[i] = __ballot_sync(~0u, 1);", 64, "hip")
+    assert caught.value.kind is Kind.COMPILE
+
+
+@pytest.mark.parametrize("lanes", [32, 64])
+def test_hip_collectives_without_a_mask_reconverge(hosts, lanes):
+    body = "int odd = 0;\n if (i & 1) odd = __popcll(__ballot(1));\n y[i] = __shfl_xor(odd, 1) + 100 * warpSize;"
+    assert run(hosts[lanes], body, lanes, "hip").tolist() == [100 * lanes + lanes // 2, 100 * lanes] * (lanes // 2)
+
+
+def test_barriers_span_sub_groups(hosts):
+    body = "static __shared__ int s[96]; s[i] = i; int n = __syncthreads_count(i % 3 == 0); y[i] = s[95 - i] + n;"
+    assert run(hosts[32], body, 96).tolist() == [127 - i for i in range(96)]
+
+
+def test_dynamic_shared_memory_has_guards_too(hosts):
+    with pytest.raises(Failure, match="outside its 128 bytes") as caught:
+        run(hosts[32], "extern __shared__ int s[]; s[i + 1] = 1;", 32, shared_bytes=128)
+    assert caught.value.kind is Kind.OVERRUN
+
+
+@pytest.mark.parametrize(("spelt", "dtype"), [("__half", np.float16), ("__nv_bfloat16", bfloat16)])
+def test_narrow_floats_convert_as_numpy_does(hosts, spelt, dtype):
+    every = np.arange(1 << 16, dtype=np.uint16).view(dtype)
+    with np.errstate(all="ignore"):
+        wide = every.astype(np.float32)
+        ties = (wide[:-1] / 2 + wide[1:] / 2).astype(np.float32)
+        floats = np.concatenate([ties, np.nextafter(ties, np.float32(0)), np.float32([65520, 3.4e38])])
+        floats = floats[~np.isnan(floats)]
+        expected = floats.astype(dtype)
+    source = f"""#include <cuda_bf16.h>
+        extern "C" __global__ void k(const {spelt}* h, float* widened, const float* f, {spelt}* narrowed) {{
+            for (int i = 0; i < 65536; ++i) widened[i] = h[i];
+            for (int i = 0; i < {len(floats)}; ++i) narrowed[i] = f[i]; }}"""
+    arguments = every, Out(1 << 16, np.float32), floats, Out(len(floats), dtype)
+    widened, narrowed = hosts[32].launch(Kernel("k", cuda=source), *arguments, threads=1)
+    assert np.array_equal(widened, wide, equal_nan=True)
+    assert narrowed.tobytes() == expected.tobytes()
