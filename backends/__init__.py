@@ -1,6 +1,6 @@
 """The built-in back ends. Only the modules that these records name import a vendor's library."""
 
-from lanewise.backends import hardware
+from lanewise.backends import hardware, nvidia_targets
 from lanewise.runtime.interface import Backend
 
 CUDA = Backend(
@@ -9,6 +9,7 @@ CUDA = Backend(
     compiler="lanewise.backends.nvrtc:Nvrtc",
     selectors=r"\d+",
     visible_gpu=lambda: "cuda" if hardware.nvidia_visible() else None,
+    targets=nvidia_targets.targets,
 )
 HIP = Backend(
     "hip",

@@ -4,17 +4,18 @@ import ctypes
 import importlib
 import importlib.util
 from abc import ABC, abstractmethod
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, ClassVar
 
 import numpy as np
 
+from lanewise.backends import nvidia_targets
 from lanewise.capabilities import Capabilities
 from lanewise.errors import Failure, Kind, State, Unavailable
 from lanewise.runtime.interface import Launch
 from lanewise.runtime.signature import wrong_count
 
-_COLLECTIVES = frozenset({"shuffle", "ballot", "vote", "lane_mask", "match"})
 _NO_DEVICE = 100  # cudaErrorNoDevice and hipErrorNoDevice
 _MAX_DYNAMIC_SHARED_SIZE_BYTES = 8  # a CUfunction_attribute
 
@@ -125,21 +126,13 @@ class CudaDriver(CupyDriver):
         return bool(cls._binding().runtime.driverGetVersion())
 
     def describe(self) -> Capabilities:
-        properties = self._properties
-        number = properties["major"] * 10 + properties["minor"]
-        features = _COLLECTIVES - ({"match"} if number < 70 else set()) | ({"reduce"} if number >= 80 else set())
-        driver = self._runtime.driverGetVersion()
-        return Capabilities(
-            backend="cuda",
-            arch=f"sm_{number}",
+        properties, driver = self._properties, self._runtime.driverGetVersion()
+        return replace(
+            nvidia_targets.capabilities(f"sm_{properties['major']}{properties['minor']}"),
             model=properties["name"].decode(),
-            dialects=("cuda",),
             sub_group_sizes=(properties["warpSize"],),
             shared_bytes=max(properties["sharedMemPerBlock"], properties["sharedMemPerBlockOptin"]),
             group_size=properties["maxThreadsPerBlock"],
-            types=frozenset({"f16", "f64", "long", *(["bf16"] if number >= 80 else [])}),
-            features=features,
-            gpu=True,
             driver=f"CUDA {driver // 1000}.{driver % 1000 // 10}, CuPy {importlib.import_module('cupy').__version__}",
         )
 
@@ -183,7 +176,7 @@ class HipDriver(CupyDriver):
             shared_bytes=properties["sharedMemPerBlock"],
             group_size=properties["maxThreadsPerBlock"],
             types=frozenset({"f16", "f64", "long"}),
-            features=_COLLECTIVES,
+            features=frozenset({"shuffle", "ballot", "vote", "lane_mask", "match"}),
             gpu=True,
             driver=f"HIP {self._runtime.driverGetVersion()}, CuPy {importlib.import_module('cupy').__version__}",
         )

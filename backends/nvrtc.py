@@ -5,12 +5,12 @@ import os
 import re
 from pathlib import Path
 
-from lanewise.backends import libraries
+from lanewise.backends import libraries, nvdisasm
 from lanewise.backends.rtc import compile_program
 from lanewise.build.cache import file_sha256, files_sha256
 from lanewise.capabilities import CompilerInfo
 from lanewise.errors import State, Unavailable
-from lanewise.runtime.interface import Unit
+from lanewise.runtime.interface import Listing, Unit
 
 _FIX = "install Lanewise with its cuda13 or cuda12 extra (nvrtc, to compile only)"
 _LIBRARY, _HEADER = "libnvrtc.so.*", "cuda_fp16.h"
@@ -18,6 +18,7 @@ _LIBRARY, _HEADER = "libnvrtc.so.*", "cuda_fp16.h"
 
 class Nvrtc:
     def __init__(self, toolchain: Path | None) -> None:
+        self._toolchain = toolchain
         self._path, self._headers = _locate(toolchain)
         # By absolute path and first, or NVRTC would take the builtins of whichever release the loader finds.
         self._builtins = sorted(self._path.parent.glob("libnvrtc-builtins.so.*"))[:1]
@@ -52,8 +53,12 @@ class Nvrtc:
     def compile(self, unit: Unit) -> bytes:
         own_arch = any(option.startswith(("-arch", "--gpu-architecture")) for option in unit.options)
         options = [*([] if own_arch else [f"-arch={unit.arch}"]), *unit.options, *self._options]
-        # A cubin, since loading PTX would make the driver the assembler, and hide this toolchain's.
-        return compile_program(self._library, "nvrtc", unit.text, options, "CUBIN")
+        # A cubin unless PTX is asked for, which makes the driver the assembler and hides this toolchain's.
+        product = "PTX" if unit.arch.startswith("compute_") else "CUBIN"
+        return compile_program(self._library, "nvrtc", unit.text, options, product)
+
+    def disassemble(self, binary: bytes) -> Listing | str:
+        return nvdisasm.disassemble(binary, self._toolchain)
 
     def _archs(self) -> tuple[str, ...]:
         count = ctypes.c_int()

@@ -5,9 +5,8 @@ from typing import NamedTuple
 
 from lanewise.errors import unknown
 
-NVIDIA = tuple(f"sm_{number}" for number in (50, 52, 53, 60, 61, 62, 70, 72, 75, 80, 86, 87, 88, 89, 90)) + tuple(
-    f"sm_{number}" for number in ("90a", 100, "100a", 103, "103a", 107, 110, "110a", 120, "120a", 121, "121a")
-)
+_SM = (50, 52, 53, 60, 61, 62, 70, 72, 75, 80, 86, 87, 88, 89, 90, 100, 103, 107, 110, 120, 121)
+NVIDIA = (*(f"sm_{number}" for number in _SM), *(f"sm_{number}a" for number in _SM if number >= 90))
 AMD = tuple(f"gfx{number}" for number in (908, "90a", 942, 950, 1030, 1100, 1101, 1102, 1151, 1200, 1201))
 
 

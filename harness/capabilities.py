@@ -86,10 +86,13 @@ class Capabilities:
     emulated: bool = False
     driver: str = ""
     compiler: CompilerInfo | None = None
+    # Only where a GPU poses as an older `arch`: what it really is, and what turns PTX into its machine code.
+    chip: str | None = None
+    assembler: str | None = None
 
     @property
     def target(self) -> str:
-        return f"{self.backend}/{self.arch}"
+        return f"{self.backend}/{self.arch}" + (f"-on-{self.chip}" if self.chip else "")
 
 
 @dataclass(frozen=True)

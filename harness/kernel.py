@@ -18,6 +18,14 @@ Options = str | Sequence[str]
 
 
 @dataclass(frozen=True)
+class Opcode:
+    """What a kernel's machine code must hold."""
+
+    pattern: str  # a regular expression for the whole opcode
+    expanded: bool = False  # the target lacks the instruction, and the compiler makes it out of these
+
+
+@dataclass(frozen=True)
 class Source:
     """One kernel in one dialect. Sources that agree in dialect, arch and options can share a module."""
 
@@ -29,6 +37,7 @@ class Source:
     options: tuple[str, ...] = ()
     imitated: tuple[str, ...] = ()  # operations that the dialect lacks, and the text composes
     included: str = ""  # a digest of the user's files that the body includes
+    opcode: Opcode | None = None
 
     @cached_property
     def key(self) -> str:

@@ -14,6 +14,7 @@ RUN_OPTIONS: dict[str, dict[str, Any]] = {
     "tier": {"choices": TIERS, "help": "how much of the built-in suites to run (default: standard)"},
     "seed": {"type": int, "metavar": "N", "help": "varies every case's inputs (default: 0)"},
     "toolchain": {"metavar": "DIR", "help": "the compiler to use in place of the installed one"},
+    "as": {"metavar": "ARCH", "help": "gate and build as an older NVIDIA architecture, and run that through PTX"},
     "out": {"metavar": "DIR", "help": "the folder for results.jsonl"},
     "overwrite": {"action": "store_true", "help": "replace an earlier run in that folder"},
     "strict": {"action": "store_true", "help": "let known issues fail"},

@@ -1,6 +1,7 @@
 """A built-in kernel: a template, written once, rendered over the prelude of a device's dialect."""
 
 import hashlib
+from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -9,7 +10,7 @@ import jinja2
 
 from lanewise.build.batches import Batchable
 from lanewise.capabilities import Capabilities, Needs
-from lanewise.kernel import DIALECTS, Source
+from lanewise.kernel import DIALECTS, Opcode, Source
 from lanewise.kernels.types import Type
 
 _TEMPLATES = Path(__file__).with_name("templates")
@@ -25,7 +26,15 @@ _CUDA_HEADERS = {"f16": "#include <cuda_fp16.h>", "bf16": "#include <cuda_bf16.h
 
 class Template(Batchable):
     def __init__(
-        self, template: str, needs: Needs, /, *, cost: int = 1, dialects: tuple[str, ...] = DIALECTS, **parameters: Any
+        self,
+        template: str,
+        needs: Needs,
+        /,
+        *,
+        cost: int = 1,
+        dialects: tuple[str, ...] = DIALECTS,
+        opcode: Callable[[Capabilities], Opcode | None] = lambda device: None,
+        **parameters: Any,
     ) -> None:
         """`parameters` are the template's variables, and `str` must tell their values apart."""
         described = " ".join([template, *(f"{name}={value}" for name, value in parameters.items())])
@@ -35,6 +44,7 @@ class Template(Batchable):
         self._template = template
         self._needs = needs
         self._dialects = dialects
+        self._opcode = opcode
 
     def _flags(self, device: Capabilities) -> tuple[str, ...]:
         return ()
@@ -51,7 +61,16 @@ class Template(Batchable):
         )
         prelude = (_prelude(rendering.dialect), *rendering.headers)
         imitations = tuple(sorted(rendering.imitations))
-        return Source(rendering.dialect, arch, self.name, body.strip() + "\n", prelude, self._flags(device), imitations)
+        return Source(
+            rendering.dialect,
+            arch,
+            self.name,
+            body.strip() + "\n",
+            prelude,
+            self._flags(device),
+            imitations,
+            opcode=self._opcode(device),
+        )
 
 
 class _Rendering:

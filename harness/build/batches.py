@@ -25,7 +25,8 @@ class Batchable(Kernel):
 
 def build_arch(device: Capabilities, least_archs: Iterable[str | None]) -> str:
     """The device's own architecture, in its exclusive form (sm_90a) only for code that asks for that."""
-    return next((arch for arch in least_archs if arch and architectures.rank(arch).exclusive), device.arch)
+    arch = next((arch for arch in least_archs if arch and architectures.rank(arch).exclusive), device.arch)
+    return arch.replace("sm_", "compute_") if device.chip else arch  # another chip runs it only as PTX
 
 
 def cut(kernels: Iterable[Batchable], device: Capabilities) -> list[list[Batchable]]:

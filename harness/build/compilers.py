@@ -3,11 +3,12 @@
 import hashlib
 import queue
 from pathlib import Path
+from typing import Any
 
 from lanewise.build.cache import Cache
 from lanewise.capabilities import CompilerInfo
 from lanewise.errors import Failure, Kind, State, Unavailable
-from lanewise.runtime.interface import Unit
+from lanewise.runtime.interface import Listing, Unit
 from lanewise.runtime.service import BUILD_SECONDS, Service
 
 
@@ -36,9 +37,13 @@ class CompilerPool:
             return binary
         with self._cache.making(entry, wait=wait):
             if (binary := self._cache.get(entry)) is None:
-                binary = self._compile(unit)
+                binary = bytes(self._call("compile", unit))
                 self._cache.put(entry, binary)
         return binary
+
+    def disassemble(self, binary: bytes) -> Listing | str:
+        listing: Listing | str = self._call("disassemble", binary)
+        return listing
 
     def interrupt(self) -> None:
         self._closed = True
@@ -49,17 +54,16 @@ class CompilerPool:
         for service in self._services:
             service.stop()
 
-    def _compile(self, unit: Unit) -> bytes:
+    def _call(self, method: str, argument: object) -> Any:
         if self._closed:
             raise InterruptedError
         service = self._take()
         try:
-            binary: bytes = service.call("compile", unit, doing=self.info.name, seconds=BUILD_SECONDS)
+            return service.call(method, argument, doing=self.info.name, seconds=BUILD_SECONDS)
         except Failure as failure:
             raise as_compile_failure(failure) from None
         finally:
             self._idle.put(service)
-        return binary
 
     def _take(self) -> Service:
         try:

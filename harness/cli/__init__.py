@@ -3,10 +3,13 @@
 import argparse
 import sys
 from collections.abc import Sequence
+from importlib import import_module
 from typing import NoReturn
 
-from lanewise.cli import devices, run
 from lanewise.errors import ExitCode, Unavailable, UsageError
+
+# Each is a module here, with a docstring for its help, `add_arguments(parser)` and `execute(options)`.
+_COMMANDS = ("devices", "run", "build")
 
 
 class Parser(argparse.ArgumentParser):
@@ -28,8 +31,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     parser = Parser(prog="lanewise", description="Do the kernels compute the right bits?", allow_abbrev=False)
     parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
     commands = parser.add_subparsers(title="commands", dest="command", required=True, metavar="COMMAND")
-    for command in (devices, run):
-        name = command.__name__.rpartition(".")[2]
+    for name in _COMMANDS:
+        command = import_module(f"lanewise.cli.{name}")
         own = commands.add_parser(name, help=command.__doc__, description=command.__doc__, allow_abbrev=False)
         command.add_arguments(own)
         own.set_defaults(execute=command.execute)

@@ -1,95 +1,14 @@
 """Run the suites, or your own tests, on a device."""
 
 import argparse
-import json
-import os
-import time
-from collections.abc import Sequence
-from importlib.resources import files
-from pathlib import Path
-from typing import Any
 
-from lanewise.errors import unknown
+from lanewise.cli import session
 from lanewise.options import RUN_OPTIONS
-
-_DOCUMENTED = {
-    "-k": ("EXPRESSION", "run only the cases whose names match, as in pytest"),
-    "-n": ("WORKERS", "run in this many processes, with pytest-xdist"),
-}
-# Others of pytest's that take a value, which would otherwise be read as a suite.
-_ALSO_VALUED = (
-    "-m -p -o -c -r -W --maxfail --junitxml --junit-xml --deselect --ignore --durations --tb --dist --tx --rootdir"
-)
-
-
-class _PassOn(argparse.Action):
-    def __call__(
-        self, _: argparse.ArgumentParser, options: argparse.Namespace, value: Any, flag: str | None = None
-    ) -> None:
-        options.pytest_arguments = [*options.pytest_arguments, flag, value]
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "targets",
-        nargs="*",
-        metavar="SUITE|PATH",
-        help="a built-in suite, a case's id, or your own tests (default: every suite)",
-    )
-    for name, settings in RUN_OPTIONS.items():
-        parser.add_argument(f"--{name}", **settings)
-    for flag in [*_DOCUMENTED, *_ALSO_VALUED.split()]:
-        metavar, text = _DOCUMENTED.get(flag, (None, argparse.SUPPRESS))
-        parser.add_argument(flag, action=_PassOn, dest="pytest_arguments", default=[], metavar=metavar, help=text)
-    parser.epilog = "Any other option goes to pytest. With no --out, results go to a new folder in lanewise-results/."
+    session.add_arguments(parser, RUN_OPTIONS)
 
 
 def execute(options: argparse.Namespace) -> int:
-    import pytest
-
-    from lanewise.plugin.identity import SUITES_CONFIG
-
-    flags = [word for word in options.rest if word.startswith("-") and word != "--"]
-    suites, paths = split_targets([*options.targets, *(word for word in options.rest if not word.startswith("-"))])
-    options.out = options.out or f"lanewise-results/{time.strftime('%Y%m%d-%H%M%S')}-{os.getpid()}"
-    arguments = [f"--lw-command={json.dumps({'suites': suites, 'paths': paths})}", *_as_pytest_options(options)]
-    arguments += ["-q", "-rN", "-o", "console_output_style=classic"]
-    if not paths:
-        # The suites answer to no configuration or plugin that happens to be around.
-        os.environ["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
-        arguments += ["-c", str(suites_folder() / SUITES_CONFIG), "-p", "lanewise.plugin", "-p", "xdist.plugin"]
-    return pytest.main([*arguments, *options.pytest_arguments, *flags, *paths])
-
-
-def suites_folder() -> Path:
-    return Path(str(files("lanewise.suites")))
-
-
-def split_targets(targets: Sequence[str]) -> tuple[list[str], list[str]]:
-    """Those in the built-in suites, and the user's own paths. A suite's name wins; `./warp` is a path."""
-    root = suites_folder()
-    names = sorted({file.parent.name for file in root.glob("*/test_*.py")})
-    suites, paths = [], []
-    for target in targets:
-        path = target.partition("::")[0]
-        if path.partition("/")[0] in names and (root / path).exists():
-            suites.append(target)
-        elif Path(path).exists():
-            paths.append(target)
-        else:
-            raise unknown(
-                "suite or path",
-                path,
-                [*names, *(file.relative_to(root).as_posix() for file in root.glob("*/test_*.py") if "/" in path)],
-            )
-    return suites if targets else names, paths
-
-
-def _as_pytest_options(options: argparse.Namespace) -> list[str]:
-    words = []
-    for name in RUN_OPTIONS:
-        given = getattr(options, name.replace("-", "_"))
-        for value in given if isinstance(given, list) else [given]:
-            if value is not None and value is not False:
-                words.append(f"--lw-{name}" if value is True else f"--lw-{name}={value}")
-    return words
+    return session.run_pytest(options)

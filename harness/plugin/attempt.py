@@ -7,9 +7,11 @@ from dataclasses import replace
 
 import pytest
 
+from lanewise.build.offline import OfflineTarget
 from lanewise.capabilities import Needs
 from lanewise.checks.compare import compared
 from lanewise.errors import Failure, Kind, Unavailable
+from lanewise.kernel import Kernel
 from lanewise.plugin.identity import case_id, suites_root
 from lanewise.plugin.settings import Settings
 from lanewise.results.records import Case, Execution, Status
@@ -19,11 +21,13 @@ from lanewise.runtime.device import Device
 
 
 class Attempt:
-    def __init__(self, item: pytest.Item, settings: Settings, name: str, connection: Connection | Unavailable) -> None:
+    def __init__(
+        self, item: pytest.Item, settings: Settings, name: str, connection: Connection | OfflineTarget | Unavailable
+    ) -> None:
         self._item = item
         self._settings = settings
         self._connection = connection
-        self._capabilities = connection.capabilities if isinstance(connection, Connection) else None
+        self._capabilities = None if isinstance(connection, Unavailable) else connection.capabilities
         self._built_in = suites_root(item.path) is not None
         self._device: Device | None = None
         self._compared_before = compared.elements
@@ -32,10 +36,22 @@ class Attempt:
         self._case = Case(case_id(item), name, self._capabilities.target if self._capabilities else name, Status.PASS)
 
     def open_device(self, needs: Sequence[Needs]) -> Device:
-        if isinstance(self._connection, Unavailable):
+        if not isinstance(self._connection, Connection):
             raise Failure(Kind.ERROR, f"device {self._case.device}: {self._connection}")
         self._device = Device(self._connection, needs, built_in=self._built_in)
         return self._device
+
+    def build(self, kernels: Sequence[Kernel], needs: Sequence[Needs]) -> None:
+        """In place of the test's body, under `lanewise build`."""
+        target = self._connection
+        assert isinstance(target, OfflineTarget)
+        reasons = [kernel._unmet_by(target.capabilities) for kernel in kernels]
+        if all(reasons):
+            pytest.skip(next(filter(None, reasons), "no kernel is known at collection, from parameters or globals"))
+        self._case = replace(self._case, execution=Execution.COMPILED)
+        for kernel, reason in zip(kernels, reasons, strict=True):
+            if not reason and (seen := target.build(kernel, [need.min_arch for need in needs])):
+                self._case = replace(self._case, machine_code=seen)
 
     def observe(self, report: pytest.TestReport, call: pytest.CallInfo[None]) -> None:
         """Note one phase's outcome, and make `report` agree with it."""
@@ -53,6 +69,8 @@ class Attempt:
             vars(report)["lanewise_case"] = self._result().to_json()
 
     def _checked_something(self) -> bool:
+        if self._settings.build_for:
+            return self._case.execution is Execution.COMPILED
         return bool(self._device and self._device._launches and compared.elements > self._compared_before)
 
     def _fail(self, report: pytest.TestReport, error: BaseException | None) -> None:
@@ -84,7 +102,13 @@ class Attempt:
         if not self._built_in:
             path = os.path.relpath(self._item.path, self._item.config.invocation_params.dir)
             target = f"{path}::{target.partition('::')[2]}"
-        words = ["lanewise", "run", target, "--device", self._case.device, "--seed", str(self._settings.seed)]
+        settings = self._settings
+        if settings.build_for:
+            words = ["lanewise", "build", target, "--target", settings.build_for]
+        else:
+            words = ["lanewise", "run", target, "--device", self._case.device, "--seed", str(settings.seed)]
+        if arch := settings.setup.pose_as:
+            words += ["--as", arch]
         if toolchain := self._settings.setup.toolchain:
             words += ["--toolchain", str(toolchain)]
         return shlex.join(words)

@@ -48,6 +48,7 @@ class Recorder:
             option, command = self._config.option, settings.command
             self._writer.begin(
                 {connection.name: connection.capabilities for connection in selection.connected},
+                command="build" if settings.build_for else "run",
                 seed=settings.seed,
                 options={"strict": settings.strict, "timeout": settings.setup.launch_seconds},
                 selection={
@@ -90,7 +91,9 @@ class Recorder:
         if status in (pytest.ExitCode.USAGE_ERROR, pytest.ExitCode.INTERNAL_ERROR):
             return status, ""
         if not self._began and status != pytest.ExitCode.INTERRUPTED:
-            return ExitCode.MISSING, "\n".join([*self._selection().problems, "NOT RUN: a required device is missing"])
+            return ExitCode.MISSING, "\n".join(
+                [*self._selection().problems, "NOT RUN: a required device or compiler is missing"]
+            )
         if status == pytest.ExitCode.INTERRUPTED or self._finished < session.testscollected:
             return ExitCode.INCOMPLETE, f"INCOMPLETE: {self._finished} of {session.testscollected} tests finished"
         if status == pytest.ExitCode.NO_TESTS_COLLECTED:
@@ -126,7 +129,9 @@ class Recorder:
         notes = [f"warning: {warning}" for warning in selection.warnings]
         if not self._summary.all_skipped:
             notes += [f"warning: every case skipped on {device}" for device in self._summary.idle_devices()]
-        if selection.connected and not any(connection.capabilities.gpu for connection in selection.connected):
+        if self._settings.build_for:
+            notes.append("No kernel was launched: these results say only that the kernels compile.")
+        elif selection.connected and not any(connection.capabilities.gpu for connection in selection.connected):
             notes.append("No GPU was tested: these results are evidence about CPU devices only.")
         if self._writer:
             notes.append(f"results: {self._writer.path}")

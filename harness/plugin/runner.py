@@ -13,17 +13,20 @@ from lanewise.build.batches import Batchable
 from lanewise.capabilities import Needs
 from lanewise.cases import CaseTable, Parameters
 from lanewise.errors import Failure, Kind, Unavailable
+from lanewise.kernel import Kernel
 from lanewise.options import TIERS
 from lanewise.plugin import OUR_DEVICE
 from lanewise.plugin.attempt import Attempt
 from lanewise.plugin.identity import chosen_device, device_parameter
+from lanewise.plugin.kernels import kernels_of
 from lanewise.plugin.marker import read_marker
 from lanewise.plugin.recorder import Recorder
 from lanewise.plugin.settings import Settings, usage_errors
 from lanewise.runtime.device import Device
-from lanewise.runtime.discovery import Selection, select
+from lanewise.runtime.discovery import Selection, select, select_target
 
 _NEEDS = pytest.StashKey[list[Needs]]()
+_KERNELS = pytest.StashKey[list[Kernel]]()
 _ATTEMPT = pytest.StashKey[Attempt]()
 
 
@@ -37,9 +40,7 @@ class Runner:
         # Devices start while pytest collects. A controller that nobody asked about devices needs none.
         idle = config.getoption("dist", "no") != "no" and not (settings.own_exit_codes or settings.out)
         starter = ThreadPoolExecutor(1)
-        self._selection = starter.submit(
-            lambda: Selection({}) if self._listing or idle else select(settings.devices, settings.setup)
-        )
+        self._selection = starter.submit(lambda: Selection({}) if self._listing or idle else self._select())
         starter.shutdown(wait=False)
         config.add_cleanup(lambda: self._selection.result().close())
         self.recorder = None
@@ -49,6 +50,12 @@ class Runner:
         if command := settings.command:
             suites = [f"{files('lanewise.suites')}/{suite}" for suite in command.suites]
             config.args = [each for target in [*suites, *command.paths] for each in self._on_each_device(target)]
+
+    def _select(self) -> Selection:
+        settings = self._settings
+        if settings.build_for:
+            return select_target(settings.build_for, settings.setup)
+        return select(settings.devices, settings.setup)
 
     @property
     def _device_names(self) -> list[str]:
@@ -79,6 +86,8 @@ class Runner:
     @pytest.hookimpl(wrapper=True)
     def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> Generator[None]:
         items[:] = [item for item in items if _table(item) is None or _parameters(item)]
+        if self._settings.build_for:
+            items[:] = [item for item in items if OUR_DEVICE in getattr(item, "fixturenames", ())]
         for item in items:
             if OUR_DEVICE in getattr(item, "fixturenames", ()):
                 with usage_errors(f"{item.nodeid}: "):
@@ -103,7 +112,17 @@ class Runner:
                 reason = next(filter(None, [*reasons, case and case.kernel._unmet_by(device)]), None)
                 if reason:
                     item.add_marker(pytest.mark.skip(reason=reason))
+            if self._settings.build_for and isinstance(item, pytest.Function):
+                item.stash[_KERNELS] = kernels_of(item)
+                item.fixturenames = []  # a build runs none of a test's code
         yield
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_pyfunc_call(self, pyfuncitem: pytest.Function) -> bool | None:
+        if _KERNELS not in pyfuncitem.stash:
+            return None
+        pyfuncitem.stash[_ATTEMPT].build(pyfuncitem.stash[_KERNELS], pyfuncitem.stash[_NEEDS])
+        return True
 
     def device_for(self, item: pytest.Item) -> Device:
         if _ATTEMPT not in item.stash:

@@ -12,15 +12,16 @@ import pytest
 from lanewise.build.builder import usable_cores
 from lanewise.errors import UsageError
 from lanewise.runtime.connection import Setup
-from lanewise.runtime.discovery import device_names
+from lanewise.runtime.discovery import device_names, static_target
 
 
 @dataclass(frozen=True)
 class Command:
-    """What `lanewise run` was asked to run."""
+    """What `lanewise run` or `lanewise build` was asked for."""
 
     suites: list[str]  # relative to the built-in suites' folder
     paths: list[str]
+    build_for: str | None = None
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,10 @@ class Settings:
     def own_exit_codes(self) -> bool:
         return bool(self.command or self.devices)
 
+    @property
+    def build_for(self) -> str | None:
+        return self.command.build_for if self.command else None
+
     @classmethod
     def read(cls, config: pytest.Config) -> "Settings":
         option, worker = config.option, getattr(config, "workerinput", {})
@@ -50,6 +55,9 @@ class Settings:
         toolchain = (here / option.lw_toolchain).resolve() if option.lw_toolchain else None
         if toolchain and not toolchain.is_dir():
             raise UsageError(f"the toolchain {option.lw_toolchain} is not a folder")
+        for arch in filter(None, [option.lw_as, command and command.build_for]):
+            static_target(arch)
+        threads = max(1, usable_cores() // worker.get("workercount", 1))
         return cls(
             command=command,
             devices=worker.get("lanewise_devices") or device_names(option.lw_device or []),
@@ -58,7 +66,7 @@ class Settings:
             out=here / option.lw_out if option.lw_out else None,
             overwrite=option.lw_overwrite,
             strict=option.lw_strict,
-            setup=Setup(toolchain, seconds, max(1, usable_cores() // worker.get("workercount", 1))),
+            setup=Setup(toolchain, seconds, threads, option.lw_as and option.lw_as.lower()),
         )
 
 

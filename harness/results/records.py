@@ -33,6 +33,7 @@ class Case:
     seconds: float = 0
     compared: int | None = None  # elements
     imitated: list[str] | None = None
+    machine_code: str | None = None  # "found: ...", "expanded into: ..." or "not checked: ..."
     reason: str | None = None
     kind: Kind | None = None
     detail: str | None = None

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from lanewise.results.records import Case, Execution, Status
 
 _NAMED = 20
+_MACHINE_CODE = {"found": "hold their instruction", "expanded into": "hold what the compiler expands theirs into"}
 
 
 class Summary:
@@ -15,6 +16,7 @@ class Summary:
         self.statuses: Counter[Status] = Counter()
         self._rows: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
         self._skips: Counter[tuple[str, str]] = Counter()
+        self._machine_code: Counter[str] = Counter()
         self._failed: list[Case] = []
         self._known: dict[str, list[Case]] = defaultdict(list)
 
@@ -24,6 +26,8 @@ class Summary:
         row[case.status] += 1
         if case.execution and case.status is not Status.SKIP:
             row[case.execution] += 1
+        if seen := case.machine_code:
+            self._machine_code[_MACHINE_CODE.get(seen.partition(":")[0], seen)] += 1
         if case.status is Status.SKIP:
             self._skips[case.device, case.reason or ""] += 1
         elif case.waiver:
@@ -51,6 +55,9 @@ class Summary:
     def lines(self) -> Iterator[str]:
         if self._rows:
             yield from self._counts()
+        if self._machine_code:
+            yield "\nmachine code:"
+            yield from (f"  {count:>6}  {seen}" for seen, count in self._machine_code.most_common())
         if self._skips:
             yield "\nskipped:"
             for (device, reason), count in sorted(self._skips.items(), key=lambda skip: (skip[0][0], -skip[1])):

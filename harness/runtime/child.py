@@ -31,6 +31,9 @@ class Host:
     def compile(self, unit: Unit) -> bytes:
         return bytes(self._hosted.compile(unit))
 
+    def disassemble(self, binary: bytes) -> object:
+        return self._hosted.disassemble(binary)
+
     def load(self, name: str, module: bytes | Unit, in_place_of: str | None) -> None:
         if in_place_of:
             del self._modules[in_place_of]

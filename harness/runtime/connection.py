@@ -4,10 +4,12 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from lanewise.architectures import satisfies
+from lanewise.build.batches import build_arch
 from lanewise.build.builder import Builder, Module
 from lanewise.build.compilers import CompilerPool, as_compile_failure
 from lanewise.capabilities import Capabilities
-from lanewise.errors import Failure, Kind
+from lanewise.errors import Failure, Kind, State, Unavailable
 from lanewise.runtime.interface import Backend, Launch, Unit
 from lanewise.runtime.service import BUILD_SECONDS, Service
 
@@ -21,6 +23,7 @@ class Setup:
     toolchain: Path | None = None
     launch_seconds: float = 30
     build_threads: int = 1
+    pose_as: str | None = None  # an older architecture
 
 
 class Connection:
@@ -35,9 +38,13 @@ class Connection:
             compilers = backend.compiler and beside.submit(CompilerPool, backend.compiler, setup.toolchain)
             try:
                 self.capabilities: Capabilities = self._driver.start()
+                if setup.pose_as:
+                    self.capabilities = _posing(self.capabilities, setup.pose_as, backend)
                 if compilers:
                     self._compilers = compilers.result()
                     self._compilers.require(self.capabilities.arch)
+                    if setup.pose_as:
+                        self._try_ptx(self._compilers)
             except BaseException:
                 self._driver.stop()
                 if compilers and not compilers.exception():
@@ -86,9 +93,34 @@ class Connection:
         self._loaded.pop(module.name, None)
         self._loaded[module.name] = None
 
+    def _try_ptx(self, compilers: CompilerPool) -> None:
+        """A driver refuses the PTX of a toolchain newer than itself, which is no fault of any kernel."""
+        unit = Unit("cuda", build_arch(self.capabilities, []), 'extern "C" __global__ void k() {}', ("k",), ())
+        name = f"empty for {unit.arch}"
+        try:
+            self._load(Module(name, compilers.compile(name, unit, wait=True)))
+        except Failure as failure:
+            cause = f"the PTX of {compilers.info.name} {compilers.info.version} does not run: {failure.detail}"
+            raise Unavailable(State.BROKEN, cause, "name a --toolchain that is no newer than the driver") from None
+
     def _compile_in_driver(self, name: str, unit: Unit, *, wait: bool) -> Unit:
         try:
             self._load(Module(name, unit))
         except Failure as failure:
             raise as_compile_failure(failure) from None
         return unit
+
+
+def _posing(device: Capabilities, arch: str, backend: Backend) -> Capabilities:
+    older = backend.targets().get(arch)
+    if device.backend != "cuda" or not older or not satisfies(device.arch, arch):
+        cause = f"{device.target} cannot run the code of {arch}"
+        raise Unavailable(State.NO_DEVICE, cause, "--as takes an NVIDIA architecture up to the GPU's own")
+    return replace(
+        older,
+        model=device.model,
+        driver=device.driver,
+        shared_bytes=min(older.shared_bytes, device.shared_bytes),
+        chip=device.arch,
+        assembler=f"driver ({device.driver})",
+    )

@@ -1,12 +1,15 @@
 """Which back ends there are, and which devices a run uses."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache
 from importlib.metadata import entry_points
 
+from lanewise.build.offline import OfflineTarget
+from lanewise.capabilities import Capabilities
 from lanewise.errors import State, Unavailable, UsageError, unknown
 from lanewise.runtime.connection import Connection, Setup
 from lanewise.runtime.interface import Backend
@@ -54,6 +57,18 @@ def connect(name: str, setup: Setup) -> Connection:
     return Connection(name, load_backend(name.partition(":")[0]), setup)
 
 
+def static_target(name: str) -> tuple[Backend, Capabilities]:
+    """An architecture to build for, as `sm_80` or as `cuda/sm_80`."""
+    known = {}
+    for backend_name in backend_names():
+        with suppress(Unavailable):
+            backend = load_backend(backend_name)
+            known |= {arch: (backend, capabilities) for arch, capabilities in backend.targets().items()}
+    if (arch := name.lower().rpartition("/")[2]) not in known:
+        raise unknown("target", name, known)
+    return known[arch]
+
+
 def find_devices(backend: str) -> list[str]:
     """The name of each device of one back end. Raises Unavailable if there is none."""
     worker = Worker()
@@ -67,12 +82,12 @@ def find_devices(backend: str) -> list[str]:
 class Selection:
     """The devices of a run: each one connected, or else with the reason why it is not."""
 
-    devices: dict[str, Connection | Unavailable]
+    devices: Mapping[str, Connection | OfflineTarget | Unavailable]
     warnings: list[str] = field(default_factory=list)
 
     @property
-    def connected(self) -> list[Connection]:
-        return [device for device in self.devices.values() if isinstance(device, Connection)]
+    def connected(self) -> list[Connection | OfflineTarget]:
+        return [device for device in self.devices.values() if not isinstance(device, Unavailable)]
 
     @property
     def problems(self) -> list[str]:
@@ -102,6 +117,13 @@ def select(names: Sequence[str], setup: Setup) -> Selection:
             warnings.append(f"device sycl:cpu: {sycl}")
         devices = _connect_all(HOST_DEVICES, setup)
     return Selection(devices, warnings)
+
+
+def select_target(name: str, setup: Setup) -> Selection:
+    try:
+        return Selection({name: OfflineTarget(name, *static_target(name), setup)})
+    except Unavailable as problem:
+        return Selection({name: problem})
 
 
 def _with_way_round(gpu: Connection | Unavailable) -> Connection | Unavailable:

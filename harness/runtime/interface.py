@@ -8,6 +8,7 @@ from typing import Any, Protocol
 from lanewise.capabilities import Capabilities, CompilerInfo
 
 Extent = tuple[int, int, int]
+Listing = dict[str, frozenset[str]]  # the opcodes in each function of a module
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,8 @@ class Backend:
     selectors: str  # a regular expression for what may follow "name:"
     # The device name of this back end's GPU, if such hardware is visible, usable or not.
     visible_gpu: Callable[[], str | None] = lambda: None
+    # By name, the architectures that can be built for with no device.
+    targets: Callable[[], dict[str, Capabilities]] = dict
 
 
 @dataclass(frozen=True)
@@ -54,6 +57,13 @@ class Compiler(Protocol):
     def describe(self) -> CompilerInfo: ...
 
     def compile(self, unit: Unit) -> bytes: ...
+
+
+class Disassembler(Protocol):
+    """What the Compiler of a back end with `targets` does besides."""
+
+    def disassemble(self, binary: bytes) -> Listing | str:
+        """The module's opcodes, or else why they cannot be read."""
 
 
 class Driver(Protocol):

@@ -1,0 +1,57 @@
+"""A target with no device: kernels are built for it and their machine code is read, but none is launched."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+from lanewise.build.builder import Builder, Module
+from lanewise.build.compilers import CompilerPool
+from lanewise.capabilities import Capabilities
+from lanewise.errors import Failure, Kind
+from lanewise.kernel import Kernel, Source
+from lanewise.runtime.connection import Setup
+from lanewise.runtime.interface import Backend, Listing
+
+
+class OfflineTarget:
+    def __init__(self, name: str, backend: Backend, capabilities: Capabilities, setup: Setup) -> None:
+        """Raises Unavailable if no compiler builds for it."""
+        assert backend.compiler, "a back end with static targets has a compiler"
+        self.name = name
+        self._compilers = CompilerPool(backend.compiler, setup.toolchain)
+        try:
+            self._compilers.require(capabilities.arch)
+        except BaseException:
+            self._compilers.close()
+            raise
+        self.capabilities = replace(capabilities, compiler=self._compilers.info)
+        self.builder = Builder(self.capabilities, self._compilers.compile, threads=setup.build_threads)
+        self._listings: dict[str, Listing | str] = {}
+
+    def build(self, kernel: Kernel, least_archs: Sequence[str | None]) -> str | None:
+        """Build `kernel`, and say what its machine code shows, if it expects an instruction there."""
+        built = self.builder.build(kernel, least_archs)
+        if isinstance(module := built.module, Failure):
+            raise Failure(module.kind, module.detail)
+        return self._check_machine_code(built.source, module)
+
+    def close(self) -> None:
+        self.builder.cancel()
+        self._compilers.interrupt()
+        self.builder.wait()
+        self._compilers.close()
+
+    def _check_machine_code(self, source: Source, module: Module) -> str | None:
+        if not (expected := source.opcode):
+            return None
+        if module.name not in self._listings:
+            assert isinstance(module.content, bytes)
+            self._listings[module.name] = self._compilers.disassemble(module.content)
+        if isinstance(listing := self._listings[module.name], str):
+            return f"not checked: {listing}"
+        # A function that the kernel calls has a section of its own, named after the kernel.
+        opcodes = sorted({opcode for name, held in listing.items() if source.entry in name for opcode in held})
+        if not (found := [opcode for opcode in opcodes if re.fullmatch(expected.pattern, opcode)]):
+            detail = f"the machine code has no {expected.pattern}\nit has {', '.join(opcodes) or 'nothing'}"
+            raise Failure(Kind.COMPILE, detail)
+        return f"{'expanded into' if expected.expanded else 'found'}: {', '.join(found)}"
