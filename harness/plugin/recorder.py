@@ -129,9 +129,13 @@ class Recorder:
         notes = [f"warning: {warning}" for warning in selection.warnings]
         if not self._summary.all_skipped:
             notes += [f"warning: every case skipped on {device}" for device in self._summary.idle_devices()]
-        if self._settings.build_for:
+        if self._settings.build_for and self._began:
             notes.append("No kernel was launched: these results say only that the kernels compile.")
-        elif selection.connected and not any(connection.capabilities.gpu for connection in selection.connected):
+        elif (
+            self._began
+            and selection.connected
+            and not any(connection.capabilities.gpu for connection in selection.connected)
+        ):
             notes.append("No GPU was tested: these results are evidence about CPU devices only.")
         if self._writer:
             notes.append(f"results: {self._writer.path}")

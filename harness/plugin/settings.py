@@ -55,7 +55,7 @@ class Settings:
         toolchain = (here / option.lw_toolchain).resolve() if option.lw_toolchain else None
         if toolchain and not toolchain.is_dir():
             raise UsageError(f"the toolchain {option.lw_toolchain} is not a folder")
-        for arch in filter(None, [option.lw_as, command and command.build_for]):
+        for arch in filter(None, [option.lw_as, command.build_for if command else None]):
             static_target(arch)
         threads = max(1, usable_cores() // worker.get("workercount", 1))
         return cls(

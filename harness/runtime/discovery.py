@@ -59,7 +59,7 @@ def connect(name: str, setup: Setup) -> Connection:
 
 def static_target(name: str) -> tuple[Backend, Capabilities]:
     """An architecture to build for, as `sm_80` or as `cuda/sm_80`."""
-    known = {}
+    known: dict[str, tuple[Backend, Capabilities]] = {}
     for backend_name in backend_names():
         with suppress(Unavailable):
             backend = load_backend(backend_name)
