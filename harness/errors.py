@@ -64,6 +64,7 @@ class ExitCode(IntEnum):
     INCOMPLETE = 2
     USAGE = 4
     MISSING = 6
+    NOT_COMPARABLE = 7
 
 
 def unknown(what: str, name: object, known: Iterable[str]) -> UsageError:

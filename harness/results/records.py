@@ -40,6 +40,9 @@ class Case:
     seed: int | None = None
     rerun: str | None = None
     waiver: dict[str, str] | None = None
+    # By step (fresh_process, built_alone, optimiser_off): "passes", "fails" or "not tried: <why>".
+    triage: dict[str, str] | None = None
+    replay: str | None = None  # a folder, relative to the results
 
     @property
     def suite(self) -> str:
