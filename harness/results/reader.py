@@ -1,0 +1,180 @@
+"""Reads results.jsonl back. A file cut short is an incomplete run; one that is wrong in any other way is refused."""
+
+import json
+from codecs import BOM_UTF8
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, fields
+from functools import cached_property
+from pathlib import Path
+from sys import intern
+from typing import Any, BinaryIO
+
+from lanewise.capabilities import CompilerInfo
+from lanewise.errors import Kind, UsageError, unknown
+from lanewise.results.file import FORMAT, NAME
+from lanewise.results.records import Case, Execution, Status
+
+_OPENING = b'{"type": "run"'
+_LONGEST_HEADER = 1 << 24
+
+
+@dataclass(frozen=True)
+class Run:
+    path: Path
+    header: dict[str, Any]  # empty if the run was killed before it began
+    cases: list[Case]
+    exit_code: int | None = None  # from the end line
+    unfinished: str | None = None  # why the run is incomplete
+
+    @property
+    def complete(self) -> bool:
+        return self.unfinished is None
+
+    @property
+    def devices(self) -> list[dict[str, Any]]:
+        return list(self.header.get("devices", ()))
+
+    @cached_property
+    def compilers(self) -> dict[str, CompilerInfo]:
+        """By the name of the device."""
+        keys = ("name", "version", "build", "path", "sha256", "support_sha256")
+        return {
+            device["name"]: CompilerInfo(**{key: str(compiler.get(key) or "") for key in keys}, archs=())
+            for device in self.devices
+            if (compiler := device.get("compiler"))
+        }
+
+
+def read_run(path: Path) -> Run:
+    """The run in a results file, or in the folder that holds one."""
+    try:
+        if path.is_dir():
+            path /= NAME
+        with path.open("rb") as file:
+            return _read(path, file)
+    except OSError as error:
+        raise UsageError(f"cannot read {path}: {error.strerror}") from None
+
+
+def _read(path: Path, file: BinaryIO) -> Run:
+    header = _header(path, file.readline(_LONGEST_HEADER).removeprefix(BOM_UTF8))
+    if header is None:
+        return Run(path, {}, [], unfinished="it stopped before its first case")
+    cases, end = [], None
+    for number, text in enumerate(file, start=2):
+        if text.isspace():
+            continue
+        try:
+            if end:
+                raise ValueError("it follows the end line")
+            line = _parse(text)
+            if line is None:
+                break
+            if line["type"] == "case":
+                cases.append(_case(line))
+            elif line["type"] == "end":
+                end = _checked(line, cases=int, exit_code=int)
+            elif line["type"] == "run":
+                raise ValueError("a second run begins here")
+        except ValueError as error:
+            raise UsageError(f"{path} is damaged at line {number}: {error}") from None
+    if end is None:
+        return Run(path, header, cases, unfinished=f"it has no end line, after {len(cases)} results")
+    miscount = f"its end line counts {end['cases']} results, but it holds {len(cases)}"
+    return Run(path, header, cases, end["exit_code"], miscount if end["cases"] != len(cases) else None)
+
+
+def _parse(text: bytes) -> dict[str, Any] | None:
+    """None for a last line that the run did not live to finish."""
+    try:
+        line = json.loads(text.decode())
+    except (ValueError, RecursionError):
+        if text.endswith(b"\n"):
+            raise ValueError("it is not JSON") from None
+        return None
+    if type(line) is not dict or "type" not in line:
+        raise ValueError("it is not an object with a type")
+    return line
+
+
+def _header(path: Path, text: bytes) -> dict[str, Any] | None:
+    try:
+        header = _parse(text)
+    except ValueError:
+        header = {}
+    if header is None and _OPENING.startswith(text[: len(_OPENING)]):
+        return None
+    if not header or header["type"] != "run" or type(header.get("format")) is not int:
+        raise UsageError(f"{path} is not a Lanewise results file: it does not begin with a run's header")
+    if header["format"] != FORMAT:
+        raise UsageError(f"{path} has format {header['format']}, and this Lanewise reads {FORMAT}; upgrade Lanewise")
+    try:
+        _checked({"versions": {}, "options": {}, "selection": {}} | header, **_HEADER_TYPES)
+        for device in header["devices"]:
+            _checked(device, name=str, target=str)
+            _checked({"compiler": device.get("compiler") or {}}, compiler=dict)
+    except ValueError as error:
+        raise UsageError(f"{path} is damaged at line 1: {error}") from None
+    return header
+
+
+_HEADER_TYPES = {"devices": list, "versions": dict, "options": dict, "selection": dict}
+
+
+def _checked(line: Any, /, **types: type) -> dict[str, Any]:
+    for key, wanted in types.items():
+        if type(line) is not dict or type(line.get(key)) is not wanted:
+            raise ValueError(f"{key!r} is missing or malformed")
+    return dict(line)
+
+
+def _case(line: dict[str, Any]) -> Case:
+    values = {}
+    for key, value in line.items():
+        if value is not None and key in _READERS:
+            try:
+                values[key] = _READERS[key](value)
+            except (KeyError, TypeError, OverflowError):
+                raise _malformed(key, value) from None
+    try:
+        return Case(**values)
+    except TypeError:
+        missing = [key for key in ("id", "device", "target", "status") if key not in values]
+        raise ValueError(f"the case has no {' or '.join(missing)}") from None
+
+
+def _malformed(key: str, value: object) -> ValueError:
+    return unknown(key, value, _ENUMS[key]) if key in _ENUMS else ValueError(f"{key!r} cannot be {value!r:.60}")
+
+
+def _only(*types: type) -> Callable[[Any], Any]:
+    def check(value: Any) -> Any:
+        if type(value) not in types:
+            raise TypeError
+        return value
+
+    return check
+
+
+def _readers() -> Iterator[tuple[str, Callable[[Any], Any]]]:
+    """For each field of a case, what checks and converts its value. Later ones replace earlier ones."""
+    yield from ((field.name, _only(str, int, float, bool, list, dict)) for field in fields(Case))
+    # Interned, because these repeat from line to line or from run to run, and a run may have 500,000 lines.
+    yield from ((key, intern) for key in ("id", "device", "target", "reason", "machine_code"))
+    yield from ((key, {member.value: member for member in enum}.__getitem__) for key, enum in _ENUMS.items())
+    yield from ((key, _only(str)) for key in ("detail", "rerun", "replay"))
+    yield from ((key, _only(int)) for key in ("compared", "seed"))
+    yield from ((key, _words_by_key) for key in ("waiver", "triage"))
+    yield from (("seconds", _only(int, float)), ("imitated", _words))
+
+
+def _words(value: Any) -> list[str]:
+    return [intern(word) for word in _only(list)(value)]
+
+
+def _words_by_key(value: Any) -> dict[str, str]:
+    return {key: str(word) for key, word in _only(dict)(value).items()}
+
+
+_ENUMS = {"status": Status, "execution": Execution, "kind": Kind}
+_READERS = {key: read for key, read in _readers() if key in {field.name for field in fields(Case)}}

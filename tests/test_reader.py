@@ -1,0 +1,82 @@
+import json
+
+import pytest
+
+from lanewise.errors import Kind, UsageError
+from lanewise.results.reader import read_run
+from lanewise.results.records import Execution, Status
+
+DEVICE = {"name": "cuda", "target": "cuda/sm_90", "compiler": {"name": "nvrtc", "version": "12.6.85", "later": 1}}
+HEADER = {"type": "run", "format": 1, "devices": [DEVICE]}
+CASE = {"type": "case", "id": "a/t.py::t[\u00e9]", "device": "cuda", "target": "cuda/sm_90", "status": "pass"}
+END = {"type": "end", "cases": 2, "exit_code": 1}
+FAILED = CASE | {"id": "b", "status": "fail", "kind": "drift", "execution": "native"}
+
+
+def content(*lines):
+    return "".join(json.dumps(line, ensure_ascii=False) + "\n" for line in lines).encode()
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read_bytes(data):
+        (tmp_path / "results.jsonl").write_bytes(data)
+        return read_run(tmp_path)
+
+    return read_bytes
+
+
+def test_a_whole_run_is_read_with_unknown_keys_and_lines_ignored(read):
+    run = read(content(HEADER | {"later": 1}, CASE | {"later": 1}, {"type": "later"}, FAILED, END))
+    assert (run.complete, run.exit_code, run.compilers["cuda"].version) == (True, 1, "12.6.85")
+    assert run.cases[0].id == CASE["id"]
+    assert run.cases[1].status is Status.FAIL
+    assert run.cases[1].kind is Kind.DRIFT
+    assert run.cases[1].execution is Execution.NATIVE
+    assert read_run(run.path) == run
+
+
+def test_a_file_that_went_through_windows_is_read(read):
+    assert read(b"\xef\xbb\xbf" + content(HEADER, CASE, FAILED, END).replace(b"\n", b"\r\n") + b"\r\n").complete
+
+
+def test_a_run_cut_at_any_byte_keeps_its_finished_results_and_is_incomplete(read):
+    whole = content(HEADER, CASE, FAILED, END)
+    for length in range(len(whole) - 1):
+        run = read(whole[:length])
+        assert not run.complete
+        assert len(run.cases) == max(0, whole[: length + 1].count(b"\n") - 1)
+
+
+def test_a_run_that_lost_a_line_is_incomplete(read):
+    assert read(content(HEADER, CASE, END)).unfinished == "its end line counts 2 results, but it holds 1"
+
+
+@pytest.mark.parametrize(
+    ("data", "words"),
+    [
+        (b"<testsuites/>", "not a Lanewise results file"),
+        (b"\x1f\x8b\x08\xff\n\x00", "not a Lanewise results file"),
+        (b"[1]\n", "not a Lanewise results file"),
+        (content(CASE), "not a Lanewise results file"),
+        (content(HEADER | {"format": 2}), "has format 2"),
+        (content(HEADER | {"devices": ["cuda"]}), "line 1: 'name'"),
+        (content(HEADER | {"selection": 3}), "line 1: 'selection'"),
+        (content(HEADER) + b'{"type": "ca\n' + content(END), "line 2: it is not JSON"),
+        (content(HEADER, CASE | {"status": "passed"}), "line 2: unknown status 'passed'"),
+        (content(HEADER, CASE | {"status": ["pass"]}), "line 2: unknown status"),
+        (content(HEADER, CASE | {"id": None}), "line 2: the case has no id"),
+        (content(HEADER, CASE | {"detail": 3}), "line 2: 'detail' cannot be 3"),
+        (content(HEADER, CASE, {"type": "end"}), "line 3: 'cases'"),
+        (content(HEADER, CASE, HEADER), "line 3: a second run"),
+        (content(HEADER, CASE, CASE, END, FAILED), "line 5: it follows the end line"),
+    ],
+)
+def test_anything_else_is_refused_by_name(read, data, words):
+    with pytest.raises(UsageError, match=rf"results\.jsonl .*{words}"):
+        read(data)
+
+
+def test_a_folder_with_no_results_is_named(tmp_path):
+    with pytest.raises(UsageError, match=r"cannot read .*results\.jsonl: No such file"):
+        read_run(tmp_path)
