@@ -44,7 +44,7 @@ def test_a_loose_waiver_is_refused(change, words):
 
 
 def test_shipped_waivers_name_their_compiler():
-    assert all(waiver.compiler.name for waiver in shipped_waivers())
+    assert all(releases.name for waiver in shipped_waivers() for releases in waiver.compilers)
 
 
 def test_a_known_issue_runs_is_named_and_fails_only_when_strict(project):

@@ -1,53 +1,86 @@
 """Failures that are known, and accepted for certain releases of a compiler."""
 
-import re
 import tomllib
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from datetime import date
 from functools import cache
 from pathlib import Path
-from typing import Any
 
+from lanewise import handwritten
 from lanewise.capabilities import CompilerInfo, CompilerRange
-from lanewise.errors import Kind, UsageError, unknown
+from lanewise.errors import Kind, UsageError
 from lanewise.results.records import Case, Status
 
 SHIPPED = Path(__file__).with_name("known_issues.toml")
-_KEYS = ("case", "target", "compiler", "kind", "reason", "ticket")
+_REQUIRED = ("case", "target", "compiler", "kind")
+_KEYS = (*_REQUIRED, "reason", "ticket", "expires")
 
 
 @dataclass(frozen=True)
 class Waiver:
-    case: str
-    target: str
-    compiler: CompilerRange
-    kind: Kind
+    cases: tuple[str, ...]
+    targets: tuple[str, ...]
+    compilers: tuple[CompilerRange, ...]
+    kinds: tuple[Kind, ...]
     reason: str
     ticket: str
+    expires: date | None  # the last day on which it applies
     origin: str  # "shipped" or "user"
 
     def covers(self, case: Case, compiler: CompilerInfo) -> bool:
         return (
-            case.kind is self.kind
-            and matches(self.case, case.id)
-            and matches(self.target, case.target)
-            and compiler in self.compiler
+            case.kind in self.kinds
+            and any(matches(pattern, case.id) for pattern in self.cases)
+            and any(matches(pattern, case.target.lower()) for pattern in self.targets)
+            and any(compiler in releases for releases in self.compilers)
         )
+
+    def expired(self, today: date) -> bool:
+        return self.expires is not None and self.expires < today
+
+    def record(self) -> dict[str, str]:
+        """As a `known` result carries it."""
+        listed = zip(_REQUIRED, (self.cases, self.targets, self.compilers, self.kinds), strict=True)
+        rest = {"reason": self.reason, "ticket": self.ticket, "expires": self.expires, "origin": self.origin}
+        return {key: " | ".join(map(str, values)) for key, values in listed} | {
+            key: str(value) for key, value in rest.items() if value
+        }
+
+    def __str__(self) -> str:
+        return f"{' | '.join(self.cases)} ({self.ticket or self.reason})"
 
 
 def matches(pattern: str, text: str) -> bool:
     """`*` stands for any text. Brackets are themselves, since every id has them."""
-    return re.fullmatch(".*".join(map(re.escape, pattern.split("*"))), text, re.DOTALL) is not None
+    if "*" not in pattern:
+        return pattern == text
+    first, *middle, last = pattern.split("*")
+    position = len(first)
+    for piece in middle:
+        if (position := text.find(piece, position)) < 0:
+            return False
+        position += len(piece)
+    return text.startswith(first) and text.endswith(last, position)
 
 
-def waived(case: Case, compiler: CompilerInfo | None, waivers: Iterable[Waiver]) -> Case:
-    """`case` as `known` if it failed and a waiver covers that, and else as it is."""
-    if case.status is Status.FAIL and compiler:
+def waived(case: Case, compiler: CompilerInfo | None, waivers: Iterable[Waiver], today: date | None = None) -> Case:
+    """`case` as `known` if it failed, always or at times, and a waiver in force covers that; else as it is."""
+    if case.status in (Status.FAIL, Status.FLAKY) and compiler:
         for waiver in waivers:
-            if waiver.covers(case, compiler):
-                applied = {name: str(value) for name, value in vars(waiver).items() if str(value)}
-                return replace(case, status=Status.KNOWN, waiver=applied)
+            if waiver.covers(case, compiler) and not waiver.expired(today or date.today()):
+                return replace(case, status=Status.KNOWN, waiver=waiver.record())
     return case
+
+
+def idle_waivers(waivers: Iterable[Waiver], cases: Iterable[Case], today: date | None = None) -> Iterator[str]:
+    """A line for each waiver that has expired, or that applied to none of `cases`. The `known` ones are enough."""
+    applied = {frozenset(case.waiver.items()) for case in cases if case.waiver}
+    for waiver in waivers:
+        if waiver.expired(today or date.today()):
+            yield f"expired waiver, since {waiver.expires}: {waiver}"
+        elif frozenset(waiver.record().items()) not in applied:
+            yield f"unused waiver: {waiver}"
 
 
 @cache
@@ -56,17 +89,35 @@ def shipped_waivers() -> list[Waiver]:
     return [parse_waiver(entry, origin="shipped") for entry in entries]
 
 
-def parse_waiver(entry: Mapping[str, Any], *, origin: str) -> Waiver:
-    for key in entry.keys() - set(_KEYS):
-        raise unknown("key", key, _KEYS)
-    if missing := [key for key in ("case", "target", "compiler", "kind") if key not in entry]:
+def parse_waiver(typed: object, *, origin: str) -> Waiver:
+    entry = handwritten.table(typed, _KEYS)
+    listed = {key: handwritten.texts(key, entry.get(key, [])) for key in _REQUIRED}
+    if missing := [key for key, values in listed.items() if not values]:
         raise UsageError(f"a waiver needs {' and '.join(missing)}")
-    if not (entry.get("reason") or entry.get("ticket")):
+    reason, ticket = (handwritten.text(key, entry.get(key, "")) for key in ("reason", "ticket"))
+    if not (reason or ticket):
         raise UsageError("a waiver needs a reason or a ticket")
-    if entry["kind"] not in list(Kind):
-        raise unknown("kind", entry["kind"], Kind)
-    compiler = CompilerRange.parse(entry["compiler"])
-    if not compiler.closed:
-        raise UsageError(f"the range {entry['compiler']!r} must be closed, or it would waive releases yet to come")
-    reason, ticket = entry.get("reason", ""), entry.get("ticket", "")
-    return Waiver(entry["case"], entry["target"], compiler, Kind(entry["kind"]), reason, ticket, origin)
+    compilers = tuple(map(handwritten.compiler_range, listed["compiler"]))
+    for releases in compilers:
+        # A user may wait for a vendor's fix; Lanewise may not speak for releases that it has not seen.
+        if origin == "shipped" and not releases.closed:
+            raise UsageError(f"the range '{releases}' must be closed, or it would waive releases yet to come")
+    return Waiver(
+        cases=listed["case"],
+        targets=tuple(map(_target_pattern, listed["target"])),
+        compilers=compilers,
+        kinds=tuple(Kind(handwritten.choice("kind", kind, Kind)) for kind in listed["kind"]),
+        reason=reason,
+        ticket=ticket,
+        expires=handwritten.day("expires", entry["expires"]) if "expires" in entry else None,
+        origin=origin,
+    )
+
+
+def _target_pattern(text: str) -> str:
+    pattern = text.lower()
+    if "/" in pattern or "*" in pattern:
+        return pattern
+    backend, _, selector = pattern.partition(":")
+    nearest = "sycl/cpu" if selector == "cpu" else f"{backend}/*" if backend.isalpha() else f"*/{backend}"
+    raise UsageError(f"the target {text!r} is not a back end and an architecture; did you mean {nearest!r}?")

@@ -1,0 +1,102 @@
+"""lanewise.toml: what a runner must offer, and the failures that its owner accepts. See docs/configuration.md."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from lanewise import handwritten
+from lanewise.capabilities import FEATURES, Capabilities
+from lanewise.errors import UsageError
+from lanewise.results.waivers import Waiver, parse_waiver
+
+FORMAT = 1
+NAME = "lanewise.toml"
+
+
+@dataclass(frozen=True)
+class Require:
+    devices: tuple[str, ...] = ()
+    features: tuple[str, ...] = ()
+    min_native_cases: int = 0
+
+    def unmet(self, devices: Mapping[str, Capabilities], native_cases: Mapping[str, int] | None = None) -> list[str]:
+        """A line for each thing that a run on `devices` lacks.
+
+        `native_cases` counts, by device, the cases that ran natively. Leave it out before the run.
+        """
+        lacking = [
+            f"device {wanted} is required, but the run has {', '.join(devices) or 'none'}"
+            for wanted in self.devices
+            if not any(_answers_to(wanted, name, device) for name, device in devices.items())
+        ]
+        # Only required devices count, or a CPU's native cases could stand in for a GPU's.
+        judged = {
+            name: device
+            for name, device in devices.items()
+            if not self.devices or any(_answers_to(wanted, name, device) for wanted in self.devices)
+        }
+        for name, device in judged.items():
+            missing = [feature for feature in self.features if feature not in device.features]
+            lacking += [f"feature {feature} is required, but {name} lacks it" for feature in missing]
+        if native_cases is not None:
+            ran = sum(native_cases.get(name, 0) for name in judged)
+            if ran < self.min_native_cases:
+                lacking.append(f"at least {self.min_native_cases} native cases are required, but {ran} ran")
+        return lacking
+
+
+@dataclass(frozen=True)
+class Config:
+    path: Path | None = None  # None where there is no file
+    require: Require = Require()
+    waivers: tuple[Waiver, ...] = ()
+
+
+def load_config(path: Path | None) -> Config:
+    """The file at `path`, which must exist; or, given None, the current folder's if it has one."""
+    if path is None:
+        path = Path(NAME)
+        if not (path.exists() or path.is_symlink()):
+            return Config()
+    with handwritten.within(path):
+        document = handwritten.read_toml(path)
+        _check_format(document)
+        document = handwritten.table(document, ("format", "require", "waiver"))
+        return Config(path, _require(document.get("require", {})), tuple(_waivers(document.get("waiver", []))))
+
+
+def _check_format(document: Mapping[str, object]) -> None:
+    """Before the keys are checked, since a newer format has keys of its own."""
+    for key, value in document.items():
+        if key.lower() == "format" and handwritten.count("format", value) != FORMAT:
+            raise UsageError(f"it has format {value}, and this Lanewise reads {FORMAT}; upgrade Lanewise")
+
+
+def _require(value: object) -> Require:
+    with handwritten.within("[require]"):
+        entry = handwritten.table(value, ("devices", "features", "min_native_cases"))
+        features = handwritten.texts("features", entry.get("features", []))
+        return Require(
+            _devices(handwritten.texts("devices", entry.get("devices", []))),
+            tuple(handwritten.choice("feature", name, FEATURES) for listed in features for name in listed.split(",")),
+            handwritten.count("min_native_cases", entry.get("min_native_cases", 0)),
+        )
+
+
+def _devices(typed: tuple[str, ...]) -> tuple[str, ...]:
+    from lanewise.runtime.discovery import device_names
+
+    return tuple(device_names(typed))
+
+
+def _waivers(value: object) -> Iterator[Waiver]:
+    for number, entry in enumerate(value if isinstance(value, list) else [value], start=1):
+        case = entry.get("case") if isinstance(entry, dict) else None
+        with handwritten.within(f"waiver {number}" + (f" (case = {case!r:.80})" if case else "")):
+            yield parse_waiver(entry, origin="user")
+
+
+def _answers_to(wanted: str, name: str, device: Capabilities) -> bool:
+    backend, _, selector = wanted.partition(":")
+    own_backend, _, own_selector = name.partition(":")
+    return backend == own_backend and selector in ("", own_selector or "0", "gpu" if device.gpu else "cpu")
