@@ -77,5 +77,12 @@ F32 = Type("f32", np.float32, "float", "float")
 F64 = Type("f64", np.float64, "double", "double", gate="f64")
 F16X2 = Type("f16x2", np.uint32, "__half2", "half2", gate="f16", pair_of=F16)
 BF16X2 = Type("bf16x2", np.uint32, "__nv_bfloat162", gate="bf16", pair_of=BF16)
+# Only matrix instructions take these, and only as bits.
+TF32 = Type("tf32", np.float32, "")
+E4M3 = Type("e4m3", ml_dtypes.float8_e4m3fn, "")
+E5M2 = Type("e5m2", ml_dtypes.float8_e5m2, "")
+S4 = Type("s4", np.int8, "", narrow=4)
+U4 = Type("u4", np.uint8, "", narrow=4)
+B1 = Type("b1", np.uint8, "", narrow=1)
 
 INTEGERS = (S8, U8, S16, U16, S32, U32, S64, U64)

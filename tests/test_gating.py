@@ -6,7 +6,7 @@ from lanewise.architectures import satisfies
 from lanewise.build.batches import build_arch, cut
 from lanewise.capabilities import Capabilities, CompilerInfo
 from lanewise.errors import UsageError
-from lanewise.kernels import matrix
+from lanewise.kernels import mma
 from lanewise.kernels.atoms import ATOMS
 from lanewise.plugin.marker import read_marker
 
@@ -90,7 +90,7 @@ def test_only_code_that_asks_is_built_for_the_exclusive_architecture():
 
 
 def test_kernels_for_different_architectures_never_share_a_batch():
-    plain, ampere = (matrix.single_atom(ATOMS[name]) for name in ("fma.m8n4k1.f32.f32.f32", "mma.m16n8k16.f32.f16.f16"))
+    plain, ampere = (mma.FromRegisters(ATOMS[name]) for name in ("fma.m8n4k1.f32.f32.f32", "mma.m16n8k16.f32.f16.f16"))
     assert cut([plain, ampere], HOPPER) == [[plain], [ampere]]
     assert cut([plain, ampere], replace(HOPPER, arch="sm_75")) == [[plain]]
 

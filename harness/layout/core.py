@@ -1,5 +1,6 @@
 """Layouts and swizzles: functions from coordinates to offsets, in NumPy and as a kernel's text."""
 
+import itertools
 import operator
 import re
 from collections.abc import Iterator
@@ -78,10 +79,10 @@ class Layout:
         return np.asarray(self(*np.ix_(*(np.arange(mode.size) for mode in self))))
 
     def expression(self, *coordinates: str) -> str:
-        """The offset as a C expression of the given ones, which must be in range."""
+        """The offset as a C expression, safe beside any operator. The coordinates must be in range."""
         modes = [self] if len(coordinates) == 1 else self._modes_for(coordinates)
         terms = [term for mode, each in zip(modes, coordinates, strict=True) for term in mode._terms(operand(each))]
-        return " + ".join(terms) or "0"
+        return f"({' + '.join(terms)})" if len(terms) > 1 else operand(terms[0]) if terms else "0"
 
     def _terms(self, index: str) -> Iterator[str]:
         below = 1
@@ -101,6 +102,69 @@ class Layout:
         return list(self)
 
 
+@dataclass(frozen=True)
+class Swizzle:
+    """XORs `bits` bits of an offset, from bit `base` up, with the bits that lie `shift` places higher."""
+
+    bits: int
+    base: int
+    shift: int
+
+    def __post_init__(self) -> None:
+        if min(self.bits, self.base) < 0 or self.shift < self.bits:
+            raise ValueError(f"{self} needs bits and base of at least 0, and a shift of at least its bits")
+
+    def __str__(self) -> str:
+        return f"Swizzle<{self.bits},{self.base},{self.shift}>"
+
+    def __call__(self, offset: Any) -> Any:
+        return offset ^ (offset >> self.shift & self._changed)
+
+    def expression(self, offset: str) -> str:
+        """The swizzled offset as a C expression."""
+        return (
+            f"({operand(offset)} ^ ({operand(offset)} >> {self.shift} & {self._changed}))"
+            if self.bits
+            else operand(offset)
+        )
+
+    @property
+    def _changed(self) -> int:
+        return ((1 << self.bits) - 1) << self.base
+
+
+@dataclass(frozen=True)
+class SwizzledLayout:
+    """A layout whose offsets then pass through a swizzle. `composition(swizzle, layout)` makes one."""
+
+    swizzle: Swizzle
+    layout: Layout
+
+    def __str__(self) -> str:
+        return f"{self.swizzle} o {self.layout}"
+
+    @property
+    def shape(self) -> Nested:
+        return self.layout.shape
+
+    @property
+    def size(self) -> int:
+        return self.layout.size
+
+    @property
+    def cosize(self) -> int:
+        return int(self.offsets().max()) + 1
+
+    def __call__(self, *coordinates: Any) -> Any:
+        return self.swizzle(self.layout(*coordinates))
+
+    def offsets(self) -> Array:
+        return np.asarray(self.swizzle(self.layout.offsets()))
+
+    def expression(self, *coordinates: str) -> str:
+        return self.swizzle.expression(self.layout.expression(*coordinates))
+
+
 def merged(leaves: list[tuple[int, int]]) -> list[tuple[int, int]]:
     """The fewest (extent, stride) pairs that give the same offsets in the same order."""
     fewest: list[tuple[int, int]] = []
@@ -114,7 +178,9 @@ def merged(leaves: list[tuple[int, int]]) -> list[tuple[int, int]]:
 
 def operand(expression: str) -> str:
     """`expression`, safe to put beside any operator."""
-    return expression if re.fullmatch(r"\w+", expression) else f"({expression})"
+    depths = itertools.accumulate({"(": 1, ")": -1}.get(character, 0) for character in expression[:-1])
+    enclosed = expression.startswith("(") and 0 not in depths
+    return expression if enclosed or re.fullmatch(r"\w+", expression) else f"({expression})"
 
 
 def _integers(nested: Any) -> Nested:

@@ -1,15 +1,92 @@
 """D = A B + C on logical matrices, shaped (..., M, K), (..., K, N) and (..., M, N)."""
 
+from typing import NamedTuple
+
+import ml_dtypes
 import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
 
 from lanewise.arguments import Array
 
 
-def exact_product(a: Array, b: Array, c: Array) -> Array:
-    """The true result, in the type of `c`. Integers wrap; floating-point operands must leave nothing to round."""
-    if c.dtype.kind in "iu":
-        return np.asarray(a.astype(np.int64) @ b.astype(np.int64) + c).astype(c.dtype)
-    true = a.astype(np.float64) @ b.astype(np.float64) + c.astype(np.float64)
-    if (true.astype(c.dtype).astype(np.float64) != true).any():
-        raise ValueError(f"these operands' result is not exact in {c.dtype}")
-    return np.asarray(true).astype(c.dtype)
+def checked_operands(a: ArrayLike, b: ArrayLike, c: ArrayLike) -> tuple[Array, Array, Array]:
+    """The three as arrays, with their batch shapes broadcast."""
+    a, b, c = np.asarray(a), np.asarray(b), np.asarray(c)
+    try:
+        (m, k), n = a.shape[-2:], b.shape[-1]
+        if b.shape[-2:] != (k, n) or c.shape[-2:] != (m, n) or 0 in (m, n, k):
+            raise ValueError
+        batch = np.broadcast_shapes(a.shape[:-2], b.shape[:-2], c.shape[:-2])
+    except (ValueError, IndexError):
+        shapes = f"{a.shape}, {b.shape} and {c.shape}"
+        raise ValueError(f"the shapes must be (..., M, K), (..., K, N) and (..., M, N), not {shapes}") from None
+    return np.broadcast_to(a, (*batch, m, k)), np.broadcast_to(b, (*batch, k, n)), np.broadcast_to(c, (*batch, m, n))
+
+
+def to_tf32(x: Array) -> Array:
+    """A tensor core ignores the low 13 bits."""
+    return np.asarray(x.view(np.uint32) & np.uint32(0xFFFF_E000)).view(np.float32)
+
+
+def exact_product(
+    a: Array, b: Array, c: Array, *, dtype: DTypeLike | None = None, product: str = "multiply", saturates: bool = False
+) -> Array:
+    """The true result. Integers wrap or saturate; floating-point operands must leave nothing to round.
+
+    Between bits, `product` may also be "and" or "xor".
+    """
+    left, right, result = a.astype(np.float64), b.astype(np.float64), np.dtype(dtype or c.dtype)
+    # Sums of products of 8-bit integers are exact in float64 too, whose matmul is far quicker.
+    sums = left @ (1 - right) + (1 - left) @ right if product == "xor" else left @ right
+    if result.kind in "iu":
+        true, limits = sums.astype(np.int64) + c, np.iinfo(result)
+        return np.asarray(true.clip(limits.min, limits.max) if saturates else true).astype(result)
+    true = sums + c.astype(np.float64)
+    if (true.astype(result).astype(np.float64) != true).any():
+        raise ValueError(f"these operands' result is not exact in {result}")
+    return np.asarray(true).astype(result)
+
+
+class Bounded(NamedTuple):
+    """What `assert_within` takes."""
+
+    expected: Array
+    bound: Array
+    where: Array  # false where a partial sum might overflow, which leaves the result open
+
+
+def mma_bound(
+    a: ArrayLike, b: ArrayLike, c: ArrayLike, *, precision: int | None = None, accumulator: DTypeLike | None = None
+) -> Bounded:
+    """A B + C in higher precision, and how far from it any order of additions and any rounding can land.
+
+    `accumulator` is the narrowest type that a partial sum passes through: by default that of `c`.
+    `precision` is the number of significant bits that the sums really keep: by default all of that type's.
+    """
+    a, b, c = checked_operands(a, b, c)
+    limits = ml_dtypes.finfo(accumulator or c.dtype)
+    wide = np.longdouble if c.dtype == np.float64 else np.float64
+    # Each product may be cut once and each sum once, by under a unit in the last place of the sum of magnitudes.
+    cuts = 2 * a.shape[-1]
+    unit = 2.0 ** (1 - (precision or int(limits.nmant) + 1))
+    growth = np.expm1(cuts * np.log1p(wide(unit) + np.finfo(wide).eps))
+    with np.errstate(all="ignore"):
+        expected = _with_specials(a.astype(wide), b.astype(wide)) + c.astype(wide)
+        magnitudes = _magnitude(a, wide) @ _magnitude(b, wide) + _magnitude(c, wide)
+    bound = growth * magnitudes + cuts * wide(unit) * wide(limits.smallest_normal)
+    return Bounded(expected, bound, magnitudes + bound < wide(limits.max))
+
+
+def _magnitude(x: Array, wide: DTypeLike) -> Array:
+    """Hardware aligns by exponent, so a subnormal counts as the least normal. Infinities and NaN count apart."""
+    size = np.abs(x.astype(wide))
+    return np.where(
+        np.isfinite(size) & (size > 0), np.maximum(size, float(ml_dtypes.finfo(x.dtype).smallest_normal)), 0
+    )
+
+
+def _with_specials(a: Array, b: Array) -> Array:
+    """A B, where 0 times infinity is NaN: a BLAS may skip that product."""
+    if np.isfinite(a).all() and np.isfinite(b).all():
+        return np.asarray(a @ b)
+    return np.asarray(sum(a[..., :, k, None] * b[..., None, k, :] for k in range(a.shape[-1])))

@@ -10,8 +10,23 @@ def fma(a: Type, c: Type, lanes: int) -> Atom:
     n = 1 << (lanes.bit_length() - 1) // 2
     m = lanes // n
     shape = ((n, m), 1)
-    layouts = Layout(shape, ((0, 1), 0)), Layout(shape, ((1, 0), 0)), Layout(shape, ((1, n), 0))
-    return Atom(f"fma.m{m}n{n}k1.{c}.{a}.{a}", "any", "fma", "fma", m, n, 1, a, a, c, lanes, layouts)
+    of_a, of_b, of_c = (Layout(shape, (stride, 0)) for stride in ((0, 1), (1, 0), (1, n)))
+    name = f"fma.m{m}n{n}k1.{c}.{a}.{a}"
+    return Atom(
+        name=name,
+        vendor="any",
+        family="fma",
+        instruction="fma",
+        m=m,
+        n=n,
+        k=1,
+        a=a,
+        b=a,
+        c=c,
+        d=c,
+        lanes=lanes,
+        layouts=(of_a, of_b, of_c, of_c),
+    )
 
 
 FMA = tuple(

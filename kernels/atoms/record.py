@@ -1,7 +1,7 @@
 """An atom: one matrix multiply-accumulate instruction, D = A B + C, as a record that checks itself."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 
@@ -35,65 +35,89 @@ class Fragment:
 
     @cached_property
     def row(self) -> Layout:
-        return self._coordinate(self.shape[2], self.shape[1])
+        return _coordinate(self.layout, self.shape[2], self.shape[1])
 
     @cached_property
     def column(self) -> Layout:
-        return self._coordinate(1, self.shape[2])
+        return _coordinate(self.layout, 1, self.shape[2])
 
-    def holder(self, block: int, row: int, column: int) -> str:
-        """Where an element lives, in words."""
-        place = np.ravel_multi_index((block, row, column), self.shape)
-        lane, value = np.argwhere(self.layout.offsets() == place)[0]
-        register, slot = divmod(value, self.per_register)
-        return f"lane {lane}, register {register}" + (f" (part {slot})" if self.per_register > 1 else "")
+    def holder(self, block: int, row: int, column: int) -> tuple[int, int]:
+        """The first lane that holds an element, and which of its values that is."""
+        lane, value = np.argwhere(self.layout.offsets() == np.ravel_multi_index((block, row, column), self.shape))[0]
+        return int(lane), int(value)
 
-    def _coordinate(self, unit: int, extent: int) -> Layout:
-        steps = (step // unit if unit <= step < unit * extent else 0 for step in flatten(self.layout.stride))
-        return Layout(self.layout.shape, shaped_like(self.layout.stride, steps))
+    def problem(self, threads: int, *, shared: bool) -> str | None:
+        """What is wrong with the layout, if anything. Several lanes may hold an element only if it is `shared`."""
+        return _problem(self.layout, self.shape, threads, shared)
 
 
-@dataclass(frozen=True)
+def _coordinate(layout: Layout, unit: int, extent: int) -> Layout:
+    steps = (step // unit if unit <= step < unit * extent else 0 for step in flatten(layout.stride))
+    return Layout(layout.shape, shaped_like(layout.stride, steps))
+
+
+@cache  # a thousand atoms share a few dozen layouts
+def _problem(layout: Layout, shape: tuple[int, int, int], threads: int, shared: bool) -> str | None:
+    offsets, (_, rows, columns) = layout.offsets(), shape
+    holders = np.bincount(offsets.ravel())
+    if offsets.shape[0] != threads or len(holders) != np.prod(shape) or holders.min() != holders.max():
+        return f"does not deal its elements evenly to {threads} lanes"
+    if holders.max() > 1 and not shared:
+        return "gives one element to two lanes"
+    if _coordinate(layout, columns, rows).cosize != rows or _coordinate(layout, 1, columns).cosize != columns:
+        return "has a mode that runs from one row or block into the next"
+    return None
+
+
+@dataclass(frozen=True, kw_only=True)
 class Atom:
     name: str
     vendor: str
-    family: str
+    family: str  # names its macros, in templates/atoms/
     instruction: str
     m: int
     n: int
     k: int
     a: Type
     b: Type
-    c: Type  # and D's
+    c: Type
+    d: Type
     lanes: int  # in a sub-group
-    layouts: tuple[Layout, Layout, Layout]  # of A, B and C
-    blocks: int = 1  # separate products that one instruction computes
+    # Of A, B, C and D. None for one that stays in shared memory, or whose layout the vendor leaves unspecified.
+    layouts: tuple[Layout | None, Layout | None, Layout | None, Layout | None] = (None, None, None, None)
+    sub_groups: int = 1  # that issue it together
+    blocks: int = 1  # separate products that it computes
+    product: str = "multiply"  # or, between bits, "and" or "xor"
+    saturates: bool = False
+    rounding: str = "rn"  # where the instruction lets one choose
     min_arch: str | None = None
     min_compiler: str | None = None
 
     def __post_init__(self) -> None:
+        if len({type.is_integer for type in (self.a, self.b, self.c, self.d)}) > 1:
+            raise ValueError(f"{self} mixes integers and floating point")
         for operand, fragment in self.fragments.items():
-            offsets = fragment.layout.offsets()
-            held = np.bincount(offsets.ravel())
-            if offsets.shape[0] != self.lanes or len(held) != np.prod(fragment.shape) or held.min() != held.max():
-                raise ValueError(f"{self}: the layout of {operand} does not deal its elements evenly to the lanes")
-            if operand == "c" and held.max() > 1:
-                raise ValueError(f"{self}: two lanes hold the same element of c")
-            _, rows, columns = np.unravel_index(offsets, fragment.shape)
-            if (rows != fragment.row.offsets()).any() or (columns != fragment.column.offsets()).any():
-                raise ValueError(f"{self}: a mode of the layout of {operand} runs from one row into the next")
+            if problem := fragment.problem(self.threads, shared=operand in "ab"):
+                raise ValueError(f"{self}: the layout of {operand.upper()} {problem}")
 
     def __str__(self) -> str:
         return self.name
 
+    @property
+    def threads(self) -> int:
+        return self.lanes * self.sub_groups
+
+    @property
+    def precision(self) -> int:
+        """The significant bits that every partial sum keeps. Tensor cores keep few when they add fp8 products."""
+        return min(self.c.precision, self.d.precision, 13 if self.a.bits == 8 else 53)
+
     @cached_property
     def fragments(self) -> dict[str, Fragment]:
-        a, b, c = self.layouts
-        return {
-            "a": Fragment(self.a, (self.blocks, self.m, self.k), a),
-            "b": Fragment(self.b, (self.blocks, self.k, self.n), b),
-            "c": Fragment(self.c, (self.blocks, self.m, self.n), c),
-        }
+        """Those of "a", "b", "c" and "d" that have a layout."""
+        shapes = (self.m, self.k), (self.k, self.n), (self.m, self.n), (self.m, self.n)
+        operands = zip("abcd", (self.a, self.b, self.c, self.d), shapes, self.layouts, strict=True)
+        return {name: Fragment(type, (self.blocks, *shape), layout) for name, type, shape, layout in operands if layout}
 
     @cached_property
     def needs(self) -> Needs:
@@ -101,3 +125,12 @@ class Atom:
         types = self.a.gates | self.b.gates | self.c.gates if self.family == "fma" else frozenset()
         compiler = CompilerRange.parse(self.min_compiler) if self.min_compiler else None
         return Needs(min_arch=self.min_arch, sub_group_size=self.lanes, types=types, compiler=compiler)
+
+    def element(self, operand: str, block: int, row: int, column: int) -> str:
+        """An element of an operand, and where it lives, in words."""
+        text = f"{operand.upper()} row {row}, column {column}"
+        if fragment := self.fragments.get(operand):
+            lane, value = fragment.holder(block, row, column)
+            register, part = divmod(value, fragment.per_register)
+            text += f" in lane {lane}, register {register}" + (f" part {part}" if fragment.per_register > 1 else "")
+        return text

@@ -1,22 +1,42 @@
-"""Single `mma.sync` instructions, on operands whose result is exact.
+"""Every dense `mma.sync`, on each kind of input, and with each way for C and D to share registers.
 
-Not assumed: the order in which the products are added.
+Exact inputs must give the exact answer, and others one within the derived bound. Where the chip has a
+validated model, bits that differ from it are `drift`.
+
+Not assumed: the order or rounding of the additions, beyond the model; whether a saturated sum can come back.
 """
 
-from lanewise import Out
 from lanewise.cases import cases
-from lanewise.checks.compare import check_bits
-from lanewise.kernels import matrix
+from lanewise.kernels import mma
 from lanewise.kernels.atoms import MMA
-from lanewise.kernels.inputs import matrices as inputs
-from lanewise.oracles.matrices import exact_product
+from lanewise.kernels.inputs.matrices import KINDS, suits
 
-GROUPS, SUB_GROUPS = 4, 2
+OUTPUTS = 4096
 
 
-@cases(matrix.single_atom, atom=MMA, smoke=lambda case: True)
-def test_exact(device, rng, case):
-    atom = case.atom
-    a, b, c = inputs.exact(rng, atom, atom.m, atom.n, atom.k, batch=(GROUPS * SUB_GROUPS, atom.blocks))
-    (d,) = device.launch(case.kernel, a, b, c, Out(c.shape, c.dtype), groups=GROUPS, threads=SUB_GROUPS * atom.lanes)
-    check_bits(d, exact_product(a, b, c), locate=lambda index: atom.fragments["c"].holder(*index[1:]))
+def one_of_each_type(atom):
+    return atom.a is atom.b and atom.a.is_signed | (atom.a.bits == 1) and atom.rounding == "rn" and not atom.saturates
+
+
+@cases(
+    mma.FromRegisters,
+    atom=MMA,
+    inputs=KINDS,
+    where=lambda case: suits(case.inputs, case.atom),
+    smoke=lambda case: one_of_each_type(case.atom) and case.inputs in ("exact", "ordinary"),
+)
+def test_atom(device, rng, case):
+    mma.check_atom(device, rng, case.kernel, case.inputs, OUTPUTS if case.atom.a.bits < 64 else OUTPUTS // 8)
+
+
+@cases(
+    mma.FromRegisters,
+    atom=MMA,
+    registers=("apart", "zero", "repeated"),
+    inputs=("exact", "ordinary"),
+    where=lambda case: suits(case.inputs, case.atom),
+    smoke=lambda case: case.atom.name == "mma.m16n8k8.f32.f16.f16",
+)
+def test_registers(device, rng, case):
+    """In `test_atom`, C and D are the same registers wherever they have one type."""
+    mma.check_atom(device, rng, case.kernel, case.inputs, OUTPUTS // 8)

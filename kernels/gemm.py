@@ -6,11 +6,6 @@ from lanewise.kernels.atoms.record import Atom
 from lanewise.kernels.template import Template
 
 
-def single_atom(atom: Atom) -> Template:
-    """Each sub-group loads its own A, B and C, issues the instruction once, and stores D."""
-    return Template("mma/atom", atom.needs, cost=2, atom=atom)
-
-
 def cooperative_gemm(atom: Atom, k: int, m: int = 128, n: int = 128) -> Template:
     """One group of 2x2 sub-groups copies A and B to shared memory, and computes D = A B + C from there."""
     padded_k = k + -k % atom.k

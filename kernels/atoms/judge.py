@@ -1,0 +1,74 @@
+"""The three checks of an atom's result: exact inputs, a derived bound, and the bits of the hardware's model."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from lanewise.arguments import Array
+from lanewise.checks.compare import check_bits, check_bound
+from lanewise.checks.explain import Index, Locate
+from lanewise.errors import Kind
+from lanewise.kernels.atoms.models import predict
+from lanewise.kernels.atoms.record import Atom
+from lanewise.kernels.inputs.matrices import EXACT_KINDS, Operands, hot_k
+from lanewise.kernels.types import TF32
+from lanewise.oracles.matrices import exact_product, mma_bound, to_tf32
+
+
+def judge(atom: Atom, chip: str, kind: str, operands: Operands, d: Array) -> None:
+    """Fail unless `d` is what one `atom` on `chip` should make of operands of this `kind`."""
+    __tracebackhide__ = True
+
+    def locate(expected: Array) -> Locate:
+        return lambda index: _whereabouts(atom, kind, index) + _distance(d[index], expected[index])
+
+    if kind in EXACT_KINDS:
+        check_exact(d, exact_result(atom, *operands), locate)
+    else:
+        check_rounded(atom, operands, d, predict(atom, chip, *operands), locate)
+
+
+def exact_result(atom: Atom, a: Array, b: Array, c: Array) -> Array:
+    return exact_product(a, b, c, dtype=atom.d.dtype, product=atom.product, saturates=atom.saturates)
+
+
+def check_exact(d: Array, expected: Array, locate: Callable[[Array], Locate]) -> None:
+    """Only the sign of a zero is left open, since that follows the rounding."""
+    expected = np.where((expected == 0) & (d == 0), d, expected)
+    check_bits(d, expected, locate=locate(expected))
+
+
+def check_rounded(
+    atom: Atom, operands: Operands, d: Array, model: tuple[Array, Array] | None, locate: Callable[[Array], Locate]
+) -> None:
+    """Outside the bound is a mismatch. Inside it, but not the `model`'s bits where those are known, is drift."""
+    a, b, c = operands
+    narrowest = min(atom.c, atom.d, key=lambda type: type.bits)
+    expected, bound, where = mma_bound(a, b, c, precision=atom.precision, accumulator=narrowest.dtype)
+    if atom.a is TF32 and any((np.isfinite(x) & (to_tf32(x) != x)).any() for x in (a, b)):
+        # PTX does not say how the bits beyond tf32's are dropped. Any way moves each factor by under a unit.
+        bound = bound + ((1 + 2.0 ** (1 - TF32.precision)) ** 2 - 1) * (np.abs(a) @ np.abs(b))
+    check_bound(d, expected, bound, where=where, locate=locate(expected))
+    if model:
+        check_bits(d, model[0], where=model[1], locate=locate(model[0]), kind=Kind.DRIFT)
+
+
+def _whereabouts(atom: Atom, kind: str, index: Index) -> str:
+    problem, block, row, column = index
+    place = atom.element("d", block, row, column)
+    if kind == "one_hot":
+        k = hot_k(problem, row, atom.k)
+        place += f", which is {atom.element('a', block, row, k)} times {atom.element('b', block, k, column)}"
+    return place
+
+
+def _distance(actual: np.generic, expected: np.generic) -> str:
+    if actual.dtype.kind != "f" or not (np.isfinite(actual) and np.isfinite(expected)):
+        return ""
+
+    def ordinal(value: np.generic) -> int:
+        with np.errstate(over="ignore"):
+            magnitude = int(np.abs(np.asarray(value).astype(actual.dtype)).view(f"u{actual.itemsize}"))
+        return -magnitude if np.signbit(value) else magnitude
+
+    return f", {abs(ordinal(actual) - ordinal(expected))} ULPs off"

@@ -1,0 +1,169 @@
+"""The kernels of the mma suite. Each issues one instruction for each of a batch of logical matrices."""
+
+from abc import abstractmethod
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from lanewise.arguments import Array, Out
+from lanewise.checks.compare import check_bits
+from lanewise.checks.outputs import POISON, filled_with
+from lanewise.errors import Failure, Kind
+from lanewise.kernels.atoms import wmma
+from lanewise.kernels.atoms.judge import judge
+from lanewise.kernels.atoms.opcodes import expected_opcode
+from lanewise.kernels.atoms.record import Atom
+from lanewise.kernels.atoms.wgmma import SharedTile
+from lanewise.kernels.inputs.matrices import KINDS, Operands, Problem
+from lanewise.kernels.template import Template
+from lanewise.runtime.device import Device
+
+
+class AtomKernel(Template):
+    """Operands have the shape (problem, block, row, column)."""
+
+    def __init__(self, template: str, atom: Atom, shared_bytes: int = 0, **parameters: Any) -> None:
+        needs = replace(atom.needs, shared_bytes=shared_bytes, group_size=atom.threads)
+        cost = 2 + atom.m * atom.n // 2048
+        super().__init__(template, needs, cost=cost, opcode=partial(expected_opcode, atom), atom=atom, **parameters)
+        self.atom = atom
+
+    def operands(self, rng: np.random.Generator, kind: str, outputs: int) -> Operands:
+        """Enough problems of one kind for that many outputs, and for one-hot rows to reach every k."""
+        atom = self.atom
+        problems = atom.k if kind == "one_hot" else 2 * -(-outputs // (2 * atom.blocks * atom.m * atom.n))
+        a, b, c = KINDS[kind](Problem(rng, atom, atom.m, atom.n, atom.k, (problems, atom.blocks)))
+        return a, b, self._admissible(c)
+
+    def _admissible(self, c: Array) -> Array:
+        """The nearest C that this kernel can add."""
+        return c
+
+    @abstractmethod
+    def multiply(self, device: Device, a: Array, b: Array, c: Array) -> Array:
+        """A B + C, for an even number of problems."""
+
+    def _launch(self, device: Device, problems: int, *arguments: Array | Out) -> tuple[Array, ...]:
+        per_group = 2 if self.atom.sub_groups == 1 else 1
+        return device.launch(self, *arguments, groups=problems // per_group, threads=per_group * self.atom.threads)
+
+
+class FromRegisters(AtomKernel):
+    """C is in the `same` registers as D, `apart` from them, a constant `zero`, or one register `repeated`."""
+
+    def __init__(self, atom: Atom, registers: str = "same") -> None:
+        super().__init__("mma/atom", atom, registers=registers)
+        self._registers = registers
+
+    def _admissible(self, c: Array) -> Array:
+        if self._registers == "repeated":
+            return np.broadcast_to(c[:, :1, :1, :1], c.shape)
+        return np.zeros_like(c) if self._registers == "zero" else c
+
+    def multiply(self, device: Device, a: Array, b: Array, c: Array) -> Array:
+        outputs = [Out(c.shape, self.atom.d.dtype), *[Out(c.shape, c.dtype)] * (self._registers == "apart")]
+        d, *c_after = self._launch(device, len(a), a, b, c, *outputs)
+        for kept in c_after:
+            check_bits(kept, c, locate=lambda index: f"{self.atom.element('c', *index[1:])}, after the instruction")
+        return d
+
+
+@dataclass(frozen=True)
+class _Stored:
+    """A matrix in memory, as lines (rows or columns) a stride apart."""
+
+    order: str
+    lines: int
+    length: int
+    stride: int
+
+    @property
+    def size(self) -> int:
+        return self.lines * self.stride
+
+    def matrix(self, memory: Array) -> Array:
+        lines = memory[..., : self.length]
+        return lines if self.order == "row" else lines.swapaxes(-1, -2)
+
+
+class ThroughMemory(AtomKernel):
+    """wmma's load, multiply and store. `orders` has an r or a c for each of A, B, C and D."""
+
+    def __init__(self, atom: Atom, orders: str = "rcrr", strided: bool = False) -> None:
+        shapes = (atom.m, atom.k), (atom.k, atom.n), (atom.m, atom.n), (atom.m, atom.n)
+        self._stored = {}
+        for extra, (name, order, shape) in enumerate(zip("abcd", orders, shapes, strict=True), 1):
+            lines, length = shape if order == "r" else shape[::-1]
+            aligned = 32 // getattr(atom, name).dtype.itemsize  # PTX wants each line on a boundary of 32 bytes
+            stride = length + -length % aligned + extra * aligned if strided else length
+            self._stored[name] = _Stored("row" if order == "r" else "col", lines, length, stride)
+        super().__init__("mma/wmma", atom, stored=self._stored, strided=strided, registers=wmma.registers(atom))
+
+    def multiply(self, device: Device, a: Array, b: Array, c: Array) -> Array:
+        buffers = []
+        for matrix, stored in zip((a, b, c), self._stored.values(), strict=False):
+            buffers.append(np.ones((len(a), 1, stored.lines, stored.stride), matrix.dtype))
+            stored.matrix(buffers[-1])[...] = matrix
+        stored = self._stored["d"]
+        (d,) = self._launch(device, len(a), *buffers, Out((len(a), 1, stored.lines, stored.stride), self.atom.d.dtype))
+        if not filled_with(POISON, d[..., stored.length :]).all():
+            raise Failure(Kind.OVERRUN, f"wmma.store wrote between the lines of D, whose stride is {stored.stride}")
+        return stored.matrix(d)
+
+
+@dataclass(frozen=True)
+class Flags:
+    """How a wgmma reads its operands. `transposed` and `negated` hold the letters a and b."""
+
+    swizzle: int = 0
+    transposed: str = ""
+    negated: str = ""
+    accumulate: bool = True
+
+    def __str__(self) -> str:
+        words = [f"swizzle{self.swizzle}", *(f"trans_{name}" for name in self.transposed)]
+        return "+".join([*words, *(f"neg_{name}" for name in self.negated), *["no_c"] * (not self.accumulate)])
+
+    def suit(self, atom: Atom) -> bool:
+        """Only 16-bit operands in shared memory transpose, in whole lines; only floating-point ones negate."""
+        return not (
+            (self.transposed and atom.a.bits != 16)
+            or ("a" in self.transposed and "a" in atom.fragments)
+            or ("b" in self.transposed and 2 * atom.n % max(16, self.swizzle))
+            or (self.negated and atom.d.is_integer)
+        )
+
+
+class FromSharedMemory(AtomKernel):
+    """One warpgroup copies its operands to shared memory, issues a wgmma, and waits for it."""
+
+    def __init__(self, atom: Atom, flags: Flags) -> None:
+        tile_a = SharedTile.of(atom.m, atom.k, atom.a, flags.swizzle, transposed="a" in flags.transposed)
+        tile_b = SharedTile.of(atom.n, atom.k, atom.b, flags.swizzle, transposed="b" in flags.transposed)
+        shared_bytes = 1024 + tile_a.bytes + tile_b.bytes
+        super().__init__("mma/wgmma", atom, shared_bytes, tile_a=tile_a, tile_b=tile_b, **vars(flags))
+        self._flags_used = flags
+
+    def _admissible(self, c: Array) -> Array:
+        return c if self._flags_used.accumulate else np.zeros_like(c)
+
+    def multiply(self, device: Device, a: Array, b: Array, c: Array) -> Array:
+        """The operands are changed so that the flags, if they work, change them back."""
+        flags = self._flags_used
+        a, b = (-a if "a" in flags.negated else a), (-b if "b" in flags.negated else b)
+        ignored = np.full_like(c, 12345 if self.atom.c.is_integer else np.nan)
+        (d,) = self._launch(device, len(a), a, b, c if flags.accumulate else ignored, Out(c.shape, c.dtype))
+        return d
+
+
+def check_atom(device: Device, rng: np.random.Generator, kernel: AtomKernel, kind: str, outputs: int) -> None:
+    """Launch `kernel` on operands of one kind, and judge what it returns."""
+    operands = kernel.operands(rng, kind, outputs)
+    judge(kernel.atom, chip(device), kind, operands, kernel.multiply(device, *operands))
+
+
+def chip(device: Device) -> str:
+    """The architecture whose arithmetic a device has, whatever it poses as."""
+    return device._capabilities.chip or device._capabilities.arch

@@ -1,0 +1,62 @@
+"""Every dense `wgmma` at every N, with A in shared memory and in registers, and the flags that it takes.
+
+The standard tier samples N. Each atom runs under one set of flags, drawn by its name; a few run under all.
+
+Not assumed: any layout in shared memory but the PTX ISA's canonical ones, so a transposed B fills whole lines
+of its swizzle; nor what test_mma.py does not.
+"""
+
+import random
+from functools import cache
+from itertools import product
+
+from lanewise.cases import cases
+from lanewise.kernels import mma
+from lanewise.kernels.atoms import WGMMA
+from lanewise.kernels.atoms.wgmma import SWIZZLES
+from lanewise.kernels.inputs.matrices import KINDS, suits
+
+SUBSETS = ("", "a", "b", "ab")
+FLAGS = [mma.Flags(*values) for values in product(SWIZZLES, SUBSETS, SUBSETS, (True, False))]
+
+
+@cache
+def with_drawn_flags(atom):
+    fitting = [flags for flags in FLAGS if flags.accumulate and flags.suit(atom)]
+    return mma.FromSharedMemory(atom, fitting[int(random.Random(atom.name).random() * len(fitting))])
+
+
+def at_most_one_flag(flags):
+    return bool(flags.transposed) + bool(flags.negated) + (not flags.accumulate) <= 1
+
+
+@cases(
+    with_drawn_flags,
+    atom=WGMMA,
+    inputs=KINDS,
+    where=lambda case: suits(case.inputs, case.atom),
+    smoke=lambda case: case.atom.n == 16 and case.atom.a is case.atom.b and case.inputs == "exact",
+    standard=lambda case: (
+        case.atom.n in (8, 16, 24) or (case.atom.n in (112, 256) and case.inputs in ("exact", "wide"))
+    ),
+)
+def test_atom(device, rng, case):
+    mma.check_atom(device, rng, case.kernel, case.inputs, 2 * case.atom.m * case.atom.n)
+
+
+@cases(
+    mma.FromSharedMemory,
+    atom=[atom for atom in WGMMA if atom.n == 128 and atom.a is atom.b and atom.a.name not in ("u8", "e5m2")],
+    flags=FLAGS,
+    where=lambda case: case.flags.suit(case.atom) and (at_most_one_flag(case.flags) or case.atom.a.name == "bf16"),
+    smoke=lambda case: False,
+    standard=lambda case: (
+        at_most_one_flag(case.flags)
+        and case.atom.d.bits == 32
+        and case.atom.a.name != "f16"
+        and not case.atom.saturates
+        and (case.flags.swizzle == 128 or not (case.flags.negated or not case.flags.accumulate))
+    ),
+)
+def test_flags(device, rng, case):
+    mma.check_atom(device, rng, case.kernel, "exact", 2 * case.atom.m * case.atom.n)
