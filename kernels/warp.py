@@ -98,7 +98,9 @@ class Grid:
     teams: Array  # as lanewise.oracles.lanes takes them
 
     @classmethod
-    def of(cls, rng: np.random.Generator, size: int, lanes: str = "full", groups: int = 8) -> "Grid":
+    def of(cls, rng: np.random.Generator, size: int, lanes: str = "full", sub_groups: int = 24) -> "Grid":
+        """A grid with at least that many sub-groups."""
+        groups = max(2, -(-sub_groups // SUB_GROUPS))
         shape, lane = (groups, SUB_GROUPS, size), np.arange(size)
         chosen = rng.random(shape) < rng.uniform(0.2, 0.9, (groups, SUB_GROUPS, 1))
         chosen[0] = [lane < 0, lane >= 0, lane == size - 1]

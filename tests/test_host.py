@@ -53,6 +53,36 @@ def test_hip_collectives_without_a_mask_reconverge(hosts, lanes):
     assert run(hosts[lanes], body, lanes, "hip").tolist() == [100 * lanes + lanes // 2, 100 * lanes] * (lanes // 2)
 
 
+def test_the_sides_of_a_branch_are_apart_even_on_one_line(hosts):
+    body = "if (i < 8) y[i] = __popcll(__ballot(1)); else y[i] = -__popcll(__ballot(1));"
+    assert run(hosts[64], body, 64, "hip").tolist() == [8] * 8 + [-56] * 56
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "auto count = [] { return __ballot(1); }; if (i < 8) y[i] = __shfl(i, 0); y[i] = count();",
+        "for (int turn = 0; turn < 2; ++turn) { y[i] = __ballot(1); if (i < 8) y[i] = __shfl(i, 0); }",
+    ],
+)
+def test_reconvergence_is_never_guessed(hosts, body):
+    with pytest.raises(Failure, match="cannot tell where the lanes"):
+        run(hosts[64], body, 64, "hip")
+
+
+def test_syncwarp_with_no_mask_takes_the_lanes_that_there_are(hosts):
+    body = "__shared__ int s[48]; y[i] = s[i] = i; if (i < 44) { __syncwarp(); y[i] = s[i ^ 1]; }"
+    assert run(hosts[32], body, 48).tolist() == [i ^ 1 if i < 44 else i for i in range(48)]
+
+
+def test_static_shared_memory_is_neither_zeroed_nor_endless(hosts):
+    assert run(hosts[32], "__shared__ volatile int s[32]; y[i] = s[i];", 32).all()
+    assert run(hosts[32], "__shared__ volatile int s[16384]; y[i] = s[i] = 1;", 32).all()
+    with pytest.raises(Failure, match="bytes of static") as caught:
+        run(hosts[32], "__shared__ volatile int s[40000]; y[i] = s[i] = 1;", 32)
+    assert caught.value.kind is Kind.LAUNCH
+
+
 def test_barriers_span_sub_groups(hosts):
     body = "static __shared__ int s[96]; s[i] = i; int n = __syncthreads_count(i % 3 == 0); y[i] = s[95 - i] + n;"
     assert run(hosts[32], body, 96).tolist() == [127 - i for i in range(96)]

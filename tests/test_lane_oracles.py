@@ -81,3 +81,31 @@ def test_operands_under_a_mask_are_defined_and_move_values(rng, op, lanes):
     )
     assert defined.all()
     assert (sources != x)[grid.teams != oracle.ABSENT].mean() > 0.7
+
+
+def without(lane, teams):
+    return np.where(np.arange(teams.shape[-1]) == lane, 1, teams)
+
+
+@pytest.mark.parametrize("size", [4, 64])
+def test_a_vote_or_match_that_ignored_any_one_lane_would_show(rng, size):
+    teams = warp.Grid.of(rng, size, sub_groups=2 * size + 6).teams
+    votes, keys = inputs.votes(rng, teams.shape), inputs.keys(rng, types.U64, teams.shape)
+    for answer in (
+        lambda teams: oracle.vote_any(votes, teams),
+        lambda teams: oracle.vote_all(votes, teams),
+        lambda teams: oracle.match_all(keys, teams)[1],
+    ):
+        right = answer(teams)
+        assert all((answer(without(lane, teams)) != right)[..., lane - 1].any() for lane in range(size))
+
+
+@pytest.mark.parametrize("type", [types.S8, types.U32, types.F16], ids=str)
+@pytest.mark.parametrize("op", ["add", "mul", "min", "max", "and", "or", "xor"])
+def test_a_reduction_that_ignored_any_one_lane_would_show(rng, op, type):
+    type = type if type.is_integer or op not in ("and", "or", "xor") else types.S64
+    teams = warp.Grid.of(rng, 32, sub_groups=35).teams
+    x = inputs.terms(rng, op, type, teams.shape)
+    right = oracle.combine(op, "reduce", x, teams)
+    for lane in range(32):
+        assert (oracle.combine(op, "reduce", x, without(lane, teams)) != right)[..., lane - 1].any()

@@ -64,6 +64,8 @@ def test_a_kernel_built_for_another_sub_group_size_says_so(project, need):
         ("int n", np.float32(1), False),
         ("int n", np.zeros(1, np.int32), False),
         ("Handle h /* , int not_one */", np.zeros(1), True),
+        ("global int* x, local int* s", np.zeros(1, np.int32), True),
+        ("local int* s, global int* x", np.zeros(1, np.int32), False),
         ("float x[]", np.zeros(1, np.float32), True),
     ],
 )

@@ -102,8 +102,9 @@ static lanewise::Lanes __match_all_sync(lanewise::Mask mask, T value, int* all_m
   return *all_match ? met.lanes : 0;
 }
 
-static inline lanewise::Lanes __activemask(int line = __builtin_LINE()) { return lanewise::converge(line); }
-static inline void __syncwarp(lanewise::Mask mask = lanewise::Lanes(~0ull)) { lanewise::meet("__syncwarp", mask, 0); }
+#define __activemask() lanewise::Lanes(lanewise::converge({__func__, __COUNTER__}))
+static inline void __syncwarp() { lanewise::meet(lanewise::EVERY_LIVE_LANE, ~0ull, 0); }
+static inline void __syncwarp(lanewise::Mask mask) { lanewise::meet("__syncwarp", mask, 0); }
 static inline void __syncthreads() { lanewise::barrier(false); }
 static inline int __syncthreads_count(int predicate) { return lanewise::barrier(predicate); }
 static inline int __syncthreads_or(int predicate) { return lanewise::barrier(predicate) != 0; }

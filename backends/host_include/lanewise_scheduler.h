@@ -2,10 +2,9 @@
 // When all wait and none can go on, the kernel is stuck, and the scheduler says on whom.
 #pragma once
 
-#if defined(__APPLE__)
-#define _XOPEN_SOURCE 700
-#define _DARWIN_C_SOURCE
-#endif
+#undef _FORTIFY_SOURCE  // which takes a jump between fibers' stacks for an attack
+#include <link.h>
+#include <setjmp.h>
 #include <stdarg.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -43,13 +42,22 @@ struct Meeting {
   uint64_t values[warpSize];
 };
 
+// A place in the source. `order` follows the text.
+struct Site {
+  const char* function;
+  int order;
+};
+
 struct Fiber {
-  ucontext_t context;
+  ucontext_t start;
+  jmp_buf resume;  // far quicker than swapcontext, which calls the kernel for the signal mask
+  bool started;
   State state;
   dim3 index;
   const char* operation;
   uint64_t mask, value;
-  int line;
+  Site site;
+  bool came_round;  // to `site` from the same or a later one
   Meeting meeting;
 };
 
@@ -61,10 +69,27 @@ constexpr uint64_t ALL_LANES = ~0ull >> (64 - warpSize);
 alignas(1024) unsigned char shared_arena[SHARED_BYTES + 2 * SHARED_GUARD_BYTES];
 unsigned char* const dynamic_shared = shared_arena + SHARED_GUARD_BYTES;
 
+// __shared__ variables are this module's thread-local storage, all but the anchor that finds it.
+thread_local volatile char anchor;
+struct Span {
+  char* start;
+  size_t bytes;
+} static_shared;
+int kernels_in_module;
+
+int find_static_shared(dl_phdr_info* module, size_t, void*) {
+  for (int header = 0; module->dlpi_tls_data && header < module->dlpi_phnum; ++header) {
+    const Span span{(char*)module->dlpi_tls_data, module->dlpi_phdr[header].p_memsz};
+    if (module->dlpi_phdr[header].p_type == PT_TLS && span.start <= &anchor && &anchor < span.start + span.bytes)
+      static_shared = span;
+  }
+  return 0;
+}
+
 Request* request;
 Outcome outcome;
 void (*kernel)();
-ucontext_t scheduler;
+jmp_buf scheduler;
 Fiber* fibers;
 int thread_count, running;
 
@@ -78,9 +103,17 @@ void report(Outcome what, const char* format, ...) {
   outcome = what;
 }
 
-void wait_in(State state) {
+__attribute__((noinline)) void wait_in(State state) {
   fibers[running].state = state;
-  swapcontext(&fibers[running].context, &scheduler);
+  if (!_setjmp(fibers[running].resume)) _longjmp(scheduler, 1);
+}
+
+__attribute__((noinline)) void resume(Fiber& fiber) {
+  threadIdx = fiber.index;
+  if (_setjmp(scheduler)) return;
+  if (fiber.started) _longjmp(fiber.resume, 1);
+  fiber.started = true;
+  setcontext(&fiber.start);
 }
 
 [[noreturn]] inline void trap(const char* why) {
@@ -99,11 +132,16 @@ const Meeting& meet(const char* operation, uint64_t mask, uint64_t value) {
   return self.meeting;
 }
 
-// The lanes that are at this line once no lane can go further: the nearest thing to an active mask.
-uint64_t converge(int line) {
-  fibers[running].line = line;
+// Takes in whichever lanes have not left the kernel, as __syncwarp does when it is given no mask.
+constexpr char EVERY_LIVE_LANE[] = "__syncwarp()";
+
+// The lanes that are at this site once no lane can go further: the nearest thing to an active mask.
+uint64_t converge(Site site) {
+  Fiber& self = fibers[running];
+  self.came_round = self.site.function && site.order <= self.site.order;
+  self.site = site;
   wait_in(State::AT_CONVERGENCE);
-  return fibers[running].meeting.lanes;
+  return self.meeting.lanes;
 }
 
 int barrier_votes;
@@ -121,7 +159,9 @@ int absentee(int thread) {
   const int first = thread - thread % warpSize;
   for (uint64_t rest = self.mask; rest; rest &= rest - 1) {
     const int other = __builtin_ctzll(rest);
-    if (first + other >= thread_count) return other;
+    const bool gone = first + other >= thread_count || fibers[first + other].state == State::EXITED;
+    if (gone && self.operation == EVERY_LIVE_LANE) continue;
+    if (gone) return other;
     const Fiber& peer = fibers[first + other];
     if (peer.state != State::AT_COLLECTIVE || peer.mask != self.mask ||
         (peer.operation != self.operation && strcmp(peer.operation, self.operation)))
@@ -137,20 +177,31 @@ bool release_collectives(int first, int end) {
     Meeting meeting{fibers[thread].mask, {}};
     for (int other = first; other < end; ++other) meeting.values[other - first] = fibers[other].value;
     for (int other = first; other < end; ++other)
-      if (meeting.lanes >> (other - first) & 1) fibers[other].meeting = meeting, fibers[other].state = State::READY;
+      if (meeting.lanes >> (other - first) & 1 && fibers[other].state == State::AT_COLLECTIVE)
+        fibers[other].meeting = meeting, fibers[other].state = State::READY;
     released = true;
   }
   return released;
 }
 
-// Those at the earliest line go first, so that they can catch up with the rest.
+// Those at the earliest site go first, so that they can catch up with the rest. Across functions or the
+// turns of a loop the text does not tell who is behind, and a guess would give wrong values.
 bool release_convergence(int first, int end) {
-  int line = INT32_MAX;
+  const Fiber* earliest = nullptr;
+  for (const Fiber* fiber = fibers + first; fiber < fibers + end; ++fiber)
+    if (fiber->state == State::AT_CONVERGENCE && (!earliest || fiber->site.order < earliest->site.order))
+      earliest = fiber;
   uint64_t lanes = 0;
-  for (int thread = first; thread < end; ++thread) {
-    if (fibers[thread].state != State::AT_CONVERGENCE || fibers[thread].line > line) continue;
-    if (fibers[thread].line < line) line = fibers[thread].line, lanes = 0;
-    lanes |= 1ull << (thread - first);
+  for (int thread = first; earliest && thread < end; ++thread) {
+    const Fiber& fiber = fibers[thread];
+    if (fiber.state != State::AT_CONVERGENCE) continue;
+    if (fiber.site.order == earliest->site.order) {
+      lanes |= 1ull << (thread - first);
+    } else if (earliest->came_round || strcmp(fiber.site.function, earliest->site.function)) {
+      report(ILL_FORMED, "the host cannot tell where the lanes in %s and %s reconverge; use the _sync builtins",
+             earliest->site.function, fiber.site.function);
+      return false;
+    }
   }
   for (int thread = first; thread < end; ++thread)
     if (lanes >> (thread - first) & 1) fibers[thread].meeting.lanes = lanes, fibers[thread].state = State::READY;
@@ -174,8 +225,7 @@ void run_sub_group(int first) {
   do {
     for (running = first; running < end; ++running) {
       if (fibers[running].state != State::READY) continue;
-      threadIdx = fibers[running].index;
-      swapcontext(&scheduler, &fibers[running].context);
+      resume(fibers[running]);
       if (outcome) return;
     }
   } while (release_collectives(first, end) || release_convergence(first, end));
@@ -185,7 +235,8 @@ void run_sub_group(int first) {
 
 void run_group() {
   memset(shared_arena, STALE, request->shared_bytes + 2 * SHARED_GUARD_BYTES);
-  for (int thread = 0; thread < thread_count; ++thread) fibers[thread].state = State::READY;
+  memset(static_shared.start, STALE, static_shared.bytes);
+  for (int thread = 0; thread < thread_count; ++thread) fibers[thread].state = State::READY, fibers[thread].site = {};
   for (bool more = true; more && !outcome;) {
     barrier_votes = 0;
     for (int first = 0; first < thread_count && !outcome; first += warpSize) run_sub_group(first);
@@ -214,11 +265,11 @@ void run_grid() {
   for (unsigned thread = 0; thread < thread_count; ++thread) {
     Fiber& fiber = fibers[thread];
     fiber.index = {thread % blockDim.x, thread / blockDim.x % blockDim.y, thread / blockDim.x / blockDim.y};
-    getcontext(&fiber.context);
-    fiber.context.uc_stack.ss_sp = memory + thread * STACK_BYTES;
-    fiber.context.uc_stack.ss_size = STACK_BYTES;
-    mprotect(fiber.context.uc_stack.ss_sp, STACK_FENCE_BYTES, PROT_NONE);
-    makecontext(&fiber.context, play_thread, 0);
+    getcontext(&fiber.start);
+    fiber.start.uc_stack.ss_sp = memory + thread * STACK_BYTES;
+    fiber.start.uc_stack.ss_size = STACK_BYTES;
+    mprotect(fiber.start.uc_stack.ss_sp, STACK_FENCE_BYTES, PROT_NONE);
+    makecontext(&fiber.start, play_thread, 0);
   }
   for (blockIdx.z = 0; blockIdx.z < gridDim.z; ++blockIdx.z)
     for (blockIdx.y = 0; blockIdx.y < gridDim.y; ++blockIdx.y)
@@ -246,6 +297,12 @@ void check_and_run(Request* asked, const int* sizes, unsigned count, void (*entr
     if (sizes[position] < 0) return report(REFUSED, "argument %u must be a buffer", position + 1);
     return report(REFUSED, "argument %u must be a scalar of %d bytes", position + 1, sizes[position]);
   }
+  anchor = 0;
+  dl_iterate_phdr(find_static_shared, nullptr);
+  const size_t declared = static_shared.bytes / 16 * 16;  // near enough, and never with the anchor
+  if (kernels_in_module == 1 && declared + request->shared_bytes > SHARED_BYTES + 16)
+    return report(REFUSED, "has some %zu bytes of static and %u of dynamic shared memory, but there are %zu in all",
+                  declared, request->shared_bytes, SHARED_BYTES);
   run_grid();
 }
 
@@ -261,7 +318,8 @@ int launch(Request* asked, void (*entry)(Parameters...)) {
 }  // namespace
 }  // namespace lanewise
 
-#define LANEWISE_EXPORT(entry)                                                                           \
+#define LANEWISE_EXPORT(entry)                                                                   \
+  static const int lanewise_counted_##entry = ++lanewise::kernels_in_module;                     \
   extern "C" __attribute__((visibility("default"))) int lanewise_launch_##entry(void* request) { \
-    return lanewise::launch((lanewise::Request*)request, ::entry);                                       \
+    return lanewise::launch((lanewise::Request*)request, ::entry);                               \
   }

@@ -101,7 +101,8 @@ def _compose(leaves: list[tuple[int, int]], inner: Layout, reached: list[int]) -
     """Adds to `reached` the largest coordinate that `inner` takes in each leaf."""
     if not (isinstance(inner.shape, int) and isinstance(inner.stride, int)):
         return concatenate(*(_compose(leaves, mode, reached) for mode in inner))
-    count, skip, taken = inner.shape, inner.stride, []
+    count, skip = inner.shape, inner.stride
+    taken: list[tuple[int, int]] = []
     for position, (extent, step) in enumerate(leaves):
         if position == len(leaves) - 1 or (count - 1) * skip < extent:  # the rest fits in this leaf
             reached[position] += (count - 1) * skip

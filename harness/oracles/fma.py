@@ -2,6 +2,7 @@
 
 import math
 from fractions import Fraction
+from functools import partial
 
 import numpy as np
 
@@ -17,7 +18,7 @@ def fma(a: Array, b: Array, c: Array, rounding: str = "rn") -> Array:
         result = _to_nearest(a, b, c)
         ordinary = np.all([(abs(x) > 1 / _SAFE) & (abs(x) < _SAFE) for x in (a, b, c)], axis=0)
     slow = ~ordinary | (rounding != "rn")
-    result[slow] = [_exactly(*each, rounding) for each in np.stack([a[slow], b[slow], c[slow]], axis=-1).tolist()]
+    result[slow] = list(map(partial(_exactly, rounding=rounding), a[slow].tolist(), b[slow].tolist(), c[slow].tolist()))
     return result
 
 

@@ -39,8 +39,8 @@ def exact_product(
     # Sums of products of 8-bit integers are exact in float64 too, whose matmul is far quicker.
     sums = left @ (1 - right) + (1 - left) @ right if product == "xor" else left @ right
     if result.kind in "iu":
-        true, limits = sums.astype(np.int64) + c, np.iinfo(result)
-        return np.asarray(true.clip(limits.min, limits.max) if saturates else true).astype(result)
+        whole, limits = sums.astype(np.int64) + c, np.iinfo(result.name)
+        return np.asarray(whole.clip(limits.min, limits.max) if saturates else whole).astype(result)
     true = sums + c.astype(np.float64)
     if (true.astype(result).astype(np.float64) != true).any():
         raise ValueError(f"these operands' result is not exact in {result}")

@@ -134,10 +134,10 @@ def _toward_zero(values: Array, kept_bits: int) -> Array:
 
 def _canonical(results: Array) -> Array:
     """A tensor core has one zero and one NaN."""
-    return _one_nan(results + results.dtype.type(0))
+    return one_nan(results + results.dtype.type(0))
 
 
-def _one_nan(results: Array) -> Array:
+def one_nan(results: Array) -> Array:
     words: Any = results.view(f"u{results.itemsize}")
     words[np.isnan(results)] = (1 << 8 * results.itemsize - 1) - 1
     return results
@@ -153,5 +153,5 @@ def _fp8_as_f16(a: Array, b: Array, c: Array, adder: Adder) -> Array:
             if len(half):
                 products = chain(a[..., half], b[..., half, :], products, adder)
         with np.errstate(all="ignore"):
-            c = _one_nan((products.astype(np.float64) + c.astype(np.float64)).astype(c.dtype))
+            c = one_nan((products.astype(np.float64) + c.astype(np.float64)).astype(c.dtype))
     return c

@@ -34,12 +34,16 @@ class Parameter:
     text: str
     pointer: bool
     dtype: np.dtype[Any] | None  # None for a type of the user's own, which may even hide a pointer
+    local: bool  # OpenCL's dynamic shared memory, which the driver passes
 
 
 def check_signature(entry: str, text: str, arguments: Sequence[Argument]) -> None:
-    parameters = _parameters(entry, text)
-    if parameters is None:
+    declared = _parameters(entry, text)
+    if declared is None:
         return
+    if any(parameter.local for parameter in declared[:-1]):
+        raise Failure(Kind.LAUNCH, f"{entry} may have one `local` parameter, as its last; shared_bytes= sizes it")
+    parameters = [parameter for parameter in declared if not parameter.local]
     if len(parameters) != len(arguments):
         raise wrong_count(entry, len(parameters), len(arguments))
     for position, (parameter, argument) in enumerate(zip(parameters, arguments, strict=True), 1):
@@ -70,7 +74,7 @@ def _fits(parameter: Parameter, argument: Argument) -> bool:
 
 @lru_cache(maxsize=256)
 def _parameters(entry: str, text: str) -> tuple[Parameter, ...] | None:
-    """The parameters that the caller passes, or None if it takes a preprocessor to tell."""
+    """The parameters, or None if it takes a preprocessor to tell."""
     text = _COMMENT.sub(" ", text)
     declarations = re.findall(rf"\b{entry}\s*\(([^()]*)\)\s*\{{", text)
     if len(declarations) != 1 or re.search(r"[#<=\[]", declarations[0]):
@@ -83,7 +87,7 @@ def _parameters(entry: str, text: str) -> tuple[Parameter, ...] | None:
         words = [word for word in re.findall(r"\w+", declaration) if not _QUALIFIER.fullmatch(word)]
         if len(words) < 2 or macros.intersection(words):
             return None
-        if words[0] not in ("local", "__local"):  # OpenCL's dynamic shared memory, which the driver passes
-            dtype = _DTYPES.get(" ".join(words[:-1])) if declaration.count("*") < 2 else None
-            parameters.append(Parameter(" ".join(declaration.split()), "*" in declaration, dtype))
+        dtype = _DTYPES.get(" ".join(words[:-1])) if declaration.count("*") < 2 else None
+        local = not {"local", "__local"}.isdisjoint(words[:-1])
+        parameters.append(Parameter(" ".join(declaration.split()), "*" in declaration, dtype, local))
     return tuple(parameters)

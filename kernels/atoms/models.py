@@ -1,21 +1,52 @@
-"""Which bit-exact model holds for an atom on a chip, and for which of its results."""
+"""Which bit-exact model holds for an atom on a chip, and for which of its results. See docs/numerics.md."""
 
 import numpy as np
 
 from lanewise.arguments import Array
 from lanewise.kernels.atoms.record import Atom
-from lanewise.oracles.tensor_core import NoModel, fma_chain, mma_bits
+from lanewise.kernels.types import F16, F32, F64, TF32
+from lanewise.oracles.tensor_core import NoModel, fma_chain, mma_bits, one_nan
+
+# The one chip on which every atom has been tried, on every kind of input.
+_MEASURED = "sm_90"
 
 
 def predict(atom: Atom, chip: str, a: Array, b: Array, c: Array) -> tuple[Array, Array] | None:
-    if atom.blocks > 1:
-        return None
+    """The bits of D, and where they are known. None if there is no validated model."""
     try:
-        d = (
-            fma_chain(a, b, c, atom.rounding)
-            if atom.a.bits == 64
-            else mma_bits(a, b, c, chip, "wgmma" if atom.family == "wgmma" else "mma")
-        )
+        with np.errstate(all="ignore"):
+            d = _on_hopper(atom, a, b, c) if chip == _MEASURED else _elsewhere(atom, chip, a, b, c)
     except NoModel:
         return None
-    return d.astype(atom.d.dtype), np.ones(d.shape, bool)
+    if chip != _MEASURED:  # other chips' evidence says nothing of zeros, subnormals, overflow or NaN
+        return d, np.isfinite(d) & (np.abs(d) >= np.finfo(d.dtype).smallest_normal)
+    return d, ~np.isnan(d) if atom.d is F64 else np.ones(d.shape, bool)  # f64 hands on its inputs' NaNs
+
+
+def _on_hopper(atom: Atom, a: Array, b: Array, c: Array) -> Array:
+    if atom.a is F64:
+        return fma_chain(a, b, c, atom.rounding)
+    if atom.blocks > 1:
+        return _volta_in_f32(atom, a, b, c)
+    if atom.c is not atom.d:
+        return one_nan(mma_bits(a, b, c.astype(np.float32), _MEASURED).astype(atom.d.dtype))
+    if atom.family == "wmma" and atom.a is TF32:  # two instructions with K = 4
+        return mma_bits(a[..., 4:], b[..., 4:, :], mma_bits(a[..., :4], b[..., :4, :], c, _MEASURED), _MEASURED)
+    return mma_bits(a, b, c, _MEASURED, "wgmma" if atom.family == "wgmma" else "mma")
+
+
+def _volta_in_f32(atom: Atom, a: Array, b: Array, c: Array) -> Array:
+    """Hopper has no m8n8k4 in f16, so the compiler uses f32 FMAs. Products of halves are exact in f32."""
+    a, b, c = a.astype(np.float32), b.astype(np.float32), c.astype(np.float32)
+    total = c if atom.d is F16 else np.zeros_like(c)
+    for k in range(atom.k):
+        total = total + a[..., :, k, None] * b[..., None, k, :]
+    return one_nan((total + c if atom.d is F32 else total).astype(atom.d.dtype))
+
+
+def _elsewhere(atom: Atom, chip: str, a: Array, b: Array, c: Array) -> Array:
+    """Only single instructions of the hardware, and the one expansion that B200's captures cover."""
+    expanded_unseen = (atom.blocks > 1 and chip != "sm_70") or (atom.a.bits == 8 and atom.k < 32 and chip != "sm_89")
+    if atom.family != "mma" or atom.c is not atom.d or atom.rounding != "rn" or expanded_unseen:
+        raise NoModel
+    return mma_bits(a, b, c, chip)

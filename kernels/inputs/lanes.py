@@ -61,14 +61,20 @@ def operands_to_peers(rng: np.random.Generator, op: str, width: int, teams: Arra
     return np.asarray(operands[other, chosen], np.int32)
 
 
-def votes(rng: np.random.Generator, shape: Shape) -> Array:
-    """Sub-groups that vote all, none, all but one, only one, and at random. Any int but 0 is a yes."""
+def _one_lane_in_turn(shape: Shape) -> tuple[Array, Array]:
+    """One lane marked in each sub-group, the next in the next; and how often each has gone round all lanes."""
     size = shape[-1]
-    one = np.arange(size) == rng.integers(0, size, (*shape[:-1], 1))
-    scenarios = [one | ~one, one & ~one, ~one, one, rng.random(shape) < 0.5]
-    turn = np.arange(one.size // size).reshape(*shape[:-1], 1) % len(scenarios)
-    yes = rng.choice(np.array([1, 2, -1, 1 << 16, -(1 << 31)], np.int32), shape)
-    return np.where(np.choose(turn, scenarios), yes, np.int32(0))
+    lap, lane = np.divmod(np.arange(np.prod(shape[:-1])).reshape(*shape[:-1], 1), size)
+    return np.arange(size) == lane, lap
+
+
+def votes(rng: np.random.Generator, shape: Shape) -> Array:
+    """Each lane in turn is the only no, then the only yes. Later sub-groups vote all, none or at random."""
+    one, lap = _one_lane_in_turn(shape)
+    share = np.array([1, 0, 0.5])[one.argmax(-1, keepdims=True) % 3]
+    ayes = np.select([lap == 0, lap == 1], [~one, one], rng.random(shape) < share)
+    any_int_but_zero = rng.choice(np.array([1, 2, -1, 1 << 16, -(1 << 31)], np.int32), shape)
+    return np.where(ayes, any_int_but_zero, np.int32(0))
 
 
 def keys(rng: np.random.Generator, type: Type, shape: Shape) -> Array:
@@ -90,25 +96,46 @@ def keys(rng: np.random.Generator, type: Type, shape: Shape) -> Array:
 
 
 def terms(rng: np.random.Generator, op: str, type: Type, shape: Shape) -> Array:
-    """Values that `op` combines exactly, in any order, and with no signed overflow."""
+    """Values that `op` combines exactly, in any order, and with no signed overflow. Every lane matters somewhere."""
     size = shape[-1]
     if op == "mul" and type.is_signed:
         factors = np.ones(shape, np.int64)
         factors[..., :3] = [2, 3, 5]
         return np.asarray(rng.permuted(factors, axis=-1) * rng.choice([-1, 1], shape)).astype(type.dtype)
+    one, _ = _one_lane_in_turn(shape)
+    if op in ("min", "max"):
+        return _with_extreme_at(one, op, _ordered_values(rng, type, shape))
     if not type.is_integer:
-        most = (1 << type.precision) // (size if op == "add" else 1)
+        most = (1 << type.precision) // size
         return np.asarray(rng.integers(1, most, shape) * rng.choice([-1, 1], shape)).astype(type.dtype)
     if op == "add" and type.is_signed:
         most = type.limits[1] // size
         return rng.integers(-most, most, shape, endpoint=True).astype(type.dtype)
     values = random_bits(rng, type, shape)
-    if op in ("and", "or"):  # a bit or so in each lane, or a few lanes would settle the result
-        few = (np.uint64(1) << rng.integers(0, type.bits, shape, dtype=np.uint64)).astype(values.dtype)
-        few *= rng.random(shape) < type.bits / size
+    if op in ("and", "or"):  # a bit in a few lanes, or some would hide the others; and one lane's is its own
+        bit = (np.uint64(1) << rng.integers(0, type.bits, shape, dtype=np.uint64)).astype(values.dtype)
+        own = (bit * one).max(-1, keepdims=True)
+        few = np.where(one, own, bit * (rng.random(shape) < type.bits / size) & ~own)
         values = few if op == "or" else ~few
     elif op == "mul":
         values |= values.dtype.type(1)  # even factors would soon make it 0
-    elif op in ("min", "max"):
-        values[0] = payloads(rng, type, shape[1:]).view(values.dtype)
     return values.view(type.dtype)
+
+
+def _ordered_values(rng: np.random.Generator, type: Type, shape: Shape) -> Array:
+    """Values that differ in every lane, with no NaN and no zero among floating-point ones."""
+    if type.is_integer:
+        values = payloads(rng, type, shape)
+        # The edges would be the answer everywhere, so beyond the first group they move towards the middle.
+        values[1:] += rng.integers(0, 100, (shape[0] - 1, *shape[1:-1], 1)).astype(type.dtype)
+        return values
+    ranks = rng.permuted(
+        np.broadcast_to(np.arange(shape[-1]) - rng.integers(0, shape[-1], (*shape[:-1], 1)), shape), axis=-1
+    )
+    return np.asarray((ranks + 0.5) * rng.uniform(1, 100, (*shape[:-1], 1))).astype(type.dtype)
+
+
+def _with_extreme_at(one: Array, op: str, values: Array) -> Array:
+    extreme = (np.argmin if op == "min" else np.argmax)(values, axis=-1, keepdims=True)
+    rotated = (np.arange(values.shape[-1]) + extreme - one.argmax(-1, keepdims=True)) % values.shape[-1]
+    return np.take_along_axis(values, rotated, -1)

@@ -10,7 +10,7 @@ import numpy as np
 
 from lanewise.arguments import Array
 from lanewise.kernels.atoms.record import Atom
-from lanewise.kernels.types import TF32, Type
+from lanewise.kernels.types import F16, TF32, Type
 from lanewise.oracles.matrices import to_tf32
 
 Operands = tuple[Array, Array, Array]
@@ -60,7 +60,7 @@ def _exponents(type: Type) -> tuple[int, int]:
 
 
 def exact(problem: Problem, *, spare_bits: int = 0) -> Operands:
-    """Every partial sum is representable, in any order, with `spare_bits` left over. Integers take their whole range."""
+    """Every partial sum is representable, in any order, with `spare_bits` to spare. Integers take any value."""
     atom, rng = problem.atom, problem.rng
     if atom.c.is_integer:
         a, b, c = problem.each(lambda type, shape: rng.integers(*type.limits, shape, endpoint=True, dtype=type.dtype))
@@ -119,7 +119,7 @@ def wide(problem: Problem) -> Operands:
 
 def cancelling(problem: Problem) -> Operands:
     """C undoes the products, or in every other row they undo each other, which leaves the bits that were cut."""
-    a, b, c = problem.each(lambda type, shape: problem.with_exponents(type, shape, -4, 2))
+    a, b, _ = problem.each(lambda type, shape: problem.with_exponents(type, shape, -4, 2))
     first, second = problem.rng.permutation(problem.k)[: problem.k // 2 * 2].reshape(2, -1)[:, 1:]
     b[..., second, :] = b[..., first, :]
     a[..., ::2, second] = -a[..., ::2, first]
@@ -138,7 +138,17 @@ def tiny(problem: Problem) -> Operands:
     c[...] = problem.with_exponents(atom.c, c.shape, lowest_c, lowest_c + atom.c.precision + 2)
     problem.sprinkle(c, [0.0], 0.5)
     problem.sprinkle(a, [0.0], 0.3)
+    if atom.a is atom.d is F16:
+        _on_the_least_tie(problem, a[-1], b[-1], c[-1])
     return a, b, c
+
+
+def _on_the_least_tie(problem: Problem, a: Array, b: Array, c: Array) -> None:
+    """Half of f16's least subnormal, and a crumb that rounds it up only if the adder reaches down that far."""
+    a[...], c[...] = 0, 0
+    a[..., :, 0], b[..., 0, :] = 2.0**-12, 2.0**-13
+    a[..., :, 1] = 2.0 ** (np.arange(problem.m) % 4 - 24)
+    b[..., 1, :] = 2.0 ** (np.arange(problem.n) % 4 - 24)
 
 
 def zeros(problem: Problem) -> Operands:
@@ -163,11 +173,11 @@ def non_finite(problem: Problem) -> Operands:
 def huge(problem: Problem) -> Operands:
     """Sums on both sides of overflow, as far as the operands' types can reach it."""
     atom = problem.atom
-    highest = _exponents(atom.c)[1]
+    highest = min(_exponents(atom.c)[1], _exponents(atom.d)[1])
     a, b, c = problem.each(lambda type, shape: problem.with_exponents(type, shape, highest // 2 - 3, highest // 2))
     a[..., ::2, :] = problem.with_exponents(atom.a, a[..., ::2, :].shape, highest // 2 - 12, highest // 2 - 4)
     c[...] = problem.with_exponents(atom.c, c.shape, highest - 3, highest)
-    largest = float(ml_dtypes.finfo(c.dtype).max)
+    largest = min(float(ml_dtypes.finfo(type.dtype).max) for type in (atom.c, atom.d))
     problem.sprinkle(c, [largest, -largest], 0.3)
     return a, b, c
 

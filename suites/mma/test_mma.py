@@ -15,7 +15,7 @@ OUTPUTS = 4096
 
 
 def one_of_each_type(atom):
-    return atom.a is atom.b and atom.a.is_signed | (atom.a.bits == 1) and atom.rounding == "rn" and not atom.saturates
+    return atom.a is atom.b and atom.a.name not in ("u8", "u4") and atom.rounding == "rn" and not atom.saturates
 
 
 @cases(

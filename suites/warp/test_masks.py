@@ -17,7 +17,7 @@ from lanewise.oracles import lanes as oracle
 @cases(warp.numbering, size=SIZES, smoke=lambda case: True)
 def test_numbering(device, rng, case):
     """Sub-groups are runs of consecutive threads. OpenCL does not promise it, and every other case relies on it."""
-    grid = Grid.of(rng, case.size, groups=2)
+    grid = Grid.of(rng, case.size, sub_groups=6)
     sub_groups, lanes = grid.launch(device, case.kernel, Out(grid.shape, np.int32), Out(grid.shape, np.int32))
     _, expected_sub_groups, expected_lanes = np.indices(grid.shape, np.int32)
     assert_exact(sub_groups, expected_sub_groups)
@@ -36,6 +36,6 @@ def test_active_mask(device, rng, case):
 
 @cases(warp.lane_mask, which=("lt", "le", "eq", "ge", "gt"), size=SIZES, smoke=lambda case: case.which in ("eq", "gt"))
 def test_lane_mask(device, rng, case):
-    grid = Grid.of(rng, case.size, groups=2)
+    grid = Grid.of(rng, case.size, sub_groups=6)
     (y,) = grid.launch(device, case.kernel, Out(grid.shape, np.uint64))
     assert_exact(y, np.broadcast_to(oracle.lane_mask(case.which, case.size), grid.shape))

@@ -23,7 +23,7 @@ AXES = {
 
 
 def check(device, rng, case, form):
-    grid = Grid.of(rng, case.size, case.lanes, groups=4)
+    grid = Grid.of(rng, case.size, case.lanes, sub_groups=case.size + 3)
     x = inputs.terms(rng, case.op, case.type, grid.shape)
     (y,) = grid.launch(device, case.kernel, grid.masks, x, Out(grid.shape, x.dtype))
     assert_exact(y, oracle.combine(case.op, form, x, grid.teams))

@@ -43,7 +43,7 @@ def by_every_operand(op):
         standard=lambda case: case.size >= 32 or case.width == case.size or case.type is S32,
     )
     def test(device, rng, case):
-        grid = Grid.of(rng, case.size, groups=case.size // warp.SUB_GROUPS + 3)
+        grid = Grid.of(rng, case.size, sub_groups=case.size + 6)
         x = inputs.payloads(rng, case.type, grid.shape)
         check(device, case.kernel, grid, x, op, inputs.every_operand(rng, grid.shape), case.width)
 
@@ -65,7 +65,7 @@ test_idx, test_up, test_down, test_xor = map(by_every_operand, SHUFFLES)
 )
 def test_constant_operands(device, rng, case):
     """A compiler that knows the operand may pick another instruction, or none."""
-    grid = Grid.of(rng, case.size, groups=2)
+    grid = Grid.of(rng, case.size, sub_groups=6)
     x = inputs.payloads(rng, case.type, grid.shape)
     (y,) = grid.launch(device, case.kernel, x, Out((case.size, *grid.shape), x.dtype))
     operands = np.arange(case.size).reshape(-1, 1, 1, 1)

@@ -17,7 +17,7 @@ ORACLES = {"ballot": oracle.ballot, "any": oracle.vote_any, "all": oracle.vote_a
 
 @cases(warp.vote, op=ORACLES, size=SIZES, lanes=LANES, smoke=lambda case: case.lanes in ("full", "runtime"))
 def test_vote(device, rng, case):
-    grid = Grid.of(rng, case.size, case.lanes, groups=16)
+    grid = Grid.of(rng, case.size, case.lanes, sub_groups=2 * case.size + 6)
     votes = inputs.votes(rng, grid.shape)
     (y,) = grid.launch(device, case.kernel, grid.masks, votes, Out(grid.shape, np.uint64))
     assert_exact(y, ORACLES[case.op](votes, grid.teams).astype(np.uint64))
