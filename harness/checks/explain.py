@@ -1,4 +1,4 @@
-"""Says which elements are wrong, in which lanes, and how."""
+"""Says which elements are wrong, in which lanes, and how. The HTML report draws its heat maps from this text."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -14,6 +14,7 @@ Locate = Callable[[Index], str]  # from an element to where on the device it was
 _ELEMENTS_SHOWN = 6
 _MAP_ROWS = 16
 _MAP_COLUMNS = 64
+_OVERVIEW_ROWS = 32
 
 
 @dataclass(frozen=True)
@@ -77,7 +78,7 @@ def _value(element: np.generic) -> str:
 
 
 def _map(difference: Difference, lanes: Geometry | None) -> list[str]:
-    """A character for each element, in those rows that hold a wrong one."""
+    """A character for each element, in those rows that hold a wrong one; and the whole, if that leaves some out."""
     shape = difference.actual.shape
     width = shape[-1]
     if lanes:
@@ -90,12 +91,35 @@ def _map(difference: Difference, lanes: Geometry | None) -> list[str]:
     rows, columns = np.divmod(np.flatnonzero(difference.wrong), width)
     first = int(columns[0]) // _MAP_COLUMNS * _MAP_COLUMNS
     rows = np.unique(rows)
+    shown = rows[:_MAP_ROWS]
     lines = [f"  {'lane map' if lanes else 'map'} (. right, X wrong, ? never written, - not compared)"]
-    labels = [str(list(_index(row * width + first, shape))) for row in rows[:_MAP_ROWS]]
-    for label, row in zip(labels, rows, strict=False):
-        shown = "".join(marks[row, first : first + _MAP_COLUMNS])
-        eights = " ".join(shown[start : start + 8] for start in range(0, len(shown), 8))
-        lines.append(f"    {label:>{max(map(len, labels))}} {eights}".rstrip())
+    lines += _map_rows(marks[shown, first : first + _MAP_COLUMNS], shown * width + first, shape)
     if len(rows) > _MAP_ROWS:
         lines.append(f"    and {len(rows) - _MAP_ROWS} more rows")
+    if (len(rows) > _MAP_ROWS or width > _MAP_COLUMNS) and (marks == ".").any():
+        lines += _overview(marks, shape)
     return lines
+
+
+def _overview(marks: Array, shape: tuple[int, ...]) -> list[str]:
+    """A character for each block of elements. Blocks are powers of two, as the tiles that go wrong are."""
+    height, width = marks.shape
+    high, wide = (
+        1 << ((length - 1) // most).bit_length() for length, most in ((height, _OVERVIEW_ROWS), (width, _MAP_COLUMNS))
+    )
+    rows, columns = np.arange(0, height, high), np.arange(0, width, wide)
+    right, wrong, unwritten = (
+        np.add.reduceat(np.add.reduceat(marks == mark, rows, dtype=np.int64), columns, axis=1) for mark in ".X?"
+    )
+    bad = wrong + unwritten
+    tenths = np.clip(np.rint(10 * bad / np.maximum(bad + right, 1)), 1, 9).astype(int).astype(str)
+    blocks = np.select([bad + right == 0, bad == 0, right > 0, wrong > 0], ["-", ".", tenths, "X"], "?")
+    heading = f"  overview in blocks of {high} x {wide} (1 to 9: tenths of the block that are wrong)"
+    return [heading, *_map_rows(blocks, rows * width, shape)]
+
+
+def _map_rows(marks: Array, starts: Array, shape: tuple[int, ...]) -> list[str]:
+    """Each row in eights, after the index of its first element."""
+    labels = [str(list(_index(start, shape))) for start in starts]
+    eights = (" ".join("".join(row[start : start + 8]) for start in range(0, len(row), 8)) for row in marks)
+    return [f"    {label:>{max(map(len, labels))}} {row}".rstrip() for label, row in zip(labels, eights, strict=True)]
