@@ -57,7 +57,7 @@ def _quoted_line(source: str, complaint: str) -> str:
     if not (found := re.search(r"at line (\d+)", complaint)):
         return ""
     line = source.split("\n")[int(found[1]) - 1]
-    hint = '; use straight quotes (")' if re.search("[\u2018\u2019\u201c\u201d]", line) else ""
+    hint = "; retype its curly quotes or no-break spaces" * bool(re.search("[\xa0\u2018\u2019\u201c\u201d]", line))
     return f", in {line[:120]!r}{hint}"
 
 

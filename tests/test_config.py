@@ -85,7 +85,7 @@ def test_what_people_type_means_the_same(load, typed):
         ('"nvrtc>=12.6,<12.8"', "12.6", "compiler takes text in quotes"),
         ("2027-03-01", '"01/03/2027"', "year-month-day"),
         ("2027-03-01", '"2027-02-30"', "year-month-day"),
-        ('"123"', "\u201c123\u201d", "use straight quotes"),
+        ('"123"', "\u201c123\u201d", "retype its curly quotes"),
         ("format = 1", "format = 2\nlater = 1", "it has format 2"),
         ("format = 1", "#" * 1_000_000, "larger than 1 MB"),
     ],

@@ -1,0 +1,1 @@
+"""Whether a new compiler may ship, and where it went wrong."""

@@ -1,0 +1,130 @@
+"""What became of one case between two runs. Pure functions."""
+
+from collections.abc import Sequence
+from enum import StrEnum
+from typing import NamedTuple
+
+from lanewise.errors import Kind
+from lanewise.results.records import Case, Execution, Status
+
+
+class Change(StrEnum):
+    NEW_FAILURE = "new failure"
+    DRIFT = "drift"
+    CHANGED_KIND = "changed kind"
+    NEW_FLAKE = "new flake"
+    LOST_COVERAGE = "lost coverage"
+    WAIVED = "waived"
+    STILL_FAILING = "still failing"
+    NOT_RETESTED = "not retested"  # it failed, and now there is no telling
+    FIXED = "fixed"
+    GAINED_COVERAGE = "gained coverage"
+    UNCHANGED = "unchanged"
+
+
+BLOCKING = frozenset({Change.NEW_FAILURE, Change.DRIFT, Change.CHANGED_KIND, Change.NEW_FLAKE, Change.LOST_COVERAGE})
+FAILING = frozenset({Status.FAIL, Status.FLAKY, Status.KNOWN})
+
+_OF_VALUES = (Kind.MISMATCH, Kind.DRIFT, Kind.UNWRITTEN)  # whose messages are the same from run to run
+_WORST_FIRST = (Status.FAIL, Status.FLAKY, Status.KNOWN, Status.SKIP, Status.PASS)
+_STRENGTH = {execution: rank for rank, execution in enumerate([None, *Execution])}
+
+
+class Finding(NamedTuple):
+    change: Change
+    old: Case | None
+    new: Case | None
+    note: str = ""
+
+    @property
+    def case(self) -> Case:
+        case = self.new or self.old
+        assert case
+        return case
+
+
+def judge_all(old: Sequence[Case], new: Sequence[Case]) -> Finding:
+    """For one id and target, which has a result from each device of that target."""
+    before = _worst(old)
+    if len(new) > 1:
+        # One card's old failure must not hide what is new on another.
+        seen = {_outcome(case) for case in old}
+        news = [case for case in new if _outcome(case) not in seen and judge(before, case).change in BLOCKING]
+        new = news or new
+    return judge(before, _worst(new))
+
+
+def judge(old: Case | None, new: Case | None) -> Finding:
+    ran = old if old and old.status is not Status.SKIP else None
+    if new and new.status in FAILING:
+        change, note = _failure(ran, new)
+    elif ran and (loss := _loss(ran, new)):
+        change, note = Change.LOST_COVERAGE if ran.status is Status.PASS else Change.NOT_RETESTED, loss
+    elif ran and ran.status in FAILING:
+        change, note = Change.FIXED, "it was flaky, so one pass proves little" * (ran.status is Status.FLAKY)
+    elif new and new.status is Status.PASS and (not ran or _STRENGTH[new.execution] > _STRENGTH[ran.execution]):
+        change, note = Change.GAINED_COVERAGE, ""
+    else:
+        change, note = Change.UNCHANGED, ""
+    return Finding(change, old, new, note)
+
+
+def waived_by_user(case: Case) -> bool:
+    return case.status is Status.KNOWN and (case.waiver or {}).get("origin") == "user"
+
+
+def _failure(old: Case | None, new: Case) -> tuple[Change, str]:
+    failed = old if old and old.status in FAILING else None
+    # An xfail names no kind, so it cannot vouch for another kind than before.
+    if waived_by_user(new) and ("kind" in (new.waiver or {}) or not failed or failed.kind is new.kind):
+        return Change.WAIVED, ""
+    if failed and failed.kind is not new.kind:
+        return Change.CHANGED_KIND, f"was {failed.kind}"
+    if new.status is Status.FLAKY and not (failed and failed.status is Status.FLAKY):
+        return Change.NEW_FLAKE, "it used to fail every time" if failed else ""
+    if failed and failed.status is Status.FLAKY and new.status is not Status.FLAKY:
+        return Change.NEW_FAILURE, "it was only flaky"
+    if failed:
+        return Change.STILL_FAILING, _since(failed, new)
+    change = Change.DRIFT if new.kind is Kind.DRIFT else Change.NEW_FAILURE
+    if new.status is Status.KNOWN:
+        return change, "a known bug, which only your own waiver accepts"
+    return change, "" if old else "it did not run before"
+
+
+def _since(old: Case, new: Case) -> str:
+    if waived_by_user(old) and new.status is not Status.KNOWN:
+        return "its waiver no longer applies"
+    return "its message has changed" * (new.kind in _OF_VALUES and old.detail != new.detail)
+
+
+def _loss(old: Case, new: Case | None) -> str | None:
+    """How `new`, which did not fail, shows less than `old` did."""
+    if new is None:
+        return "now absent"
+    if new.status is Status.SKIP:
+        return f"now skipped: {new.reason}"
+    if _STRENGTH[new.execution] < _STRENGTH[old.execution]:
+        return f"was {old.execution}, now {new.execution or 'launches nothing'}"
+    if new.execution is Execution.COMPILED and _found(old) and not _found(new):
+        return "its instruction is no longer found in the machine code"
+    return None
+
+
+def _found(case: Case) -> bool:
+    return (case.machine_code or "").startswith("found")
+
+
+def _outcome(case: Case) -> tuple[object, ...]:
+    return case.status, case.kind, case.execution, waived_by_user(case)
+
+
+def _worst(cases: Sequence[Case]) -> Case | None:
+    if len(cases) == 1:
+        return cases[0]
+    return min(cases, key=_badness, default=None)
+
+
+def _badness(case: Case) -> tuple[object, ...]:
+    # The kind settles ties, so that the order of a file's lines never matters.
+    return _WORST_FIRST.index(case.status), waived_by_user(case), _STRENGTH[case.execution], case.kind or ""

@@ -1,0 +1,104 @@
+"""What two runs say as wholes: whether they can be compared, and what differed around them. Pure functions."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Any
+
+from lanewise.errors import ExitCode
+from lanewise.results.reader import Run
+from lanewise.results.records import Status
+
+_FINISHED = (ExitCode.ACCEPTED, ExitCode.FAILED, ExitCode.MISSING)
+_DEVICE_FACTS = ("name", "model", "driver", "assembler", "features", "types", "sub_group_sizes", "shared_bytes")
+
+
+def obstacles(old: Run, new: Run) -> list[str]:
+    """Why the two cannot be compared."""
+    found = [f"{name} is incomplete: {why}" for name, run in (("OLD", old), ("NEW", new)) if (why := unfinished(run))]
+    if old.header and new.header:
+        found += [
+            f"the {what} differs: {was} in OLD, {now} in NEW" for what, was, now in _unlike(scope(old), scope(new))
+        ]
+    return found
+
+
+def unfinished(run: Run) -> str | None:
+    return run.unfinished or (None if run.exit_code in _FINISHED else f"it exited {run.exit_code}")
+
+
+def objections(run: Run) -> list[str]:
+    """What is wrong with a finished run, though none of its cases shows it."""
+    statuses = {case.status for case in run.cases}
+    if statuses <= {Status.SKIP}:
+        return ["ran no case"]
+    if run.exit_code == ExitCode.MISSING:
+        return ["exited 6: a required device or coverage was missing"]
+    if run.exit_code == ExitCode.FAILED and not statuses & {Status.FAIL, Status.FLAKY}:
+        return ["exited 1 with no failed case: a test that uses no device failed, so see its log"]
+    return []
+
+
+def scope(run: Run) -> dict[str, str]:
+    """All that decides which cases run, and on what inputs."""
+    selection = run.header.get("selection", {})
+    return {
+        "command": _words(run.header.get("command", "run")),
+        "set of targets": _words([device["target"] for device in run.devices]),
+        "seed": _words(run.header.get("seed")),
+    } | {f"selection ({key})": _words(value) for key, value in selection.items() if value}
+
+
+def environment(run: Run) -> dict[str, str]:
+    facts: dict[str, list[str]] = defaultdict(list)
+    for device in run.devices:
+        target = device["target"]
+        if compiler := run.compilers.get(device["name"]):
+            facts[f"{target} compiler"].append(f"{compiler.name} {compiler.version}")
+            facts[f"{target} compiler build"].append(compiler.build)
+            facts[f"{target} compiler sha256"].append(compiler.sha256[:16])
+            facts[f"{target} support sha256"].append(compiler.support_sha256[:16])
+        for key in _DEVICE_FACTS:
+            facts[f"{target} {'device' if key == 'name' else key}"].append(_words(device.get(key)))
+    described = {what: _words(values) for what, values in facts.items()}
+    for key, value in run.header.get("options", {}).items():
+        # In their order, which matters to a compiler.
+        described[f"option {key}"] = " ".join(map(_words, value)) if isinstance(value, list) else _words(value)
+    described |= {package: _words(version) for package, version in run.header.get("versions", {}).items()}
+    return {what: value for what, value in described.items() if value}
+
+
+def environment_changes(old: Run, new: Run) -> list[tuple[str, str, str]]:
+    return _unlike(environment(old), environment(new))
+
+
+def warnings(old: Run, new: Run) -> Iterator[str]:
+    before, after = environment(old), environment(new)
+    changed = {what for what, _, _ in _unlike(before, after)}
+    for target in sorted({device["target"] for device in new.devices}):
+        compiler = f"{target} compiler"
+        if compiler in after and _compiler_files(old, target) == _compiler_files(new, target):
+            yield f"both runs loaded the same compiler for {target}, {after[compiler]}: this tests no drop"
+        if f"{target} model" in changed:
+            yield f"the {target} device is another model, so a change may not be the compiler's"
+    if "lanewise" in changed:
+        yield "the runs used different releases of Lanewise, so a change may not be the compiler's"
+    yield from (f"OLD {objection}" for objection in objections(old))
+    if not any(case.status is Status.PASS for case in new.cases):
+        yield "no case passes in NEW"
+
+
+def _compiler_files(run: Run, target: str) -> set[object]:
+    compilers = (run.compilers.get(device["name"]) for device in run.devices if device["target"] == target)
+    return {(each.sha256 or (each.name, each.version, each.build), each.support_sha256) for each in compilers if each}
+
+
+def _unlike(old: dict[str, str], new: dict[str, str]) -> list[tuple[str, str, str]]:
+    return [(key, old.get(key) or "none", new.get(key) or "none") for key in old | new if old.get(key) != new.get(key)]
+
+
+def _words(value: Any) -> str:
+    """A list is taken as a set."""
+    if isinstance(value, list):
+        return ", ".join(sorted(set(map(_words, value)) - {""}, key=lambda word: word.rjust(4, "0")))
+    return "" if value is None else value if isinstance(value, str) else json.dumps(value, sort_keys=True)

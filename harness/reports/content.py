@@ -1,0 +1,138 @@
+"""What a report says of a run or of a diff, whatever its format."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from lanewise.errors import ExitCode
+from lanewise.gate import diff_runs
+from lanewise.gate.diff import Diff, Verdict
+from lanewise.gate.diff_cases import BLOCKING, Change, Finding
+from lanewise.reports.causes import Group, group_by_cause
+from lanewise.reports.rows import Outcome, Row, Tone, outcome_of
+from lanewise.results.reader import Run
+from lanewise.results.records import Execution, Status
+
+_TONES = {Change.FIXED: Tone.BETTER, Change.GAINED_COVERAGE: Tone.BETTER} | dict.fromkeys(BLOCKING, Tone.BAD)
+_OUTCOMES = {change: Outcome(change.value, _TONES.get(change, Tone.TOLERATED)) for change in Change}
+
+
+@dataclass(frozen=True)
+class Report:
+    verdict: str
+    accepted: bool
+    subject: str
+    reasons: list[str]  # for a bad verdict, besides the cases
+    warnings: list[str]
+    evidence: list[str]  # how the cases ran
+    environment: list[Sequence[str]]  # a table, with its heading
+    columns: list[str]  # a title for each run's results
+    rows: list[Row]
+
+    @property
+    def is_diff(self) -> bool:
+        return len(self.columns) == 2
+
+    @cached_property
+    def groups(self) -> list[Group]:
+        return group_by_cause(self.rows)
+
+    @cached_property
+    def cells(self) -> dict[tuple[str, str], list[Row]]:
+        """By suite and place."""
+        cells = defaultdict(list)
+        for row in self.rows:
+            cells[row.suite, row.place].append(row)
+        return dict(sorted(cells.items()))
+
+    @cached_property
+    def totals(self) -> list[tuple[Outcome, int]]:
+        return tally(self.rows)
+
+    @property
+    def headline(self) -> str:
+        return f"{self.verdict}: {counted(self.totals) or next(iter(self.reasons), 'no cases')}"
+
+
+def tally(rows: Iterable[Row]) -> list[tuple[Outcome, int]]:
+    counts = Counter(row.outcome for row in rows)
+    return sorted(counts.items(), key=lambda item: (list(Tone).index(item[0].tone), item[0].label))
+
+
+def counted(totals: Iterable[tuple[Outcome, int]]) -> str:
+    return ", ".join(f"{count:,} {outcome.label}" for outcome, count in totals)
+
+
+def report_run(run: Run) -> Report:
+    targets = Counter(device["target"] for device in run.devices)
+    # The target says the most, until two devices share one.
+    places = {each["name"]: f"{each['target']} ({each['name']})" for each in run.devices if targets[each["target"]] > 1}
+    rows = [Row(case.id, places.get(case.device, case.target), outcome_of(case), case) for case in run.cases]
+    reasons = [f"the run {objection}" for objection in diff_runs.objections(run)]
+    if why := diff_runs.unfinished(run):
+        verdict, reasons = "INCOMPLETE", [f"the run is incomplete: {why}"]
+    elif run.exit_code == ExitCode.FAILED or any(row.outcome.tone is Tone.BAD for row in rows):
+        verdict = "FAILED"
+    else:
+        verdict = "NOT RUN" if reasons else "ACCEPTED"
+    facts = diff_runs.environment(run) | diff_runs.scope(run) | {"started": str(run.header.get("started", ""))}
+    return Report(
+        verdict=verdict,
+        accepted=verdict == "ACCEPTED",
+        subject=f"{_compilers(run)} on {_devices(run)}",
+        reasons=reasons,
+        warnings=[],
+        evidence=[_executions("Cases", run), *_caveats(run)],
+        environment=[("Environment", "Value"), *(fact for fact in facts.items() if fact[1])],
+        columns=[_compilers(run)],
+        rows=rows,
+    )
+
+
+def report_diff(diff: Diff) -> Report:
+    old, new = diff.old, diff.new
+    return Report(
+        verdict=diff.verdict.upper().replace("_", " "),
+        accepted=diff.verdict is Verdict.ACCEPTED,
+        subject=f"{_compilers(old)} to {_compilers(new)} on {_devices(new)}",
+        reasons=diff.reasons,
+        warnings=diff.warnings,
+        evidence=[_executions("OLD", old), _executions("NEW", new), *_caveats(new)],
+        environment=[("Changed", "OLD", "NEW"), *diff_runs.environment_changes(old, new)],
+        columns=[f"OLD: {_compilers(old)}", f"NEW: {_compilers(new)}"],
+        rows=list(map(_row, diff.findings)),
+    )
+
+
+def _row(finding: Finding) -> Row:
+    change, old, new, note = finding
+    outcome = outcome_of(new) if change is Change.UNCHANGED else _OUTCOMES[change]
+    case = finding.case
+    return Row(case.id, case.target, outcome, new, old, note)
+
+
+def _compilers(run: Run) -> str:
+    return ", ".join(sorted({f"{each.name} {each.version}" for each in run.compilers.values()})) or "no known compiler"
+
+
+def _devices(run: Run) -> str:
+    launched = run.header.get("command") != "build"
+    named = (
+        f"{device['target']} ({device.get('model', device['name']) if launched else 'compiled only'})"
+        for device in run.devices
+    )
+    return ", ".join(dict.fromkeys(named)) or "no device"
+
+
+def _executions(name: str, run: Run) -> str:
+    counts = Counter(case.execution for case in run.cases if case.status is not Status.SKIP)
+    ran = ", ".join(f"{counts[execution]:,} {execution}" for execution in reversed(Execution))
+    return f"{name}: {ran}, {len(run.cases) - counts.total():,} skipped."
+
+
+def _caveats(run: Run) -> Iterator[str]:
+    if run.header.get("command") == "build":
+        yield "No kernel was launched: these results say only that the kernels compile."
+    elif run.devices and not any(device.get("gpu") for device in run.devices):
+        yield "No GPU was tested: these results are evidence about CPU devices only."

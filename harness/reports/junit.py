@@ -1,0 +1,60 @@
+"""JUnit XML with every case. It is red exactly when the verdict is."""
+
+from collections import Counter
+from collections.abc import Iterator
+from html import escape
+
+from lanewise.reports import plain
+from lanewise.reports.content import Report
+from lanewise.reports.rows import Row, Tone
+from lanewise.results.records import Execution, Status
+
+_LONGEST_DETAIL = 20_000
+
+
+def render(report: Report) -> Iterator[str]:
+    yield '<?xml version="1.0" encoding="utf-8"?>\n'
+    yield f'<testsuites name="{_attribute(f"Lanewise: {report.subject}")}" {_counts(report.rows, report.reasons)}>\n'
+    if report.reasons:
+        # Otherwise a run that was cut short would look as green as its cases.
+        yield f'<testsuite name="lanewise" {_counts([], report.reasons)}>\n'
+        for number, reason in enumerate(report.reasons, start=1):
+            error = f'<error message="{_attribute(reason)}"/>'
+            yield f'<testcase classname="lanewise" name="{report.verdict} ({number})">{error}</testcase>\n'
+        yield "</testsuite>\n"
+    for (suite, place), rows in report.cells.items():
+        yield f'<testsuite name="{_attribute(f"{suite} on {place}")}" {_counts(rows, [])}>\n'
+        classname = _attribute(place)
+        yield from (_testcase(row, classname) for row in rows)
+        yield "</testsuite>\n"
+    yield "</testsuites>\n"
+
+
+def _counts(rows: list[Row], errors: list[str]) -> str:
+    counts = Counter(map(_element, rows))
+    tests = len(rows) + len(errors)
+    return f'tests="{tests}" failures="{counts["failure"]}" errors="{len(errors)}" skipped="{counts["skipped"]}"'
+
+
+def _element(row: Row) -> str | None:
+    """JUnit has no word for a failure that is tolerated. Like pytest's xfail, it counts as skipped."""
+    tone = row.outcome.tone
+    return "failure" if tone is Tone.BAD else "skipped" if tone in (Tone.TOLERATED, Tone.IDLE) else None
+
+
+def _testcase(row: Row, classname: str) -> str:
+    case = row.new
+    if case and case.status is Status.PASS and case.execution is not Execution.NATIVE:
+        classname += f" ({case.execution or 'no kernel'})"  # in the name, since few viewers show properties
+    opening = f'<testcase classname="{classname}" name="{_attribute(row.id)}" time="{case.seconds if case else 0:.4f}"'
+    if not (element := _element(row)):
+        return f"{opening}/>\n"
+    message = _attribute(f"{row.outcome.label}: {row.headline}", 500)
+    kind = f' type="{case.kind if case and case.kind else row.outcome.label}"' * (element == "failure")
+    detail = plain.block(case.detail, _LONGEST_DETAIL) if case and case.detail else ""
+    body = "\n".join([detail, *(plain.line(f"{name}: {value}") for name, value in row.facts)]).strip()
+    return f'{opening}><{element}{kind} message="{message}">{escape(body, quote=False)}</{element}></testcase>\n'
+
+
+def _attribute(text: str, longest: int | None = None) -> str:
+    return escape(plain.line(text, longest))

@@ -1,0 +1,93 @@
+"""A case as every report shows it."""
+
+from enum import StrEnum
+from functools import cache
+from typing import NamedTuple
+
+from lanewise.errors import Kind
+from lanewise.results.records import Case, Execution, Status
+
+
+class Tone(StrEnum):
+    """In the order of a reader's interest."""
+
+    BAD = "bad"  # decides the verdict
+    TOLERATED = "tolerated"
+    BETTER = "better"
+    GOOD = "good"
+    IDLE = "idle"
+
+
+class Outcome(NamedTuple):
+    label: str
+    tone: Tone
+
+
+class Row(NamedTuple):
+    id: str
+    place: str  # the target, or in a run the device
+    outcome: Outcome
+    new: Case | None
+    old: Case | None = None
+    note: str = ""
+
+    @property
+    def suite(self) -> str:
+        return self.id.partition("::")[0].partition("/")[0]
+
+    @property
+    def headline(self) -> str:
+        """One line on what happened."""
+        case = self.new
+        said = case and (case.detail or case.reason or "").partition("\n")[0]
+        if case and case.kind:
+            said = f"{case.kind}: {said}"
+        elif self.note:
+            return self.note
+        return f"{said} ({self.note})" if self.note else said or ""
+
+    @property
+    def facts(self) -> list[tuple[str, str]]:
+        """What else is known, and how to see it again."""
+        if not (case := self.new):
+            return []
+        waiver = case.waiver or {}
+        facts = {
+            "waiver": " ".join(filter(None, map(waiver.get, ("reason", "ticket")))),
+            "waiver from": waiver.get("origin"),
+            "waiver expires": waiver.get("expires"),
+            "imitated": ", ".join(case.imitated or ()),
+            "machine code": case.machine_code,
+            **{step.replace("_", " "): result for step, result in (case.triage or {}).items()},
+            "replay folder": case.replay,
+            "rerun": case.rerun,
+        }
+        return [(name, value) for name, value in facts.items() if value]
+
+
+_TONES = {
+    Status.FAIL: Tone.BAD,
+    Status.FLAKY: Tone.BAD,
+    Status.KNOWN: Tone.TOLERATED,
+    Status.PASS: Tone.GOOD,
+    Status.SKIP: Tone.IDLE,
+}
+_ABSENT = Outcome("absent", Tone.IDLE)
+
+
+def outcome_of(case: Case | None) -> Outcome:
+    """By its status. A pass always says how it ran."""
+    return _outcome(case.status, case.execution, None) if case else _ABSENT
+
+
+def result_of(case: Case | None) -> Outcome:
+    """The same, with a failure's kind."""
+    return _outcome(case.status, case.execution, case.kind) if case else _ABSENT
+
+
+@cache
+def _outcome(status: Status, execution: Execution | None, kind: Kind | None) -> Outcome:
+    if status is Status.PASS:
+        return Outcome(f"pass ({execution or 'no kernel'})", Tone.GOOD)
+    how = ", ".join(filter(None, (kind, execution))) if kind else ""
+    return Outcome(f"{status} ({how})" if how else str(status), _TONES[status])
