@@ -14,8 +14,8 @@ import pytest
 from hypothesis import settings
 
 from lanewise.errors import Unavailable
-from lanewise.runtime.connection import Setup
 from lanewise.runtime.discovery import connect
+from lanewise.runtime.setup import Setup
 
 ROOT = Path(__file__).parent
 

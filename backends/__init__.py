@@ -1,6 +1,6 @@
 """The built-in back ends. Only the modules that these records name import a vendor's library."""
 
-from lanewise.backends import hardware, nvidia_targets
+from lanewise.backends import hardware, host_targets, nvidia_targets, releases
 from lanewise.runtime.interface import Backend
 
 CUDA = Backend(
@@ -10,6 +10,9 @@ CUDA = Backend(
     selectors=r"\d+",
     visible_gpu=lambda: "cuda" if hardware.nvidia_visible() else None,
     targets=nvidia_targets.targets,
+    releases={"nvrtc": releases.nvrtc},
+    optimiser_off=("-G",),  # both NVVM's and ptxas's, and the driver's where that assembles
+    launcher="lanewise.backends.launchers.with_cupy",
 )
 HIP = Backend(
     "hip",
@@ -17,6 +20,8 @@ HIP = Backend(
     compiler="lanewise.backends.hiprtc:Hiprtc",
     selectors=r"\d+",
     visible_gpu=lambda: "hip" if hardware.amd_visible() else None,
+    optimiser_off=("-O0",),
+    launcher="lanewise.backends.launchers.with_cupy",
 )
 SYCL = Backend(
     "sycl",
@@ -24,10 +29,17 @@ SYCL = Backend(
     compiler=None,
     selectors=r"cpu|gpu|\d+",
     visible_gpu=lambda: "sycl:gpu" if hardware.intel_visible() else None,
+    releases={"intel-opencl-rt": releases.intel_opencl_rt},
+    optimiser_off=("-cl-opt-disable",),
+    launcher="lanewise.backends.launchers.with_dpctl",
 )
 HOST = Backend(
     "host",
     driver="lanewise.backends.host_driver:HostDriver",
     compiler="lanewise.backends.host_compiler:HostCompiler",
     selectors="32|64",
+    targets=host_targets.targets,
+    heeded=host_targets.HEEDED_OPTIONS,
+    optimiser_off=("-O0",),
+    launcher="lanewise.backends.launchers.with_ctypes",
 )

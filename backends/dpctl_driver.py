@@ -34,12 +34,12 @@ _SCALARS = {1: ctypes.c_uint8, 2: ctypes.c_uint16, 4: ctypes.c_uint32, 8: ctypes
 
 class SyclDriver:
     def __init__(self, selector: str, toolchain: Path | None) -> None:
+        if toolchain and selector == "cpu" and not libraries.compiler_in(toolchain, _CPU_RUNTIME):
+            fix = "give --toolchain a prefix with Intel's OpenCL runtime, or a oneAPI folder"
+            raise Unavailable(State.NOT_INSTALLED, f"there is no {_CPU_RUNTIME} under {toolchain}", fix)
         self._dpctl = _import_dpctl(toolchain)
         self._device = _choose(self._dpctl.get_devices(backend="opencl"), selector)
         self._opencl = OpenclDevice(self._device.name, self._device.driver_version)
-        if toolchain and not self._opencl.runtime.is_relative_to(toolchain.resolve()):
-            cause = f"this device's runtime is {self._opencl.runtime}, which is not under {toolchain}"
-            raise Unavailable(State.BROKEN, cause, "give --toolchain a prefix with this device's OpenCL runtime")
         self._queue = self._dpctl.SyclQueue(self._device)
 
     @classmethod
@@ -138,7 +138,7 @@ def _import_dpctl(toolchain: Path | None) -> Any:
     if not importlib.util.find_spec("dpctl"):
         raise Unavailable(State.NOT_INSTALLED, "dpctl is not installed", _INSTALL)
     runtime = (
-        libraries.in_folder(toolchain, _CPU_RUNTIME) if toolchain else libraries.in_wheel(_CPU_WHEEL, _CPU_RUNTIME)
+        libraries.compiler_in(toolchain, _CPU_RUNTIME) if toolchain else libraries.in_wheel(_CPU_WHEEL, _CPU_RUNTIME)
     )
     if runtime:  # the loader does not find the wheel by itself; the user's own drivers stay listed
         listed = [str(runtime), os.environ.get("OCL_ICD_FILENAMES", "")]
@@ -165,7 +165,7 @@ def _choose(devices: list[Any], selector: str) -> Any:
 def _compiler(runtime: Path, driver_version: str) -> CompilerInfo:
     """Releases go by the wheel's version, which is not the one that the driver reports."""
     prefix = runtime.parent.parent
-    folders = [str(folder) for folder in (prefix, *prefix.glob("lib/python*/site-packages"))]
+    folders = [str(folder) for folder in (prefix, *prefix.glob("lib*/python*/*-packages"))]
     wheel = next(iter(metadata.distributions(name=_CPU_WHEEL, path=folders)), None)
     if wheel and runtime.name.startswith(_CPU_RUNTIME):
         name, version = _CPU_WHEEL, wheel.version

@@ -18,10 +18,10 @@ _OPTIONS = ("-O3", "-std=c++17", "-DHIP_ENABLE_WARP_SYNC_BUILTINS")
 class Hiprtc:
     def __init__(self, toolchain: Path | None) -> None:
         home = toolchain or Path(os.environ.get("ROCM_PATH") or "/opt/rocm")
-        if not (path := libraries.in_folder(home, "libhiprtc.so*")):
+        if not (path := libraries.compiler_in(home, "libhiprtc.so*")):
             raise Unavailable(State.NOT_INSTALLED, f"there is no libhiprtc under {home}", _FIX)
-        self._path = path
         self._library = libraries.load(path, _FIX)
+        self._path = libraries.file_defining(self._library, "hiprtcCompileProgram")
 
     def describe(self) -> CompilerInfo:
         # hiprtcVersion gives the interface's version, which has stood at 9.0 for years. The file's name is the release.

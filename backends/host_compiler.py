@@ -8,6 +8,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
+from lanewise.backends.host_targets import HEEDED_OPTIONS
 from lanewise.backends.rtc import compile_failure
 from lanewise.build.cache import file_sha256, files_sha256
 from lanewise.capabilities import CompilerInfo
@@ -17,7 +18,6 @@ from lanewise.runtime.interface import Unit
 _HEADERS = Path(__file__).resolve().with_name("host_include")
 _FIX = "install g++ or clang++, or name a C++17 compiler in CXX"
 _OPTIONS = "-std=c++17 -O1 -shared -fPIC -w -ffp-contract=off -fno-strict-aliasing -fsigned-char -fvisibility=hidden"
-_MEANINGFUL_HERE = ("-D", "-U", "-I", "-O", "-std=", "-fsanitize", "-fno-sanitize")
 # The one declaration that no macro can give a meaning in C++.
 _DYNAMIC_SHARED = re.compile(
     r"extern\s+__shared__\s+(?:(?:__align__|alignas)\(\d+\)\s*)?([^;\[]+?)\s*\b(\w+)\s*\[\s*\]\s*;"
@@ -26,10 +26,13 @@ _DYNAMIC_SHARED = re.compile(
 
 class HostCompiler:
     def __init__(self, toolchain: Path | None) -> None:
-        named = shlex.split(os.environ.get("CXX", ""))
+        named = [] if toolchain else shlex.split(os.environ.get("CXX", ""))
         candidates = named[:1] or ["c++", "g++", "clang++"]
+        if toolchain:
+            candidates = [str(toolchain / "bin" / name) for name in candidates]
         if not (found := next(filter(None, map(shutil.which, candidates)), None)):
-            raise Unavailable(State.NOT_INSTALLED, f"found no C++ compiler (tried {', '.join(candidates)})", _FIX)
+            fix = "a host device takes only a C++ compiler's prefix as its --toolchain" if toolchain else _FIX
+            raise Unavailable(State.NOT_INSTALLED, f"found no C++ compiler (tried {', '.join(candidates)})", fix)
         self._command = [found, *named[1:]]
 
     def describe(self) -> CompilerInfo:
@@ -51,13 +54,16 @@ class HostCompiler:
             *_OPTIONS.split(),
             f"-DLANEWISE_LANES={unit.arch}",
             f"-DLANEWISE_HIP={int(unit.dialect == 'hip')}",
-            *(option for option in unit.options if option.startswith(_MEANINGFUL_HERE)),
+            *(option for option in unit.options if option.startswith(HEEDED_OPTIONS)),
             *("-I", str(_HEADERS), "-include", "lanewise_host.h"),
         ]
         with tempfile.TemporaryDirectory(prefix="lanewise-") as folder:
             module = Path(folder, "module.so")
             self._run([*options, "-xc++", "-", "-o", str(module)], f'#line 1 "kernel"\n{text}{exports}\n')
             return module.read_bytes()
+
+    def disassemble(self, binary: bytes) -> str:
+        return "the host devices imitate every instruction"
 
     def _run(self, arguments: list[str], text: str) -> str:
         done = subprocess.run([*self._command, *arguments], input=text.encode(), capture_output=True)

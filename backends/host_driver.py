@@ -3,10 +3,10 @@
 import ctypes
 import itertools
 import mmap
-import platform
 import tempfile
 from pathlib import Path
 
+from lanewise.backends import host_targets
 from lanewise.capabilities import Capabilities
 from lanewise.errors import Failure, Kind
 from lanewise.runtime.interface import Launch
@@ -38,21 +38,7 @@ class HostDriver:
         return ["32", "64"]
 
     def describe(self) -> Capabilities:
-        like_cuda = self._lanes == 32
-        return Capabilities(
-            backend="host",
-            arch=str(self._lanes),
-            model=f"{platform.machine()} CPU, {self._lanes} lanes",
-            dialects=("cuda", "hip") if like_cuda else ("hip",),
-            sub_group_sizes=(self._lanes,),
-            shared_bytes=65536,
-            group_size=1024,
-            types=frozenset({"f16", "f64", "long", *["bf16"] * like_cuda}),
-            # CUDA's lane masks are inline PTX, which no C++ compiler reads; HIP has no reductions before ROCm 7.
-            features=frozenset({"shuffle", "ballot", "vote", "match", "reduce" if like_cuda else "lane_mask"}),
-            gpu=False,
-            emulated=True,
-        )
+        return host_targets.capabilities(self._lanes)
 
     def load(self, module: bytes) -> ctypes.CDLL:
         # The loader knows libraries by name, so no two may share one.

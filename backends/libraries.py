@@ -19,11 +19,24 @@ def in_wheel(distribution: str, pattern: str) -> Path | None:
 
 def in_folder(folder: Path, pattern: str) -> Path | None:
     """A file of a toolkit or an unpacked wheel, nearest the top first."""
-    for depth in range(6):
-        for found in sorted(folder.glob("*/" * depth + pattern)):
-            if "stubs" not in found.parts and found.is_file():
-                return found.resolve()
-    return None
+    return next(iter(_nearest(folder, pattern)), None)
+
+
+def compiler_in(toolchain: Path, pattern: str) -> Path | None:
+    """As `in_folder`, but a folder of several releases is refused: picking one would be a guess."""
+    found = _nearest(toolchain, pattern)
+    if len(homes := dict.fromkeys(str(path.parent) for path in found)) > 1:
+        cause = f"{toolchain} holds several compilers, in {', '.join(homes)}"
+        raise Unavailable(State.BROKEN, cause, "give --toolchain the folder of one")
+    return next(iter(found), None)
+
+
+def _nearest(folder: Path, pattern: str) -> list[Path]:
+    for depth in range(8):  # deep enough for a wheel under a prefix
+        files = sorted(folder.glob("*/" * depth + pattern))
+        if found := [file.resolve() for file in files if "stubs" not in file.parts and file.is_file()]:
+            return found
+    return []
 
 
 def load(path: Path | str, fix: str) -> ctypes.CDLL:
@@ -35,6 +48,10 @@ def load(path: Path | str, fix: str) -> ctypes.CDLL:
 
 class _DlInfo(ctypes.Structure):
     _fields_ = [("file", ctypes.c_char_p), *((name, ctypes.c_void_p) for name in ("base", "symbol", "address"))]
+
+
+def file_defining(library: ctypes.CDLL, symbol: str) -> Path:
+    return file_holding(ctypes.cast(library[symbol], ctypes.c_void_p).value or 0)
 
 
 def file_holding(address: int) -> Path:

@@ -25,6 +25,7 @@ class Nvrtc:
         for path in self._builtins:
             libraries.load(path, _FIX)
         self._library = libraries.load(self._path, _FIX)
+        self._path = libraries.file_defining(self._library, "nvrtcCompileProgram")
         major, minor = ctypes.c_int(), ctypes.c_int()
         self._library.nvrtcVersion(ctypes.byref(major), ctypes.byref(minor))
         # From 12.9 on it keeps a cache of its own, which could answer for another release.
@@ -73,7 +74,7 @@ def _locate(toolchain: Path | None) -> tuple[Path, Path | None]:
     suffixes = ["-cu12", ""] if libraries.in_wheel("cupy-cuda12x", "METADATA") else ["", "-cu12"]
     installed = (libraries.in_wheel(f"nvidia-cuda-runtime{suffix}", _HEADER) for suffix in suffixes)
     if toolchain:
-        if library := libraries.in_folder(toolchain, _LIBRARY):
+        if library := libraries.compiler_in(toolchain, _LIBRARY):
             header = libraries.in_folder(toolchain, _HEADER) or next(filter(None, installed), None)
             return library, header.parent if header else None
         fix = "give --toolchain a CUDA toolkit or an unpacked NVRTC wheel"

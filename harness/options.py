@@ -13,10 +13,27 @@ RUN_OPTIONS: dict[str, dict[str, Any]] = {
     },
     "tier": {"choices": TIERS, "help": "how much of the built-in suites to run (default: standard)"},
     "seed": {"type": int, "metavar": "N", "help": "varies every case's inputs (default: 0)"},
-    "toolchain": {"metavar": "DIR", "help": "the compiler to use in place of the installed one"},
+    "toolchain": {
+        "metavar": "DIR|NAME==VERSION",
+        "help": "the compiler to use in place of the installed one: a folder, or a release to install, "
+        "such as nvrtc==12.9.86 or intel-opencl-rt==2025.0.4",
+    },
+    "compiler-option": {
+        "action": "append",
+        "metavar": "OPTION",
+        "help": "one more option for the compiler, given with =, as in --compiler-option=-O0; may be repeated",
+    },
+    "prebuilt": {"metavar": "PACK", "help": "take every kernel from this pack of `lanewise build`, and compile none"},
     "as": {"metavar": "ARCH", "help": "gate and build as an older NVIDIA architecture, and run that through PTX"},
     "out": {"metavar": "DIR", "help": "the folder for results.jsonl"},
     "overwrite": {"action": "store_true", "help": "replace an earlier run in that folder"},
     "strict": {"action": "store_true", "help": "let known issues fail"},
     "timeout": {"type": float, "metavar": "SECONDS", "help": "the deadline of each launch (default: 30)"},
+    "repeat": {"type": int, "metavar": "N", "help": "run each case up to N times on the same inputs, to find races"},
+    "triage": {
+        "type": int,
+        "metavar": "N",
+        "help": "rerun up to N failures to see what changes them, and write their replay folders (default: 20)",
+    },
+    "config": {"metavar": "FILE", "help": "your waivers and requirements (default: lanewise.toml, if there is one)"},
 }

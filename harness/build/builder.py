@@ -4,15 +4,19 @@ import hashlib
 import os
 from collections.abc import Iterable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 from lanewise.build.batches import Batchable, build_arch, cut, join
 from lanewise.build.cache import Busy
+from lanewise.build.includes import included_digest
 from lanewise.capabilities import Capabilities
-from lanewise.errors import Failure, Kind
+from lanewise.errors import Failure, Kind, State, Unavailable
 from lanewise.kernel import Kernel, Source
 from lanewise.runtime.interface import Unit
+
+_EMPTY_CPP = 'extern "C" __global__ void empty() {}'
+_EMPTY = Kernel("empty", cuda=_EMPTY_CPP, hip=_EMPTY_CPP, opencl="kernel void empty() {}")
 
 
 @dataclass(frozen=True)
@@ -25,6 +29,7 @@ class Module:
 class Built:
     source: Source
     module: Module | Failure
+    together: tuple[Source, ...]  # all that the module holds
 
 
 class Compile(Protocol):
@@ -38,8 +43,14 @@ class _Batch:
 
 
 class Builder:
-    def __init__(self, device: Capabilities, compile_unit: Compile, *, threads: int) -> None:
-        """With no `threads`, a batch is built when the first of its kernels is asked for."""
+    def __init__(
+        self, device: Capabilities, compile_unit: Compile, *, threads: int, options: tuple[str, ...] = ()
+    ) -> None:
+        """With no `threads`, a batch is built when the first of its kernels is asked for.
+
+        `options` go to the compiler after each kernel's own.
+        """
+        self.options = options
         self._device = device
         self._compile = compile_unit
         self._pool = ThreadPoolExecutor(threads, "lanewise-build") if threads else None
@@ -63,10 +74,25 @@ class Builder:
             if kernel.name not in self._built:
                 self._built |= {built.source.entry: built for built in self._finish(self._batches[kernel.name])}
             return self._built[kernel.name]
-        source = kernel._source(self._device, build_arch(self._device, [kernel._needs.min_arch, *least_archs]))
+        return self.build_alone(
+            kernel._source(self._device, build_arch(self._device, [kernel._needs.min_arch, *least_archs]))
+        )
+
+    def build_alone(self, source: Source) -> Built:
         if source.key not in self._built:
             (self._built[source.key],) = self._build([source], wait=True)
         return self._built[source.key]
+
+    def build_unit(self, unit: Unit) -> Module:
+        """Text that comes from no Kernel, with just the unit's own options. Raises Failure."""
+        name = _digest(repr(unit), included_digest(unit.text, unit.options))
+        return Module(name, self._compile(name, unit, wait=True))
+
+    def try_options(self) -> None:
+        """Once, so that a misspelt option is not reported as thousands of kernels that do not compile."""
+        if self.options and isinstance(failure := self.build(_EMPTY).module, Failure):
+            cause = f"nothing compiles with {' '.join(self.options)}: {failure.detail}"
+            raise Unavailable(State.BROKEN, cause, "correct --compiler-option")
 
     def cancel(self) -> None:
         if self._pool:
@@ -89,15 +115,24 @@ class Builder:
         return self._build([kernel._source(self._device, arch) for kernel in batch.kernels], wait=wait)
 
     def _build(self, sources: list[Source], *, wait: bool) -> list[Built]:
-        name = hashlib.sha256(" ".join(source.key for source in sources).encode()).hexdigest()
+        unit, parts = join(sources), [source.key for source in sources]
+        if self.options:
+            unit = replace(unit, options=(*unit.options, *self.options))
+            parts += [repr(self.options), included_digest(unit.text, unit.options)]
+        name = _digest(*parts)
         module: Module | Failure
         try:
-            module = Module(name, self._compile(name, join(sources), wait=wait))
+            module = Module(name, self._compile(name, unit, wait=wait))
         except Failure as failure:
             if failure.kind is Kind.COMPILE and (half := len(sources) // 2):
                 return self._build(sources[:half], wait=wait) + self._build(sources[half:], wait=wait)
             module = failure
-        return [Built(source, module) for source in sources]
+        together = tuple(sources)
+        return [Built(source, module, together) for source in sources]
+
+
+def _digest(*parts: str) -> str:
+    return hashlib.sha256(" ".join(parts).encode()).hexdigest()
 
 
 def usable_cores() -> int:

@@ -13,21 +13,41 @@ _FILE_FLAGS = ("--pre-include", "-include")
 
 def included_digest(text: str, options: Sequence[str]) -> str:
     """A digest of every file that `text` can include. The toolchain's own headers count with the compiler."""
-    folders = [Path(folder) for folder in _values(options, _FOLDER_FLAGS)]
+    contents = included_files(text, options)
+    if contents is None:  # no earlier build can be trusted
+        return secrets.token_hex()
+    return hashlib.sha256(repr(list(contents.values())).encode()).hexdigest() if contents else ""
+
+
+def included_files(text: str, options: Sequence[str]) -> dict[Path, bytes] | None:
+    """None if a macro names one of them, since only the compiler knows which file that is."""
+    folders = include_folders(options)
     forced = "".join(f'#include "{name}"\n' for name in _values(options, _FILE_FLAGS))
     contents: dict[Path, bytes] = {}
     pending = [(forced + text, Path.cwd())]
     while pending:
         including, home = pending.pop()
         for quoted, angled, by_macro in _INCLUDE.findall(including):
-            if by_macro:  # only the compiler knows which file that is, so no earlier build can be trusted
-                return secrets.token_hex()
+            if by_macro:
+                return None
             for folder in (home, *folders):
                 path = (folder / (quoted or angled)).resolve()
                 if path not in contents and path.is_file():
                     contents[path] = path.read_bytes()
                     pending.append((contents[path].decode(errors="replace"), path.parent))
-    return hashlib.sha256(repr(list(contents.values())).encode()).hexdigest() if contents else ""
+    return contents
+
+
+def include_folders(options: Sequence[str]) -> list[Path]:
+    return [Path(folder).resolve() for folder in _values(options, _FOLDER_FLAGS)]
+
+
+def without_folders(options: Sequence[str]) -> tuple[str, ...]:
+    return tuple(
+        option
+        for before, option in zip(["", *options], options, strict=False)
+        if not option.startswith(_FOLDER_FLAGS) and before not in _FOLDER_FLAGS
+    )
 
 
 def _values(options: Sequence[str], flags: tuple[str, ...]) -> Iterator[str]:

@@ -6,34 +6,48 @@ from dataclasses import replace
 
 from lanewise.build.builder import Builder, Module
 from lanewise.build.compilers import CompilerPool
+from lanewise.build.packs import Packer
+from lanewise.build.toolchains import require_from
 from lanewise.capabilities import Capabilities
 from lanewise.errors import Failure, Kind
 from lanewise.kernel import Kernel, Source
-from lanewise.runtime.connection import Setup
 from lanewise.runtime.interface import Backend, Listing
+from lanewise.runtime.setup import Setup
 
 
 class OfflineTarget:
     def __init__(self, name: str, backend: Backend, capabilities: Capabilities, setup: Setup) -> None:
         """Raises Unavailable if no compiler builds for it."""
         assert backend.compiler, "a back end with static targets has a compiler"
+        setup.require_heeded_by(backend)
         self.name = name
+        self.packer = Packer()
         self._compilers = CompilerPool(backend.compiler, setup.toolchain)
+        self.capabilities = replace(capabilities, compiler=self._compilers.info)
+        self.builder = Builder(
+            self.capabilities, self._compilers.compile, threads=setup.build_threads, options=setup.compiler_options
+        )
         try:
+            require_from(setup.toolchain, self._compilers.info)
             self._compilers.require(capabilities.arch)
+            self.builder.try_options()
         except BaseException:
             self._compilers.close()
             raise
-        self.capabilities = replace(capabilities, compiler=self._compilers.info)
-        self.builder = Builder(self.capabilities, self._compilers.compile, threads=setup.build_threads)
         self._listings: dict[str, Listing | str] = {}
 
     def build(self, kernel: Kernel, least_archs: Sequence[str | None]) -> str | None:
-        """Build `kernel`, and say what its machine code shows, if it expects an instruction there."""
+        """Build and pack `kernel`, and say what its machine code shows, if it expects an instruction there."""
         built = self.builder.build(kernel, least_archs)
-        if isinstance(module := built.module, Failure):
-            raise Failure(module.kind, module.detail)
-        return self._check_machine_code(built.source, module)
+        try:
+            if isinstance(module := built.module, Failure):
+                raise Failure(module.kind, module.detail)
+            seen = self._check_machine_code(built.source, module)
+        except Failure as failure:
+            self.packer.add(built.source, failure)
+            raise
+        self.packer.add(built.source, module)
+        return seen
 
     def close(self) -> None:
         self.builder.cancel()

@@ -1,4 +1,4 @@
-"""Compile the suites, or your own tests' kernels, for a target with no device, and check the machine code."""
+"""Compile the suites, or your own tests' kernels, with no device, check the machine code, and write a pack."""
 
 import argparse
 
@@ -7,7 +7,7 @@ from lanewise.cli import session
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--target", required=True, metavar="T", help="an architecture, such as sm_80 or sm_90a")
-    session.add_arguments(parser, ("tier", "toolchain", "out", "overwrite", "strict"))
+    session.add_arguments(parser, ("tier", "toolchain", "compiler-option", "out", "overwrite", "strict", "config"))
 
 
 def execute(options: argparse.Namespace) -> int:

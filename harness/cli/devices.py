@@ -29,8 +29,8 @@ def execute(options: argparse.Namespace) -> int:
 
 def _probe(backend: str) -> dict[str, Any]:
     from lanewise.results.file import describe_device
-    from lanewise.runtime.connection import Setup
     from lanewise.runtime.discovery import connect, find_devices
+    from lanewise.runtime.setup import Setup
 
     devices, problems = [], []
     try:

@@ -60,8 +60,8 @@ def execute(options: argparse.Namespace) -> int:
 
 
 def _probe(names: list[str]) -> dict[str, "Capabilities"]:
-    from lanewise.runtime.connection import Setup
     from lanewise.runtime.discovery import device_names, select
+    from lanewise.runtime.setup import Setup
 
     selection = select(device_names(names), Setup())
     selection.close()

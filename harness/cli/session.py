@@ -47,10 +47,14 @@ def add_arguments(parser: argparse.ArgumentParser, run_options: Iterable[str]) -
 def run_pytest(options: argparse.Namespace, *, build_for: str | None = None) -> int:
     import pytest
 
+    from lanewise.build.toolchains import find_toolchain
     from lanewise.plugin.identity import SUITES_CONFIG
+    from lanewise.runtime.discovery import releases
 
     flags = [word for word in options.rest if word.startswith("-") and word != "--"]
     suites, paths = split_targets([*options.targets, *(word for word in options.rest if not word.startswith("-"))])
+    if options.toolchain and not getattr(options, "prebuilt", None):
+        find_toolchain(options.toolchain, Path.cwd(), releases())  # before pytest takes over the terminal
     options.out = options.out or f"lanewise-results/{time.strftime('%Y%m%d-%H%M%S')}-{os.getpid()}"
     command = {"suites": suites, "paths": paths, "build_for": build_for}
     arguments = [f"--lw-command={json.dumps(command)}", *_as_pytest_options(options)]

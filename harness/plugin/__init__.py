@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 # Only our `device` asks for this fixture, which is how our tests are told from those with another `device`.
 OUR_DEVICE = "_lanewise_device"
 _RUNNER = "lanewise-runner"
+_ASKING = ("command", "device", "out", "toolchain", "prebuilt")  # options that only a run meant for Lanewise has
 
 
 class _DeviceFixture:
@@ -69,7 +70,7 @@ def pytest_configure(config: pytest.Config) -> None:
         "requires(backend, min_arch, sub_group_size, shared_bytes, features, compiler): "
         "skip a test that uses Lanewise's device fixture on devices that lack this",
     )
-    asked_for = config.option.lw_command or config.option.lw_device or config.option.lw_out
+    asked_for = any(getattr(config.option, f"lw_{name}") for name in _ASKING)
     # Other plugins use these names too. Ours take their place only in a run that asks for Lanewise.
     taken = set() if asked_for else _names_in_plugins(config)
     for name, fixtures in (("device", _DeviceFixture), ("rng", _RngFixture)):

@@ -49,9 +49,15 @@ class Attempt:
         if all(reasons):
             pytest.skip(next(filter(None, reasons), "no kernel is known at collection, from parameters or globals"))
         self._case = replace(self._case, execution=Execution.COMPILED)
+        failures = []
         for kernel, reason in zip(kernels, reasons, strict=True):
-            if not reason and (seen := target.build(kernel, [need.min_arch for need in needs])):
-                self._case = replace(self._case, machine_code=seen)
+            try:
+                if not reason and (seen := target.build(kernel, [need.min_arch for need in needs])):
+                    self._case = replace(self._case, machine_code=seen)
+            except Failure as failure:  # the others still belong in the pack
+                failures.append(failure)
+        if failures:
+            raise failures[0]
 
     def observe(self, report: pytest.TestReport, call: pytest.CallInfo[None]) -> None:
         """Note one phase's outcome, and make `report` agree with it."""
@@ -67,6 +73,8 @@ class Attempt:
             self._case = replace(self._case, status=Status.SKIP, reason=reason.removeprefix("Skipped: "))
         if report.when == "teardown":
             vars(report)["lanewise_case"] = self._result().to_json()
+            if isinstance(self._connection, OfflineTarget):
+                vars(report)["lanewise_parcel"] = self._connection.packer.take()
 
     def _checked_something(self) -> bool:
         if self._settings.build_for:
@@ -109,8 +117,11 @@ class Attempt:
             words = ["lanewise", "run", target, "--device", self._case.device, "--seed", str(settings.seed)]
         if arch := settings.setup.pose_as:
             words += ["--as", arch]
-        if toolchain := self._settings.setup.toolchain:
-            words += ["--toolchain", str(toolchain)]
+        if settings.toolchain:
+            words += ["--toolchain", settings.toolchain]
+        if settings.prebuilt:
+            words += ["--prebuilt", settings.prebuilt]
+        words += [f"--compiler-option={option}" for option in settings.setup.compiler_options]
         return shlex.join(words)
 
     def _result(self) -> Case:

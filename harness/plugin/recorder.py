@@ -4,6 +4,7 @@ from collections.abc import Callable, Generator
 
 import pytest
 
+from lanewise.build import packs
 from lanewise.errors import ExitCode
 from lanewise.plugin.progress import Progress
 from lanewise.plugin.settings import Settings, usage_errors
@@ -22,6 +23,7 @@ class Recorder:
         self._selection = selection
         self._summary = Summary()
         self._writer: ResultsWriter | None = None
+        self._pack: packs.PackWriter | None = None
         self._progress: Progress | None = None
         self._began = False
         self._finished = 0
@@ -45,12 +47,21 @@ class Recorder:
         if self._progress:
             self._progress.announce(selection)
         if self._writer:
-            option, command = self._config.option, settings.command
+            option, command, setup = self._config.option, settings.command, settings.setup
+            if settings.build_for:
+                (target,) = selection.connected
+                self._pack = packs.PackWriter(self._writer.path.parent, target.capabilities, setup.compiler_options)
             self._writer.begin(
                 {connection.name: connection.capabilities for connection in selection.connected},
                 command="build" if settings.build_for else "run",
                 seed=settings.seed,
-                options={"strict": settings.strict, "timeout": settings.setup.launch_seconds},
+                options={
+                    "strict": settings.strict,
+                    "timeout": setup.launch_seconds,
+                    "toolchain": settings.toolchain,
+                    "prebuilt": settings.prebuilt,
+                    "compiler_options": list((setup.pack or setup).compiler_options),
+                },
                 selection={
                     "tier": settings.tier,
                     "targets": [*command.suites, *command.paths] if command else self._config.args,
@@ -65,8 +76,11 @@ class Recorder:
         self._began = True
         self.pytest_runtest_logreport(first)
 
+    @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         self._finished += report.when == "teardown"
+        if (parcel := vars(report).pop("lanewise_parcel", None)) and self._pack:
+            self._pack.add(parcel)
         if line := getattr(report, "lanewise_case", None):
             case = Case.from_json(line)
             if self._writer:
@@ -78,11 +92,17 @@ class Recorder:
         code, self._verdict = self._judge(session)
         if self._settings.own_exit_codes:
             session.exitstatus = code
+        complete = code in (ExitCode.ACCEPTED, ExitCode.FAILED, ExitCode.MISSING)
+        if self._pack and complete:
+            self._pack.finish()
+        elif self._pack:
+            self._pack.discard()
+            self._pack = None
         if self._writer and not self._began:
             self._writer.discard()
             self._writer = None
         elif self._writer:
-            if code in (ExitCode.ACCEPTED, ExitCode.FAILED, ExitCode.MISSING):
+            if complete:
                 self._writer.end(cases=self._summary.statuses.total(), exit_code=int(session.exitstatus))
             self._writer.close()
 
@@ -137,6 +157,9 @@ class Recorder:
             and not any(connection.capabilities.gpu for connection in selection.connected)
         ):
             notes.append("No GPU was tested: these results are evidence about CPU devices only.")
+        if self._pack:
+            kernels, size = len(self._pack.kernels), self._pack.path.stat().st_size
+            notes.append(f"pack: {self._pack.path} ({kernels} kernels, {size / 1000:.0f} kB)")
         if self._writer:
             notes.append(f"results: {self._writer.path}")
         return notes

@@ -1,5 +1,6 @@
 """A run's options, checked once."""
 
+import argparse
 import json
 import math
 from collections.abc import Iterator
@@ -10,9 +11,11 @@ from pathlib import Path
 import pytest
 
 from lanewise.build.builder import usable_cores
-from lanewise.errors import UsageError
-from lanewise.runtime.connection import Setup
-from lanewise.runtime.discovery import device_names, static_target
+from lanewise.build.packs import Pack
+from lanewise.build.toolchains import find_toolchain
+from lanewise.errors import ExitCode, Unavailable, UsageError
+from lanewise.runtime.discovery import device_names, releases, static_target
+from lanewise.runtime.setup import Setup
 
 
 @dataclass(frozen=True)
@@ -34,10 +37,12 @@ class Settings:
     overwrite: bool
     strict: bool
     setup: Setup
+    toolchain: str | None  # these two as they were typed
+    prebuilt: str | None
 
     @property
     def own_exit_codes(self) -> bool:
-        return bool(self.command or self.devices)
+        return bool(self.command or self.devices or self.toolchain or self.prebuilt)
 
     @property
     def build_for(self) -> str | None:
@@ -48,16 +53,9 @@ class Settings:
         option, worker = config.option, getattr(config, "workerinput", {})
         command = Command(**json.loads(option.lw_command)) if option.lw_command else None
         names_a_case = any("[" in target for target in (command.suites if command else config.args))
-        seconds = Setup.launch_seconds if option.lw_timeout is None else option.lw_timeout
-        if not (math.isfinite(seconds) and seconds > 0):
-            raise UsageError(f"the timeout must be a positive number of seconds, not {seconds}")
         here = config.invocation_params.dir
-        toolchain = (here / option.lw_toolchain).resolve() if option.lw_toolchain else None
-        if toolchain and not toolchain.is_dir():
-            raise UsageError(f"the toolchain {option.lw_toolchain} is not a folder")
         for arch in filter(None, [option.lw_as, command.build_for if command else None]):
             static_target(arch)
-        threads = max(1, usable_cores() // worker.get("workercount", 1))
         return cls(
             command=command,
             devices=worker.get("lanewise_devices") or device_names(option.lw_device or []),
@@ -66,8 +64,29 @@ class Settings:
             out=here / option.lw_out if option.lw_out else None,
             overwrite=option.lw_overwrite,
             strict=option.lw_strict,
-            setup=Setup(toolchain, seconds, threads, option.lw_as and option.lw_as.lower()),
+            toolchain=option.lw_toolchain,
+            prebuilt=option.lw_prebuilt,
+            setup=_setup(option, here, worker.get("workercount", 1)),  # last, since it may start a long download
         )
+
+
+def _setup(option: argparse.Namespace, here: Path, workers: int) -> Setup:
+    seconds = Setup.launch_seconds if option.lw_timeout is None else option.lw_timeout
+    if not (math.isfinite(seconds) and seconds > 0):
+        raise UsageError(f"the timeout must be a positive number of seconds, not {seconds}")
+    # An empty name, as from an unset variable, is an error too: it must not mean the installed compiler.
+    if option.lw_prebuilt is not None:
+        for name in ("toolchain", "compiler-option", "as"):
+            if getattr(option, f"lw_{name}".replace("-", "_")) is not None:
+                raise UsageError(f"--{name} cannot apply to --prebuilt, whose kernels are already compiled")
+        return Setup(launch_seconds=seconds, pack=Pack(here / option.lw_prebuilt), compiles=False)
+    return Setup(
+        toolchain=None if option.lw_toolchain is None else find_toolchain(option.lw_toolchain, here, releases()),
+        launch_seconds=seconds,
+        build_threads=max(1, usable_cores() // workers),
+        pose_as=option.lw_as and option.lw_as.lower(),
+        compiler_options=tuple(option.lw_compiler_option or ()),
+    )
 
 
 @contextmanager
@@ -76,3 +95,5 @@ def usage_errors(where: str = "") -> Iterator[None]:
         yield
     except UsageError as error:
         raise pytest.UsageError(f"{where}{error}") from None
+    except Unavailable as problem:
+        pytest.exit(f"{where}{problem}", ExitCode.MISSING)

@@ -1,60 +1,71 @@
 """One device for the length of a run: its driver's process, its compiler, and what is loaded on it."""
 
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, replace
-from pathlib import Path
+from dataclasses import replace
 
 from lanewise.architectures import satisfies
 from lanewise.build.batches import build_arch
 from lanewise.build.builder import Builder, Module
 from lanewise.build.compilers import CompilerPool, as_compile_failure
+from lanewise.build.packs import Pack, PackBuilder
+from lanewise.build.toolchains import require_from
 from lanewise.capabilities import Capabilities
 from lanewise.errors import Failure, Kind, State, Unavailable
 from lanewise.runtime.interface import Backend, Launch, Unit
 from lanewise.runtime.service import BUILD_SECONDS, Service
+from lanewise.runtime.setup import Setup
 
 _MODULES_KEPT = 32
-
-
-@dataclass(frozen=True)
-class Setup:
-    """The choices that hold for every device of a run."""
-
-    toolchain: Path | None = None
-    launch_seconds: float = 30
-    build_threads: int = 1
-    pose_as: str | None = None  # an older architecture
 
 
 class Connection:
     def __init__(self, name: str, backend: Backend, setup: Setup) -> None:
         """Raises Unavailable if the device or its compiler cannot be used."""
+        setup.require_heeded_by(backend)
         self.name = name
+        self.backend = backend
         self._setup = setup
         self._driver = Service(backend.driver, name.partition(":")[2], setup.toolchain)
         self._loaded: dict[str, None] = {}  # module names, least recently used first
         self._compilers: CompilerPool | None = None
         with ThreadPoolExecutor(1) as beside:
-            compilers = backend.compiler and beside.submit(CompilerPool, backend.compiler, setup.toolchain)
+            compiler = backend.compiler if setup.compiles else None
+            compilers = beside.submit(CompilerPool, compiler, setup.toolchain) if compiler else None
             try:
                 self.capabilities: Capabilities = self._driver.start()
                 if setup.pose_as:
                     self.capabilities = _posing(self.capabilities, setup.pose_as, backend)
-                if compilers:
-                    self._compilers = compilers.result()
-                    self._compilers.require(self.capabilities.arch)
-                    if setup.pose_as:
-                        self._try_ptx(self._compilers)
+                self._compilers = compilers.result() if compilers else None
+                self.builder = self._from_pack(setup.pack) if setup.pack else self._from_source()
             except BaseException:
                 self._driver.stop()
                 if compilers and not compilers.exception():
                     compilers.result().close()
                 raise
-        if self._compilers:
-            self.capabilities = replace(self.capabilities, compiler=self._compilers.info)
-            self.builder = Builder(self.capabilities, self._compilers.compile, threads=setup.build_threads)
-        else:
-            self.builder = Builder(self.capabilities, self._compile_in_driver, threads=0)
+
+    def _from_pack(self, pack: Pack) -> Builder:
+        if pack.target != self.capabilities.target:
+            cause = f"{pack.path} is built for {pack.target}, but the device is {self.capabilities.target}"
+            raise Unavailable(State.NO_DEVICE, cause, f"build a pack with --target {self.capabilities.target}")
+        self.capabilities = replace(self.capabilities, compiler=pack.compiler)
+        return PackBuilder(self.capabilities, pack)
+
+    def _from_source(self) -> Builder:
+        setup, compilers = self._setup, self._compilers
+        if compilers:
+            self.capabilities = replace(self.capabilities, compiler=compilers.info)
+            compilers.require(self.capabilities.arch)
+            if setup.pose_as:
+                self._try_ptx(compilers)
+        require_from(setup.toolchain, self.capabilities.compiler)
+        builder = Builder(
+            self.capabilities,
+            compilers.compile if compilers else self._compile_in_driver,
+            threads=setup.build_threads if compilers else 0,
+            options=setup.compiler_options,
+        )
+        builder.try_options()
+        return builder
 
     def launch(self, module: Module, launch: Launch) -> bytearray:
         """The launch's memory as the kernel left it."""

@@ -72,8 +72,8 @@ class Device:
         if self._built_in and not self._connection.builder.knows(kernel):
             raise Failure(Kind.ERROR, f"{kernel.name} was not known at collection, as built-in kernels must be")
 
-        self._attempts += 1
         built = self._connection.builder.build(kernel, self._least_archs)
+        self._attempts += not isinstance(built.module, Failure) or built.module.kind is Kind.COMPILE
         if isinstance(module := built.module, Failure):
             raise Failure(module.kind, module.detail)
         self._imitated.update(built.source.imitated)

@@ -1,7 +1,7 @@
 """Which back ends there are, and which devices a run uses."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -11,9 +11,10 @@ from importlib.metadata import entry_points
 from lanewise.build.offline import OfflineTarget
 from lanewise.capabilities import Capabilities
 from lanewise.errors import State, Unavailable, UsageError, unknown
-from lanewise.runtime.connection import Connection, Setup
-from lanewise.runtime.interface import Backend
+from lanewise.runtime.connection import Connection
+from lanewise.runtime.interface import Backend, Wheels
 from lanewise.runtime.service import ask
+from lanewise.runtime.setup import Setup
 from lanewise.runtime.worker import Worker
 
 HOST_DEVICES = ("host:32", "host:64")
@@ -57,16 +58,39 @@ def connect(name: str, setup: Setup) -> Connection:
     return Connection(name, load_backend(name.partition(":")[0]), setup)
 
 
-def static_target(name: str) -> tuple[Backend, Capabilities]:
-    """An architecture to build for, as `sm_80` or as `cuda/sm_80`."""
-    known: dict[str, tuple[Backend, Capabilities]] = {}
-    for backend_name in backend_names():
+def _usable_backends() -> Iterator[Backend]:
+    for name in backend_names():
         with suppress(Unavailable):
-            backend = load_backend(backend_name)
-            known |= {arch: (backend, capabilities) for arch, capabilities in backend.targets().items()}
-    if (arch := name.lower().rpartition("/")[2]) not in known:
-        raise unknown("target", name, known)
-    return known[arch]
+            yield load_backend(name)
+
+
+def releases() -> dict[str, Wheels]:
+    return {name: wheels for backend in _usable_backends() for name, wheels in backend.releases.items()}
+
+
+def static_target(name: str) -> tuple[Backend, Capabilities]:
+    """An architecture to build for, as `sm_80`, `cuda/sm_80` or `host:32`."""
+    wanted = name.lower().replace(":", "/")
+    known: dict[str, tuple[Backend, Capabilities]] = {}
+    for backend in _usable_backends():
+        if not backend.compiler and wanted.partition("/")[0] == backend.name:
+            raise UsageError(
+                f"cannot build or pack for {name}: only the device's own runtime compiles its kernels; "
+                "use `lanewise run --toolchain` on that device"
+            )
+        for arch, capabilities in backend.targets().items():
+            known[f"{backend.name}/{arch}"] = backend, capabilities
+            if not arch.isdigit():
+                known.setdefault(arch, (backend, capabilities))
+    if wanted not in known:
+        raise unknown("target", name, [each for each in known if ("/" in each) == ("/" in wanted)])
+    return known[wanted]
+
+
+def device_for(target: str) -> str:
+    """The first device that could have this target: `cuda` for cuda/sm_90, `host:32` for host/32."""
+    backend, _, arch = target.partition("/")
+    return f"{backend}:{arch}" if re.fullmatch(load_backend(backend).selectors, arch) else backend
 
 
 def find_devices(backend: str) -> list[str]:
@@ -99,9 +123,11 @@ class Selection:
 
 
 def select(names: Sequence[str], setup: Setup) -> Selection:
-    """The named devices; or else the GPUs; or, only where no GPU hardware is visible, the CPU."""
+    """The named devices; or else a pack's, or the GPUs; or, only where no GPU hardware is visible, the CPU."""
     if names:
         return Selection(_connect_all(names, setup))
+    if setup.pack:
+        return Selection(_connect_all([device_for(setup.pack.target)], setup))
     gpus, warnings = [], []
     for backend in backend_names():
         try:
@@ -113,7 +139,7 @@ def select(names: Sequence[str], setup: Setup) -> Selection:
         return Selection({name: _with_way_round(device) for name, device in devices.items()}, warnings)
     devices = _connect_all(["sycl:cpu"], setup)
     if isinstance(sycl := devices["sycl:cpu"], Unavailable):
-        if sycl.state is not State.NOT_INSTALLED:
+        if sycl.state is not State.NOT_INSTALLED or setup.toolchain:
             warnings.append(f"device sycl:cpu: {sycl}")
         devices = _connect_all(HOST_DEVICES, setup)
     return Selection(devices, warnings)

@@ -1,7 +1,7 @@
 """What a back end provides. Its driver and compiler are only ever made in a child process."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -9,6 +9,7 @@ from lanewise.capabilities import Capabilities, CompilerInfo
 
 Extent = tuple[int, int, int]
 Listing = dict[str, frozenset[str]]  # the opcodes in each function of a module
+Wheels = Callable[[str], list[str]]  # from a version to what pip must install
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,11 @@ class Backend:
     visible_gpu: Callable[[], str | None] = lambda: None
     # By name, the architectures that can be built for with no device.
     targets: Callable[[], dict[str, Capabilities]] = dict
+    # By name, the compilers that `--toolchain NAME==VERSION` can install.
+    releases: Mapping[str, Wheels] = field(default_factory=dict)
+    heeded: tuple[str, ...] = ("",)  # how the options begin that reach its compiler
+    optimiser_off: tuple[str, ...] = ()  # the options that do that
+    launcher: str | None = None  # a module that launches a replay with only the vendor's binding
 
 
 @dataclass(frozen=True)

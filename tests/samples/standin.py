@@ -13,6 +13,9 @@ BACKEND = Backend(
     "standin:Compiler",
     selectors=r"\d+",
     visible_gpu=lambda: "standin" if os.environ.get("STANDIN_VISIBLE") else None,
+    targets=lambda: {"sm_90": Driver("", None).describe()},
+    releases={"standin-cc": lambda version: [f"standin-cc=={version}"]},
+    optimiser_off=("-O0",),
 )
 
 
@@ -23,10 +26,15 @@ def log(name, text):
 
 class Compiler:
     def __init__(self, toolchain):
-        self.version = os.environ.get("STANDIN_VERSION", "1.0")
+        if os.environ.get("STANDIN_NO_COMPILER"):
+            raise Unavailable(State.NOT_INSTALLED, "there is no compiler", "install one")
+        self.path, self.version = Path(__file__), os.environ.get("STANDIN_VERSION", "1.0")
+        if toolchain and (toolchain / "version").exists():  # or else it ignores the toolchain, as a careless one might
+            self.path = toolchain / "version"
+            self.version = self.path.read_text()
 
     def describe(self):
-        return CompilerInfo("standin", self.version, self.version, __file__, self.version)
+        return CompilerInfo("standin", self.version, self.version, str(self.path), self.version)
 
     def compile(self, unit):
         log("compiled.log", f"{unit.arch} {' '.join(unit.entries)}")
@@ -36,6 +44,9 @@ class Compiler:
         if (bad := os.environ.get("STANDIN_REJECT")) and bad in unit.text:
             raise Failure(Kind.COMPILE, "rejected")
         return unit.text.encode()
+
+    def disassemble(self, binary):
+        return "it has no machine code"
 
 
 class Driver:

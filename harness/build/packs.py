@@ -1,0 +1,181 @@
+"""A pack: one toolchain's builds for one target, for a runner with no compiler. docs/results.md has the format."""
+
+import hashlib
+import json
+import lzma
+import zipfile
+import zlib
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict, fields, replace
+from importlib.metadata import version
+from pathlib import Path
+from typing import TypedDict
+
+from lanewise.build.builder import Builder, Built, Module
+from lanewise.build.includes import without_folders
+from lanewise.capabilities import Capabilities, CompilerInfo
+from lanewise.errors import Failure, Kind, UsageError
+from lanewise.kernel import Source
+from lanewise.runtime.interface import Unit
+
+FORMAT = 1
+NAME = "pack.zip"
+_INDEX = "index.json"
+
+
+class Parcel(TypedDict):
+    """What one case adds to a pack, in plain values, since it may come from an xdist worker."""
+
+    kernels: dict[str, dict[str, str]]  # by key: its "module", or the "kind" and "detail" of its failure
+    modules: dict[str, bytes]  # by hash
+
+
+def pack_key(source: Source) -> str:
+    """What a header holds counts, but not where it lies: the runner's checkout is elsewhere."""
+    return replace(source, options=without_folders(source.options)).key
+
+
+class Packer:
+    """Gathers what a process builds, and hands each module over once."""
+
+    def __init__(self) -> None:
+        self._hashes: dict[str, str] = {}
+        self._parcel = Parcel(kernels={}, modules={})
+
+    def add(self, source: Source, module: Module | Failure) -> None:
+        if isinstance(module, Failure):
+            self._parcel["kernels"][pack_key(source)] = {"kind": module.kind.value, "detail": module.detail}
+            return
+        if module.name not in self._hashes:
+            assert isinstance(module.content, bytes)
+            self._hashes[module.name] = _sha256(module.content)
+            self._parcel["modules"][self._hashes[module.name]] = module.content
+        self._parcel["kernels"][pack_key(source)] = {"module": self._hashes[module.name]}
+
+    def take(self) -> Parcel:
+        parcel, self._parcel = self._parcel, Parcel(kernels={}, modules={})
+        return parcel
+
+
+class PackWriter:
+    """Writes a draft, which gets its name only once the build is complete."""
+
+    def __init__(self, folder: Path, target: Capabilities, compiler_options: Sequence[str]) -> None:
+        assert target.compiler
+        self.path = folder / NAME
+        self.kernels: dict[str, dict[str, str]] = {}
+        self._about = {
+            "format": FORMAT,
+            "lanewise": version("lanewise"),
+            "target": target.target,
+            "compiler": asdict(target.compiler),
+            "compiler_options": list(compiler_options),
+        }
+        self.path.unlink(missing_ok=True)  # an earlier build's must not outlive its results
+        self._draft = folder / f"{NAME}.partial"
+        self._archive = zipfile.ZipFile(self._draft, "w", zipfile.ZIP_LZMA)
+
+    def add(self, parcel: Parcel) -> None:
+        self.kernels |= parcel["kernels"]
+        for digest, binary in parcel["modules"].items():
+            if f"modules/{digest}" not in self._archive.NameToInfo:
+                self._archive.writestr(f"modules/{digest}", binary)
+
+    def finish(self) -> None:
+        index = json.dumps(self._about | {"kernels": dict(sorted(self.kernels.items()))}).encode()
+        self._archive.writestr(_INDEX, index)
+        self._archive.comment = _sha256(index).encode()
+        self._archive.close()
+        self._draft.replace(self.path)
+
+    def discard(self) -> None:
+        self._archive.close()
+        self._draft.unlink(missing_ok=True)
+
+
+class Pack:
+    """Checked whole when it is opened. Members are read by hash and never extracted, so no path in it is followed."""
+
+    def __init__(self, given: Path) -> None:
+        self.path = given / NAME if given.is_dir() else given
+        if not self.path.is_file():
+            raise UsageError(f"there is no pack at {self.path}; a complete `lanewise build --out DIR` makes one")
+        with self._reading() as archive:
+            text = archive.read(_INDEX)
+            index = json.loads(text)
+            if (found := index["format"]) != FORMAT:
+                raise UsageError(f"{self.path} is a pack of format {found!r}, and this Lanewise reads format {FORMAT}")
+            if _sha256(text).encode() != archive.comment:
+                raise ValueError("its index does not match its hash")
+            known = {field.name for field in fields(CompilerInfo)}
+            compiler = {name: value for name, value in index["compiler"].items() if name in known}
+            self.compiler = replace(CompilerInfo(**compiler), archs=tuple(compiler["archs"]))
+            self.compiler_options = tuple(map(str, index["compiler_options"]))
+            self.target, self.built_by = str(index["target"]), str(index["lanewise"])
+            self._kernels = {key: _entry(entry) for key, entry in index["kernels"].items()}
+            for digest in {entry for entry in self._kernels.values() if isinstance(entry, str)}:
+                _module(archive, digest)
+
+    def unpack(self, sources: Sequence[Source]) -> list[Built]:
+        entries = [self._kernels.get(pack_key(source)) for source in sources]
+        with self._reading() as archive:
+            digests = {entry for entry in entries if isinstance(entry, str)}
+            modules = {digest: Module(digest, _module(archive, digest)) for digest in digests}
+        built = []
+        for source, entry in zip(sources, entries, strict=True):
+            if entry is None or isinstance(entry, Failure):
+                built.append(Built(source, entry or self._missing(source), (source,)))
+            else:  # a kernel that the build did not select is not listed, but was compiled with its batch
+                together = tuple(each for each, its in zip(sources, entries, strict=True) if its in (entry, None))
+                built.append(Built(source, modules[entry], together))
+        return built
+
+    def _missing(self, source: Source) -> Failure:
+        return Failure(
+            Kind.ERROR,
+            f"kernel {source.entry} is not in the pack {self.path}\n"
+            f"build the pack from the same tests, tier and Lanewise (it was built by {self.built_by}); "
+            "a kernel that is made inside a test's body cannot be packed",
+        )
+
+    @contextmanager
+    def _reading(self) -> Iterator[zipfile.ZipFile]:
+        damage = (zipfile.BadZipFile, lzma.LZMAError, zlib.error, EOFError, OSError, RuntimeError)
+        try:
+            with zipfile.ZipFile(self.path) as archive:
+                yield archive
+        except UsageError:
+            raise
+        except (*damage, ValueError, LookupError, TypeError, AttributeError) as error:
+            raise UsageError(f"{self.path} is damaged, or is not a pack: {error}") from None
+
+
+class PackBuilder(Builder):
+    """Looks kernels up where a Builder would compile them."""
+
+    def __init__(self, device: Capabilities, pack: Pack) -> None:
+        super().__init__(device, _never_compile, threads=0, options=pack.compiler_options)
+        self._pack = pack
+
+    def _build(self, sources: list[Source], *, wait: bool) -> list[Built]:
+        return self._pack.unpack(sources)
+
+
+def _never_compile(name: str, unit: Unit, *, wait: bool) -> bytes:
+    raise Failure(Kind.ERROR, "a run from a pack has no compiler")
+
+
+def _entry(stored: Mapping[str, str]) -> str | Failure:
+    return str(stored["module"]) if "module" in stored else Failure(Kind(stored["kind"]), str(stored["detail"]))
+
+
+def _module(archive: zipfile.ZipFile, digest: str) -> bytes:
+    binary = archive.read(f"modules/{digest}")
+    if _sha256(binary) != digest:
+        raise ValueError(f"the module {digest[:12]} does not match its hash")
+    return binary
+
+
+def _sha256(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()

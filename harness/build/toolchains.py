@@ -1,0 +1,81 @@
+"""What `--toolchain` names: a folder, or a release that is installed into the cache."""
+
+import importlib.util
+import re
+import shutil
+import subprocess
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+
+from lanewise.build.cache import cache_home
+from lanewise.capabilities import CompilerInfo
+from lanewise.errors import State, Unavailable, UsageError, unknown
+from lanewise.runtime.interface import Wheels
+
+_PIP_OPTIONS = "--ignore-installed --no-compile --no-warn-conflicts --no-warn-script-location"
+
+
+def find_toolchain(given: str, here: Path, releases: Mapping[str, Wheels]) -> Path:
+    """The toolchain's folder. Raises UsageError for a bad name, and Unavailable if installing fails."""
+    if given and (folder := here / given).is_dir():
+        return folder.resolve()
+    if not (release := re.fullmatch(r"\s*([\w-]+)\s*==\s*(\S*)\s*", given)):
+        forms = " or ".join(f"{name}==VERSION" for name in sorted(releases))
+        raise UsageError(f"the toolchain {given!r} is not a folder, nor a release such as {forms}")
+    name, version = release[1].lower(), release[2]
+    if name not in releases:
+        raise unknown("toolchain", name, releases)
+    if not re.fullmatch(r"\d+(\.\d+){2,}", version):
+        raise UsageError(f"{given!r} is not one release; give its whole version, as in nvrtc==12.9.86")
+    folder = (cache_home() / "v1" / "toolchains" / f"{name}-{version}").resolve()
+    if not folder.is_dir():
+        _install(f"{name} {version}", releases[name](version), folder)
+    return folder
+
+
+def require_from(toolchain: Path | None, compiler: CompilerInfo | None) -> None:
+    """Results must never pass for those of a toolchain that the device did not use."""
+    if toolchain is None:
+        return
+    if compiler:
+        loaded = Path(compiler.path)
+        # The second test is for a toolkit made of links, as Spack's and Nix's are.
+        if loaded.is_relative_to(toolchain) or any(path.resolve() == loaded for path in toolchain.rglob("*")):
+            return
+    cause = f"it compiles with {compiler.path if compiler else 'a compiler of its own'}, not with {toolchain}"
+    raise Unavailable(State.BROKEN, cause, "name a toolchain for this device, or a --device for this toolchain")
+
+
+def _install(release: str, wheels: list[str], folder: Path) -> None:
+    """Into a draft that is then renamed, so that a folder of the right name is always whole."""
+    import filelock
+
+    draft = folder.with_name(f"{folder.name}.partial")
+    try:
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        with filelock.FileLock(f"{folder}.lock"):
+            if folder.is_dir():
+                return
+            shutil.rmtree(draft, ignore_errors=True)
+            print(f"installing {release} into {folder}", file=sys.stderr, flush=True)
+            try:
+                # The installer shows its own progress, and follows the user's own choice of index.
+                command = [*_installer(), "--only-binary", ":all:", "--prefix", str(draft), *wheels]
+                if subprocess.run(command, stdin=subprocess.DEVNULL, stdout=sys.__stderr__).returncode:
+                    fix = "see the installer's message above: check the version, and that a package index is in reach"
+                    raise Unavailable(State.NOT_INSTALLED, f"installing {' and '.join(wheels)} failed", fix)
+                draft.rename(folder)
+            finally:
+                shutil.rmtree(draft, ignore_errors=True)
+    except OSError as error:
+        cause = f"cannot install {release} into {folder}: {error.strerror}"
+        raise Unavailable(State.NOT_INSTALLED, cause, "set LANEWISE_CACHE to a writable folder") from None
+
+
+def _installer() -> list[str]:
+    if importlib.util.find_spec("pip"):
+        return [sys.executable, "-m", "pip", "install", *_PIP_OPTIONS.split()]
+    if uv := shutil.which("uv"):
+        return [uv, "pip", "install", "--python", sys.executable]
+    raise Unavailable(State.NOT_INSTALLED, "there is neither pip nor uv", "install one, or name a toolchain's folder")

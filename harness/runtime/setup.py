@@ -1,0 +1,28 @@
+"""The choices that hold for every device of a run."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from lanewise.build.packs import Pack
+from lanewise.errors import State, Unavailable
+from lanewise.runtime.interface import Backend
+
+
+@dataclass(frozen=True)
+class Setup:
+    toolchain: Path | None = None
+    launch_seconds: float = 30
+    build_threads: int = 1
+    pose_as: str | None = None  # an older architecture
+    compiler_options: tuple[str, ...] = ()
+    pack: Pack | None = None
+    compiles: bool = True  # or else binaries come from a pack or a replay folder
+
+    def require_heeded_by(self, backend: Backend) -> None:
+        """Results must never pass for those of a pack or an option that was not used."""
+        if self.pack and not backend.compiler:
+            cause = f"{backend.name} devices compile in their runtime, so they cannot run {self.pack.path}"
+            raise Unavailable(State.NO_DEVICE, cause, f"name a device that is {self.pack.target}")
+        if ignored := [option for option in self.compiler_options if not option.startswith(backend.heeded)]:
+            fix = f"its options begin with {', '.join(backend.heeded)}"
+            raise Unavailable(State.BROKEN, f"the {backend.name} compiler would ignore {' '.join(ignored)}", fix)
