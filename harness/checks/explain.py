@@ -90,13 +90,13 @@ def _map(difference: Difference, lanes: Geometry | None) -> list[str]:
     marks = np.append(marks, [" "] * (-marks.size % width)).reshape(-1, width)
     rows, columns = np.divmod(np.flatnonzero(difference.wrong), width)
     first = int(columns[0]) // _MAP_COLUMNS * _MAP_COLUMNS
-    rows = np.unique(rows)
-    shown = rows[:_MAP_ROWS]
-    lines = [f"  {'lane map' if lanes else 'map'} (. right, X wrong, ? never written, - not compared)"]
+    shown = np.unique(rows[columns // _MAP_COLUMNS * _MAP_COLUMNS == first])[:_MAP_ROWS]
+    title = ("lane map" if lanes else "map") + f" from column {first}" * bool(first)
+    lines = [f"  {title} (. right, X wrong, ? never written, - not compared)"]
     lines += _map_rows(marks[shown, first : first + _MAP_COLUMNS], shown * width + first, shape)
-    if len(rows) > _MAP_ROWS:
-        lines.append(f"    and {len(rows) - _MAP_ROWS} more rows")
-    if (len(rows) > _MAP_ROWS or width > _MAP_COLUMNS) and (marks == ".").any():
+    if left_out := len(np.unique(rows)) - len(shown):
+        lines.append(f"    and {left_out} more rows")
+    if (left_out or width > _MAP_COLUMNS) and (marks == ".").any():
         lines += _overview(marks, shape)
     return lines
 

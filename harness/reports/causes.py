@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from lanewise.errors import Kind
 from lanewise.reports.rows import Outcome, Row, Tone
 
+_Subject = tuple[str, str]  # a test, and where it ran
+
 _TOLD_BY_MESSAGE = (Kind.COMPILE, Kind.LAUNCH, Kind.ERROR)
 # The earliest step that cures a failure says the most about it.
 _CURES = {
@@ -16,6 +18,7 @@ _CURES = {
     "optimiser_off": "passes with the optimiser off",
 }
 _DIAGNOSTIC = re.compile(r"\b(?:error|fatal)\b[^:\n]{0,20}:[^\n]*", re.IGNORECASE)
+_BETWEEN_PARAMETERS = re.compile(r"-(?=\w+=)")
 _PARTICULARS = re.compile(r"\b\w*[0-9a-f]{8}\w*|\b\d+\b")  # hashes, addresses, line numbers
 
 
@@ -33,13 +36,13 @@ def group_by_cause(rows: Sequence[Row]) -> list[Group]:
     for row in rows:
         if row.outcome.tone not in (Tone.GOOD, Tone.IDLE):
             gathered[row.outcome, row.place, *_signature(row)].append(row)
-    everywhere = _constant_parameters(rows, {_test(row) for members in gathered.values() for row in members})
+    everywhere = _constant_parameters(rows, {_subject(row) for members in gathered.values() for row in members})
     groups = []
     for (outcome, place, symptom, remark), members in gathered.items():
         shared = ", ".join(_telling_parameters(members, everywhere))
         cause = "; ".join(filter(None, [symptom, shared and f"all with {shared}", remark]))
         groups.append(Group(outcome, place, cause, members))
-    return sorted(groups, key=lambda group: (list(Tone).index(group.outcome.tone), -len(group.rows), group.cause))
+    return sorted(groups, key=lambda group: (group.outcome.rank, -len(group.rows), group.cause))
 
 
 def _signature(row: Row) -> tuple[str, str]:
@@ -47,7 +50,8 @@ def _signature(row: Row) -> tuple[str, str]:
     if not case or not case.kind:
         return (_test(row), row.note) if row.outcome.tone is Tone.BETTER else (row.note, "")
     cure = next((words for step, words in _CURES.items() if (case.triage or {}).get(step) == "passes"), "")
-    remark = "; ".join(filter(None, [cure, row.note]))
+    ours = "the test itself may be at fault" * (case.kind is Kind.ERROR)
+    remark = "; ".join(filter(None, [cure, ours, row.note]))
     if case.waiver:
         return f"{case.kind}: {case.waiver.get('reason') or case.waiver.get('ticket')}", remark
     if case.kind in _TOLD_BY_MESSAGE:
@@ -58,7 +62,7 @@ def _signature(row: Row) -> tuple[str, str]:
     return f"{case.kind} in {_test(row)}", remark
 
 
-def _telling_parameters(members: Sequence[Row], everywhere: dict[str, set[str]]) -> list[str]:
+def _telling_parameters(members: Sequence[Row], everywhere: dict[_Subject, set[str]]) -> list[str]:
     """Those that every member has, and other cases of the same tests have not."""
     if len(members) == 1:
         return []
@@ -66,13 +70,14 @@ def _telling_parameters(members: Sequence[Row], everywhere: dict[str, set[str]])
     for row in members:
         if not (shared := shared & _parameters(row)):
             return []
-    return sorted(shared - set.intersection(*(everywhere[test] for test in set(map(_test, members)))))
+    return sorted(shared - set.intersection(*(everywhere[test] for test in set(map(_subject, members)))))
 
 
-def _constant_parameters(rows: Iterable[Row], tests: set[str]) -> dict[str, set[str]]:
-    constant: dict[str, set[str]] = {}
+def _constant_parameters(rows: Iterable[Row], tests: set[_Subject]) -> dict[_Subject, set[str]]:
+    """Among the cases that ran: a skipped size is no evidence that the size matters."""
+    constant: dict[_Subject, set[str]] = {}
     for row in rows if tests else ():
-        if (test := _test(row)) not in tests:
+        if row.outcome.tone is Tone.IDLE or (test := _subject(row)) not in tests:
             continue
         if test not in constant:
             constant[test] = _parameters(row)
@@ -81,9 +86,13 @@ def _constant_parameters(rows: Iterable[Row], tests: set[str]) -> dict[str, set[
     return constant
 
 
+def _subject(row: Row) -> _Subject:
+    return _test(row), row.place
+
+
 def _test(row: Row) -> str:
     return row.id.partition("[")[0]
 
 
 def _parameters(row: Row) -> set[str]:
-    return set(re.split(r"-(?=\w+=)", row.id.partition("[")[2].removesuffix("]"))) - {""}
+    return set(_BETWEEN_PARAMETERS.split(row.id.partition("[")[2].removesuffix("]"))) - {""}

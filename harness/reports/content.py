@@ -57,7 +57,7 @@ class Report:
 
 def tally(rows: Iterable[Row]) -> list[tuple[Outcome, int]]:
     counts = Counter(row.outcome for row in rows)
-    return sorted(counts.items(), key=lambda item: (list(Tone).index(item[0].tone), item[0].label))
+    return sorted(counts.items(), key=lambda item: (item[0].rank, item[0].label))
 
 
 def counted(totals: Iterable[tuple[Outcome, int]]) -> str:

@@ -50,8 +50,10 @@ def _testcase(row: Row, classname: str) -> str:
     if not (element := _element(row)):
         return f"{opening}/>\n"
     message = _attribute(f"{row.outcome.label}: {row.headline}", 500)
-    kind = f' type="{case.kind if case and case.kind else row.outcome.label}"' * (element == "failure")
-    detail = plain.block(case.detail, _LONGEST_DETAIL) if case and case.detail else ""
+    kind = f' type="{case.kind if case and case.kind else row.outcome.label}"' if element == "failure" else ""
+    if not (case and case.kind):
+        return f'{opening}><{element}{kind} message="{message}"/></testcase>\n'
+    detail = plain.block(case.detail or "", _LONGEST_DETAIL)
     body = "\n".join([detail, *(plain.line(f"{name}: {value}") for name, value in row.facts)]).strip()
     return f'{opening}><{element}{kind} message="{message}">{escape(body, quote=False)}</{element}></testcase>\n'
 

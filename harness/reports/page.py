@@ -1,7 +1,8 @@
 """One web page that needs nothing else. The cases travel as data, and its script draws only those in view."""
 
+import heapq
 import json
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Hashable, Iterator
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -55,19 +56,26 @@ def _data(report: Report) -> Iterator[str]:
     for cause, row in chain(grouped, quiet):
         test, bracket, parameters = row.id.partition("[")
         results = [outcomes[row.outcome], outcomes[result_of(row.old)], outcomes[result_of(row.new)]]
-        fields = [texts[test], plain.line(bracket + parameters), texts[row.place], cause, texts[row.headline], *results]
+        fields: list[Any] = [texts[test], plain.line(bracket + parameters), texts[row.place], cause]
+        fields += [texts[row.headline], *results]
         if len(batch) == 10_000:
             yield _json(batch)[1:-1] + ","
             batch = []
-        batch.append([*fields, _details(row)] if id(row) in detailed else fields)
+        if cause >= 0 and _has_message(row):
+            fields.append(_details(row) if id(row) in detailed else {})
+        batch.append(fields)
     yield _json(batch)[1:]
     yield f',"texts":{_json([plain.line(str(text), 500) for text in texts])},"outcomes":{_json(list(outcomes))}}}'
 
 
 def _detailed(report: Report) -> set[int]:
     """Whose messages the page holds. The groups take turns, so that a large one leaves room for the rest."""
-    queues: Iterable[tuple[int, Row]] = (turn for group in report.groups for turn in enumerate(group.rows[:_DETAILED]))
-    return {id(row) for _, row in sorted(queues, key=lambda turn: turn[0])[:_DETAILED]}
+    turns = (turn for group in report.groups for turn in enumerate(filter(_has_message, group.rows)))
+    return {id(row) for _, row in heapq.nsmallest(_DETAILED, turns, key=lambda turn: turn[0])}
+
+
+def _has_message(row: Row) -> bool:
+    return any(case and case.kind for case in (row.old, row.new))
 
 
 def _details(row: Row) -> dict[str, Any]:

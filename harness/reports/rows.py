@@ -5,6 +5,7 @@ from functools import cache
 from typing import NamedTuple
 
 from lanewise.errors import Kind
+from lanewise.gate.diff_cases import Change
 from lanewise.results.records import Case, Execution, Status
 
 
@@ -21,6 +22,11 @@ class Tone(StrEnum):
 class Outcome(NamedTuple):
     label: str
     tone: Tone
+
+    @property
+    def rank(self) -> tuple[int, bool]:
+        """The gravest first: wrong results come before missing ones."""
+        return list(Tone).index(self.tone), self.label == Change.LOST_COVERAGE
 
 
 class Row(NamedTuple):

@@ -16,6 +16,9 @@ from lanewise.results.records import Case, Execution, Status
 
 _OPENING = b'{"type": "run"'
 _LONGEST_HEADER = 1 << 24
+_HEADER_TYPES = {"devices": list, "versions": dict, "options": dict, "selection": dict}
+_decode = json.JSONDecoder().decode
+_set_field = object.__setattr__
 
 
 @dataclass(frozen=True)
@@ -87,7 +90,7 @@ def _read(path: Path, file: BinaryIO) -> Run:
 def _parse(text: bytes) -> dict[str, Any] | None:
     """None for a last line that the run did not live to finish."""
     try:
-        line = json.loads(text.decode())
+        line = _decode(text.decode())
     except (ValueError, RecursionError):
         if text.endswith(b"\n"):
             raise ValueError("it is not JSON") from None
@@ -118,9 +121,6 @@ def _header(path: Path, text: bytes) -> dict[str, Any] | None:
     return header
 
 
-_HEADER_TYPES = {"devices": list, "versions": dict, "options": dict, "selection": dict}
-
-
 def _checked(line: Any, /, **types: type) -> dict[str, Any]:
     for key, wanted in types.items():
         if type(line) is not dict or type(line.get(key)) is not wanted:
@@ -129,18 +129,18 @@ def _checked(line: Any, /, **types: type) -> dict[str, Any]:
 
 
 def _case(line: dict[str, Any]) -> Case:
-    values = {}
+    for key in ("id", "device", "target", "status"):
+        if line.get(key) is None:
+            raise ValueError(f"the case has no {key}")
+    # Setting only the fields that the line has takes half as long as a frozen class's __init__.
+    case = object.__new__(Case)
     for key, value in line.items():
-        if value is not None and key in _READERS:
+        if (read := _READERS.get(key)) and (value is not None or key == "execution"):
             try:
-                values[key] = _READERS[key](value)
-            except (KeyError, TypeError, OverflowError):
+                _set_field(case, key, None if value is None else read(value))
+            except (KeyError, TypeError):
                 raise _malformed(key, value) from None
-    try:
-        return Case(**values)
-    except TypeError:
-        missing = [key for key in ("id", "device", "target", "status") if key not in values]
-        raise ValueError(f"the case has no {' or '.join(missing)}") from None
+    return case
 
 
 def _malformed(key: str, value: object) -> ValueError:

@@ -164,6 +164,7 @@ def test_failures_are_grouped_by_likely_cause(make_run, diff):
     for line in (7, 8):
         broken[f"mma/t{line}.py::t"] = {"kind": "compile", "detail": f"failed\nk.cu({line}): error: no register {line}"}
     passing = dict.fromkeys([*ids.values(), *broken], "pass")
+    passing["warp/t.py::t[type=f16-n=8-x=2]"] = "skip"  # so n=4 is still no clue
     _, said = diff(make_run(passing), make_run(passing | broken, "12.6"))
     assert [entry["cause"] for entry in said["regressions"]] == [
         *["compile: error: no register #"] * 2,

@@ -62,6 +62,13 @@ def test_a_large_tile_is_summed_up_in_blocks():
     assert marks == ["1" + "." * 63] + ["." * 64] * 15 + ["." * 48 + "X" * 16] * 16
 
 
+def test_a_map_shows_only_rows_that_are_wrong_in_its_own_columns():
+    wrong = np.zeros((4, 128))
+    wrong[1, 65] = wrong[2, 0] = 1
+    heading, row, rest = message(wrong, np.zeros((4, 128))).splitlines()[3:6]
+    assert (heading[:21], row[:15], rest) == ("  map from column 64 ", "    [1, 64] .X.", "    and 1 more rows")
+
+
 def test_a_diff_draws_its_heat_maps_and_keeps_logs_as_text(make_run, lanewise, browse):
     memory = Returned(bytes(64))
     memory.geometry = Geometry(groups=1, threads=64, sub_group_size=32)

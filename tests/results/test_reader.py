@@ -4,7 +4,7 @@ import pytest
 
 from lanewise.errors import Kind, UsageError
 from lanewise.results.reader import read_run
-from lanewise.results.records import Execution, Status
+from lanewise.results.records import Case, Execution, Status
 
 DEVICE = {"name": "cuda", "target": "cuda/sm_90", "compiler": {"name": "nvrtc", "version": "12.6.85", "later": 1}}
 HEADER = {"type": "run", "format": 1, "devices": [DEVICE]}
@@ -33,6 +33,7 @@ def test_a_whole_run_is_read_with_unknown_keys_and_lines_ignored(read):
     assert run.cases[1].status is Status.FAIL
     assert run.cases[1].kind is Kind.DRIFT
     assert run.cases[1].execution is Execution.NATIVE
+    assert run.cases == [Case.from_json(CASE), Case.from_json(FAILED)]
     assert read_run(run.path) == run
 
 
