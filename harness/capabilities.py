@@ -17,6 +17,8 @@ FEATURES = {
     "match": "match_any and match_all",
     "reduce": "reductions across a sub-group",
     "scan": "scans across a sub-group",
+    "block_io": "Intel's sub-group block reads and writes",
+    "shared_block_io": "the same, in shared memory",
 }
 # Types that only some devices or dialects have. "long" is C++'s second 64-bit integer, beside long long.
 OPTIONAL_TYPES = ("f16", "bf16", "f64", "long")
@@ -102,7 +104,8 @@ class Needs:
     backends: tuple[str, ...] = ()
     min_arch: str | None = None
     sub_group_size: int | None = None
-    shared_bytes: int = 0
+    shared_bytes: int = 0  # for a kernel, the dynamic part
+    static_shared_bytes: int = 0
     group_size: int = 0
     types: frozenset[str] = frozenset()
     features: frozenset[str] = frozenset()
@@ -118,8 +121,8 @@ class Needs:
         if self.sub_group_size and self.sub_group_size not in device.sub_group_sizes:
             offered = ", ".join(map(str, device.sub_group_sizes))
             return f"needs sub-group size {self.sub_group_size}; the device offers {offered}"
-        if self.shared_bytes > device.shared_bytes:
-            return f"needs {self.shared_bytes} bytes of shared memory; the device has {device.shared_bytes}"
+        if (shared_bytes := self.shared_bytes + self.static_shared_bytes) > device.shared_bytes:
+            return f"needs {shared_bytes} bytes of shared memory; the device has {device.shared_bytes}"
         if self.group_size > device.group_size:
             return f"needs groups of {self.group_size} threads; the device allows {device.group_size}"
         if missing := self.types - device.types:

@@ -9,14 +9,13 @@ import numpy as np
 
 from lanewise.arguments import Array, Out
 from lanewise.checks.compare import check_bits
-from lanewise.checks.outputs import POISON, filled_with
-from lanewise.errors import Failure, Kind
 from lanewise.kernels.atoms import wmma
 from lanewise.kernels.atoms.judge import judge
 from lanewise.kernels.atoms.opcodes import expected_opcode
 from lanewise.kernels.atoms.record import Atom
 from lanewise.kernels.atoms.wgmma import SharedTile
 from lanewise.kernels.inputs.matrices import KINDS, Operands, Problem
+from lanewise.kernels.storage import Stored
 from lanewise.kernels.template import Template
 from lanewise.runtime.device import Device
 
@@ -70,47 +69,22 @@ class FromRegisters(AtomKernel):
         return d
 
 
-@dataclass(frozen=True)
-class _Stored:
-    """A matrix in memory, as lines (rows or columns) a stride apart."""
-
-    order: str
-    lines: int
-    length: int
-    stride: int
-
-    @property
-    def size(self) -> int:
-        return self.lines * self.stride
-
-    def matrix(self, memory: Array) -> Array:
-        lines = memory[..., : self.length]
-        return lines if self.order == "row" else lines.swapaxes(-1, -2)
-
-
 class ThroughMemory(AtomKernel):
     """wmma's load, multiply and store. `orders` has an r or a c for each of A, B, C and D."""
 
     def __init__(self, atom: Atom, orders: str = "rcrr", strided: bool = False) -> None:
         shapes = (atom.m, atom.k), (atom.k, atom.n), (atom.m, atom.n), (atom.m, atom.n)
-        self._stored = {}
-        for extra, (name, order, shape) in enumerate(zip("abcd", orders, shapes, strict=True), 1):
-            lines, length = shape if order == "r" else shape[::-1]
-            aligned = 32 // getattr(atom, name).dtype.itemsize  # PTX wants each line on a boundary of 32 bytes
-            stride = length + -length % aligned + extra * aligned if strided else length
-            self._stored[name] = _Stored("row" if order == "r" else "col", lines, length, stride)
+        # With a stride of one's own, PTX wants each line on a boundary of 32 bytes.
+        self._stored = {
+            name: Stored.of(getattr(atom, name), *shape, order, alignment=32 * strided, gap=gap * strided)
+            for gap, (name, shape, order) in enumerate(zip("abcd", shapes, orders, strict=True), 1)
+        }
         super().__init__("mma/wmma", atom, stored=self._stored, strided=strided, registers=wmma.registers(atom))
 
     def multiply(self, device: Device, a: Array, b: Array, c: Array) -> Array:
-        buffers = []
-        for matrix, stored in zip((a, b, c), self._stored.values(), strict=False):
-            buffers.append(np.ones((len(a), 1, stored.lines, stored.stride), matrix.dtype))
-            stored.matrix(buffers[-1])[...] = matrix
-        stored = self._stored["d"]
-        (d,) = self._launch(device, len(a), *buffers, Out((len(a), 1, stored.lines, stored.stride), self.atom.d.dtype))
-        if not filled_with(POISON, d[..., stored.length :]).all():
-            raise Failure(Kind.OVERRUN, f"wmma.store wrote between the lines of D, whose stride is {stored.stride}")
-        return stored.matrix(d)
+        inputs = [stored.holding(matrix) for stored, matrix in zip(self._stored.values(), (a, b, c), strict=False)]
+        (d,) = self._launch(device, len(a), *inputs, self._stored["d"].output(len(a), 1))
+        return self._stored["d"].written(d)
 
 
 @dataclass(frozen=True)

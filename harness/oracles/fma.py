@@ -1,4 +1,4 @@
-"""Double-precision fused multiply-add, which NumPy lacks."""
+"""Fused multiply-add, which NumPy lacks."""
 
 import math
 from fractions import Fraction
@@ -12,8 +12,14 @@ _SAFE = 2.0**400  # within this factor of 1, no step of the fast path overflows 
 
 
 def fma(a: Array, b: Array, c: Array, rounding: str = "rn") -> Array:
-    """a b + c, rounded once: to nearest (rn), toward zero (rz), down (rm) or up (rp)."""
+    """a b + c, rounded once: to nearest (rn), toward zero (rz), down (rm) or up (rp).
+
+    With `c` in float32 the result is too, and only to nearest.
+    """
     a, b, c = np.broadcast_arrays(a, b, c)
+    if c.dtype == np.float32:  # float64 holds the product exactly
+        with np.errstate(all="ignore"):
+            return _sum_to_odd(a.astype(np.float64) * b.astype(np.float64), c.astype(np.float64)).astype(np.float32)
     with np.errstate(all="ignore"):
         result = _to_nearest(a, b, c)
         ordinary = np.all([(abs(x) > 1 / _SAFE) & (abs(x) < _SAFE) for x in (a, b, c)], axis=0)
@@ -27,9 +33,13 @@ def _to_nearest(a: Array, b: Array, c: Array) -> Array:
     (a_high, a_low), (b_high, b_low), product = _split(a), _split(b), a * b
     product_error = a_low * b_low - (product - a_high * b_high - a_low * b_high - a_high * b_low)
     total, total_error = _two_sum(c, product)
-    small, lost = _two_sum(total_error, product_error)
-    even_and_inexact = (small.view(np.int64) & 1 == 0) & (lost != 0)
-    return np.asarray(total + np.where(even_and_inexact, np.nextafter(small, np.copysign(np.inf, lost)), small))
+    return np.asarray(total + _sum_to_odd(total_error, product_error))
+
+
+def _sum_to_odd(x: Array, y: Array) -> Array:
+    total, lost = _two_sum(x, y)
+    even_and_inexact = (total.view(np.int64) & 1 == 0) & (np.abs(lost) > 0)
+    return np.where(even_and_inexact, np.nextafter(total, np.copysign(np.inf, lost)), total)
 
 
 def _split(x: Array) -> tuple[Array, Array]:

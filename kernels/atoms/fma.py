@@ -1,7 +1,7 @@
 """Plain multiply-adds as atoms, so that a GEMM written over atoms runs on any device, at any sub-group size."""
 
 from lanewise.kernels.atoms.record import Atom
-from lanewise.kernels.types import F16, F32, F64, S8, S32, Type
+from lanewise.kernels.types import BF16, F16, F32, F64, S8, S32, TF32, Type
 from lanewise.layout import Layout
 
 
@@ -29,6 +29,5 @@ def fma(a: Type, c: Type, lanes: int) -> Atom:
     )
 
 
-FMA = tuple(
-    fma(a, c, lanes) for a, c in ((F16, F32), (F32, F32), (F64, F64), (S8, S32)) for lanes in (4, 8, 16, 32, 64)
-)
+_TYPES = ((F16, F32), (BF16, F32), (TF32, F32), (F32, F32), (F64, F64), (S8, S32))
+FMA = tuple(fma(a, c, lanes) for a, c in _TYPES for lanes in (4, 8, 16, 32, 64))

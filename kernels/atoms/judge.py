@@ -1,4 +1,4 @@
-"""The three checks of an atom's result: exact inputs, a derived bound, and the bits of the hardware's model."""
+"""The three checks of a matrix product: exact inputs, a derived bound, and the bits of the hardware's model."""
 
 from collections.abc import Callable
 
@@ -8,11 +8,12 @@ from lanewise.arguments import Array
 from lanewise.checks.compare import check_bits, check_bound
 from lanewise.checks.explain import Index, Locate
 from lanewise.errors import Kind
-from lanewise.kernels.atoms.models import predict
+from lanewise.kernels.atoms.models import predict, predict_chain
 from lanewise.kernels.atoms.record import Atom
 from lanewise.kernels.inputs.matrices import EXACT_KINDS, Operands, hot_k
 from lanewise.kernels.types import TF32
-from lanewise.oracles.matrices import exact_product, mma_bound, to_tf32
+from lanewise.oracles.gemm import Epilogue
+from lanewise.oracles.matrices import Bounded, exact_product, mma_bound, to_tf32
 
 
 def judge(atom: Atom, chip: str, kind: str, operands: Operands, d: Array) -> None:
@@ -23,34 +24,52 @@ def judge(atom: Atom, chip: str, kind: str, operands: Operands, d: Array) -> Non
         return lambda index: _whereabouts(atom, kind, index) + _distance(d[index], expected[index])
 
     if kind in EXACT_KINDS:
-        check_exact(d, exact_result(atom, *operands), locate)
-    else:
-        check_rounded(atom, operands, d, predict(atom, chip, *operands), locate)
+        _check_exact(d, exact_result(atom, *operands), locate)
+        return
+    expected, bound, where = _bounded(atom, *operands)
+    check_bound(d, expected, bound, where=where, locate=locate(expected))
+    if model := predict(atom, chip, *operands):
+        check_bits(d, model[0], where=model[1], locate=locate(model[0]), kind=Kind.DRIFT)
+
+
+def judge_gemm(atom: Atom, chip: str, kind: str, operands: Operands, epilogue: Epilogue, d: Array) -> None:
+    """Fail unless `d` is what a chain of `atom` along k, and then the `epilogue`, should make of the operands."""
+    __tracebackhide__ = True
+    a, b, c = epilogue.loaded(operands[0], atom.a.bits), operands[1], epilogue.loaded(operands[2], atom.c.bits)
+
+    def locate(expected: Array) -> Locate:
+        return lambda index: f"row {index[0]}, column {index[1]}{_distance(d[index], expected[index])}"
+
+    if kind in EXACT_KINDS:
+        _check_exact(d, epilogue.apply(exact_result(atom, a, b, np.zeros_like(c)), c), locate)
+        return
+    expected, bound, where = epilogue.bounded(_bounded(atom, a, b, np.zeros_like(c)), c)
+    check_bound(d, expected, bound, where=where, locate=locate(expected))
+    if model := predict_chain(atom, chip, a, b):
+        predicted = epilogue.apply(model[0], c)
+        # Every dialect defines fma to the last bit. No vendor promises that of a tensor core.
+        miss = Kind.MISMATCH if atom.family == "fma" else Kind.DRIFT
+        check_bits(d, predicted, where=model[1], locate=locate(predicted), kind=miss)
 
 
 def exact_result(atom: Atom, a: Array, b: Array, c: Array) -> Array:
     return exact_product(a, b, c, dtype=atom.d.dtype, product=atom.product, saturates=atom.saturates)
 
 
-def check_exact(d: Array, expected: Array, locate: Callable[[Array], Locate]) -> None:
+def _check_exact(d: Array, expected: Array, locate: Callable[[Array], Locate]) -> None:
     """Only the sign of a zero is left open, since that follows the rounding."""
     expected = np.where((expected == 0) & (d == 0), d, expected)
     check_bits(d, expected, locate=locate(expected))
 
 
-def check_rounded(
-    atom: Atom, operands: Operands, d: Array, model: tuple[Array, Array] | None, locate: Callable[[Array], Locate]
-) -> None:
-    """Outside the bound is a mismatch. Inside it, but not the `model`'s bits where those are known, is drift."""
-    a, b, c = operands
+def _bounded(atom: Atom, a: Array, b: Array, c: Array) -> Bounded:
     narrowest = min(atom.c, atom.d, key=lambda type: type.bits)
-    expected, bound, where = mma_bound(a, b, c, precision=atom.precision, accumulator=narrowest.dtype)
+    bounded = mma_bound(a, b, c, precision=atom.precision, accumulator=narrowest.dtype)
     if atom.a is TF32 and any((np.isfinite(x) & (to_tf32(x) != x)).any() for x in (a, b)):
         # PTX does not say how the bits beyond tf32's are dropped. Any way moves each factor by under a unit.
-        bound = bound + ((1 + 2.0 ** (1 - TF32.precision)) ** 2 - 1) * (np.abs(a) @ np.abs(b))
-    check_bound(d, expected, bound, where=where, locate=locate(expected))
-    if model:
-        check_bits(d, model[0], where=model[1], locate=locate(model[0]), kind=Kind.DRIFT)
+        dropped = ((1 + 2.0 ** (1 - TF32.precision)) ** 2 - 1) * (np.abs(a) @ np.abs(b))
+        return bounded._replace(bound=bounded.bound + dropped)
+    return bounded
 
 
 def _whereabouts(atom: Atom, kind: str, index: Index) -> str:

@@ -4,7 +4,8 @@ import numpy as np
 
 from lanewise.arguments import Array
 from lanewise.kernels.atoms.record import Atom
-from lanewise.kernels.types import F16, F32, F64, TF32
+from lanewise.kernels.types import F32, F64, TF32
+from lanewise.oracles.matrices import to_tf32
 from lanewise.oracles.tensor_core import NoModel, fma_chain, mma_bits, one_nan
 
 # The one chip on which every atom has been tried, on every kind of input.
@@ -13,6 +14,9 @@ _MEASURED = "sm_90"
 
 def predict(atom: Atom, chip: str, a: Array, b: Array, c: Array) -> tuple[Array, Array] | None:
     """The bits of D, and where they are known. None if there is no validated model."""
+    if atom.family == "fma":
+        a, b = (to_tf32(a), to_tf32(b)) if atom.a is TF32 else (a, b)
+        return fma_chain(a, b, c), np.ones(c.shape, bool)
     try:
         with np.errstate(all="ignore"):
             d = _on_hopper(atom, a, b, c) if chip == _MEASURED else _elsewhere(atom, chip, a, b, c)
@@ -21,6 +25,18 @@ def predict(atom: Atom, chip: str, a: Array, b: Array, c: Array) -> tuple[Array,
     if chip != _MEASURED:  # other chips' evidence says nothing of zeros, subnormals, overflow or NaN
         return d, np.isfinite(d) & (np.abs(d) >= np.finfo(d.dtype).smallest_normal)
     return d, ~np.isnan(d) if atom.d is F64 else np.ones(d.shape, bool)  # f64 hands on its inputs' NaNs
+
+
+def predict_chain(atom: Atom, chip: str, a: Array, b: Array) -> tuple[Array, Array] | None:
+    """`predict` for A B from zero, with one atom after another along k, and the last padded with zeros."""
+    padding = -a.shape[1] % atom.k
+    a, b = np.pad(a, ((0, 0), (0, padding))), np.pad(b, ((0, padding), (0, 0)))
+    total, known = np.zeros((len(a), b.shape[1]), atom.c.dtype), np.asarray(True)
+    for k in range(0, len(b), atom.k):
+        if not (step := predict(atom, chip, a[:, k : k + atom.k], b[k : k + atom.k], total)):
+            return None
+        total, known = step[0], known & step[1]
+    return total, known
 
 
 def _on_hopper(atom: Atom, a: Array, b: Array, c: Array) -> Array:
@@ -38,10 +54,9 @@ def _on_hopper(atom: Atom, a: Array, b: Array, c: Array) -> Array:
 def _volta_in_f32(atom: Atom, a: Array, b: Array, c: Array) -> Array:
     """Hopper has no m8n8k4 in f16, so the compiler uses f32 FMAs. Products of halves are exact in f32."""
     a, b, c = a.astype(np.float32), b.astype(np.float32), c.astype(np.float32)
-    total = c if atom.d is F16 else np.zeros_like(c)
-    for k in range(atom.k):
-        total = total + a[..., :, k, None] * b[..., None, k, :]
-    return one_nan((total + c if atom.d is F32 else total).astype(atom.d.dtype))
+    p0, p1, p2, p3 = (a[..., :, k, None] * b[..., None, k, :] for k in range(4))
+    total = 0 + p0 + p1 + p2 + p3 + c if atom.d is F32 else (p0 + p1 + c) + (p2 + p3)
+    return one_nan(total.astype(atom.d.dtype))
 
 
 def _elsewhere(atom: Atom, chip: str, a: Array, b: Array, c: Array) -> Array:

@@ -41,6 +41,10 @@ class Fragment:
     def column(self) -> Layout:
         return _coordinate(self.layout, 1, self.shape[2])
 
+    @cached_property
+    def block(self) -> Layout:
+        return _coordinate(self.layout, self.shape[1] * self.shape[2], self.shape[0])
+
     def holder(self, block: int, row: int, column: int) -> tuple[int, int]:
         """The first lane that holds an element, and which of its values that is."""
         lane, value = np.argwhere(self.layout.offsets() == np.ravel_multi_index((block, row, column), self.shape))[0]
@@ -121,8 +125,8 @@ class Atom:
 
     @cached_property
     def needs(self) -> Needs:
-        # An instruction takes its operands as bits, but software has to spell their types.
-        types = self.a.gates | self.b.gates | self.c.gates if self.family == "fma" else frozenset()
+        # An instruction takes its operands as bits. So does software for bf16, but it has to spell the others.
+        types = (self.a.gates | self.c.gates) - {"bf16"} if self.family == "fma" else frozenset()
         compiler = CompilerRange.parse(self.min_compiler) if self.min_compiler else None
         return Needs(min_arch=self.min_arch, sub_group_size=self.lanes, types=types, compiler=compiler)
 
