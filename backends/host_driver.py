@@ -7,6 +7,7 @@ import tempfile
 from pathlib import Path
 
 from lanewise.backends import host_targets
+from lanewise.backends.launchers.with_ctypes import Request
 from lanewise.capabilities import Capabilities
 from lanewise.errors import Failure, Kind
 from lanewise.runtime.interface import Launch
@@ -14,18 +15,6 @@ from lanewise.runtime.interface import Launch
 # In the order of lanewise::Outcome, in host_include/lanewise_scheduler.h.
 _OUTCOMES = (None, Kind.LAUNCH, Kind.ERROR, Kind.CRASH, Kind.OVERRUN)
 _FENCE_BYTES = 1 << 26
-
-
-class _Request(ctypes.Structure):
-    _fields_ = (
-        ("groups", ctypes.c_uint * 3),
-        ("threads", ctypes.c_uint * 3),
-        ("shared_bytes", ctypes.c_uint),
-        ("count", ctypes.c_uint),
-        ("arguments", ctypes.POINTER(ctypes.c_char_p)),
-        ("sizes", ctypes.POINTER(ctypes.c_int)),
-        ("message", ctypes.c_char * 512),
-    )
 
 
 class HostDriver:
@@ -63,16 +52,6 @@ class HostDriver:
 
 
 def _call(function: "ctypes._NamedFuncPointer", launch: Launch, start: int) -> None:
-    values = [bytes(ctypes.c_void_p(start + each)) if isinstance(each, int) else each for each in launch.arguments]
-    sizes = [-1 if isinstance(each, int) else len(each) for each in launch.arguments]
-    count = len(values)
-    request = _Request(
-        launch.groups,
-        launch.threads,
-        launch.shared_bytes,
-        count,
-        (ctypes.c_char_p * count)(*values),
-        (ctypes.c_int * count)(*sizes),
-    )
+    request = Request.of(launch.groups, launch.threads, launch.shared_bytes, launch.arguments, start)
     if kind := _OUTCOMES[function(ctypes.byref(request))]:
         raise Failure(kind, f"{launch.entry}: {request.message.decode()}")

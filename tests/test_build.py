@@ -2,7 +2,7 @@
 
 import pytest
 
-VOTES = ("warp/test_vote.py", "--device", "standin")
+VOTES = ("warp/test_vote.py", "--device", "standin", "--triage", "0")  # triage would compile too
 
 
 @pytest.fixture
@@ -34,7 +34,7 @@ def test_kernels_are_batched_and_then_cached_for_that_compiler(project, compiled
     [
         [*VOTES, "-k", "sparse and any"],
         [*VOTES, "--tier", "smoke"],
-        ["warp/test_vote.py::test_vote[op=all-size=32-lanes=match12]", "--device", "standin"],
+        ["warp/test_vote.py::test_vote[op=all-size=32-lanes=match12]", *VOTES[1:]],
     ],
 )
 def test_a_batch_is_the_same_whatever_is_selected(project, compiled, narrowed):

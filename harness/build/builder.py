@@ -4,7 +4,7 @@ import hashlib
 import os
 from collections.abc import Iterable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Protocol
 
 from lanewise.build.batches import Batchable, build_arch, cut, join
@@ -74,17 +74,17 @@ class Builder:
             if kernel.name not in self._built:
                 self._built |= {built.source.entry: built for built in self._finish(self._batches[kernel.name])}
             return self._built[kernel.name]
-        return self.build_alone(
-            kernel._source(self._device, build_arch(self._device, [kernel._needs.min_arch, *least_archs]))
-        )
-
-    def build_alone(self, source: Source) -> Built:
+        source = kernel._source(self._device, build_arch(self._device, [kernel._needs.min_arch, *least_archs]))
         if source.key not in self._built:
             (self._built[source.key],) = self._build([source], wait=True)
         return self._built[source.key]
 
+    def rebuild(self, source: Source, options: tuple[str, ...]) -> Built:
+        """In a module of its own, with `options` after all the others. Raises Failure."""
+        return Built(source, self.build_unit(join([source]).with_options((*self.options, *options))), (source,))
+
     def build_unit(self, unit: Unit) -> Module:
-        """Text that comes from no Kernel, with just the unit's own options. Raises Failure."""
+        """With just the unit's own options. Raises Failure."""
         name = _digest(repr(unit), included_digest(unit.text, unit.options))
         return Module(name, self._compile(name, unit, wait=True))
 
@@ -115,9 +115,8 @@ class Builder:
         return self._build([kernel._source(self._device, arch) for kernel in batch.kernels], wait=wait)
 
     def _build(self, sources: list[Source], *, wait: bool) -> list[Built]:
-        unit, parts = join(sources), [source.key for source in sources]
+        unit, parts = join(sources).with_options(self.options), [source.key for source in sources]
         if self.options:
-            unit = replace(unit, options=(*unit.options, *self.options))
             parts += [repr(self.options), included_digest(unit.text, unit.options)]
         name = _digest(*parts)
         module: Module | Failure

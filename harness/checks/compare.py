@@ -11,6 +11,12 @@ from lanewise.checks.outputs import POISON, bits, filled_with, origin
 from lanewise.errors import Failure, Kind
 
 
+class Wrong(Failure):
+    """A failed comparison, with its operands for a replay folder."""
+
+    difference: Difference
+
+
 @dataclass
 class _Tally:
     elements: int = 0
@@ -60,7 +66,7 @@ def check_bound(
     __tracebackhide__ = True
     actual, wanted, defined = _operands(actual, expected, where)
     limit = _spread("bound", np.asarray(bound), actual.shape)
-    got, centre, radius = _widened(actual), _widened(wanted), _widened(limit)
+    got, centre, radius = widened(actual), widened(wanted), widened(limit)
     finite = np.isfinite(centre)
     if not (np.isfinite(radius) & (radius >= 0))[defined & finite].all():
         raise ValueError("a bound must be finite and not negative, or the check could not fail")
@@ -94,7 +100,7 @@ def _spread(name: str, array: Array, shape: tuple[int, ...]) -> Array:
         raise ValueError(f"{name} has the shape {array.shape}, which does not fit {shape}") from None
 
 
-def _widened(array: Array) -> Array:
+def widened(array: Array) -> Array:
     if array.dtype.kind == "c":
         raise TypeError("a bound applies to real numbers; compare the real and imaginary parts in turn")
     with np.errstate(invalid="ignore"):
@@ -116,4 +122,6 @@ def _judge(
     if wrong.any():
         difference = Difference(actual, expected, defined, wrong, unwritten, bound)
         detail = explain(difference, launch.geometry if launch is not None else None, locate)
-        raise Failure(Kind.UNWRITTEN if (wrong == unwritten).all() else kind, detail)
+        failure = Wrong(Kind.UNWRITTEN if (wrong == unwritten).all() else kind, detail)
+        failure.difference = difference
+        raise failure

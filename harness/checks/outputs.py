@@ -3,10 +3,14 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from lanewise.arguments import Array
+
+if TYPE_CHECKING:
+    from lanewise.runtime.call import Call
 
 POISON = 0xA5
 
@@ -21,6 +25,7 @@ class Geometry:
 class Returned(bytearray):
     """The memory that a launch brought back. Its outputs are views of this."""
 
+    call: "Call"
     geometry: Geometry
     relaunch: Callable[[], bytearray]
 
@@ -30,8 +35,13 @@ class Returned(bytearray):
 
     def with_poison_flipped(self, view: Array) -> Array:
         """The same elements as `view`, from a launch whose outputs began as the poison's complement."""
-        offset = view.ctypes.data - np.frombuffer(self, np.uint8).ctypes.data
-        return np.ndarray(view.shape, view.dtype, self._second, offset, view.strides)
+        return self.same_view_of(self._second, view)
+
+    def same_view_of(self, other: bytearray, view: Array) -> Array:
+        return np.ndarray(view.shape, view.dtype, other, self.offset_of(view), view.strides)
+
+    def offset_of(self, view: Array) -> int:
+        return view.ctypes.data - np.frombuffer(self, np.uint8).ctypes.data
 
 
 def origin(array: Array) -> Returned | None:

@@ -21,15 +21,25 @@ from lanewise.runtime.device import Device
 
 
 class Attempt:
+    result: Case  # once it is torn down
+
     def __init__(
-        self, item: pytest.Item, settings: Settings, name: str, connection: Connection | OfflineTarget | Unavailable
+        self,
+        item: pytest.Item,
+        settings: Settings,
+        name: str,
+        connection: Connection | OfflineTarget | Unavailable,
+        alone_with: tuple[str, ...] | None,
     ) -> None:
+        self.reports: list[pytest.TestReport] = []
+        self.error: BaseException | None = None
+        self._alone_with = alone_with
         self._item = item
         self._settings = settings
         self._connection = connection
         self._capabilities = None if isinstance(connection, Unavailable) else connection.capabilities
         self._built_in = suites_root(item.path) is not None
-        self._device: Device | None = None
+        self.device: Device | None = None
         self._compared_before = compared.elements
         self._seconds = 0.0
         self._ran = False
@@ -38,8 +48,8 @@ class Attempt:
     def open_device(self, needs: Sequence[Needs]) -> Device:
         if not isinstance(self._connection, Connection):
             raise Failure(Kind.ERROR, f"device {self._case.device}: {self._connection}")
-        self._device = Device(self._connection, needs, built_in=self._built_in)
-        return self._device
+        self.device = Device(self._connection, needs, built_in=self._built_in, alone_with=self._alone_with)
+        return self.device
 
     def build(self, kernels: Sequence[Kernel], needs: Sequence[Needs]) -> None:
         """In place of the test's body, under `lanewise build`."""
@@ -61,6 +71,7 @@ class Attempt:
 
     def observe(self, report: pytest.TestReport, call: pytest.CallInfo[None]) -> None:
         """Note one phase's outcome, and make `report` agree with it."""
+        self.reports.append(report)
         self._seconds += report.duration
         self._ran |= report.when == "call"
         error = call.excinfo.value if call.excinfo else None
@@ -72,14 +83,25 @@ class Attempt:
             reason = report.longrepr[2] if isinstance(report.longrepr, tuple) else str(report.longrepr)
             self._case = replace(self._case, status=Status.SKIP, reason=reason.removeprefix("Skipped: "))
         if report.when == "teardown":
-            vars(report)["lanewise_case"] = self._result().to_json()
+            self.result = self._result()
+            vars(report)["lanewise_case"] = self.result.to_json()
             if isinstance(self._connection, OfflineTarget):
                 vars(report)["lanewise_parcel"] = self._connection.packer.take()
+
+    def amend(self, result: Case, *notes: str) -> None:
+        """Replace the result of a finished attempt that failed, before its reports are logged."""
+        self.result = result
+        vars(self.reports[-1])["lanewise_case"] = result.to_json()
+        report = next(report for report in self.reports if not report.passed)
+        report.longrepr = "\n".join([str(report.longrepr), *notes])
+        if not result.waiver:
+            vars(report).pop("wasxfail", None)
+            report.outcome = "failed"
 
     def _checked_something(self) -> bool:
         if self._settings.build_for:
             return self._case.execution is Execution.COMPILED
-        return bool(self._device and self._device._launches and compared.elements > self._compared_before)
+        return bool(self.device and self.device._launches and compared.elements > self._compared_before)
 
     def _fail(self, report: pytest.TestReport, error: BaseException | None) -> None:
         if isinstance(error, Failure):
@@ -94,14 +116,15 @@ class Attempt:
         if not self._settings.strict:
             if xfail_reason is not None:
                 case = replace(case, status=Status.KNOWN, waiver={"origin": "user", "reason": f"xfail: {xfail_reason}"})
-            elif self._built_in and self._capabilities:
-                case = waived(case, self._capabilities.compiler, shipped_waivers())
+            elif self._capabilities:  # the user's come first, since only those accept a regression
+                waivers = [*self._settings.config.waivers, *(shipped_waivers() if self._built_in else ())]
+                case = waived(case, self._capabilities.compiler, waivers)
         if self._case.status is not Status.FAIL:  # the first failure is the cause
-            self._case = case
+            self._case, self.error = case, error
 
         report.outcome = "skipped" if case.waiver else "failed"
         if case.waiver:
-            report.wasxfail = case.waiver.get("reason", "")
+            report.wasxfail = case.waiver.get("reason") or case.waiver.get("ticket", "")
         body = str(error) if isinstance(error, Failure) else report.longreprtext
         report.longrepr = f"{case.id} on {case.device} ({case.target})\n{body}\nseed: {seed}\nrerun: {rerun}"
 
@@ -121,11 +144,13 @@ class Attempt:
             words += ["--toolchain", settings.toolchain]
         if settings.prebuilt:
             words += ["--prebuilt", settings.prebuilt]
+        if settings.repeat > 1:
+            words += ["--repeat", str(settings.repeat)]
         words += [f"--compiler-option={option}" for option in settings.setup.compiler_options]
         return shlex.join(words)
 
     def _result(self) -> Case:
-        case, device = replace(self._case, seconds=round(self._seconds, 4)), self._device
+        case, device = replace(self._case, seconds=round(self._seconds, 4)), self.device
         if case.status is Status.PASS and not self._ran:  # as under --setup-only
             return replace(case, status=Status.SKIP, reason="the test's body was not run")
         if case.status is Status.SKIP or not device or not device._attempts:

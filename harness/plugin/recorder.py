@@ -8,9 +8,11 @@ from lanewise.build import packs
 from lanewise.errors import ExitCode
 from lanewise.plugin.progress import Progress
 from lanewise.plugin.settings import Settings, usage_errors
+from lanewise.replay.folder import clear_replays
 from lanewise.results.file import ResultsWriter
 from lanewise.results.records import Case, Status
 from lanewise.results.summary import Summary
+from lanewise.results.waivers import idle_waivers
 from lanewise.runtime.discovery import Selection
 
 _FAILURES_IN_FULL = 20
@@ -48,6 +50,7 @@ class Recorder:
             self._progress.announce(selection)
         if self._writer:
             option, command, setup = self._config.option, settings.command, settings.setup
+            clear_replays(self._writer.path.parent)
             if settings.build_for:
                 (target,) = selection.connected
                 self._pack = packs.PackWriter(self._writer.path.parent, target.capabilities, setup.compiler_options)
@@ -58,6 +61,9 @@ class Recorder:
                 options={
                     "strict": settings.strict,
                     "timeout": setup.launch_seconds,
+                    "repeat": settings.repeat,
+                    "triage": settings.triage,
+                    "config": str(settings.config.path) if settings.config.path else None,
                     "toolchain": settings.toolchain,
                     "prebuilt": settings.prebuilt,
                     "compiler_options": list((setup.pack or setup).compiler_options),
@@ -123,12 +129,18 @@ class Recorder:
         if summary.all_skipped:
             fix = "select cases that this device can run, or name another device"
             return ExitCode.MISSING, f"NOT RUN: every case skipped, most with: {summary.commonest_skip}\n  fix: {fix}"
+        if unmet := self._unmet():
+            return ExitCode.MISSING, "\n".join([*unmet, f"NOT ACCEPTED: {self._settings.config.path} requires more"])
         if self._settings.command and not summary.statuses:
             return ExitCode.MISSING, "NOT RUN: no selected test uses Lanewise's device fixture"
         return (
             ExitCode.ACCEPTED,
             f"ACCEPTED: {summary.statuses[Status.PASS]} passed, {summary.statuses[Status.KNOWN]} known",
         )
+
+    def _unmet(self) -> list[str]:
+        devices = {connection.name: connection.capabilities for connection in self._selection().connected}
+        return self._settings.require.unmet(devices, self._summary.native_cases())
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> Generator[None]:
@@ -149,6 +161,8 @@ class Recorder:
         notes = [f"warning: {warning}" for warning in selection.warnings]
         if not self._summary.all_skipped:
             notes += [f"warning: every case skipped on {device}" for device in self._summary.idle_devices()]
+        if self._began:
+            notes += [f"warning: {line}" for line in idle_waivers(self._settings.config.waivers, self._summary.known)]
         if self._settings.build_for and self._began:
             notes.append("No kernel was launched: these results say only that the kernels compile.")
         elif (

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import pytest
+from _pytest.runner import runtestprotocol  # what every plugin that reruns tests relies on
 
 from lanewise.build.batches import Batchable
 from lanewise.capabilities import Needs
@@ -22,6 +23,7 @@ from lanewise.plugin.kernels import kernels_of
 from lanewise.plugin.marker import read_marker
 from lanewise.plugin.recorder import Recorder
 from lanewise.plugin.settings import Settings, usage_errors
+from lanewise.plugin.triage import Triage
 from lanewise.runtime.device import Device
 from lanewise.runtime.discovery import Selection, select, select_target
 
@@ -36,6 +38,9 @@ class Runner:
             self._settings = settings = Settings.read(config)
         # By tier and file, so that a batch is the same whichever tier, tests or cases a run selects.
         self._families: dict[str, dict[Path, dict[str, Batchable]]] = {tier: defaultdict(dict) for tier in TIERS}
+        self._triage = Triage(settings) if settings.triage or settings.repeat > 1 else None
+        self._alone_with: tuple[str, ...] | None = None
+        self._finished: list[Attempt] = []
         self._listing = config.option.collectonly or config.option.help
         # Devices start while pytest collects. A controller that nobody asked about devices needs none.
         idle = config.getoption("dist", "no") != "no" and not (settings.own_exit_codes or settings.out)
@@ -100,12 +105,37 @@ class Runner:
         for connection in self._selection.result().connected:
             connection.builder.plan(families, wanted)
 
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_protocol(self, item: pytest.Item, nextitem: pytest.Item | None) -> bool | None:
+        """As pytest's own, but the reports are held back until any reruns have settled the result."""
+        if not self._triage or _NEEDS not in item.stash:
+            return None
+
+        def run(alone_with: tuple[str, ...] | None = None) -> list[pytest.TestReport]:
+            self._alone_with = alone_with
+            return runtestprotocol(item, log=False, nextitem=nextitem)
+
+        def rerun(alone_with: tuple[str, ...] | None = None) -> Attempt:
+            run(alone_with)
+            return self._finished.pop()
+
+        item.ihook.pytest_runtest_logstart(nodeid=item.nodeid, location=item.location)
+        reports = run()
+        try:
+            if self._finished:
+                reports = self._triage.settle(self._finished.pop(), rerun).reports
+        finally:  # an interruption must not lose the first result
+            for report in reports:
+                item.ihook.pytest_runtest_logreport(report=report)
+        item.ihook.pytest_runtest_logfinish(nodeid=item.nodeid, location=item.location)
+        return True
+
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_setup(self, item: pytest.Item) -> Generator[None]:
         if _NEEDS in item.stash:
             name = chosen_device(item) or self._device_names[0]
             connection = self._selection.result().devices[name]
-            item.stash[_ATTEMPT] = Attempt(item, self._settings, name, connection)
+            item.stash[_ATTEMPT] = Attempt(item, self._settings, name, connection, self._alone_with)
             if not isinstance(connection, Unavailable):
                 device, case = connection.capabilities, _parameters(item)
                 reasons = [needs.unmet_by(device) for needs in item.stash[_NEEDS]]
@@ -138,6 +168,7 @@ class Runner:
             attempt.observe(report, call)
             if call.when == "teardown":
                 del item.stash[_ATTEMPT]
+                self._finished = [attempt]
         return report
 
 

@@ -13,9 +13,12 @@ import pytest
 from lanewise.build.builder import usable_cores
 from lanewise.build.packs import Pack
 from lanewise.build.toolchains import find_toolchain
+from lanewise.config import Config, Require, load_config
 from lanewise.errors import ExitCode, Unavailable, UsageError
 from lanewise.runtime.discovery import device_names, releases, static_target
 from lanewise.runtime.setup import Setup
+
+_TRIAGED = 20
 
 
 @dataclass(frozen=True)
@@ -30,19 +33,27 @@ class Command:
 @dataclass(frozen=True)
 class Settings:
     command: Command | None  # None under plain pytest
-    devices: list[str]  # as named; empty for the default
+    devices: list[str]  # as named, or else as required; empty for the default
     tier: str
     seed: int
     out: Path | None
     overwrite: bool
     strict: bool
+    repeat: int
+    triage: int  # how many failures get it
+    config: Config
     setup: Setup
     toolchain: str | None  # these two as they were typed
     prebuilt: str | None
 
     @property
     def own_exit_codes(self) -> bool:
-        return bool(self.command or self.devices or self.toolchain or self.prebuilt)
+        return bool(self.command or self.devices or self.toolchain or self.prebuilt or self.require != Require())
+
+    @property
+    def require(self) -> Require:
+        """It describes a runner, which a machine that only builds is not."""
+        return Require() if self.build_for else self.config.require
 
     @property
     def build_for(self) -> str | None:
@@ -56,14 +67,24 @@ class Settings:
         here = config.invocation_params.dir
         for arch in filter(None, [option.lw_as, command.build_for if command else None]):
             static_target(arch)
+        for name, least in (("repeat", 1), ("triage", 0)):
+            if (count := getattr(option, f"lw_{name}")) is not None and count < least:
+                raise UsageError(f"--{name} takes a number from {least} up, not {count}")
+        # Somebody's plain pytest run does not have its tests rerun unasked.
+        triage = _TRIAGED if (command and not command.build_for) or (not command and option.lw_out) else 0
+        users = load_config(None if option.lw_config is None else here / option.lw_config)
+        required = [] if option.lw_prebuilt or (command and command.build_for) else list(users.require.devices)
         return cls(
             command=command,
-            devices=worker.get("lanewise_devices") or device_names(option.lw_device or []),
+            devices=worker.get("lanewise_devices") or device_names(option.lw_device or []) or required,
             tier=option.lw_tier or ("full" if names_a_case else "standard"),
             seed=option.lw_seed or 0,
             out=here / option.lw_out if option.lw_out else None,
             overwrite=option.lw_overwrite,
             strict=option.lw_strict,
+            repeat=option.lw_repeat or 1,
+            triage=triage if option.lw_triage is None else option.lw_triage,
+            config=users,
             toolchain=option.lw_toolchain,
             prebuilt=option.lw_prebuilt,
             setup=_setup(option, here, worker.get("workercount", 1)),  # last, since it may start a long download

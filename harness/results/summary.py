@@ -47,6 +47,17 @@ class Summary:
     def commonest_skip(self) -> str:
         return self._skips.most_common(1)[0][0][1]
 
+    @property
+    def known(self) -> list[Case]:
+        return [case for cases in self._known.values() for case in cases]
+
+    def native_cases(self) -> Counter[str]:
+        """By device."""
+        counts: Counter[str] = Counter()
+        for (device, _), row in self._rows.items():
+            counts[device] += row[Execution.NATIVE]
+        return counts
+
     def idle_devices(self) -> list[str]:
         """Those on which every case skipped."""
         busy = {device for (device, _), row in self._rows.items() if row.total() > row[Status.SKIP]}
@@ -70,7 +81,7 @@ class Summary:
             yield "\nfailed:"
             for case in self._failed:
                 headline = (case.detail or "").partition("\n")[0]
-                yield f"  {case.device}  {case.id}  {case.kind}: {headline}"
+                yield f"  {case.device}  {case.id}  {'flaky ' * (case.status is Status.FLAKY)}{case.kind}: {headline}"
             yield from _rest(self.failures)
 
     def _counts(self) -> Iterator[str]:

@@ -24,6 +24,7 @@ class Connection:
         setup.require_heeded_by(backend)
         self.name = name
         self.backend = backend
+        self.launch_seconds = setup.launch_seconds
         self._setup = setup
         self._driver = Service(backend.driver, name.partition(":")[2], setup.toolchain)
         self._loaded: dict[str, None] = {}  # module names, least recently used first
@@ -72,7 +73,7 @@ class Connection:
         self._load(module)
         try:
             memory: bytearray = self._driver.call(
-                "launch", module.name, launch, doing=f"kernel {launch.entry}", seconds=self._setup.launch_seconds
+                "launch", module.name, launch, doing=f"kernel {launch.entry}", seconds=self.launch_seconds
             )
         except Failure as failure:
             if failure.kind not in (Kind.LAUNCH, Kind.SUB_GROUP_SIZE):  # those two never started the kernel

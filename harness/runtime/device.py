@@ -14,6 +14,7 @@ from lanewise.checks.outputs import Geometry, Returned
 from lanewise.errors import Failure, Kind
 from lanewise.kernel import Kernel
 from lanewise.runtime.arena import Arena
+from lanewise.runtime.call import Call
 from lanewise.runtime.connection import Connection
 from lanewise.runtime.interface import Extent, Launch
 from lanewise.runtime.signature import check_signature
@@ -22,11 +23,22 @@ from lanewise.runtime.signature import check_signature
 class Device:
     """One case's view of a device. Tests get it from the `device` fixture."""
 
-    def __init__(self, connection: Connection, needs: Sequence[Needs], *, built_in: bool) -> None:
+    def __init__(
+        self,
+        connection: Connection,
+        needs: Sequence[Needs],
+        *,
+        built_in: bool,
+        alone_with: tuple[str, ...] | None = None,
+    ) -> None:
+        """Triage gives `alone_with`: each kernel is then built by itself, with those options too."""
         self._connection = connection
         self._capabilities = connection.capabilities
         self._least_archs = [need.min_arch for need in needs]
         self._built_in = built_in
+        self._alone_with = alone_with
+        self._last_call: Call | None = None
+        self._batched = False
         self._attempts = 0
         self._launches = 0
         self._imitated: set[str] = set()
@@ -73,6 +85,10 @@ class Device:
             raise Failure(Kind.ERROR, f"{kernel.name} was not known at collection, as built-in kernels must be")
 
         built = self._connection.builder.build(kernel, self._least_archs)
+        if self._alone_with is not None:
+            built = self._connection.builder.rebuild(built.source, self._alone_with)
+        self._last_call = call = Call(built, arguments)
+        self._batched |= len(built.together) > 1
         self._attempts += not isinstance(built.module, Failure) or built.module.kind is Kind.COMPILE
         if isinstance(module := built.module, Failure):
             raise Failure(module.kind, module.detail)
@@ -84,7 +100,10 @@ class Device:
             built.source.entry, grid, group, needs.shared_bytes, needs.sub_group_size, arena.arguments, arena.memory
         )
         self._launches += 1
-        memory = Returned(self._run(module, launch, arena))
+        call.launch = launch
+        call.after = self._run(module, launch, arena)
+        memory = Returned(call.after)
+        memory.call = call
         only_size = device.sub_group_sizes[0] if len(device.sub_group_sizes) == 1 else None
         memory.geometry = Geometry(math.prod(grid), math.prod(group), needs.sub_group_size or only_size)
         memory.relaunch = lambda: self._run(module, replace(launch, memory=arena.with_poison_flipped()), arena)

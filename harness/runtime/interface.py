@@ -1,7 +1,7 @@
 """What a back end provides. Its driver and compiler are only ever made in a child process."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -40,6 +40,9 @@ class Unit:
     text: str
     entries: tuple[str, ...]
     options: tuple[str, ...]
+
+    def with_options(self, more: tuple[str, ...]) -> "Unit":
+        return replace(self, options=(*self.options, *more))
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,4 @@
+"""Each of these is copied into replay folders as launcher.py, so none may import Lanewise.
+
+`load(module, about, options)` returns a function that launches the kernel on a block of memory, in place.
+"""

@@ -1,0 +1,51 @@
+"""Launches a kernel that was built for one of Lanewise's host devices. The binary holds their scheduler."""
+
+import ctypes
+import mmap
+import tempfile
+from collections.abc import Callable, Sequence
+from typing import Any
+
+
+class Request(ctypes.Structure):
+    """As in host_include/lanewise_scheduler.h."""
+
+    _fields_ = (
+        ("groups", ctypes.c_uint * 3),
+        ("threads", ctypes.c_uint * 3),
+        ("shared_bytes", ctypes.c_uint),
+        ("count", ctypes.c_uint),
+        ("arguments", ctypes.POINTER(ctypes.c_char_p)),
+        ("sizes", ctypes.POINTER(ctypes.c_int)),
+        ("message", ctypes.c_char * 512),
+    )
+
+    @classmethod
+    def of(
+        cls, groups: Sequence[int], threads: Sequence[int], shared: int, arguments: Sequence[int | bytes], start: int
+    ) -> "Request":
+        """`start` is the address from which the buffers' offsets count."""
+        values = [bytes(ctypes.c_void_p(start + each)) if isinstance(each, int) else each for each in arguments]
+        sizes = [-1 if isinstance(each, int) else len(each) for each in arguments]
+        count = len(values)
+        arrays = (ctypes.c_char_p * count)(*values), (ctypes.c_int * count)(*sizes)
+        return cls(tuple(groups), tuple(threads), shared, count, *arrays)
+
+
+def load(module: bytes, about: dict[str, Any], options: list[str]) -> Callable[..., None]:
+    launch = about["launch"]
+    with tempfile.NamedTemporaryFile(suffix=".so") as file:
+        file.write(module)
+        file.flush()
+        function = ctypes.CDLL(file.name)[f"lanewise_launch_{about['entry']}"]
+
+    def run(memory: bytearray, arguments: Sequence[int | bytes]) -> None:
+        with mmap.mmap(-1, len(memory)) as aligned:
+            aligned[:] = memory
+            start = ctypes.addressof(ctypes.c_char.from_buffer(aligned))
+            request = Request.of(launch["groups"], launch["threads"], launch["shared_bytes"], arguments, start)
+            if function(ctypes.byref(request)):
+                raise SystemExit(f"fails: {request.message.decode()}")
+            memory[:] = aligned[:]
+
+    return run

@@ -1,0 +1,34 @@
+"""Loads a binary and launches its kernel with CuPy, on the first visible GPU."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import cupy
+import numpy as np
+
+MAX_DYNAMIC_SHARED_SIZE_BYTES = 8  # a CUfunction_attribute
+
+
+def load(module: bytes, about: dict[str, Any], options: list[str]) -> Callable[..., None]:
+    launch = about["launch"]
+    cupy.cuda.runtime.free(0)  # makes the context
+    loaded = cupy.cuda.Module()
+    loaded.load(module)
+
+    def run(memory: bytearray, arguments: Sequence[int | bytes]) -> None:
+        function = loaded.get_function(about["entry"])
+        if launch["shared_bytes"] and not cupy.cuda.runtime.is_hip:
+            cupy.cuda.driver.funcSetAttribute(function.ptr, MAX_DYNAMIC_SHARED_SIZE_BYTES, launch["shared_bytes"])
+        on_device = cupy.asarray(np.frombuffer(memory, np.uint8))
+        passed = [np.uint64(on_device.data.ptr + each) if isinstance(each, int) else value(each) for each in arguments]
+        function(tuple(launch["groups"]), tuple(launch["threads"]), tuple(passed), launch["shared_bytes"])
+        cupy.cuda.runtime.deviceSynchronize()
+        memory[:] = on_device.get().tobytes()
+
+    return run
+
+
+def value(scalar: bytes) -> Any:
+    """CuPy passes a one-element array as the struct that it holds."""
+    size = len(scalar)
+    return np.frombuffer(scalar, f"u{size}")[0] if size in (1, 2, 4, 8) else np.frombuffer(scalar, f"V{size}")

@@ -1,0 +1,58 @@
+"""Builds OpenCL C and launches its kernel with dpctl.
+
+The runtime is the compiler. To choose one, set OCL_ICD_FILENAMES to its libintelocl.so.
+"""
+
+import ctypes
+import importlib
+import os
+from collections.abc import Callable, Sequence
+from importlib import metadata
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any
+
+SCALARS = {1: ctypes.c_uint8, 2: ctypes.c_uint16, 4: ctypes.c_uint32, 8: ctypes.c_uint64}
+
+
+def load(module: bytes, about: dict[str, Any], options: list[str]) -> Callable[..., None]:
+    if runtime := find_runtime(Path(about["compiler"]["path"])):
+        os.environ.setdefault("OCL_ICD_FILENAMES", str(runtime))  # before dpctl is imported
+    dpctl, program, memory = map(importlib.import_module, ("dpctl", "dpctl.program", "dpctl.memory"))
+    launch, queue, usm = about["launch"], dpctl.SyclQueue(f"opencl:{about['arch']}"), memory.MemoryUSMDevice
+    print(f"now on driver {queue.sycl_device.driver_version}; the recorded one is {about['compiler']['build']}")
+    build = getattr(program, "create_kernel_bundle_from_source", None) or program.create_program_from_source
+    standard = [] if any(option.startswith("-cl-std") for option in options) else ["-cl-std=CL3.0"]
+    words = [f'-I "{option[2:]}"' if option.startswith("-I") else option for option in [*standard, *options]]
+    bundle = build(queue, module.decode(), " ".join(words))
+
+    def run(on_host: bytearray, arguments: Sequence[int | bytes]) -> None:
+        kernel = bundle.get_sycl_kernel(about["entry"])
+        if launch["sub_group_size"] not in (None, size := kernel.compile_sub_group_size or kernel.max_sub_group_size):
+            raise SystemExit(f"fails: the kernel needs sub-group size {launch['sub_group_size']}, but has {size}")
+        on_device = usm(len(on_host), alignment=256, queue=queue)
+        on_device.copy_from_host(on_host)
+        passed = [
+            usm(tail(on_device, each)) if isinstance(each, int) else SCALARS[len(each)].from_buffer_copy(each)
+            for each in arguments
+        ]
+        if launch["shared_bytes"] and kernel.num_args == len(passed) + 1:
+            passed.append(dpctl.LocalAccessor("u1", (launch["shared_bytes"],)))
+        extent = [groups * threads for groups, threads in zip(launch["groups"], launch["threads"], strict=True)]
+        queue.submit(kernel, passed, extent[::-1], launch["threads"][::-1])  # SYCL lists the fastest dimension last
+        on_device.copy_to_host(on_host)
+
+    return run
+
+
+def find_runtime(recorded: Path) -> Path | None:
+    """The recorded runtime if this machine has it, or else the installed wheel's, which the loader does not find."""
+    wheels = metadata.distributions(name="intel-opencl-rt")
+    installed = [Path(str(file.locate())) for wheel in wheels for file in wheel.files or ()]
+    return next((path for path in [recorded, *installed] if path.name == recorded.name and path.exists()), None)
+
+
+def tail(memory: Any, offset: int) -> SimpleNamespace:
+    interface = memory.__sycl_usm_array_interface__
+    start = {"data": (interface["data"][0] + offset, True), "shape": (memory.nbytes - offset,)}
+    return SimpleNamespace(__sycl_usm_array_interface__=interface | start)

@@ -1,0 +1,116 @@
+"""Launches what a replay folder holds, under Lanewise's own deadlines. It never runs the folder's scripts."""
+
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import closing
+from pathlib import Path
+
+from lanewise.build.builder import Module
+from lanewise.errors import Failure, Kind, State, Unavailable, UsageError
+from lanewise.replay.folder import ABOUT, REPLAYS, save_about
+from lanewise.replay.script import POISONS, Recording, Verdict
+from lanewise.results.steps import BUILT_ALONE, FRESH_PROCESS, NOT_TRIED, OPTIMISER_OFF, outcome_of_failure
+from lanewise.runtime.connection import Connection
+from lanewise.runtime.discovery import connect
+from lanewise.runtime.interface import Launch, Unit
+from lanewise.runtime.setup import Setup
+
+
+def replay_folders(given: Path) -> list[Path]:
+    """`given` itself, or all those of the run that it holds."""
+    if found := [about.parent for about in (*given.glob(ABOUT), *sorted(given.glob(f"{REPLAYS}/*/{ABOUT}")))]:
+        return found
+    raise UsageError(f"{given} is neither a replay folder nor a run that has any")
+
+
+class Replay:
+    def __init__(self, folder: Path) -> None:
+        """Reads and checks the whole folder, so that damage to it is never taken for a kernel's fault."""
+        try:
+            self._recording = recording = Recording(folder)
+            self._about = about = recording.about
+            self.id, self._kind = str(about["id"]), Kind(about["kind"])
+            self._device, self._target = str(about["device"]), str(about["target"])
+            self._seconds, self._posing_as = float(about["timeout"]), about["posing_as"]
+            self._compiler = {key: str(about["compiler"][key]) for key in ("name", "version", "sha256")}
+            self._binary = (folder / "module.bin").read_bytes() if about["module"] == "module.bin" else None
+            self._alone = self._unit(about["kernel_text"], [about["entry"]])
+            self._together = self._unit(about["module_text"], about["entries"])
+            if recording.launch:
+                self._launch(recording.memory(POISONS[0]))
+                recording.judge(lambda memory: memory)
+        except (OSError, EOFError, ValueError, LookupError, TypeError, zipfile.BadZipFile, zlib.error) as error:
+            raise UsageError(f"cannot replay {folder}: {type(error).__name__}: {error}") from None
+        self.verdict = Verdict("undecided", "it has not run")
+
+    def run(self, device: str | None, toolchain: Path | None) -> Iterator[str]:
+        """Sets `verdict`, and tells how it goes. With no `toolchain`, a recorded binary is launched as it is."""
+        binary = None if toolchain else self._binary
+        setup = Setup(toolchain, self._seconds, pose_as=self._posing_as, compiles=binary is None)
+        yield f"{self.id}\n  recorded: {self._kind} with {self._compiler['name']} {self._compiler['version']}"
+        with closing(connect(device or self._device, setup)) as connection:
+            now = connection.capabilities
+            if now.target != self._target:
+                cause = f"the replay is for {self._target}, but the device is {now.target}"
+                raise Unavailable(State.NO_DEVICE, cause, "name such a device with --device")
+            compiler = f"{now.compiler.name} {now.compiler.version}" if now.compiler else "the recorded binary"
+            yield f"  now: {compiler} on {now.model}"
+            self.verdict, _ = self._try(connection, Module("recorded", binary) if binary else self._together)
+            yield f"  {self.verdict.word}: {self.verdict.detail}".replace("\n", "\n  ")
+            if self.verdict.word == "fails" and binary is None:
+                steps = self._triage(connection)
+                yield from (f"  {step.replace('_', ' ')}: {outcome}" for step, outcome in steps.items())
+                if now.compiler and now.compiler.sha256 == self._compiler["sha256"]:
+                    yield from self._complete({FRESH_PROCESS: "fails"} | steps)
+
+    def _triage(self, connection: Connection) -> dict[str, str]:
+        steps = {BUILT_ALONE: "fails", OPTIMISER_OFF: f"{NOT_TRIED}this back end has no such option"}
+        units = {BUILT_ALONE: self._alone} if self._alone != self._together else {}
+        if off := connection.backend.optimiser_off:
+            units[OPTIMISER_OFF] = self._alone.with_options(off)
+        for step, unit in units.items():
+            verdict, failure = self._try(connection, unit)
+            if failure:
+                steps[step] = outcome_of_failure(self._kind, failure.kind, failure.detail)
+            else:
+                steps[step] = NOT_TRIED + verdict.detail if verdict.word == "undecided" else verdict.word
+        return steps
+
+    def _try(self, connection: Connection, what: Module | Unit) -> tuple[Verdict, Failure | None]:
+        try:
+            module = what if isinstance(what, Module) else connection.builder.build_unit(what)
+            if self._recording.launch:
+                return self._recording.judge(lambda memory: connection.launch(module, self._launch(memory))), None
+        except Failure as failure:
+            return Verdict("fails", str(failure)), failure
+        if self._about.get("opcode"):
+            return Verdict("undecided", "it compiles, but only `lanewise build` checks its machine code"), None
+        return Verdict("passes", "it compiles; it was never launched, so its values are not judged"), None
+
+    def _complete(self, steps: dict[str, str]) -> Iterator[str]:
+        """Only the compiler that failed can answer for the steps that the run left out."""
+        recorded = self._about.get("triage") or {}
+        settled = {step: outcome for step, outcome in recorded.items() if not outcome.startswith(NOT_TRIED)}
+        if steps | settled != recorded:
+            try:
+                save_about(self._recording.folder, self._about | {"triage": steps | settled})
+                yield f"  triage completed in {self._recording.folder / ABOUT}"
+            except OSError as error:
+                yield f"  warning: cannot write {self._recording.folder / ABOUT}: {error.strerror}"
+
+    def _unit(self, name: str, entries: list[str]) -> Unit:
+        text = (self._recording.folder / Path(name).name).read_text(encoding="utf-8")
+        return Unit(self._about["dialect"], self._about["arch"], text, tuple(entries), tuple(self._recording.options))
+
+    def _launch(self, memory: bytearray) -> Launch:
+        launch = self._about["launch"]
+        return Launch(
+            self._about["entry"],
+            tuple(launch["groups"]),
+            tuple(launch["threads"]),
+            launch["shared_bytes"],
+            launch["sub_group_size"],
+            self._recording.arguments,
+            memory,
+        )

@@ -1,0 +1,192 @@
+"""Writes a replay folder. docs/results.md has the format."""
+
+import hashlib
+import io
+import json
+import os
+import re
+import shutil
+from dataclasses import asdict
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from lanewise.arguments import Argument, Array, InOut, Out
+from lanewise.build.batches import join
+from lanewise.build.builder import Module
+from lanewise.build.includes import include_folders, included_files, without_folders
+from lanewise.checks.compare import Wrong, widened
+from lanewise.checks.explain import Difference
+from lanewise.checks.outputs import bits, origin
+from lanewise.replay import script
+from lanewise.results.records import Case
+from lanewise.runtime.call import Call
+from lanewise.runtime.connection import Connection
+from lanewise.runtime.device import Device
+
+REPLAYS = "replays"
+ABOUT = "replay.json"
+SUFFIXES = {"cuda": "cu", "hip": "hip", "opencl": "cl"}
+LARGEST_LAUNCH = 64 << 20  # bytes
+
+
+class NotRecorded(Exception):
+    """Why a failure gets no folder."""
+
+
+def write_replay(out: Path, case: Case, device: Device, error: BaseException | None) -> str:
+    """Record the launch whose outputs were wrong, or else the last one. Returns the folder, relative to `out`."""
+    difference = error.difference if isinstance(error, Wrong) else None
+    returned = origin(difference.actual) if difference else None
+    call = returned.call if returned is not None else device._last_call
+    assert call
+    if call.launch and len(call.launch.memory) > LARGEST_LAUNCH:
+        raise NotRecorded(f"its buffers are over {LARGEST_LAUNCH >> 20} MiB")
+    draft = _Draft(case, device._connection)
+    draft.add_kernel(call)
+    if call.launch:
+        draft.add_launch(call, device._launches)
+    elif isinstance(call.built.module, Module):
+        raise NotRecorded("its arguments do not fit the kernel")
+    if difference:
+        draft.add_comparison(difference)
+    name = re.sub(r"[^\w=.]+", "-", case.id.partition("::")[2], flags=re.ASCII).strip("-.")[:80]
+    folder = f"{REPLAYS}/{name}-{hashlib.sha256(f'{case.id} {case.device}'.encode()).hexdigest()[:8]}"
+    try:
+        draft.save(out / folder)
+    except OSError as problem:
+        shutil.rmtree(out / folder, ignore_errors=True)
+        raise NotRecorded(f"cannot write {out / folder}: {problem.strerror}") from None
+    return folder
+
+
+def clear_replays(out: Path) -> None:
+    """An overwritten run's must not pass for the new one's."""
+    for about in out.glob(f"{REPLAYS}/*/{ABOUT}"):
+        shutil.rmtree(about.parent, ignore_errors=True)
+
+
+def save_about(folder: Path, about: dict[str, Any]) -> None:
+    draft = folder / f"{ABOUT}.partial"
+    draft.write_text(json.dumps(about, indent=2) + "\n", encoding="utf-8")
+    draft.replace(folder / ABOUT)
+
+
+class _Draft:
+    def __init__(self, case: Case, connection: Connection) -> None:
+        device = connection.capabilities
+        self._connection = connection
+        self._files: dict[str, bytes] = {}
+        self._about: dict[str, Any] = {
+            "format": script.FORMAT,
+            **{key: case.to_json().get(key) for key in ("id", "device", "target", "kind", "detail", "rerun", "triage")},
+            "model": device.model,
+            "driver": device.driver,
+            "posing_as": device.arch if device.chip else None,
+            "compiler": asdict(device.compiler) if device.compiler else None,
+            "timeout": connection.launch_seconds,
+            "launch": None,
+            "compared": None,
+        }
+
+    def add_kernel(self, call: Call) -> None:
+        source, module = call.built.source, call.built.module
+        suffix, together = SUFFIXES.get(source.dialect, source.dialect), join(call.built.together)
+        options = (*source.options, *self._connection.builder.options)
+        self._files[f"kernel.{suffix}"] = join([source]).text.encode()
+        if len(together.entries) > 1:
+            self._files[f"module.{suffix}"] = together.text.encode()
+        text_name = list(self._files)[-1]
+        if isinstance(module, Module) and isinstance(module.content, bytes):
+            self._files["module.bin"] = module.content
+        self._about |= {
+            "dialect": source.dialect,
+            "arch": source.arch,
+            "entry": source.entry,
+            "entries": together.entries,
+            "options": without_folders(options),
+            "include_folders": self._add_headers(together.text, options),
+            "opcode": source.opcode.pattern if source.opcode else None,
+            "kernel_text": f"kernel.{suffix}",
+            "module_text": text_name,
+            "module": "module.bin" if "module.bin" in self._files else text_name,
+        }
+
+    def _add_headers(self, text: str, options: tuple[str, ...]) -> list[str]:
+        """The user's own, laid out as they were, so that they still find each other."""
+        folders, headers = include_folders(options), included_files(text, options)
+        if headers is None:  # a macro names one, so they stay where they are
+            return list(map(str, folders))
+        if not headers:
+            return []
+        root = os.path.commonpath([*folders, *(path.parent for path in headers)])
+        self._files |= {str("include" / path.relative_to(root)): content for path, content in headers.items()}
+        return [str("include" / folder.relative_to(root)) for folder in folders or [Path(root)]]
+
+    def add_launch(self, call: Call, launches: int) -> None:
+        launch = call.launch
+        assert launch
+        arguments, inputs, outputs = [], {}, {}
+        for position, (argument, passed) in enumerate(zip(call.arguments, launch.arguments, strict=True), 1):
+            name, role = f"argument{position}", _role(argument)
+            described: dict[str, Any] = {"name": name, "role": role, "dtype": str(argument.dtype)}
+            if isinstance(passed, bytes):
+                inputs[name] = np.frombuffer(passed, argument.dtype)
+            else:
+                before = np.ndarray(argument.shape, argument.dtype, launch.memory, passed)
+                described |= {"shape": argument.shape, "offset": passed, "bytes": before.nbytes}
+                if role != "out":
+                    inputs[name] = before
+                if role != "in" and call.after:
+                    outputs[name] = np.ndarray(argument.shape, argument.dtype, call.after, passed)
+            arguments.append(described)
+        self._about["launch"] = {
+            **{key: getattr(launch, key) for key in ("groups", "threads", "shared_bytes", "sub_group_size")},
+            "bytes": len(launch.memory),
+            "arguments": arguments,
+            "of": launches,
+        }
+        self._add_arrays("inputs", inputs)
+        self._add_arrays("outputs", outputs)
+        if (launcher := self._connection.backend.launcher) and (found := find_spec(launcher)) and found.origin:
+            self._files["launcher.py"] = Path(found.origin).read_bytes()
+            self._files["replay.py"] = Path(script.__file__).read_bytes()
+
+    def add_comparison(self, difference: Difference) -> None:
+        actual = difference.actual
+        arrays = {"actual": actual, "expected": difference.expected, "defined": difference.defined}
+        if difference.bound is not None:
+            precise = np.result_type(widened(actual), widened(difference.expected))
+            arrays |= {"expected": difference.expected.astype(precise), "bound": widened(difference.bound)}
+            if _is_foreign(actual):
+                patterns = np.arange(1 << 8 * actual.itemsize, dtype=bits(actual).dtype)
+                arrays["values"] = widened(patterns.view(actual.dtype))
+        self._add_arrays("comparison", arrays)
+        if (returned := origin(actual)) is not None and returned.call.after:
+            as_it_came = returned.same_view_of(returned.call.after, actual)
+            if np.array_equal(bits(as_it_came), bits(actual)):  # or else the test has changed it in place
+                self._about["compared"] = {"offset": returned.offset_of(actual), "strides": actual.strides}
+
+    def _add_arrays(self, name: str, arrays: dict[str, Array]) -> None:
+        if arrays:
+            plain: dict[str, Any] = {key: bits(array) if _is_foreign(array) else array for key, array in arrays.items()}
+            np.savez_compressed(stream := io.BytesIO(), **plain)
+            self._files[f"{name}.npz"] = stream.getvalue()
+
+    def save(self, folder: Path) -> None:
+        for name, content in self._files.items():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (folder / name).write_bytes(content)
+        save_about(folder, self._about | {"files": sorted(self._files)})  # last, so that it marks a whole folder
+
+
+def _role(argument: Argument) -> str:
+    roles = {np.generic: "scalar", np.ndarray: "in", Out: "out", InOut: "inout"}
+    return next(role for kind, role in roles.items() if isinstance(argument, kind))
+
+
+def _is_foreign(array: Array) -> bool:
+    """Whether plain NumPy could not read it back."""
+    return array.dtype.type.__module__ != "numpy" or array.dtype.fields is not None

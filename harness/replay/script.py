@@ -1,0 +1,160 @@
+"""Replays one failed launch, with only NumPy and the vendor's binding.
+
+    python replay.py [MODULE]
+
+MODULE is your own build of the kernel (for OpenCL, your own source), to try in place of the recorded one.
+Exits 0 if the launch is now right, 1 if it still fails, and 2 if it cannot run here or only the test can tell.
+
+replay.json       the case, the compiler, its options, and the launch
+kernel.*          the kernel by itself
+module.*          its text among the kernels that it was compiled with, and the compiler's binary
+inputs.npz        each argument as it went in
+outputs.npz       each output as it came back
+comparison.npz    the expected and the actual values, and which of them are defined
+
+Types that NumPy lacks are stored as their bits.
+"""
+
+import importlib
+import json
+import math
+import signal
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+FORMAT = 1
+POISONS = (0xA5, 0x5A)  # an output that nothing wrote cannot be right under both
+
+
+class Verdict(NamedTuple):
+    word: str  # "passes", "fails" or "undecided"
+    detail: str
+
+
+EXIT_CODES = {"passes": 0, "fails": 1, "undecided": 2}
+
+
+class Recording:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.about: dict[str, Any] = json.loads((folder / "replay.json").read_text(encoding="utf-8"))
+        if (found := self.about["format"]) != FORMAT:
+            raise ValueError(f"it has format {found!r}, and this reads format {FORMAT}")
+        self.launch: dict[str, Any] | None = self.about["launch"]  # None if the kernel never got that far
+        self._inputs, self._outputs, self._comparison = map(self._arrays, ("inputs", "outputs", "comparison"))
+        self._arguments: list[dict[str, Any]] = self.launch["arguments"] if self.launch else []
+
+    @property
+    def options(self) -> list[str]:
+        """All that the kernel was compiled with, besides the back end's own."""
+        folders = [f"-I{(self.folder / name).resolve()}" for name in self.about["include_folders"]]
+        return [*self.about["options"], *folders]
+
+    @property
+    def arguments(self) -> tuple[int | bytes, ...]:
+        """A buffer's offset in the memory, or a scalar's bytes."""
+        return tuple(
+            self._inputs[each["name"]].tobytes() if each["role"] == "scalar" else each["offset"]
+            for each in self._arguments
+        )
+
+    def memory(self, poison: int) -> bytearray:
+        """Every buffer in one block, with guard bytes between them."""
+        assert self.launch
+        octets = np.random.default_rng(0).integers(2, 253, self.launch["bytes"], np.uint8)
+        for each in self._arguments:
+            if each["role"] == "out":
+                octets[_span(each)] = poison
+            elif each["role"] in ("in", "inout"):
+                octets[_span(each)] = np.frombuffer(self._inputs[each["name"]].tobytes(), np.uint8)
+        return bytearray(octets.tobytes())
+
+    def judge(self, launch: Callable[[bytearray], bytearray]) -> Verdict:
+        """`launch` runs the kernel on the memory, and returns what became of that."""
+        for poison in POISONS:
+            before = self.memory(poison)
+            after = launch(bytearray(before))
+            if problem := self._overrun(before, after):
+                return Verdict("fails", problem)
+            if self.about["compared"] is None:
+                return self._without_an_oracle(after)
+            if problem := self._mismatch(after):
+                return Verdict("fails", problem)
+        return Verdict("passes", f"all {np.count_nonzero(self._comparison['defined'])} compared elements are right")
+
+    def _overrun(self, before: bytearray, after: bytearray) -> str | None:
+        changed = np.frombuffer(before, np.uint8) != np.frombuffer(after, np.uint8)
+        for each in self._arguments:
+            if each["role"] in ("out", "inout"):
+                changed[_span(each)] = False
+        return f"the kernel changed {changed.sum()} bytes outside its outputs" if changed.any() else None
+
+    def _mismatch(self, after: bytearray) -> str | None:
+        view, arrays = self.about["compared"], self._comparison
+        expected, defined, like = arrays["expected"], arrays["defined"], arrays["actual"]
+        actual = np.array(np.ndarray(like.shape, like.dtype, after, view["offset"], view["strides"]))
+        if "bound" in arrays:
+            # For a type that NumPy lacks, "values" has the value of each bit pattern.
+            actual = arrays["values"][actual] if "values" in arrays else actual.astype(expected.dtype)
+            with np.errstate(invalid="ignore", over="ignore"):
+                same = (actual == expected) | (np.isnan(actual) & np.isnan(expected))
+                right = np.where(np.isfinite(expected), np.abs(actual - expected) <= arrays["bound"], same)
+        else:
+            right = actual.view(f"V{actual.itemsize}") == expected.view(f"V{actual.itemsize}")
+        if not len(wrong := np.argwhere(defined & ~right).tolist()):
+            return None
+        shown = [f"  {at}: expected {expected[tuple(at)]!s}, got {actual[tuple(at)]!s}" for at in wrong[:6]]
+        return "\n".join([f"{len(wrong)} of {np.count_nonzero(defined)} compared elements are wrong", *shown])
+
+    def _without_an_oracle(self, after: bytearray) -> Verdict:
+        """The test never reached a comparison, or it compared something that it had computed from the outputs."""
+        assert self.launch
+        if not self._outputs:
+            return Verdict("passes", "the launch ends, and writes only its outputs; their values are not judged")
+        outputs = [each for each in self._arguments if each["name"] in self._outputs]
+        if any(after[_span(each)] != self._outputs[each["name"]].tobytes() for each in outputs):
+            return Verdict("undecided", "the outputs have changed, and only the test can say whether they are right")
+        if self.launch["of"] > 1:
+            return Verdict("undecided", "the outputs are unchanged, but the fault may lie in the test's other launches")
+        return Verdict("fails", "the outputs are, bit for bit, those on which the test failed")
+
+    def _arrays(self, name: str) -> dict[str, NDArray[Any]]:
+        if f"{name}.npz" not in self.about["files"]:
+            return {}
+        with np.load(self.folder / f"{name}.npz", allow_pickle=False) as arrays:
+            return dict(arrays)
+
+
+def _span(argument: dict[str, Any]) -> slice:
+    return slice(argument["offset"], argument["offset"] + argument["bytes"])
+
+
+def main() -> int:
+    recording = Recording(Path(__file__).resolve().parent)
+    about = recording.about
+    print(f"{about['id']}\nrecorded on {about['model']} with {about['compiler']['name']}", about["compiler"]["version"])
+    module = Path(sys.argv[1]) if sys.argv[1:] else recording.folder / about["module"]
+    try:
+        run = importlib.import_module("launcher").load(module.read_bytes(), about, recording.options)
+    except Exception as error:  # which must not look like the kernel's failure
+        print(f"undecided: cannot load {module}: {error!r}")
+        return EXIT_CODES["undecided"]
+
+    def launch(memory: bytearray) -> bytearray:
+        signal.alarm(math.ceil(about["timeout"]))  # which ends this process, if the kernel hangs
+        run(memory, recording.arguments)
+        signal.alarm(0)
+        return memory
+
+    verdict = recording.judge(launch)
+    print(f"{verdict.word}: {verdict.detail}")
+    return EXIT_CODES[verdict.word]
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,15 @@
+"""What a test asked of a device, and what came of it: the evidence from which a replay folder is made."""
+
+from dataclasses import dataclass
+
+from lanewise.arguments import Argument
+from lanewise.build.builder import Built
+from lanewise.runtime.interface import Launch
+
+
+@dataclass
+class Call:
+    built: Built
+    arguments: tuple[Argument, ...]
+    launch: Launch | None = None  # once it is built, and its arguments fit
+    after: bytearray | None = None  # once it has ended with its guards intact; a copy that the test cannot change
