@@ -1,6 +1,7 @@
 import re
 from dataclasses import replace
 from datetime import date
+from pathlib import Path
 
 import pytest
 from hypothesis import given
@@ -149,3 +150,9 @@ def test_init_drafts_for_this_runner_and_keeps_what_is_there(project, host):
     project.install_stand_in(STANDIN_BROKEN="1")
     assert (project.lanewise("init", "--device", "standin", "--overwrite").code, path.read_text()) == (6, edited)
     assert (project.lanewise("init", "--device", "host:32", "--overwrite").code, path.read_text()) == (0, draft)
+
+
+def test_the_manuals_example_loads(load):
+    manual = (Path(__file__).parent.parent / "docs" / "configuration.md").read_text()
+    config = load(re.search("```toml\n(.*?)```", manual, re.DOTALL)[1])
+    assert (config.require.min_native_cases, config.waivers[0].ticket) == (1000, "GPU-123")
