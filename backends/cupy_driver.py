@@ -10,10 +10,10 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from lanewise.backends import nvidia_targets
+from lanewise.backends import nvidia_targets, tensor_map
 from lanewise.capabilities import Capabilities
 from lanewise.errors import Failure, Kind, State, Unavailable
-from lanewise.runtime.interface import Launch
+from lanewise.runtime.interface import Launch, PendingTensorMap
 from lanewise.runtime.signature import wrong_count
 
 _NO_DEVICE = 100  # cudaErrorNoDevice and hipErrorNoDevice
@@ -88,7 +88,7 @@ class CupyDriver(ABC):
         on_host, on_device = np.frombuffer(launch.memory, np.uint8).ctypes.data, self._reserve(size)
         runtime.memcpy(on_device, on_host, size, runtime.memcpyHostToDevice)
         arguments = tuple(
-            np.uint64(on_device + argument) if isinstance(argument, int) else _by_value(argument)
+            np.uint64(on_device + argument) if isinstance(argument, int) else _by_value(argument, on_device)
             for argument in launch.arguments
         )
         try:
@@ -110,7 +110,9 @@ class CupyDriver(ABC):
         return self._address
 
 
-def _by_value(scalar: bytes) -> Any:
+def _by_value(scalar: bytes, memory: int) -> Any:
+    if isinstance(scalar, PendingTensorMap):
+        scalar = tensor_map.encode(scalar, memory)
     # CuPy passes a one-element array as the struct that it holds.
     words = np.frombuffer(scalar, f"u{len(scalar)}" if len(scalar) in (1, 2, 4, 8) else f"V{len(scalar)}")
     return words[0] if words.dtype.kind == "u" else words

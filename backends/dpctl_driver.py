@@ -21,13 +21,17 @@ from lanewise.runtime.signature import wrong_count
 
 _INSTALL = "install Lanewise with its sycl extra (x86-64 only)"
 _CPU_WHEEL, _CPU_RUNTIME = "intel-opencl-rt", "libintelocl.so"
-_EXTENSIONS = {  # each after cl_khr_subgroup_
-    "shuffle": ("shuffle", "shuffle_relative"),
-    "ballot": ("ballot",),
-    "lane_mask": ("ballot",),
-    "vote": ("non_uniform_vote",),
-    "reduce": ("non_uniform_arithmetic", "extended_types"),
-    "scan": ("non_uniform_arithmetic", "extended_types"),
+_ARITHMETIC = ("cl_khr_subgroup_non_uniform_arithmetic", "cl_khr_subgroup_extended_types")
+_BLOCK_IO = tuple(f"cl_intel_subgroups{width}" for width in ("", "_char", "_short", "_long"))
+_EXTENSIONS = {
+    "shuffle": ("cl_khr_subgroup_shuffle", "cl_khr_subgroup_shuffle_relative"),
+    "ballot": ("cl_khr_subgroup_ballot",),
+    "lane_mask": ("cl_khr_subgroup_ballot",),
+    "vote": ("cl_khr_subgroup_non_uniform_vote",),
+    "reduce": _ARITHMETIC,
+    "scan": _ARITHMETIC,
+    "block_io": _BLOCK_IO,
+    "shared_block_io": (*_BLOCK_IO, "cl_intel_subgroup_local_block_io"),
 }
 _SCALARS = {1: ctypes.c_uint8, 2: ctypes.c_uint16, 4: ctypes.c_uint32, 8: ctypes.c_uint64}
 
@@ -61,11 +65,7 @@ class SyclDriver:
             shared_bytes=device.local_mem_size,
             group_size=device.max_work_group_size,
             types=frozenset(["f16"] * device.has_aspect_fp16 + ["f64"] * device.has_aspect_fp64),
-            features=frozenset(
-                feature
-                for feature, needed in _EXTENSIONS.items()
-                if all(f"cl_khr_subgroup_{name}" in extensions for name in needed)
-            ),
+            features=frozenset(feature for feature, needed in _EXTENSIONS.items() if extensions.issuperset(needed)),
             gpu=device.is_gpu,
             driver=f"{device.driver_version}, dpctl {self._dpctl.__version__}",
             compiler=_compiler(self._opencl.runtime, device.driver_version),

@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from lanewise.runtime.interface import TensorMap
+
 Array = NDArray[Any]
 
 
@@ -32,11 +34,13 @@ class InOut:
         self.dtype = array.dtype
 
 
-Argument = Array | np.generic | Out | InOut
+Argument = Array | np.generic | Out | InOut | TensorMap
 
 
 def check_argument(position: int, argument: object) -> None:
     """Refuse what has no single meaning as device memory. `position` counts from 1."""
+    if isinstance(argument, TensorMap):
+        return
     if not isinstance(argument, np.ndarray | np.generic | Out | InOut):
         if isinstance(argument, int | float | complex):
             raise TypeError(

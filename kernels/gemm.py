@@ -59,7 +59,9 @@ class GemmKernel(Template):
         self._scalars = scalars
         needs = replace(atom.needs, shared_bytes=shared_bytes, group_size=threads)
         parameters |= {"atom": atom, "shape": shape, "tile": tile, "stored": self._stored, "epilogue": epilogue}
-        super().__init__(template, needs, cost=8, opcode=partial(expected_opcode, atom), **parameters)
+        if epilogue.alpha:  # or else a compiler may rightly leave the product out
+            parameters["opcode"] = partial(expected_opcode, atom)
+        super().__init__(template, needs, cost=8, **parameters)
 
     def multiply(self, device: Device, a: Array, b: Array, c: Array) -> Array:
         if self.epilogue.beta == 0:  # C is then not to be read, as in BLAS

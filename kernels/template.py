@@ -56,6 +56,7 @@ class Template(Batchable):
             entry=self.name,
             dialect=rendering.dialect,
             features=device.features,
+            backend=device.backend,
             spell=rendering.spell,
             imitated=rendering.imitated,
         )

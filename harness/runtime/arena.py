@@ -10,6 +10,7 @@ import numpy as np
 from lanewise.arguments import Argument, Array, InOut, Out
 from lanewise.checks.outputs import POISON
 from lanewise.errors import Failure, Kind
+from lanewise.runtime.interface import PendingTensorMap, TensorMap
 
 GUARD_BYTES = 4096
 ALIGNMENT = 256
@@ -31,6 +32,10 @@ class Arena:
         for position, argument in enumerate(arguments, 1):
             if isinstance(argument, np.generic):
                 passed.append(argument.tobytes())
+                continue
+            if isinstance(argument, TensorMap):
+                passed.append(pending := PendingTensorMap(128))
+                pending.plan, pending.offset = argument, int(passed[argument.buffer])
                 continue
             end = start + math.prod(argument.shape) * argument.dtype.itemsize
             self._buffers.append(_Buffer(position, argument, start, end))

@@ -46,6 +46,25 @@ class Unit:
 
 
 @dataclass(frozen=True)
+class TensorMap:
+    """A launch argument for the built-in suites: a CUDA tensor map over one of the launch's buffers."""
+
+    buffer: int  # its place among the arguments, from 0
+    element_bytes: int
+    bounds: tuple[int, int]  # rows and columns; all in elements
+    stride: int
+    box: tuple[int, int]
+    swizzle: int = 0  # in bytes
+
+
+class PendingTensorMap(bytes):
+    """Stands for a tensor map's 128 bytes until the driver knows where the memory is."""
+
+    plan: TensorMap
+    offset: int  # of its buffer
+
+
+@dataclass(frozen=True)
 class Launch:
     """One kernel call. All its buffers lie in `memory`, which goes to the device and comes back whole."""
 

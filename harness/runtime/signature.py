@@ -8,8 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from lanewise.arguments import Argument
+from lanewise.arguments import Argument, Array, InOut, Out
 from lanewise.errors import Failure, Kind
+from lanewise.runtime.interface import TensorMap
 
 _COMMENT = re.compile(r"//[^\n]*|/\*.*?\*/", re.DOTALL)
 _QUALIFIER = re.compile(r"(__)?(const|volatile|restrict|global|constant|private)(__)?", re.IGNORECASE)
@@ -47,7 +48,7 @@ def check_signature(entry: str, text: str, arguments: Sequence[Argument]) -> Non
     if len(parameters) != len(arguments):
         raise wrong_count(entry, len(parameters), len(arguments))
     for position, (parameter, argument) in enumerate(zip(parameters, arguments, strict=True), 1):
-        if not _fits(parameter, argument):
+        if not isinstance(argument, TensorMap) and not _fits(parameter, argument):
             given = f"{'a scalar' if isinstance(argument, np.generic) else 'a buffer'} of {argument.dtype}"
             raise Failure(Kind.LAUNCH, f"argument {position} of {entry} is `{parameter.text}`, but got {given}")
 
@@ -56,7 +57,7 @@ def wrong_count(entry: str, declared: int, given: int) -> Failure:
     return Failure(Kind.LAUNCH, f"{entry} takes {declared} arguments, but got {given}")
 
 
-def _fits(parameter: Parameter, argument: Argument) -> bool:
+def _fits(parameter: Parameter, argument: Array | np.generic | Out | InOut) -> bool:
     declared, given = parameter.dtype, argument.dtype
     if isinstance(argument, np.generic) == parameter.pointer:
         return declared is None and not parameter.pointer

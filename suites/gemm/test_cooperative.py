@@ -15,6 +15,7 @@ from lanewise.cases import cases, pairwise
 from lanewise.kernels import gemm
 from lanewise.kernels.atoms import ATOMS, FMA, MMA, WMMA
 from lanewise.kernels.inputs.matrices import suits
+from lanewise.kernels.memory import SHARED_LIMITS_KIB
 from lanewise.kernels.types import F16, F32, F64, S8
 
 AXES = {
@@ -56,8 +57,6 @@ SETS = (
     [atom for atom in PLAIN if atom.lanes == 64],
 )
 INPUTS = {"inputs": ("exact", "ordinary"), "where": lambda case: suits(case.inputs, case.atom)}
-# The most shared memory that a group can have on some device: AMD, PVC, Intel's CPU runtime, and NVIDIA's.
-LIMITS_KIB = (48, 64, 96, 99, 128, 163, 227, 256)
 
 
 @cases(
@@ -107,7 +106,7 @@ def test_grid(device, rng, case):
 @cases(
     lambda atom, tile: gemm.cooperative(atom, tile, tile=tile),
     atom=[atom for atom in FMA if atom.a is F16 and atom.lanes >= 32],
-    tile=[*(f"32x32x{8 * kib}" for kib in LIMITS_KIB), "512x512x256"],
+    tile=[*(f"32x32x{8 * kib}" for kib in SHARED_LIMITS_KIB), "512x512x256"],
     smoke=lambda case: case.tile == "512x512x256",
     standard=lambda case: case.atom.lanes == 32 or case.tile == "32x32x512",
 )
