@@ -1,0 +1,102 @@
+"""The matrix of case by release, and where each case went bad and was fixed."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from lanewise.errors import ExitCode, Kind
+from lanewise.results.reader import Run
+from lanewise.results.records import Case, Status
+from lanewise.results.summary import table
+
+_NAMED = 10  # of the cases that share a history
+_PASS, _SKIP, _NO_RESULT = "pass", "skip", "-"
+
+
+@dataclass(frozen=True)
+class Column:
+    given: str
+    run: Run | None  # None if it did not finish
+    exit_code: int
+
+    @property
+    def label(self) -> str:
+        versions = {compiler.version for compiler in self.run.compilers.values()} if self.run else set()
+        return versions.pop() if len(versions) == 1 else self.given
+
+
+def history(cells: Sequence[str], labels: Sequence[str]) -> str:
+    """A release that skipped the case, or could not run it, is evidence neither way."""
+    events = []
+    before: tuple[bool, str] | None = None
+    gap = False
+    for cell, label in zip(cells, labels, strict=True):
+        if cell in (_SKIP, _NO_RESULT, Kind.ERROR):
+            gap = True
+            continue
+        bad = cell != _PASS
+        if before is None and bad:
+            events.append(f"already bad in {label}")
+        elif before and before[0] != bad:
+            when = f"after {before[1]}, by {label}" if gap else f"in {label}"
+            events.append(f"{'went bad' if bad else 'fixed'} {when}")
+        before, gap = (bad, label), False
+    if before and before[0] and not events[-1].endswith(f" {before[1]}"):
+        events.append(f"still bad in {before[1]}")
+    return "; ".join(events) or "no release gave a wrong result, but not all could run it"
+
+
+def lines(columns: Sequence[Column]) -> Iterator[str]:
+    labels = [column.label for column in columns]
+    if len(set(labels)) < len(labels):
+        labels = [f"{number}:{label}" for number, label in enumerate(labels, 1)]
+    rows = _rows(columns)
+    histories: dict[tuple[str, ...], list[str]] = defaultdict(list)
+    for name, cells in rows.items():
+        if set(cells) - {_PASS, _SKIP, _NO_RESULT}:
+            histories[tuple(cells)].append(name)
+    for shared, names in histories.items():
+        body = [[*shared, name] for name in names[:_NAMED]]
+        yield history(shared, labels)
+        yield from (f"  {line}" for line in table([[*labels, "case"], *body], text_columns=len(labels) + 1))
+        if len(names) > _NAMED:
+            yield f"  and {len(names) - _NAMED} more with the same history"
+        yield ""
+    failing = sum(map(len, histories.values()))
+    yield f"{failing} of {len(rows)} cases fail under some release"
+    yield from (f"warning: {warning}" for warning in _warnings(columns))
+
+
+def exit_code(columns: Sequence[Column]) -> int:
+    if any(not column.run and column.exit_code != ExitCode.MISSING for column in columns):
+        return ExitCode.INCOMPLETE
+    if any(case.kind for column in columns if column.run for case in column.run.cases):
+        return ExitCode.FAILED
+    return next((column.exit_code for column in columns if column.exit_code), ExitCode.ACCEPTED)
+
+
+def _rows(columns: Sequence[Column]) -> dict[str, list[str]]:
+    runs = {number: column.run for number, column in enumerate(columns) if column.run}
+    several = len({device["name"] for run in runs.values() for device in run.devices}) > 1
+    rows: dict[str, list[str]] = defaultdict(lambda: [_NO_RESULT] * len(columns))
+    for number, run in runs.items():
+        for case in run.cases:
+            rows[f"{case.id} on {case.device}" if several else case.id][number] = _cell(case)
+    return dict(sorted(rows.items()))
+
+
+def _cell(case: Case) -> str:
+    """A known issue shows as what it is: this is how its range is found."""
+    return str(case.kind if case.kind and case.status is not Status.FLAKY else case.status)
+
+
+def _warnings(columns: Sequence[Column]) -> Iterator[str]:
+    seen: dict[object, str] = {}
+    for column in columns:
+        if not column.run:
+            yield f"{column.given} did not finish (exit code {column.exit_code}), so nothing is known of it"
+            continue
+        loaded = frozenset((compiler.sha256, compiler.support_sha256) for compiler in column.run.compilers.values())
+        if loaded in seen:
+            yield f"{seen[loaded]} and {column.given} are the same compiler"
+        seen.setdefault(loaded, column.given)
