@@ -65,6 +65,13 @@ class Project:
         self.add_to_path("site")
         self.environment |= environment | {"LANEWISE_CACHE": str(self.folder / "cache"), "CUDA_VISIBLE_DEVICES": ""}
 
+    def toolchain(self, name, flags="", rewrite="cat"):
+        """The host's C++ compiler as a release of its own, whose bugs come from `flags` or a filter on its input."""
+        compiler = shutil.which("c++") or shutil.which("g++") or shutil.which("clang++")
+        script = self.write(f"{name}/bin/c++", f'#!/bin/sh\n# {name}\n{rewrite} | exec {compiler} {flags} "$@"\n')
+        (self.folder / script).chmod(0o755)
+        return name
+
     def add_to_path(self, name):
         folders = [str(self.folder / name), self.environment.get("PYTHONPATH")]
         self.environment["PYTHONPATH"] = os.pathsep.join(filter(None, folders))

@@ -56,6 +56,16 @@ class _Lookout:
             recorder.join_late(report)
 
 
+class _Refusal:
+    """Raised during collection, a usage error would be laid at the door of a test's file."""
+
+    def __init__(self, error: pytest.UsageError) -> None:
+        self._error = error
+
+    def pytest_collection_modifyitems(self) -> None:
+        raise self._error
+
+
 def pytest_addoption(parser: pytest.Parser) -> None:
     group = parser.getgroup("lanewise")
     for name, settings in RUN_OPTIONS.items():
@@ -86,7 +96,10 @@ def pytest_configure(config: pytest.Config) -> None:
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> Generator[None]:
     yield  # so that the device comes last in an id
     if OUR_DEVICE in metafunc.fixturenames:
-        _runner(metafunc.config).parametrize(metafunc)
+        try:
+            _runner(metafunc.config).parametrize(metafunc)
+        except pytest.UsageError as error:
+            metafunc.config.pluginmanager.register(_Refusal(error))
 
 
 def _names_in_plugins(config: pytest.Config) -> set[str]:

@@ -70,8 +70,8 @@ class Triage:
             try:
                 case = replace(case, replay=write_replay(out, case, device, attempt.error))
                 notes.append(f"replay: {out / str(case.replay)}")
-            except NotRecorded as why:
-                notes.append(f"no replay folder: {why}")
+            except Exception as why:  # the case has failed either way, and the rest of the run must not be lost
+                notes.append(f"no replay folder: {why if isinstance(why, NotRecorded) else repr(why)}")
                 case = replace(case, detail=f"{case.detail}\n{notes[-1]}")
         attempt.amend(case, *notes)
         return attempt

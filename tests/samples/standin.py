@@ -1,6 +1,7 @@
 """A back end that acts as the environment says, and logs what it is asked to compile and load."""
 
 import os
+import time
 from pathlib import Path
 
 from lanewise.capabilities import Capabilities, CompilerInfo
@@ -70,3 +71,6 @@ class Driver:
 
     def launch(self, loaded, launch):
         """Writes nothing."""
+        if os.environ.get("STANDIN_HANG"):
+            log("launches.log", launch.entry)
+            time.sleep(30)
