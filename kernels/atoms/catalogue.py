@@ -1,0 +1,69 @@
+"""The atoms as `lanewise atoms` shows them."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from lanewise.errors import unknown
+from lanewise.kernels.atoms import ATOMS
+from lanewise.kernels.atoms.record import Atom, Fragment
+from lanewise.results.summary import table
+
+
+def named(name: str | None) -> Atom | None:
+    return ATOMS.get((name or "").lower())
+
+
+def starting_with(start: str) -> list[Atom]:
+    if not (atoms := [atom for name, atom in ATOMS.items() if name.startswith(start.lower())]):
+        raise unknown("atom", start, ATOMS)
+    return atoms
+
+
+def described(atom: Atom) -> dict[str, Any]:
+    plain = ("name", "vendor", "family", "instruction", "m", "n", "k", "blocks", "threads", "min_arch", "min_compiler")
+    return {key: getattr(atom, key) for key in plain} | {operand: getattr(atom, operand).name for operand in "abcd"}
+
+
+def with_layouts(atom: Atom) -> dict[str, Any]:
+    """For each lane and each of its values, the element's place in row-major order."""
+    return described(atom) | {
+        "layouts": {name: each.layout.offsets().tolist() for name, each in atom.fragments.items()}
+    }
+
+
+def listing(atoms: Sequence[Atom]) -> Iterator[str]:
+    rows = [(atom.name, atom.vendor, atom.min_arch or "", atom.min_compiler or "") for atom in atoms]
+    return table([("name", "vendor", "from", "compiler"), *rows], text_columns=4)
+
+
+def drawing(atom: Atom) -> Iterator[str]:
+    needs = "".join(f", {each}" for each in (atom.min_arch, atom.min_compiler) if each)
+    yield f"{atom.name}: {atom.instruction} ({atom.threads} lanes{needs})"
+    if not atom.fragments:
+        yield "The vendor leaves its layouts unspecified."
+        return
+    yield "Each element shows lane:register, and then its part of the register, from the low bits up."
+    for name in "abcd":
+        fragment = atom.fragments.get(name)
+        if not fragment:
+            yield f"\n{name.upper()} is read from shared memory."
+        elif name == "d" and fragment == atom.fragments["c"]:
+            yield "\nD is laid out as C is."
+        else:
+            yield from _grid(name.upper(), fragment)
+
+
+def _grid(name: str, fragment: Fragment) -> Iterator[str]:
+    blocks, rows, columns = fragment.shape
+    cells = np.empty(blocks * rows * columns, object)
+    offsets = fragment.layout.offsets()
+    for (lane, value), place in reversed(list(np.ndenumerate(offsets))):  # so that the first holder shows
+        register, part = divmod(value, fragment.per_register)
+        cells[place] = f"{lane}:{register}" + (f".{part}" if fragment.per_register > 1 else "")
+    copies = f", each in {offsets.size // cells.size} lanes" if offsets.size > cells.size else ""
+    for block, matrix in enumerate(cells.reshape(fragment.shape)):
+        yield f"\n{name}{f' of product {block}' * (blocks > 1)}: {rows}x{columns} {fragment.type}{copies}"
+        lines = [[str(row), *line] for row, line in enumerate(matrix)]
+        yield from table([["", *map(str, range(columns))], *lines], text_columns=0)
