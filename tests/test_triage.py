@@ -167,3 +167,22 @@ def test_one_cause_does_not_use_up_the_allowance():
     allowance = Allowance(12)
     assert granted("known", waiver={"reason": "r"}) == 2
     assert [granted(test) for test in "abcd"] == [5, 5, 2, 0]
+
+
+def test_a_tensor_map_is_made_again_for_a_replay(project):
+    project.install_stand_in()
+    project.write(
+        "test_a.py",
+        """
+        import numpy as np
+        from lanewise import Kernel, Out, assert_exact
+        from lanewise.runtime.interface import TensorMap
+        def test_a(device):
+            tiles = TensorMap(1, 4, (8, 8), 8, (4, 4))
+            (y,) = device.launch(Kernel("k", cuda=""), np.int32(0), Out((8, 8), np.int32), tiles, threads=1)
+            assert_exact(y, np.int32(0))
+        """,
+    )
+    case = project.lanewise("run", "test_a.py", "--device", "standin", "--out", "out", out="out").cases["test_a"]
+    _, buffer, tiles = Replay(project.folder / "out" / case["replay"])._launch(bytearray()).arguments
+    assert (tiles.offset, list(tiles.plan.box)) == (buffer, [4, 4])

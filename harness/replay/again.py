@@ -13,7 +13,7 @@ from lanewise.replay.script import POISONS, Recording, Verdict
 from lanewise.results.steps import BUILT_ALONE, FRESH_PROCESS, NOT_TRIED, OPTIMISER_OFF, outcome_of_failure
 from lanewise.runtime.connection import Connection
 from lanewise.runtime.discovery import connect
-from lanewise.runtime.interface import Launch, Unit
+from lanewise.runtime.interface import Launch, PendingTensorMap, TensorMap, Unit
 from lanewise.runtime.setup import Setup
 
 
@@ -104,13 +104,17 @@ class Replay:
         return Unit(self._about["dialect"], self._about["arch"], text, tuple(entries), tuple(self._recording.options))
 
     def _launch(self, memory: bytearray) -> Launch:
-        launch = self._about["launch"]
+        launch, arguments = self._about["launch"], list(self._recording.arguments)
+        for position, plan in enumerate(arguments):
+            if isinstance(plan, dict):
+                arguments[position] = pending = PendingTensorMap(128)
+                pending.plan, pending.offset = TensorMap(**plan), arguments[plan["buffer"]]
         return Launch(
             self._about["entry"],
             tuple(launch["groups"]),
             tuple(launch["threads"]),
             launch["shared_bytes"],
             launch["sub_group_size"],
-            self._recording.arguments,
+            tuple(arguments),
             memory,
         )

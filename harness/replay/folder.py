@@ -25,6 +25,7 @@ from lanewise.results.records import Case
 from lanewise.runtime.call import Call
 from lanewise.runtime.connection import Connection
 from lanewise.runtime.device import Device
+from lanewise.runtime.interface import TensorMap
 
 REPLAYS = "replays"
 ABOUT = "replay.json"
@@ -130,7 +131,11 @@ class _Draft:
         assert launch
         arguments, inputs, outputs = [], {}, {}
         for position, (argument, passed) in enumerate(zip(call.arguments, launch.arguments, strict=True), 1):
-            name, role = f"argument{position}", _role(argument)
+            name = f"argument{position}"
+            if isinstance(argument, TensorMap):
+                arguments.append({"name": name, "role": "tensor_map", "plan": asdict(argument)})
+                continue
+            role = _role(argument)
             described: dict[str, Any] = {"name": name, "role": role, "dtype": str(argument.dtype)}
             if isinstance(passed, bytes):
                 inputs[name] = np.frombuffer(passed, argument.dtype)

@@ -56,10 +56,10 @@ class Recording:
         return [*self.about["options"], *folders]
 
     @property
-    def arguments(self) -> tuple[int | bytes, ...]:
-        """A buffer's offset in the memory, or a scalar's bytes."""
+    def arguments(self) -> tuple[Any, ...]:
+        """A buffer's offset in the memory, a scalar's bytes, or the plan of a CUDA tensor map."""
         return tuple(
-            self._inputs[each["name"]].tobytes() if each["role"] == "scalar" else each["offset"]
+            self._inputs[each["name"]].tobytes() if each["role"] == "scalar" else each.get("plan") or each["offset"]
             for each in self._arguments
         )
 
@@ -138,6 +138,9 @@ def main() -> int:
     recording = Recording(Path(__file__).resolve().parent)
     about = recording.about
     print(f"{about['id']}\nrecorded on {about['model']} with {about['compiler']['name']}", about["compiler"]["version"])
+    if any(isinstance(argument, dict) for argument in recording.arguments):
+        print("undecided: this script cannot make the kernel's tensor map, though `lanewise replay` can")
+        return EXIT_CODES["undecided"]
     module = Path(sys.argv[1]) if sys.argv[1:] else recording.folder / about["module"]
     try:
         run = importlib.import_module("launcher").load(module.read_bytes(), about, recording.options)
