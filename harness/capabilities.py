@@ -110,11 +110,17 @@ class Needs:
     types: frozenset[str] = frozenset()
     features: frozenset[str] = frozenset()
     compiler: CompilerRange | None = None
+    archs: tuple[str, ...] = ()  # exactly these, for what later chips have dropped or changed
+    one_of: tuple["Needs", ...] = ()  # the first gives the reason where none is met
 
     def unmet_by(self, device: Capabilities) -> str | None:
         """The reason to skip on `device`, or None if it can run this."""
         if self.backends and device.backend not in self.backends:
             return f"needs back end {' or '.join(self.backends)}"
+        if self.archs and device.arch not in self.archs:
+            return f"needs {' or '.join(self.archs)}; the device is {device.target}"
+        if self.one_of and all(reasons := [needs.unmet_by(device) for needs in self.one_of]):
+            return reasons[0]
         if self.min_arch and not architectures.satisfies(device.arch, self.min_arch):
             onward = "" if architectures.rank(self.min_arch).exclusive else " or later"
             return f"needs {self.min_arch}{onward}; the device is {device.target}"

@@ -61,7 +61,7 @@ class GemmKernel(Template):
         parameters |= {"atom": atom, "shape": shape, "tile": tile, "stored": self._stored, "epilogue": epilogue}
         if epilogue.alpha:  # or else a compiler may rightly leave the product out
             parameters["opcode"] = partial(expected_opcode, atom)
-        super().__init__(template, needs, cost=8, **parameters)
+        super().__init__(template, needs, cost=8, dialects=atom.dialects, **parameters)
 
     def multiply(self, device: Device, a: Array, b: Array, c: Array) -> Array:
         if self.epilogue.beta == 0:  # C is then not to be read, as in BLAS

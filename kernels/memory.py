@@ -1,5 +1,6 @@
 """The kernels of the memory suite: ways into and out of shared memory."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -81,9 +82,10 @@ class TensorCopy(Template):
         """The box, as shared memory holds it."""
         return self._copy(device, view, view.memory(matrix), Out(self.box, matrix.dtype))
 
-    def store(self, device: Device, view: View, matrix: Array, image: Array) -> Array:
-        """The matrix's memory afterwards."""
-        return self._copy(device, view, InOut(view.memory(matrix)), image)
+    def store(self, device: Device, view: View, matrix: Array, image: Array, width: int | None = None) -> Array:
+        """The matrix's memory afterwards. The map may have only the first `width` of its columns."""
+        mapped = replace(view, bounds=(view.bounds[0], width or view.bounds[1]))
+        return self._copy(device, mapped, InOut(view.memory(matrix)), image)
 
     def _copy(self, device: Device, view: View, memory: Array | InOut, image: Array | Out) -> Array:
         plan = TensorMap(0, memory.dtype.itemsize, view.bounds, view.stride, self.box, self._swizzle)

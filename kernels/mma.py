@@ -26,7 +26,15 @@ class AtomKernel(Template):
     def __init__(self, template: str, atom: Atom, shared_bytes: int = 0, **parameters: Any) -> None:
         needs = replace(atom.needs, shared_bytes=shared_bytes, group_size=atom.threads)
         cost = 2 + atom.m * atom.n // 2048
-        super().__init__(template, needs, cost=cost, opcode=partial(expected_opcode, atom), atom=atom, **parameters)
+        super().__init__(
+            template,
+            needs,
+            cost=cost,
+            dialects=atom.dialects,
+            opcode=partial(expected_opcode, atom),
+            atom=atom,
+            **parameters,
+        )
         self.atom = atom
 
     def operands(self, rng: np.random.Generator, kind: str, outputs: int) -> Operands:

@@ -56,7 +56,7 @@ class Template(Batchable):
             entry=self.name,
             dialect=rendering.dialect,
             features=device.features,
-            backend=device.backend,
+            device=device,
             spell=rendering.spell,
             imitated=rendering.imitated,
         )

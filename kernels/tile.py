@@ -63,7 +63,13 @@ class RaggedGemm(Template):
 
     def __init__(self, atom: Atom, order_b: str) -> None:
         super().__init__(
-            "tile/gemm", atom.needs, cost=3, opcode=partial(expected_opcode, atom), atom=atom, order_b=order_b
+            "tile/gemm",
+            atom.needs,
+            cost=3,
+            dialects=atom.dialects,
+            opcode=partial(expected_opcode, atom),
+            atom=atom,
+            order_b=order_b,
         )
         self._atom, self._order_b = atom, order_b
 

@@ -95,6 +95,14 @@ def test_shapes_that_do_not_fit_are_named():
         mma_bits(*[np.zeros((4, 8), np.float16)] * 3)
 
 
+def test_a_bound_allows_flushing_only_when_asked():
+    a, b, c = np.float16([[2.0**-20, 1]]), np.float16([[1024], [1]]), np.float32([[0]])
+    flushed = np.float32([[1]])
+    assert_within(flushed, *mma_bound(a, b, c, flushes=True)[:2])
+    with pytest.raises(AssertionError, match="outside their bound"):
+        assert_within(flushed, *mma_bound(a, b, c)[:2])
+
+
 def test_integer_products():
     a, b, c = np.int8([[127, 127]]), np.int8([[127], [127]]), np.int32([[2**31 - 10]])
     assert exact_product(a, b, c, saturates=True).item() == 2**31 - 1

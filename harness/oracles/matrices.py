@@ -56,12 +56,19 @@ class Bounded(NamedTuple):
 
 
 def mma_bound(
-    a: ArrayLike, b: ArrayLike, c: ArrayLike, *, precision: int | None = None, accumulator: DTypeLike | None = None
+    a: ArrayLike,
+    b: ArrayLike,
+    c: ArrayLike,
+    *,
+    precision: int | None = None,
+    accumulator: DTypeLike | None = None,
+    flushes: bool = False,
 ) -> Bounded:
     """A B + C in higher precision, and how far from it any order of additions and any rounding can land.
 
     `accumulator` is the narrowest type that a partial sum passes through: by default that of `c`.
     `precision` is the number of significant bits that the sums really keep: by default all of that type's.
+    `flushes` lets any subnormal operand, product or sum count as zero.
     """
     a, b, c = checked_operands(a, b, c)
     limits = ml_dtypes.finfo(accumulator or c.dtype)
@@ -74,7 +81,18 @@ def mma_bound(
         expected = _with_specials(a.astype(wide), b.astype(wide)) + c.astype(wide)
         magnitudes = _magnitude(a, wide) @ _magnitude(b, wide) + _magnitude(c, wide)
     bound = growth * magnitudes + cuts * wide(unit) * wide(limits.smallest_normal)
-    return Bounded(expected, bound, magnitudes + bound < wide(limits.max))
+    where = magnitudes + bound < wide(limits.max)
+    if flushes:
+        lost_a, lost_b, lost_c = (_magnitude(x, wide) * _is_subnormal(x) for x in (a, b, c))
+        bound += (
+            lost_a @ _magnitude(b, wide) + _magnitude(a, wide) @ lost_b + lost_c + cuts * wide(limits.smallest_normal)
+        )
+        where &= np.isfinite(expected) | (lost_a.any(-1, keepdims=True) + lost_b.any(-2, keepdims=True) == 0)  # 0 x inf
+    return Bounded(expected, bound, where)
+
+
+def _is_subnormal(x: Array) -> Array:
+    return np.asarray(np.abs(x.astype(np.float64)) < float(ml_dtypes.finfo(x.dtype).smallest_normal))
 
 
 def _magnitude(x: Array, wide: DTypeLike) -> Array:

@@ -64,7 +64,7 @@ def _check_exact(d: Array, expected: Array, locate: Callable[[Array], Locate]) -
 
 def _bounded(atom: Atom, a: Array, b: Array, c: Array) -> Bounded:
     narrowest = min(atom.c, atom.d, key=lambda type: type.bits)
-    bounded = mma_bound(a, b, c, precision=atom.precision, accumulator=narrowest.dtype)
+    bounded = mma_bound(a, b, c, precision=atom.precision, accumulator=narrowest.dtype, flushes=atom.flushes)
     if atom.a is TF32 and any((np.isfinite(x) & (to_tf32(x) != x)).any() for x in (a, b)):
         # PTX does not say how the bits beyond tf32's are dropped. Any way moves each factor by under a unit.
         dropped = ((1 + 2.0 ** (1 - TF32.precision)) ** 2 - 1) * (np.abs(a) @ np.abs(b))

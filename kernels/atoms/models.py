@@ -17,6 +17,8 @@ def predict(atom: Atom, chip: str, a: Array, b: Array, c: Array) -> tuple[Array,
     if atom.family == "fma":
         a, b = (to_tf32(a), to_tf32(b)) if atom.a is TF32 else (a, b)
         return fma_chain(a, b, c), np.ones(c.shape, bool)
+    if atom.vendor != "nvidia":
+        return None
     try:
         with np.errstate(all="ignore"):
             d = _on_hopper(atom, a, b, c) if chip == _MEASURED else _elsewhere(atom, chip, a, b, c)

@@ -9,7 +9,7 @@ from lanewise.kernels.types import B1, BF16, F16, F32, F64, TF32
 
 def expected_opcode(atom: Atom, device: Capabilities) -> Opcode | None:
     if atom.vendor != "nvidia":
-        return None
+        return Opcode(atom.opcode) if atom.opcode and atom.is_native_on(device) else None
     sm = rank(device.arch).number
     if expansion := _expansion(atom, sm):
         return Opcode(expansion, expanded=True)

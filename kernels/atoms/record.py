@@ -1,11 +1,12 @@
 """An atom: one matrix multiply-accumulate instruction, D = A B + C, as a record that checks itself."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache, cached_property
 
 import numpy as np
 
-from lanewise.capabilities import CompilerRange, Needs
+from lanewise.capabilities import Capabilities, CompilerRange, Needs
+from lanewise.kernel import DIALECTS
 from lanewise.kernels.types import Type
 from lanewise.layout import Layout
 from lanewise.layout.tuples import flatten, shaped_like
@@ -96,6 +97,11 @@ class Atom:
     rounding: str = "rn"  # where the instruction lets one choose
     min_arch: str | None = None
     min_compiler: str | None = None
+    dialects: tuple[str, ...] = DIALECTS
+    hardware: Needs = field(default_factory=Needs)  # what else a device must have to run it natively
+    imitation: Needs | None = None  # where its macros imitate it, for want of that
+    opcode: str | None = None  # a pattern for its machine code, unless opcodes.py works that out
+    flushes: bool = False  # whether subnormal operands, products and results may count as zero
 
     def __post_init__(self) -> None:
         if len({type.is_integer for type in (self.a, self.b, self.c, self.d)}) > 1:
@@ -128,7 +134,11 @@ class Atom:
         # An instruction takes its operands as bits. So does software for bf16, but it has to spell the others.
         types = (self.a.gates | self.c.gates) - {"bf16"} if self.family == "fma" else frozenset()
         compiler = CompilerRange.parse(self.min_compiler) if self.min_compiler else None
-        return Needs(min_arch=self.min_arch, sub_group_size=self.lanes, types=types, compiler=compiler)
+        ways = (self.hardware, *filter(None, [self.imitation]))
+        return Needs(min_arch=self.min_arch, sub_group_size=self.lanes, types=types, compiler=compiler, one_of=ways)
+
+    def is_native_on(self, device: Capabilities) -> bool:
+        return self.hardware.unmet_by(device) is None
 
     def element(self, operand: str, block: int, row: int, column: int) -> str:
         """An element of an operand, and where it lives, in words."""

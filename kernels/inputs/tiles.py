@@ -69,7 +69,8 @@ class View:
 
 def _along(rng: np.random.Generator, where: str, extent: int, unit: int) -> Pair:
     """The matrix's extent and the tile's start, along one axis."""
-    start, part = unit * int(rng.integers(1, 12)), int(rng.integers(1, extent))
+    # No extent is 1, which the tensor copy engine does not take.
+    start, part = unit * int(rng.integers(2, 12)), int(rng.integers(2, extent))
     return {
         "start": (extent + part, 0),
         "inside": (start + extent + part, start),

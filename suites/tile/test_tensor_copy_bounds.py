@@ -3,7 +3,11 @@
 Loads also cross the top and the left, which the PTX ISA defines.
 
 Not assumed: that a box can start anywhere but on a multiple of 16 bytes, or a store at a negative coordinate.
+Nor that a store stops within 16 bytes: Hopper's writes on to the end of the piece in which a row ends
+(triton-lang/triton#11583). So that piece's tail may hold the tile's elements, or what it held before.
 """
+
+from dataclasses import replace
 
 import numpy as np
 
@@ -34,9 +38,20 @@ def test_load(device, rng, case):
     assert_exact(case.kernel.load(device, view, matrix), oracle.load(matrix, view.corner, SHAPE))
 
 
-@cases(lambda type: TensorCopy("store", type, SHAPE), type=TYPES, place=PLACES, smoke=at_the_corner)
+@cases(
+    lambda type: TensorCopy("store", type, SHAPE),
+    type=TYPES,
+    place=PLACES,
+    rows_end=("whole", "ragged"),
+    smoke=at_the_corner,
+)
 def test_store(device, rng, case):
-    (view, matrix), stored = draw(rng, case), random_bits(rng, case.type, SHAPE)
-    assert_exact(
-        case.kernel.store(device, view, matrix, stored), view.memory(oracle.store(matrix, view.corner, stored))
-    )
+    view, _ = draw(rng, case)
+    (rows, columns), piece = view.bounds, 16 // case.type.dtype.itemsize
+    whole = replace(view, bounds=(rows, columns + -columns % piece))
+    width = whole.bounds[1] if case.rows_end == "whole" else columns
+    matrix, stored = random_bits(rng, case.type, whole.bounds), random_bits(rng, case.type, SHAPE)
+    after = case.kernel.store(device, whole, matrix, stored, width)
+    written_on = oracle.store(matrix, view.corner, stored)
+    exactly = whole.memory(np.hstack([oracle.store(matrix[:, :width], view.corner, stored), matrix[:, width:]]))
+    assert_exact(after, np.where(after == whole.memory(written_on), after, exactly))
