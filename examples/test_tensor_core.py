@@ -1,5 +1,7 @@
 """A tensor-core kernel of your own, held to a derived bound and to the chip's very bits. See docs/numerics.md."""
 
+import re
+
 import numpy as np
 import pytest
 
@@ -16,7 +18,8 @@ GEMM = Kernel(
         const int lane = threadIdx.x, at = lane / 4 * (K / 2) + lane % 4;
         float2 top = c[lane], bottom = c[lane + 32];
         for (int k = at; k < at + K / 2; k += 8)
-            asm("mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, {%0,%1,%2,%3};"
+            asm("mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 "
+                "{%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, {%0,%1,%2,%3};"
                 : "+f"(top.x), "+f"(top.y), "+f"(bottom.x), "+f"(bottom.y)
                 : "r"(a[k]), "r"(a[k + 4 * K]), "r"(a[k + 4]), "r"(a[k + 4 * K + 4]), "r"(b[k]), "r"(b[k + 4]));
         d[lane] = top, d[lane + 32] = bottom;
@@ -33,8 +36,9 @@ def test_gemm(device, rng):
 
     expected, bound, where = mma_bound(a, b, c)
     assert_within(d, expected, bound, where=where)
+    chip = re.findall(r"sm_\d+", device.target)[-1]  # under --as, the last is the real one
     try:
-        predicted = mma_bits(a, b, c, arch=device.target.rpartition("/")[2].rpartition("-")[2])
+        predicted = mma_bits(a, b, c, arch=chip)
     except NoModel:
         return  # on this chip the bound is all that can be asked
     assert_exact(d, predicted)
