@@ -118,6 +118,20 @@ def test_a_sycl_failure_replays_with_only_dpctl(project, need):
     assert (alone.returncode, "expected 4, got 3" in alone.stdout) == (1, True), alone.stderr
 
 
+def test_a_launch_with_nothing_to_judge_never_replays_as_right(project):
+    project.install_stand_in()
+    project.write(
+        "test_a.py",
+        """
+        from lanewise import Kernel
+        def test_a(device): assert device.launch(Kernel("k", cuda=""), threads=1)
+        """,
+    )
+    assert project.lanewise("run", "test_a.py", "--device", "standin", "--out", "out", "-n", "2").code == 1
+    again = project.lanewise("replay", "out")
+    assert (again.code, "0 now right, 1 undecided" in again.output) == (2, True)
+
+
 def test_repeat_finds_what_fails_only_at_times(project):
     project.install_stand_in()
     project.write(

@@ -161,7 +161,7 @@ class Recorder:
         notes = [f"warning: {warning}" for warning in selection.warnings]
         if not self._summary.all_skipped:
             notes += [f"warning: every case skipped on {device}" for device in self._summary.idle_devices()]
-        if self._began:
+        if self._began and not self._settings.build_for:
             notes += [f"warning: {line}" for line in idle_waivers(self._settings.config.waivers, self._summary.known)]
         if self._settings.build_for and self._began:
             notes.append("No kernel was launched: these results say only that the kernels compile.")

@@ -100,7 +100,9 @@ def _setup(option: argparse.Namespace, here: Path, workers: int) -> Setup:
         for name in ("toolchain", "compiler-option", "as"):
             if getattr(option, f"lw_{name}".replace("-", "_")) is not None:
                 raise UsageError(f"--{name} cannot apply to --prebuilt, whose kernels are already compiled")
-        return Setup(launch_seconds=seconds, pack=Pack(here / option.lw_prebuilt), compiles=False)
+        pack = Pack(here / option.lw_prebuilt)
+        static_target(pack.target)  # its back end may not be installed here
+        return Setup(launch_seconds=seconds, pack=pack, compiles=False)
     return Setup(
         toolchain=None if option.lw_toolchain is None else find_toolchain(option.lw_toolchain, here, releases()),
         launch_seconds=seconds,

@@ -114,6 +114,8 @@ class Recording:
     def _without_an_oracle(self, after: bytearray) -> Verdict:
         """The test never reached a comparison, or it compared something that it had computed from the outputs."""
         assert self.launch
+        if not self._outputs and self.about["kind"] in ("mismatch", "drift", "unwritten"):
+            return Verdict("undecided", "the launch has no outputs, so the test failed on something else")
         if not self._outputs:
             return Verdict("passes", "the launch ends, and writes only its outputs; their values are not judged")
         outputs = [each for each in self._arguments if each["name"] in self._outputs]
