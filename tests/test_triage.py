@@ -77,6 +77,13 @@ def test_a_folder_that_lacks_a_file_is_refused(folder_of, tmp_path, name):
         Replay(folder)
 
 
+def test_a_binary_that_does_not_load_is_not_blamed_on_its_compiler(folder_of, tmp_path):
+    (shutil.copytree(folder_of("test_view"), tmp_path / "copy") / "module.bin").write_bytes(b"")
+    replay = Replay(tmp_path / "copy")
+    assert "does not link" in list(replay.run(None, None))[-1]
+    assert replay.verdict.word == "undecided"
+
+
 def test_a_newer_folder_is_refused(tmp_path):
     (tmp_path / "replay.json").write_text(json.dumps({"format": 2}))
     with pytest.raises(UsageError, match="format 2"):

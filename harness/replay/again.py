@@ -56,7 +56,7 @@ class Replay:
                 raise Unavailable(State.NO_DEVICE, cause, "name such a device with --device")
             compiler = f"{now.compiler.name} {now.compiler.version}" if now.compiler else "the recorded binary"
             yield f"  now: {compiler} on {now.model}"
-            self.verdict, _ = self._try(connection, Module("recorded", binary) if binary else self._together)
+            self.verdict, _ = self._try(connection, self._together if binary is None else Module("recorded", binary))
             yield f"  {self.verdict.word}: {self.verdict.detail}".replace("\n", "\n  ")
             if self.verdict.word == "fails" and binary is None:
                 steps = self._triage(connection)
@@ -83,7 +83,9 @@ class Replay:
             if self._recording.launch:
                 return self._recording.judge(lambda memory: connection.launch(module, self._launch(memory))), None
         except Failure as failure:
-            return Verdict("fails", str(failure)), failure
+            # A binary that this driver will not load says nothing about its compiler.
+            refused = isinstance(what, Module) and failure.kind in {Kind.LAUNCH, Kind.COMPILE} - {self._kind}
+            return Verdict("undecided" if refused or failure.kind is Kind.ERROR else "fails", str(failure)), failure
         if self._about.get("opcode"):
             return Verdict("undecided", "it compiles, but only `lanewise build` checks its machine code"), None
         return Verdict("passes", "it compiles; it was never launched, so its values are not judged"), None
