@@ -5,13 +5,12 @@ import importlib
 import importlib.util
 import os
 import re
-import shlex
 from importlib import metadata
 from pathlib import Path
 from typing import Any
 
-from lanewise.backends import libraries
-from lanewise.backends.opencl import OpenclDevice
+from lanewise.backends import intel_features, libraries
+from lanewise.backends.opencl import OpenclDevice, option_string
 from lanewise.backends.rtc import compile_failure
 from lanewise.build.cache import file_sha256
 from lanewise.capabilities import Capabilities, CompilerInfo
@@ -21,18 +20,6 @@ from lanewise.runtime.signature import wrong_count
 
 _INSTALL = "install Lanewise with its sycl extra (x86-64 only)"
 _CPU_WHEEL, _CPU_RUNTIME = "intel-opencl-rt", "libintelocl.so"
-_ARITHMETIC = ("cl_khr_subgroup_non_uniform_arithmetic", "cl_khr_subgroup_extended_types")
-_BLOCK_IO = tuple(f"cl_intel_subgroups{width}" for width in ("", "_char", "_short", "_long"))
-_EXTENSIONS = {
-    "shuffle": ("cl_khr_subgroup_shuffle", "cl_khr_subgroup_shuffle_relative"),
-    "ballot": ("cl_khr_subgroup_ballot",),
-    "lane_mask": ("cl_khr_subgroup_ballot",),
-    "vote": ("cl_khr_subgroup_non_uniform_vote",),
-    "reduce": _ARITHMETIC,
-    "scan": _ARITHMETIC,
-    "block_io": _BLOCK_IO,
-    "shared_block_io": (*_BLOCK_IO, "cl_intel_subgroup_local_block_io"),
-}
 _SCALARS = {1: ctypes.c_uint8, 2: ctypes.c_uint16, 4: ctypes.c_uint32, 8: ctypes.c_uint64}
 
 
@@ -55,17 +42,18 @@ class SyclDriver:
 
     def describe(self) -> Capabilities:
         device, extensions = self._device, self._opencl.extensions
+        # Without this extension a kernel cannot ask for a size, whatever the device lists.
+        sizes = tuple(device.sub_group_sizes) if "cl_intel_required_subgroup_size" in extensions else ()
         return Capabilities(
             backend="sycl",
             arch=device.device_type.name,
             model=device.name.strip(),
             dialects=("opencl",),
-            # Without this extension a kernel cannot ask for a size, whatever the device lists.
-            sub_group_sizes=tuple(device.sub_group_sizes) if "cl_intel_required_subgroup_size" in extensions else (),
+            sub_group_sizes=sizes,
             shared_bytes=device.local_mem_size,
             group_size=device.max_work_group_size,
             types=frozenset(["f16"] * device.has_aspect_fp16 + ["f64"] * device.has_aspect_fp64),
-            features=frozenset(feature for feature, needed in _EXTENSIONS.items() if extensions.issuperset(needed)),
+            features=intel_features.offered_by(extensions, sizes),
             gpu=device.is_gpu,
             driver=f"{device.driver_version}, dpctl {self._dpctl.__version__}",
             compiler=_compiler(self._opencl.runtime, device.driver_version),
@@ -74,8 +62,7 @@ class SyclDriver:
     def load(self, module: Unit) -> Any:
         program = importlib.import_module("dpctl.program")
         build = getattr(program, "create_kernel_bundle_from_source", None) or program.create_program_from_source
-        standard = [] if any(option.startswith("-cl-std") for option in module.options) else ["-cl-std=CL3.0"]
-        options = " ".join(_quoted(option) for option in [*standard, *module.options])
+        options = option_string(module.options)
         try:
             return build(self._queue, module.text, options)
         except Exception:  # whose message is empty
@@ -117,11 +104,6 @@ def _scalar(value: bytes) -> object:
     if len(value) not in _SCALARS:
         raise Failure(Kind.LAUNCH, f"dpctl cannot pass a scalar of {len(value)} bytes; put it in an array")
     return _SCALARS[len(value)].from_buffer_copy(value)
-
-
-def _quoted(option: str) -> str:
-    """OpenCL takes its options as one string, and knows only double quotes."""
-    return f'-I "{option[2:]}"' if option.startswith("-I") and shlex.quote(option) != option else option
 
 
 def _check_sub_group_size(kernel: Any, launch: Launch) -> None:

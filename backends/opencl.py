@@ -1,7 +1,8 @@
 """What dpctl does not tell about an OpenCL device: its extensions, its runtime's file, and build logs."""
 
 import ctypes
-from collections.abc import Callable, Iterator
+import shlex
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -47,6 +48,15 @@ class OpenclDevice:
 
     def _info(self, parameter: int) -> str:
         return _text(self._cl.clGetDeviceInfo, self._device, parameter)
+
+
+def option_string(options: Sequence[str], standard: str = "3.0") -> str:
+    """OpenCL takes its options as one string, and knows only double quotes."""
+    default = [] if any(option.startswith("-cl-std") for option in options) else [f"-cl-std=CL{standard}"]
+    return " ".join(
+        f'-I "{option[2:]}"' if option.startswith("-I") and shlex.quote(option) != option else option
+        for option in [*default, *options]
+    )
 
 
 def _handles(query: Callable[..., int], *subject: Any) -> Iterator[ctypes.c_void_p]:

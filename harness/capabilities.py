@@ -19,6 +19,9 @@ FEATURES = {
     "scan": "scans across a sub-group",
     "block_io": "Intel's sub-group block reads and writes",
     "shared_block_io": "the same, in shared memory",
+    "dpas8": "Intel's matrix instructions, at sub-group size 8",
+    "dpas16": "the same, at sub-group size 16",
+    "dpas_tf32": "the same, on tf32",
 }
 # Types that only some devices or dialects have. "long" is C++'s second 64-bit integer, beside long long.
 OPTIONAL_TYPES = ("f16", "bf16", "f64", "long")
