@@ -1,6 +1,6 @@
 """The built-in back ends. Only the modules that these records name import a vendor's library."""
 
-from lanewise.backends import hardware, host_targets, nvidia_targets, releases
+from lanewise.backends import hardware, host_targets, intel_targets, nvidia_targets, releases
 from lanewise.runtime.interface import Backend
 
 CUDA = Backend(
@@ -29,6 +29,8 @@ SYCL = Backend(
     compiler=None,
     selectors=r"cpu|gpu|\d+",
     visible_gpu=lambda: "sycl:gpu" if hardware.intel_visible() else None,
+    targets=intel_targets.targets,
+    checking_compiler="lanewise.backends.ocloc:Ocloc",
     releases={"intel-opencl-rt": releases.intel_opencl_rt},
     optimiser_off=("-cl-opt-disable",),
     launcher="lanewise.backends.launchers.with_dpctl",

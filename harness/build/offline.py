@@ -18,11 +18,12 @@ from lanewise.runtime.setup import Setup
 class OfflineTarget:
     def __init__(self, name: str, backend: Backend, capabilities: Capabilities, setup: Setup) -> None:
         """Raises Unavailable if no compiler builds for it."""
-        assert backend.compiler, "a back end with static targets has a compiler"
+        compiler = backend.compiler or backend.checking_compiler
+        assert compiler, "a back end with static targets has a compiler"
         setup.require_heeded_by(backend)
         self.name = name
         self.packer = Packer()
-        self._compilers = CompilerPool(backend.compiler, setup.toolchain)
+        self._compilers = CompilerPool(compiler, setup.toolchain)
         self.capabilities = replace(capabilities, compiler=self._compilers.info)
         self.builder = Builder(
             self.capabilities, self._compilers.compile, threads=setup.build_threads, options=setup.compiler_options

@@ -24,6 +24,8 @@ class Backend:
     visible_gpu: Callable[[], str | None] = lambda: None
     # By name, the architectures that can be built for with no device.
     targets: Callable[[], dict[str, Capabilities]] = dict
+    # With no `compiler`, a Compiler for those targets. The driver cannot load what it builds.
+    checking_compiler: str | None = None
     # By name, the compilers that `--toolchain NAME==VERSION` can install.
     releases: Mapping[str, Wheels] = field(default_factory=dict)
     heeded: tuple[str, ...] = ("",)  # how the options begin that reach its compiler
