@@ -59,6 +59,7 @@ class Template(Batchable):
             device=device,
             spell=rendering.spell,
             imitated=rendering.imitated,
+            declare=rendering.declare,
         )
         prelude = (_prelude(rendering.dialect), *rendering.headers)
         imitations = tuple(sorted(rendering.imitations))
@@ -86,6 +87,11 @@ class _Rendering:
         if self.dialect == "cuda" and type.gate in _CUDA_HEADERS:
             self.headers[_CUDA_HEADERS[type.gate]] = None
         return type.opencl if self.dialect == "opencl" else type.cpp
+
+    def declare(self, text: str) -> str:
+        """Puts `text` at file scope, once in a module however many of its kernels ask."""
+        self.headers[text.strip()] = None
+        return ""
 
     def imitated(self, operation: str) -> str:
         """Called right where the text composes what the dialect lacks, so that the case says `emulated`."""

@@ -1,0 +1,109 @@
+"""`lanewise build` for Intel's GPUs, with the real ocloc and no GPU."""
+
+import shutil
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+from lanewise import Kernel
+from lanewise.backends import intel_isa
+from lanewise.build.offline import OfflineTarget
+from lanewise.errors import Failure, Kind
+from lanewise.kernels import mma
+from lanewise.kernels.atoms import ATOMS
+from lanewise.runtime.discovery import static_target
+from lanewise.runtime.setup import Setup
+
+UNPACKED = Path(__file__).resolve().parents[1] / ".tools" / "ocloc"
+MIXED, TF32 = ATOMS["dpas.m4n16k32.s32.u8.s8"], ATOMS["dpas.m4n16k8.f32.tf32.tf32"]
+
+
+@pytest.fixture(scope="module")
+def toolchain(lacking):
+    if UNPACKED.is_dir():
+        return UNPACKED.resolve()
+    if not (installed := shutil.which("ocloc")):
+        lacking("there is no ocloc; ci/install-ocloc gets one")
+    return Path(installed).resolve().parent
+
+
+@pytest.fixture(scope="module")
+def targets(toolchain):
+    opened = {name: OfflineTarget(name, *static_target(name), Setup(toolchain=toolchain)) for name in ("pvc", "dg2")}
+    yield opened
+    for target in opened.values():
+        target.close()
+
+
+def test_the_instruction_is_found_with_its_rows_lanes_and_types(targets):
+    assert targets["pvc"].build(mma.FromRegisters(MIXED), []) == "found: dpas.8x4 (16) d d b ub"
+    narrow = mma.FromRegisters(ATOMS["dpas.m2n8k16.f32.bf16.bf16"])
+    assert targets["dg2"].build(narrow, []) == "found: dpas.8x2 (8) f f bf bf"
+
+
+def test_another_instruction_in_its_place_fails(targets):
+    impostor = replace(MIXED, name="impostor", opcode=ATOMS["dpas.m4n16k32.s32.s8.u8"].opcode)
+    with pytest.raises(Failure, match=r"(?s)the machine code has no .*it has .*dpas.8x4 \(16\) d d b ub") as caught:
+        targets["pvc"].build(mma.FromRegisters(impostor), [])
+    assert caught.value.kind is Kind.COMPILE
+
+
+@pytest.mark.parametrize(
+    ("source", "words"),
+    [
+        ("kernel void k() { nonsense; }", "undeclared identifier 'nonsense'"),
+        ("int nowhere(int); kernel void k(global int* x) { *x = nowhere(*x); }", "nowhere"),
+    ],
+)
+def test_a_kernel_that_could_not_run_does_not_build(targets, source, words):
+    with pytest.raises(Failure, match=words) as caught:
+        targets["pvc"].build(Kernel("k", opencl=source), [])
+    assert caught.value.kind is Kind.COMPILE
+
+
+def test_tf32_skips_on_an_old_release_and_would_otherwise_fail(project, toolchain, targets):
+    if (compiler := targets["pvc"].capabilities.compiler) in TF32.hardware.compiler:
+        pytest.skip(f"ocloc {compiler.version} is held to tf32")
+    cases = [f"mma/test_dpas.py::test_atom[atom={atom}-inputs=exact]" for atom in (MIXED, TF32)]
+    run = project.run(*cases, "--target", "pvc", "--toolchain", toolchain, command="build")
+    built, skipped = run.cases.values()
+    assert (run.code, built["status"], built["execution"], built["target"]) == (0, "pass", "compiled", "sycl/pvc")
+    assert skipped["reason"] == f"needs compiler >=24; this is ocloc {compiler.version}"
+    ungated = replace(TF32, name="ungated", hardware=replace(TF32.hardware, compiler=None))
+    with pytest.raises(Failure, match=r"left \w+tf32_matrix_mad_k8\w+ undefined"):
+        targets["pvc"].build(mma.FromRegisters(ungated), [])
+
+
+@pytest.mark.parametrize(
+    ("script", "words"), [(None, "there is no ocloc under"), ("echo 'error: no IGC'; exit 1", "error: no IGC")]
+)
+def test_a_missing_or_broken_ocloc_is_a_fault_of_the_set_up(project, script, words):
+    program = project.folder / project.write(f"drop/bin/{'ocloc' if script else 'other'}", f"#!/bin/sh\n{script}\n")
+    program.chmod(0o755)
+    run = project.run("mma/test_dpas.py", "--tier", "smoke", "--target", "dg2", "--toolchain", "drop", command="build")
+    assert (run.code, words in run.output) == (6, True), run.output
+
+
+def test_a_dump_is_read_by_kernel_and_a_comment_is_no_instruction(tmp_path):
+    (tmp_path / "old_KernelHeap.asm").write_text("(W&~f0.1) mov (16|M0)  r1.0<1>:ud  0x0:ud  // dpas.8x8 (16|M0)\n")
+    (tmp_path / ".text.new.asm").write_text("L0:\n    dpas.8x1 (8|M0)  r2:f  null:f  r16:hf  r10.0:hf  {$5}\n")
+    assert intel_isa.read_dump(tmp_path) == {"old": {"mov"}, "new": {"dpas.8x1 (8) f f hf hf"}}
+
+
+def test_a_users_kernel_builds_with_its_headers(project, toolchain):
+    project.write("my kernels/k.cl", '#include "near.h"\n#include "far.h"\nkernel void k(global T* x) { *x = N; }')
+    project.write("my kernels/near.h", "typedef int T;")
+    project.write("include/far.h", "#define N 3")
+    project.write(
+        "test_own.py",
+        """
+        from pathlib import Path
+        from lanewise import Kernel
+        K = Kernel("k", opencl=Path("my kernels/k.cl"), options="-Iinclude")
+        def test_own(device):
+            raise SystemExit(K)
+        """,
+    )
+    run = project.run("test_own.py", "--target", "dg2", "--toolchain", toolchain, command="build")
+    assert (run.code, run.cases["test_own"]["execution"]) == (0, "compiled"), run.output
