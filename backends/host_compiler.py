@@ -8,7 +8,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from lanewise.backends.host_targets import HEEDED_OPTIONS
+from lanewise.backends.host_targets import heeded
 from lanewise.backends.rtc import compile_failure
 from lanewise.build.cache import file_sha256, files_sha256
 from lanewise.capabilities import CompilerInfo
@@ -54,7 +54,7 @@ class HostCompiler:
             *_OPTIONS.split(),
             f"-DLANEWISE_LANES={unit.arch}",
             f"-DLANEWISE_HIP={int(unit.dialect == 'hip')}",
-            *(option for option in unit.options if option.startswith(HEEDED_OPTIONS)),
+            *heeded(unit.options),
             *("-I", str(_HEADERS), "-include", "lanewise_host.h"),
         ]
         with tempfile.TemporaryDirectory(prefix="lanewise-") as folder:

@@ -1,11 +1,24 @@
 """What the host devices can do, which is the same on every machine."""
 
 import platform
+from collections.abc import Iterator, Sequence
 
 from lanewise.capabilities import Capabilities
 
 # A kernel's other options are meant for a GPU's compiler.
 HEEDED_OPTIONS = ("-D", "-U", "-I", "-O", "-std=", "-fsanitize", "-fno-sanitize")
+_VALUED = {"-D": "-D", "-U": "-U", "-I": "-I", "--define-macro": "-D", "--undefine-macro": "-U", "--include-path": "-I"}
+
+
+def heeded(options: Sequence[str]) -> Iterator[str]:
+    """Those that mean something to a C++ compiler, each in one word, however NVRTC lets it be spelt."""
+    words = (word for option in options for word in (option.split(maxsplit=1) if option[2:3] == " " else [option]))
+    for word in words:
+        flag, _, value = word.partition("=")
+        if flag in _VALUED:
+            yield _VALUED[flag] + (value or next(words, ""))
+        elif word.startswith(HEEDED_OPTIONS):
+            yield word
 
 
 def capabilities(lanes: int) -> Capabilities:

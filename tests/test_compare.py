@@ -75,7 +75,7 @@ def test_a_failure_names_the_lane_and_draws_its_sub_group():
     actual = np.frombuffer(memory, np.float32)
     expected = actual.copy()
     expected[50] = -0.0
-    actual.view(np.uint32)[57] = 0xA5A5A5A5
+    actual.view(np.uint32)[57] = 0xFEFEFEFE
     with pytest.raises(Failure) as caught:
         assert_exact(actual, expected, where=np.arange(64) != 48)
     assert caught.value.kind is Kind.MISMATCH

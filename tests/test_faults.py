@@ -47,6 +47,18 @@ def test_poison_is_a_failure_only_where_nothing_wrote_it(faulty):
     assert faulty.cases["test_leaves_poison_within_the_bound"]["kind"] == "unwritten"
 
 
+def test_poison_does_not_pass_for_zero(faulty):
+    assert faulty.cases["test_adds_to_the_poison"]["status"] == "fail"
+
+
+def test_a_crash_does_not_blame_the_vendor(faulty):
+    assert "bug report" not in faulty.cases["test_fault[wild_write-bad]"]["detail"]
+
+
+def test_what_a_kernel_prints_shows_with_its_failure(faulty):
+    assert "lane 3 speaks" in faulty.output
+
+
 def test_the_run_is_complete_and_failed(faulty):
     assert (faulty.code, faulty.complete) == (1, True)
     assert faulty.cases["test_fault[syntax-bad]"]["execution"] == "compiled"

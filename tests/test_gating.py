@@ -76,6 +76,7 @@ def test_requires(keywords, reason):
         ({"features": ["shufle"]}, "did you mean 'shuffle'"),
         ({"backend": "CUDA"}, "did you mean 'cuda'"),
         ({"sub_group_size": "32"}, "one integer"),
+        ({"compiler": "nvrct>=12"}, "did you mean 'nvrtc'"),
         ({"compiler": "12.4"}, "not a compiler range"),
     ],
 )

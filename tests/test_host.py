@@ -41,6 +41,11 @@ def test_a_bad_mask_is_an_error_and_not_a_hang(hosts, body, threads, words):
     assert caught.value.kind is Kind.ERROR
 
 
+@pytest.mark.parametrize("options", ["-D N=4", ["-D N=4"], "--define-macro=N=4", "--define-macro N=4 --fmad=false"])
+def test_a_macro_arrives_however_it_is_spelt(hosts, options):
+    assert run(hosts[32], "y[i] = N;", 1, options=options).tolist() == [4]
+
+
 def test_hip_refuses_a_32_bit_mask(hosts):
     with pytest.raises(Failure, match="masks are 64-bit") as caught:
         run(hosts[64], "y[i] = __ballot_sync(~0u, 1);", 64, "hip")

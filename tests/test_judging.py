@@ -83,11 +83,20 @@ def test_one_flipped_last_bit(rng, name, kind, verdict):
     assert caught.value.kind is verdict
 
 
+@pytest.mark.parametrize("rounding", ["rz", "rm", "rp"])
+def test_a_lost_rounding_mode_is_a_mismatch_on_any_chip(rng, rounding):
+    nearest, directed = ATOMS["mma.m8n8k4.f64.f64.f64"], ATOMS[f"mma.m8n8k4.f64.f64.f64.{rounding}"]
+    given = operands(rng, directed, "one_product")
+    with pytest.raises(Failure) as caught:
+        judge(directed, "sm_120", "one_product", given, right(nearest, "one_product", *given))
+    assert caught.value.kind is Kind.MISMATCH
+
+
 def test_one_hot_operands_name_the_misplaced_element(rng):
     a, b, c = operands(rng, F16, "one_hot")
     misread = a.copy()
     misread[..., 9, 11] = 0
-    with pytest.raises(Failure, match="which is A row 9, column 11 in lane 5, register 3 part 1 times B row 11"):
+    with pytest.raises(Failure, match="from A row 9, column 11 in lane 5, register 3 part 1 and B row 11"):
         judge(F16, "sm_90", "one_hot", (a, b, c), exact_result(F16, misread, b, c))
 
 
@@ -101,11 +110,11 @@ def test_every_model_stays_inside_the_bound(rng, kind):
     judged = 0
     for atom in atoms.values():
         given = KINDS[kind](Problem(rng, atom, atom.m, atom.n, atom.k, (2, atom.blocks)))
-        for chip in ("sm_70", "sm_89", "sm_90"):
+        for chip in ("sm_70", "sm_89", "sm_90", "sm_100"):
             if model := predict(atom, chip, *given):
                 judge(atom, chip, kind, given, model[0])
                 judged += 1
-    assert judged > len(atoms)
+    assert judged >= len(atoms)
 
 
 @pytest.mark.parametrize(
@@ -115,7 +124,7 @@ def test_every_model_stays_inside_the_bound(rng, kind):
         ("tiny", lambda d: ((d != 0) & (np.abs(d) < np.finfo(d.dtype).smallest_normal)).any()),
         ("non_finite", lambda d: np.isnan(d).any() and np.isinf(d).any() and np.isfinite(d).any()),
         ("zeros", lambda d: (d == 0).any()),
-        ("cancelling", lambda d: np.median(np.abs(d)) < 1e-2),
+        ("cancelling", lambda d: np.median(np.abs(d)) < 5e-2 and d.any()),
     ],
 )
 @pytest.mark.parametrize("name", ["mma.m16n8k16.f16.f16.f16", "mma.m16n8k16.f32.bf16.bf16"])

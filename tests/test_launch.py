@@ -71,7 +71,7 @@ def test_a_kernel_built_for_another_sub_group_size_says_so(project, need):
 )
 def test_argument_types(declaration, argument, accepted):
     try:
-        check_signature("k", f"void k({declaration}) {{}}", [argument])
+        check_signature("k", f"void k({declaration}) {{}}", [argument], shared_bytes=16)
     except Failure:
         assert not accepted
     else:

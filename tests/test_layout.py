@@ -139,6 +139,16 @@ def test_a_swizzle_undoes_itself(bits, base, shift):
     assert (swizzle(offsets) != offsets).any() == (bits > 0)
 
 
+def test_the_algebra_works_beneath_a_swizzle_and_takes_integers():
+    swizzled = composition(Swizzle(3, 3, 3), Layout((16, 64), (64, 1)))
+    assert tile(swizzled, (8, 8))((3, 2), (1, 5)) == swizzled(11, 42)
+    assert in_order(coalesce(swizzled)) == in_order(divide(swizzled, 4)) == in_order(swizzled)
+    assert divide(Layout(8), (4,))(((1, 1),)) == 5
+    assert Layout((4, 8)).expression("i", 2) == "(i + 2 * 4)"
+    with pytest.raises(TypeError, match="one tiler for the whole"):
+        product(Layout((2, 2)), (3, 4))
+
+
 def test_column_major_and_row_major():
     assert (Layout((8, 4), (1, 8)).offsets() == np.arange(32).reshape(4, 8).T).all()
     assert (Layout((8, 4), (4, 1)).offsets() == np.arange(32).reshape(8, 4)).all()

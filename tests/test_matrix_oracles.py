@@ -95,6 +95,18 @@ def test_shapes_that_do_not_fit_are_named():
         mma_bits(*[np.zeros((4, 8), np.float16)] * 3)
 
 
+@pytest.mark.parametrize("name", DTYPES)
+def test_the_default_bound_admits_the_default_model(rng, name):
+    a, b = rng.standard_normal((2, 64, 64)).astype(DTYPES[name])
+    c = rng.standard_normal((64, 64), np.float32)
+    assert_within(mma_bits(a, b, c, instruction="wgmma"), *mma_bound(a, b, c)[:2])
+
+
+def test_byte_order_does_not_matter(rng):
+    a = rng.standard_normal((8, 8), np.float32)
+    assert_exact(mma_bits(a.astype(">f4"), a, a.astype(">f4")), mma_bits(a, a, a))
+
+
 def test_a_bound_allows_flushing_only_when_asked():
     a, b, c = np.float16([[2.0**-20, 1]]), np.float16([[1024], [1]]), np.float32([[0]])
     flushed = np.float32([[1]])

@@ -43,6 +43,19 @@ def test_an_unrelated_run_is_left_alone(project):
     }
 
 
+def test_a_device_parameter_from_a_hook_is_left_alone(project):
+    project.write(
+        "test_theirs.py",
+        """
+        import sys
+        def pytest_generate_tests(metafunc): metafunc.parametrize("device", ["cpu", "meta"])
+        def test_a(device): assert "lanewise.plugin.runner" not in sys.modules
+        """,
+    )
+    run = project.pytest("-q")
+    assert (run.code, "2 passed" in run.output) == (0, True), run.output
+
+
 def test_another_plugins_fixtures_are_not_shadowed(project):
     project.write(
         "theirs.py",

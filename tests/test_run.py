@@ -16,7 +16,11 @@ def mixed(project):
         "test_mixed.py",
         """
         import pytest
-        def test_passes(device): pass
+        from lanewise import Kernel
+        def test_passes(device): device.launch(Kernel("k", cuda=""), threads=1)
+        def test_idles(device): pass
+        @pytest.mark.xfail(run=False)
+        def test_not_run(device): pass
         def test_raises(device): raise KeyError("oops")
         @pytest.fixture
         def broken(): raise OSError("in set-up")
@@ -40,13 +44,15 @@ def test_every_case_ends_with_a_result(mixed):
     assert (run.code, run.complete) == (1, True)
     assert {name: (case["status"], case.get("kind")) for name, case in run.cases.items()} == {
         "test_passes": ("pass", None),
+        "test_idles": ("pass", None),
+        "test_not_run": ("skip", None),
         "test_raises": ("fail", "error"),
         "test_setup": ("fail", "error"),
         "test_teardown": ("fail", "error"),
         "test_skips": ("skip", None),
         "test_expected": ("known", "mismatch"),
     }
-    assert run.cases["test_passes"]["execution"] is None  # it launched nothing, so it is evidence of nothing
+    assert run.cases["test_idles"]["execution"] is None  # it launched nothing, so it is evidence of nothing
 
 
 @pytest.mark.parametrize(
@@ -55,8 +61,11 @@ def test_every_case_ends_with_a_result(mixed):
         (["-k", "passes or expected"], 0, True, "ACCEPTED"),
         (["-k", "passes or expected", "--strict"], 1, True, "FAILED"),
         (["-k", "skips"], 6, True, "every case skipped, most with: needs sub-group size 64"),
+        (["-k", "idles or expected"], 6, True, "no case launched a kernel"),
+        (["--color", "no", "-k", "passes"], 0, True, "ACCEPTED"),
+        (["--log-format", "plain"], 4, False, "as --log-format=VALUE"),
         (["-k", "nothing"], 5, False, "no case was selected"),
-        (["-x"], 2, False, "INCOMPLETE: 2 of 6"),
+        (["-x"], 2, False, "INCOMPLETE: 4 of 8"),
         (["--device", "cdua"], 4, False, "did you mean 'cuda'"),
         (["--device", "host:16"], 4, False, "host:32, host:64"),
         (["--tier", "all"], 4, False, "invalid choice"),

@@ -9,6 +9,7 @@ from typing import Protocol
 
 from lanewise.build.batches import Batchable, build_arch, cut, join
 from lanewise.build.cache import Busy
+from lanewise.build.compilers import CompilerHung
 from lanewise.build.includes import included_digest
 from lanewise.capabilities import Capabilities
 from lanewise.errors import Failure, Kind, State, Unavailable
@@ -123,8 +124,11 @@ class Builder:
         try:
             module = Module(name, self._compile(name, unit, wait=wait))
         except Failure as failure:
-            if failure.kind is Kind.COMPILE and (half := len(sources) // 2):
-                return self._build(sources[:half], wait=wait) + self._build(sources[half:], wait=wait)
+            if failure.kind is Kind.COMPILE and len(sources) > 1:
+                # Halving would wait out a hung compiler once at each level.
+                size = 1 if isinstance(failure, CompilerHung) else -(-len(sources) // 2)
+                parts_of = (sources[start : start + size] for start in range(0, len(sources), size))
+                return [built for part in parts_of for built in self._build(part, wait=wait)]
             module = failure
         together = tuple(sources)
         return [Built(source, module, together) for source in sources]

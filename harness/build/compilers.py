@@ -12,6 +12,10 @@ from lanewise.runtime.interface import Listing, Unit
 from lanewise.runtime.service import BUILD_SECONDS, Service
 
 
+class CompilerHung(Failure):
+    """It missed its deadline."""
+
+
 class CompilerPool:
     def __init__(self, factory: str, toolchain: Path | None) -> None:
         self._factory = factory
@@ -76,4 +80,6 @@ class CompilerPool:
 
 def as_compile_failure(failure: Failure) -> Failure:
     """A compiler that crashes or hangs has failed to compile; `crash` and `timeout` speak of kernels."""
-    return Failure(Kind.COMPILE, failure.detail) if failure.kind in (Kind.CRASH, Kind.TIMEOUT) else failure
+    if failure.kind is Kind.TIMEOUT:
+        return CompilerHung(Kind.COMPILE, failure.detail)
+    return Failure(Kind.COMPILE, failure.detail) if failure.kind is Kind.CRASH else failure

@@ -12,7 +12,8 @@ from lanewise.arguments import Array
 if TYPE_CHECKING:
     from lanewise.runtime.call import Call
 
-POISON = 0xA5
+# Huge, or NaN, in every floating-point type. Were it near 0, a kernel that adds to its output would pass.
+POISON = 0xFE
 
 
 @dataclass(frozen=True)

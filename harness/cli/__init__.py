@@ -1,6 +1,7 @@
 """The `lanewise` command. Each sub-command imports what it needs only when it runs, so --help is instant."""
 
 import argparse
+import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -45,5 +46,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except (UsageError, Unavailable) as error:
         print(f"lanewise {options.command}: {error}", file=sys.stderr)
         return ExitCode.USAGE if isinstance(error, UsageError) else ExitCode.MISSING
+    except BrokenPipeError:  # the reader, such as `head`, has seen enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return ExitCode.INCOMPLETE
     except KeyboardInterrupt:
         return ExitCode.INCOMPLETE

@@ -9,7 +9,7 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-from lanewise.errors import unknown
+from lanewise.errors import UsageError, unknown
 from lanewise.options import RUN_OPTIONS
 
 _DOCUMENTED = {
@@ -17,9 +17,10 @@ _DOCUMENTED = {
     "-n": ("WORKERS", "run in this many processes, with pytest-xdist"),
 }
 # Others of pytest's that take a value, which would otherwise be read as a suite.
-_ALSO_VALUED = (
-    "-m -p -o -c -r -W --maxfail --junitxml --junit-xml --deselect --ignore --durations --tb --dist --tx --rootdir"
-)
+_ALSO_VALUED = """
+    -m -p -o -c -r -W --maxfail --junitxml --junit-xml --deselect --ignore --durations --tb --dist --tx --rootdir
+    --color --capture --basetemp --log-level --import-mode
+"""
 
 
 class _PassOn(argparse.Action):
@@ -52,7 +53,12 @@ def run_pytest(options: argparse.Namespace, *, build_for: str | None = None) -> 
     from lanewise.runtime.discovery import releases
 
     flags = [word for word in options.rest if word.startswith("-") and word != "--"]
-    suites, paths = split_targets([*options.targets, *(word for word in options.rest if not word.startswith("-"))])
+    try:
+        suites, paths = split_targets([*options.targets, *(word for word in options.rest if not word.startswith("-"))])
+    except UsageError as error:
+        if flags:
+            raise UsageError(f"{error}\nif that is an option's value, join them, as {flags[-1]}=VALUE") from None
+        raise
     if options.toolchain and not getattr(options, "prebuilt", None):
         find_toolchain(options.toolchain, Path.cwd(), releases())  # before pytest takes over the terminal
     options.out = options.out or f"lanewise-results/{time.strftime('%Y%m%d-%H%M%S')}-{os.getpid()}"

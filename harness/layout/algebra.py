@@ -1,12 +1,20 @@
 """Making layouts from layouts. Each function's docstring is the law that it keeps."""
 
-from collections.abc import Sequence
-from typing import overload
+from collections.abc import Callable, Sequence
+from typing import TypeVar, overload
 
 from lanewise.layout.core import Layout, Swizzle, SwizzledLayout, merged
 
-# A layout applies to the whole; a sequence gives one for each mode, an integer n standing for the layout n:1.
-Tiler = Layout | Sequence[Layout | int]
+# One layout applies to the whole, and a sequence gives one for each mode. An integer n stands for the layout n:1.
+Tiler = Layout | int | Sequence[Layout | int]
+AnyLayout = TypeVar("AnyLayout", Layout, SwizzledLayout)
+
+
+def _under_any_swizzle(layout: AnyLayout, operation: Callable[[Layout], Layout]) -> AnyLayout:
+    """A swizzle acts on offsets, so rearranging the coordinates goes on beneath it."""
+    if isinstance(layout, SwizzledLayout):
+        return SwizzledLayout(layout.swizzle, operation(layout.layout))
+    return operation(layout)
 
 
 def concatenate(*modes: Layout) -> Layout:
@@ -14,9 +22,9 @@ def concatenate(*modes: Layout) -> Layout:
     return Layout(tuple(mode.shape for mode in modes), tuple(mode.stride for mode in modes))
 
 
-def coalesce(layout: Layout) -> Layout:
+def coalesce(layout: AnyLayout) -> AnyLayout:
     """The flat layout with the fewest modes for which `result(i) == layout(i)`."""
-    return _flat(merged(layout._leaves()))
+    return _under_any_swizzle(layout, lambda plain: _flat(merged(plain._leaves())))
 
 
 @overload
@@ -30,6 +38,8 @@ def composition(outer: Layout | Swizzle | SwizzledLayout, inner: Tiler) -> Layou
 
     Raises ValueError where the modes do not divide each other, and so the result would break that law.
     """
+    if isinstance(inner, int):
+        inner = Layout(inner)
     if isinstance(outer, SwizzledLayout):
         return SwizzledLayout(outer.swizzle, composition(outer.layout, inner))
     if isinstance(outer, Swizzle):
@@ -58,39 +68,51 @@ def complement(layout: Layout, size: int = 1) -> Layout:
     return _flat(merged([*gaps, (-(-size // covered), covered)]))
 
 
-def divide(layout: Layout, tiler: Tiler) -> Layout:
-    """The same offsets, as (place in a tile, tile). With a tiler for each mode, each mode is split so."""
-    if not isinstance(tiler, Layout):
+def divide(layout: AnyLayout, tiler: Tiler) -> AnyLayout:
+    """The same offsets, as (place in a tile, tile). With a tiler for each mode, each mode is split so.
+
+    Where the tiler does not divide the layout, the last tile hangs over its end, and the caller must mask that part.
+    """
+    return _under_any_swizzle(layout, lambda plain: _divide(plain, tiler))
+
+
+def _divide(layout: Layout, tiler: Tiler) -> Layout:
+    if isinstance(tiler, Sequence):
         pairs, untouched = _by_mode(layout, tiler)
-        return concatenate(*(divide(mode, tile) for mode, tile in pairs), *untouched)
-    return composition(layout, concatenate(tiler, complement(tiler, layout.size)))
+        return concatenate(*(_divide(mode, tile) for mode, tile in pairs), *untouched)
+    whole = Layout(tiler) if isinstance(tiler, int) else tiler
+    return composition(layout, concatenate(whole, complement(whole, layout.size)))
 
 
-def product(layout: Layout, tiler: Tiler) -> Layout:
+def product(layout: Layout, tiler: Layout | int) -> Layout:
     """Copies of `layout` that do not overlap, arranged as `tiler` says: (place in a copy, copy)."""
-    if not isinstance(tiler, Layout):
-        pairs, untouched = _by_mode(layout, tiler)
-        return concatenate(*(product(mode, tile) for mode, tile in pairs), *untouched)
+    if isinstance(tiler, Sequence):
+        raise TypeError(
+            f"product takes one tiler for the whole, such as Layout({tuple(tiler)}); see also tile_to_shape"
+        )
+    whole = Layout(tiler) if isinstance(tiler, int) else tiler
     # Twice the room that is needed, so that the complement's last mode is one that can run on.
-    room = complement(layout, 2 * layout.cosize * (tiler.cosize + 1))
-    return concatenate(layout, composition(room, tiler))
+    return concatenate(layout, composition(complement(layout, 2 * layout.cosize * (whole.cosize + 1)), whole))
 
 
-def tile(layout: Layout, tiler: Sequence[Layout | int]) -> Layout:
+def tile(layout: AnyLayout, tiler: Sequence[Layout | int]) -> AnyLayout:
     """`divide`, regrouped as ((row, column, ...) in a tile, (row, column, ...) of the tile)."""
-    modes = list(divide(layout, tiler))
-    split, untouched = modes[: len(tiler)], modes[len(tiler) :]
-    return concatenate(concatenate(*(mode[0] for mode in split)), concatenate(*(mode[1] for mode in split), *untouched))
+
+    def regrouped(plain: Layout) -> Layout:
+        modes = list(_divide(plain, tiler))
+        split, untouched = modes[: len(tiler)], modes[len(tiler) :]
+        within, between = [mode[0] for mode in split], [mode[1] for mode in split]
+        return concatenate(concatenate(*within), concatenate(*between, *untouched))
+
+    return _under_any_swizzle(layout, regrouped)
 
 
-@overload
-def tile_to_shape(block: Layout, shape: Sequence[int]) -> Layout: ...
-@overload
-def tile_to_shape(block: SwizzledLayout, shape: Sequence[int]) -> SwizzledLayout: ...
-def tile_to_shape(block: Layout | SwizzledLayout, shape: Sequence[int]) -> Layout | SwizzledLayout:
+def tile_to_shape(block: AnyLayout, shape: Sequence[int]) -> AnyLayout:
     """Copies of `block`, one after another along the first mode and then the next, that fill `shape`."""
-    if isinstance(block, SwizzledLayout):
-        return SwizzledLayout(block.swizzle, tile_to_shape(block.layout, shape))
+    return _under_any_swizzle(block, lambda plain: _tile_to_shape(plain, shape))
+
+
+def _tile_to_shape(block: Layout, shape: Sequence[int]) -> Layout:
     if len(shape) != len(block) or any(extent % mode.size for extent, mode in zip(shape, block, strict=True)):
         raise ValueError(f"copies of {block} cannot fill the shape {tuple(shape)}")
     copies = product(block, Layout(tuple(extent // mode.size for extent, mode in zip(shape, block, strict=True))))[1]

@@ -5,7 +5,7 @@ import operator
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, final
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from lanewise.arguments import Array
 from lanewise.layout.tuples import Nested, compact_strides, congruent, flatten, product
 
 
+@final
 @dataclass(frozen=True, init=False)
 class Layout:
     """A shape and a stride, nested alike. A coordinate's offset is its dot product with the stride.
@@ -62,7 +63,8 @@ class Layout:
     def __call__(self, *coordinates: Any) -> Any:
         """The offset at one coordinate for each mode, or at one for the whole. Arrays broadcast."""
         if len(coordinates) == 1 and isinstance(coordinates[0], tuple):
-            return self(*coordinates[0])
+            (nested,) = coordinates
+            return sum(mode(each) for mode, each in zip(self._modes_for(nested), nested, strict=True))
         if len(coordinates) != 1:
             return sum(mode(each) for mode, each in zip(self._modes_for(coordinates), coordinates, strict=True))
         index = np.asarray(coordinates[0])
@@ -78,10 +80,12 @@ class Layout:
         """Every offset, in an array with one axis for each mode."""
         return np.asarray(self(*np.ix_(*(np.arange(mode.size) for mode in self))))
 
-    def expression(self, *coordinates: str) -> str:
+    def expression(self, *coordinates: str | int) -> str:
         """The offset as a C expression, safe beside any operator. The coordinates must be in range."""
         modes = [self] if len(coordinates) == 1 else self._modes_for(coordinates)
-        terms = [term for mode, each in zip(modes, coordinates, strict=True) for term in mode._terms(operand(each))]
+        terms = [
+            term for mode, each in zip(modes, coordinates, strict=True) for term in mode._terms(operand(str(each)))
+        ]
         return f"({' + '.join(terms)})" if len(terms) > 1 else operand(terms[0]) if terms else "0"
 
     def _terms(self, index: str) -> Iterator[str]:
@@ -133,6 +137,7 @@ class Swizzle:
         return ((1 << self.bits) - 1) << self.base
 
 
+@final
 @dataclass(frozen=True)
 class SwizzledLayout:
     """A layout whose offsets then pass through a swizzle. `composition(swizzle, layout)` makes one."""
@@ -161,7 +166,7 @@ class SwizzledLayout:
     def offsets(self) -> Array:
         return np.asarray(self.swizzle(self.layout.offsets()))
 
-    def expression(self, *coordinates: str) -> str:
+    def expression(self, *coordinates: str | int) -> str:
         return self.swizzle.expression(self.layout.expression(*coordinates))
 
 

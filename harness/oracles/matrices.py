@@ -8,10 +8,12 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from lanewise.arguments import Array
 
+FP8_SUM_BITS = 13  # all that tensor cores keep when they add fp8 products
+
 
 def checked_operands(a: ArrayLike, b: ArrayLike, c: ArrayLike) -> tuple[Array, Array, Array]:
     """The three as arrays, with their batch shapes broadcast."""
-    a, b, c = np.asarray(a), np.asarray(b), np.asarray(c)
+    a, b, c = (x.astype(x.dtype.newbyteorder("="), copy=False) for x in map(np.asarray, (a, b, c)))
     try:
         (m, k), n = a.shape[-2:], b.shape[-1]
         if b.shape[-2:] != (k, n) or c.shape[-2:] != (m, n) or 0 in (m, n, k):
@@ -63,11 +65,13 @@ def mma_bound(
     precision: int | None = None,
     accumulator: DTypeLike | None = None,
     flushes: bool = False,
+    tf32: bool = True,
 ) -> Bounded:
     """A B + C in higher precision, and how far from it any order of additions and any rounding can land.
 
     `accumulator` is the narrowest type that a partial sum passes through: by default that of `c`.
-    `precision` is the number of significant bits that the sums really keep: by default all of that type's.
+    `precision` is the number of significant bits that the sums really keep: by default all of that type's,
+    or at most 13 for fp8 operands. As for `mma_bits`, float32 `a` and `b` mean tf32, unless `tf32` is false.
     `flushes` lets any subnormal operand, product or sum count as zero.
     """
     a, b, c = checked_operands(a, b, c)
@@ -75,12 +79,15 @@ def mma_bound(
     wide = np.longdouble if c.dtype == np.float64 else np.float64
     # Each product may be cut once and each sum once, by under a unit in the last place of the sum of magnitudes.
     cuts = 2 * a.shape[-1]
-    unit = 2.0 ** (1 - (precision or int(limits.nmant) + 1))
+    unit = 2.0 ** (1 - (precision or min(int(limits.nmant) + 1, FP8_SUM_BITS if a.itemsize == 1 else 64)))
     growth = np.expm1(cuts * np.log1p(wide(unit) + np.finfo(wide).eps))
     with np.errstate(all="ignore"):
         expected = _with_specials(a.astype(wide), b.astype(wide)) + c.astype(wide)
         magnitudes = _magnitude(a, wide) @ _magnitude(b, wide) + _magnitude(c, wide)
     bound = growth * magnitudes + cuts * wide(unit) * wide(limits.smallest_normal)
+    if tf32 and a.dtype == np.float32 and any((np.isfinite(x) & (to_tf32(x) != x)).any() for x in (a, b)):
+        # PTX does not say how the bits beyond tf32's are dropped. Any way moves each factor by under 2^-10 of itself.
+        bound += ((1 + 2.0**-10) ** 2 - 1) * (1 + growth) * (_magnitude(a, wide) @ _magnitude(b, wide))
     where = magnitudes + bound < wide(limits.max)
     if flushes:
         lost_a, lost_b, lost_c = (_magnitude(x, wide) * _is_subnormal(x) for x in (a, b, c))

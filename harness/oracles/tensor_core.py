@@ -56,7 +56,7 @@ def mma_bits(a: ArrayLike, b: ArrayLike, c: ArrayLike, arch: str = "sm_90", inst
     Raises NoModel, a ValueError, for an architecture or type with no validated model.
     """
     a, b, c = checked_operands(a, b, c)
-    chip = arch.removesuffix("a")
+    chip = {"sm_90a": "sm_90", "sm_100a": "sm_100"}.get(arch, arch)
     if (adders := _ADDERS.get((chip, instruction))) is None:
         modelled = ", ".join(f"{name} on {where}" for where, name in _ADDERS)
         raise NoModel(f"there is no validated model of {instruction!r} on {arch!r}, only of {modelled}")

@@ -1,5 +1,5 @@
 """The pytest plugin. Every pytest run on the machine loads this file, so it imports next to nothing,
-touches nothing private to pytest, and wakes the rest only for a test that uses one of its fixtures.
+relies on nothing private to pytest, and wakes the rest only for a test that uses one of its fixtures.
 
 PYTEST_DONT_REWRITE: `lanewise run` has imported this before pytest starts.
 """
@@ -95,7 +95,9 @@ def pytest_configure(config: pytest.Config) -> None:
 @pytest.hookimpl(wrapper=True)
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> Generator[None]:
     yield  # so that the device comes last in an id
-    if OUR_DEVICE in metafunc.fixturenames:
+    # Another hook may just have made `device` a parameter. pytest has no public way to ask, so this asks gently.
+    replaced = any("device" in getattr(call, "params", ()) for call in getattr(metafunc, "_calls", ()))
+    if OUR_DEVICE in metafunc.fixturenames and not replaced:
         try:
             _runner(metafunc.config).parametrize(metafunc)
         except pytest.UsageError as error:

@@ -77,6 +77,8 @@ class Attempt:
         error = call.excinfo.value if call.excinfo else None
         if report.when == "call" and report.passed and self._built_in and not self._checked_something():
             self._fail(report, Failure(Kind.ERROR, "the case passed without launching and comparing anything"))
+        elif getattr(report, "wasxfail", "").startswith("[NOTRUN]"):
+            self._case = replace(self._case, status=Status.SKIP, reason=f"xfail: {report.wasxfail}")
         elif report.failed or (hasattr(report, "wasxfail") and report.skipped):
             self._fail(report, error)
         elif report.skipped and self._case.status is Status.PASS:
@@ -155,14 +157,10 @@ class Attempt:
             return replace(case, status=Status.SKIP, reason="the test's body was not run")
         if case.status is Status.SKIP or not device or not device._attempts:
             return case
-        emulated = device._capabilities.emulated or device._imitated
+        launched = Execution.EMULATED if device._capabilities.emulated or device._imitated else Execution.NATIVE
         return replace(
             case,
-            execution=Execution.COMPILED
-            if not device._launches
-            else Execution.EMULATED
-            if emulated
-            else Execution.NATIVE,
+            execution=launched if device._launches else Execution.COMPILED,
             compared=compared.elements - self._compared_before,
             imitated=sorted(device._imitated) or None,
         )

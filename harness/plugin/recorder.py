@@ -133,6 +133,8 @@ class Recorder:
             return ExitCode.MISSING, "\n".join([*unmet, f"NOT ACCEPTED: {self._settings.config.path} requires more"])
         if self._settings.command and not summary.statuses:
             return ExitCode.MISSING, "NOT RUN: no selected test uses Lanewise's device fixture"
+        if summary.statuses and not summary.any_kernel:
+            return ExitCode.MISSING, "NOT RUN: no case launched a kernel"
         return (
             ExitCode.ACCEPTED,
             f"ACCEPTED: {summary.statuses[Status.PASS]} passed, {summary.statuses[Status.KNOWN]} known",

@@ -28,7 +28,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 FORMAT = 1
-POISONS = (0xA5, 0x5A)  # an output that nothing wrote cannot be right under both
+POISONS = (0xFE, 0x01)  # an output that nothing wrote cannot be right under both
 
 
 class Verdict(NamedTuple):

@@ -44,6 +44,11 @@ class Summary:
         return self.statuses.total() == self.statuses[Status.SKIP] > 0
 
     @property
+    def any_kernel(self) -> bool:
+        """Whether any case got as far as building one."""
+        return any(row[execution] for row in self._rows.values() for execution in Execution)
+
+    @property
     def commonest_skip(self) -> str:
         return self._skips.most_common(1)[0][0][1]
 

@@ -1,5 +1,6 @@
 """The far side of a Worker: the only process in which a vendor library is loaded."""
 
+import ctypes
 import fcntl
 import os
 import pkgutil
@@ -41,6 +42,7 @@ class Host:
 
     def launch(self, name: str, launch: Launch) -> bytearray:
         self._hosted.launch(self._modules[name], launch)
+        ctypes.CDLL(None).fflush(None)
         return launch.memory
 
 

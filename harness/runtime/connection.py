@@ -79,6 +79,7 @@ class Connection:
             if failure.kind not in (Kind.LAUNCH, Kind.SUB_GROUP_SIZE):  # those two never started the kernel
                 self.distrust()
             raise
+        print(self._driver.printed(), end="")  # a kernel's printf, for pytest to capture
         return memory
 
     def distrust(self) -> None:

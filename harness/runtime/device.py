@@ -93,7 +93,7 @@ class Device:
         if isinstance(module := built.module, Failure):
             raise Failure(module.kind, module.detail)
         self._imitated.update(built.source.imitated)
-        check_signature(built.source.entry, built.source.body, arguments)
+        check_signature(built.source.entry, built.source.body, arguments, kernel._needs.shared_bytes)
 
         arena, needs = Arena(arguments), kernel._needs
         launch = Launch(

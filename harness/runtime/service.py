@@ -35,6 +35,9 @@ class Service:
         assert self._worker is not None
         return self._worker.call(method, *arguments, doing=doing, seconds=seconds)
 
+    def printed(self) -> str:
+        return self._worker.printed() if self._worker else ""
+
     def kill(self) -> None:
         """End a call that another thread is waiting for."""
         if worker := self._worker:

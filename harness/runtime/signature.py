@@ -38,12 +38,14 @@ class Parameter:
     local: bool  # OpenCL's dynamic shared memory, which the driver passes
 
 
-def check_signature(entry: str, text: str, arguments: Sequence[Argument]) -> None:
+def check_signature(entry: str, text: str, arguments: Sequence[Argument], shared_bytes: int) -> None:
     declared = _parameters(entry, text)
     if declared is None:
         return
-    if any(parameter.local for parameter in declared[:-1]):
-        raise Failure(Kind.LAUNCH, f"{entry} may have one `local` parameter, as its last; shared_bytes= sizes it")
+    if any(parameter.local for parameter in (declared[:-1] if shared_bytes else declared)):
+        raise Failure(
+            Kind.LAUNCH, f"{entry} may have one `local` parameter, as its last, and shared_bytes= must size it"
+        )
     parameters = [parameter for parameter in declared if not parameter.local]
     if len(parameters) != len(arguments):
         raise wrong_count(entry, len(parameters), len(arguments))

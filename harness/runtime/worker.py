@@ -2,16 +2,19 @@
 
 import contextlib
 import os
+import re
 import signal
 import subprocess
 import sys
 import tempfile
+import time
 from multiprocessing.connection import Pipe
 from typing import Any
 
 from lanewise.errors import Failure, Kind
 
 _OUTPUT_KEPT = 4000
+_OUTPUT_STORED = 1 << 24
 
 
 class Worker:
@@ -20,7 +23,7 @@ class Worker:
     def __init__(self) -> None:
         self._connection, theirs = Pipe()
         lifeline, self._lifeline = os.pipe()
-        self._output = tempfile.TemporaryFile()  # noqa: SIM115 (closed in close)
+        self._output = tempfile.TemporaryFile("a+b")  # noqa: SIM115 (closed in close)
         descriptors = (theirs.fileno(), lifeline)
         self._process = subprocess.Popen(
             [sys.executable, "-P", "-m", "lanewise.runtime.child", *map(str, descriptors)],
@@ -39,15 +42,15 @@ class Worker:
 
     def call(self, method: str, *arguments: object, doing: str, seconds: float) -> Any:
         """Call a method of the hosted object. A crash or a missed deadline ends the worker, and raises."""
-        output_start = os.fstat(self._output.fileno()).st_size
+        os.ftruncate(self._output.fileno(), 0)
         try:
             self._connection.send((method, arguments))
-            if not self._connection.poll(seconds):
+            if not self._answers_within(seconds):
                 self.kill()
                 raise Failure(Kind.TIMEOUT, f"{doing} took more than {seconds:g} s, and was stopped")
             result, error = self._connection.recv()
         except (EOFError, OSError):
-            raise Failure(Kind.CRASH, f"{doing} {self._cause_of_death(output_start)}") from None
+            raise Failure(Kind.CRASH, f"{doing} {self._cause_of_death()}") from None
         except Failure:
             raise
         except BaseException:  # interrupted: the late answer must not be taken for the next call's
@@ -56,6 +59,13 @@ class Worker:
         if error is not None:
             raise error
         return result
+
+    def printed(self) -> str:
+        """The end of what the last call wrote to stdout and stderr."""
+        size = os.fstat(self._output.fileno()).st_size
+        text = os.pread(self._output.fileno(), _OUTPUT_KEPT, max(0, size - _OUTPUT_KEPT)).decode(errors="replace")
+        # Intel's runtime asks this on any fault in its process, a kernel's own wild write included.
+        return re.sub(r"PLEASE submit a bug report.*\n?", "", text)
 
     def kill(self) -> None:
         if self._process.returncode is None:
@@ -70,12 +80,19 @@ class Worker:
         self._output.close()
         os.close(self._lifeline)
 
-    def _cause_of_death(self, output_start: int) -> str:
+    def _answers_within(self, seconds: float) -> bool:
+        deadline = time.monotonic() + seconds
+        while not self._connection.poll(min(0.5, max(0, deadline - time.monotonic()))):
+            if time.monotonic() >= deadline:
+                return False
+            if os.fstat(self._output.fileno()).st_size > _OUTPUT_STORED:  # a kernel that prints in a loop
+                os.ftruncate(self._output.fileno(), 0)
+        return True
+
+    def _cause_of_death(self) -> str:
         with contextlib.suppress(subprocess.TimeoutExpired):
             self._process.wait(5)
         self.kill()
         code = self._process.returncode or 0
         how = f"signal {-code} ({signal.strsignal(-code)})" if code < 0 else f"exit code {code}"
-        size = os.fstat(self._output.fileno()).st_size
-        output = os.pread(self._output.fileno(), _OUTPUT_KEPT, max(output_start, size - _OUTPUT_KEPT))
-        return f"ended its process with {how}\n{output.decode(errors='replace')}".strip()
+        return f"ended its process with {how}\n{self.printed()}".strip()

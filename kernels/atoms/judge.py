@@ -13,7 +13,8 @@ from lanewise.kernels.atoms.record import Atom
 from lanewise.kernels.inputs.matrices import EXACT_KINDS, Operands, hot_k
 from lanewise.kernels.types import TF32
 from lanewise.oracles.gemm import Epilogue
-from lanewise.oracles.matrices import Bounded, exact_product, mma_bound, to_tf32
+from lanewise.oracles.matrices import Bounded, exact_product, mma_bound
+from lanewise.oracles.tensor_core import fma_chain
 
 
 def judge(atom: Atom, chip: str, kind: str, operands: Operands, d: Array) -> None:
@@ -28,7 +29,10 @@ def judge(atom: Atom, chip: str, kind: str, operands: Operands, d: Array) -> Non
         return
     expected, bound, where = _bounded(atom, *operands)
     check_bound(d, expected, bound, where=where, locate=locate(expected))
-    if model := predict(atom, chip, *operands):
+    if kind == "one_product":  # which leaves no order open, so PTX fixes every bit
+        fused = fma_chain(*operands, atom.rounding)
+        check_bits(d, fused, locate=locate(fused))
+    elif (model := predict(atom, chip, *operands)) and model[1].any():
         check_bits(d, model[0], where=model[1], locate=locate(model[0]), kind=Kind.DRIFT)
 
 
@@ -45,7 +49,7 @@ def judge_gemm(atom: Atom, chip: str, kind: str, operands: Operands, epilogue: E
         return
     expected, bound, where = epilogue.bounded(_bounded(atom, a, b, np.zeros_like(c)), c)
     check_bound(d, expected, bound, where=where, locate=locate(expected))
-    if model := predict_chain(atom, chip, a, b):
+    if (model := predict_chain(atom, chip, a, b)) and model[1].any():
         predicted = epilogue.apply(model[0], c)
         # Every dialect defines fma to the last bit. No vendor promises that of a tensor core.
         miss = Kind.MISMATCH if atom.family == "fma" else Kind.DRIFT
@@ -64,12 +68,9 @@ def _check_exact(d: Array, expected: Array, locate: Callable[[Array], Locate]) -
 
 def _bounded(atom: Atom, a: Array, b: Array, c: Array) -> Bounded:
     narrowest = min(atom.c, atom.d, key=lambda type: type.bits)
-    bounded = mma_bound(a, b, c, precision=atom.precision, accumulator=narrowest.dtype, flushes=atom.flushes)
-    if atom.a is TF32 and any((np.isfinite(x) & (to_tf32(x) != x)).any() for x in (a, b)):
-        # PTX does not say how the bits beyond tf32's are dropped. Any way moves each factor by under a unit.
-        dropped = ((1 + 2.0 ** (1 - TF32.precision)) ** 2 - 1) * (np.abs(a) @ np.abs(b))
-        return bounded._replace(bound=bounded.bound + dropped)
-    return bounded
+    return mma_bound(
+        a, b, c, precision=atom.precision, accumulator=narrowest.dtype, flushes=atom.flushes, tf32=atom.a is TF32
+    )
 
 
 def _whereabouts(atom: Atom, kind: str, index: Index) -> str:
@@ -77,7 +78,7 @@ def _whereabouts(atom: Atom, kind: str, index: Index) -> str:
     place = atom.element("d", block, row, column)
     if kind == "one_hot":
         k = hot_k(problem, row, atom.k)
-        place += f", which is {atom.element('a', block, row, k)} times {atom.element('b', block, k, column)}"
+        place += f", from {atom.element('a', block, row, k)} and {atom.element('b', block, k, column)}"
     return place
 
 

@@ -48,5 +48,5 @@ def _expansion(atom: Atom, sm: int) -> str | None:
     if sm >= 100 and atom.family == "mma" and atom.a.is_integer and atom.m == 8:
         return r"IMMA\.16\d+\..*"
     if sm >= 100 and atom.a is F64 and atom.m == 16:
-        return r"DMMA\.8x?8x?4.*"
+        return r"DMMA\.8x?8x?4" + rf"\.{atom.rounding.upper()}" * (atom.rounding != "rn")
     return None

@@ -119,7 +119,8 @@ def wide(problem: Problem) -> Operands:
 
 def cancelling(problem: Problem) -> Operands:
     """C undoes the products, or in every other row they undo each other, which leaves the bits that were cut."""
-    a, b, _ = problem.each(lambda type, shape: problem.with_exponents(type, shape, -4, 2))
+    least = -14 if problem.atom.a.bits == 8 else -4  # short significands must lie further apart to be cut
+    a, b, _ = problem.each(lambda type, shape: problem.with_exponents(type, shape, least, 3))
     first, second = problem.rng.permutation(problem.k)[: problem.k // 2 * 2].reshape(2, -1)[:, 1:]
     b[..., second, :] = b[..., first, :]
     a[..., ::2, second] = -a[..., ::2, first]
@@ -182,6 +183,12 @@ def huge(problem: Problem) -> Operands:
     return a, b, c
 
 
+def one_product(problem: Problem) -> Operands:
+    """Each row of A has one element that is not 0, so that a result shows the rounding alone."""
+    a, b, c = ordinary(problem)
+    return a * (one_hot(problem)[0] != 0), b, c
+
+
 def unrounded(problem: Problem) -> Operands:
     """float32 where tf32 is due."""
     return problem.each(lambda type, shape: problem.rng.standard_normal(shape, np.float32))
@@ -190,11 +197,26 @@ def unrounded(problem: Problem) -> Operands:
 EXACT_KINDS = ("exact", "one_hot", "at_the_limits")
 KINDS: dict[str, Callable[[Problem], Operands]] = {
     kind.__name__: kind
-    for kind in (exact, one_hot, at_the_limits, ordinary, wide, cancelling, tiny, zeros, non_finite, huge, unrounded)
+    for kind in (
+        exact,
+        one_hot,
+        at_the_limits,
+        ordinary,
+        wide,
+        cancelling,
+        tiny,
+        zeros,
+        non_finite,
+        huge,
+        one_product,
+        unrounded,
+    )
 }
 
 
 def suits(kind: str, atom: Atom) -> bool:
     if atom.c.is_integer:
         return kind in EXACT_KINDS
+    if kind == "one_product":
+        return atom.vendor == "nvidia" and atom.a.bits == 64
     return kind != "at_the_limits" and (kind != "unrounded" or atom.a is TF32)

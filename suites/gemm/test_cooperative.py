@@ -19,12 +19,12 @@ from lanewise.kernels.memory import SHARED_LIMITS_KIB
 from lanewise.kernels.types import F16, F32, F64, S8
 
 AXES = {
-    "shape": ("64x64x64", "88x20x12", "67x13x11", "100x72x150", "1x33x1"),
+    "shape": ("64x64x64", "88x20x12", "67x13x11", "100x72x150"),
     "tiling": ("1x1", "2x2", "4x2", "2x4"),
     "orders": ["".join(orders) for orders in product("rc", repeat=3)],
     "shared": ("plain", "padded", "swizzled", "blocks"),
     "copy_bits": (8, 32, 64, 128),  # or one element, if that is wider
-    "alpha_beta": ("1,0", "1,1", "0,1", "2,-3"),
+    "alpha_beta": ("1,0", "1,1", "2,-3"),  # an alpha of 0 would hide all that it met
     "scalars": ("constant", "argument"),
     "transform": ("none", "load", "store", "both"),
     "c_in": ("registers", "shared"),
@@ -67,6 +67,19 @@ INPUTS = {"inputs": ("exact", "ordinary"), "where": lambda case: suits(case.inpu
 )
 def test_pairwise(device, rng, case):
     gemm.check_gemm(device, rng, case.kernel, case.inputs)
+
+
+@cases(
+    gemm.cooperative,
+    points=[{"shape": "67x13x11", "alpha_beta": scale} for scale in ("0,0", "0,1", "0,-3")] + [{"shape": "1x33x1"}],
+    atom=[ATOMS["mma.m16n8k16.f32.f16.f16"], *(atom for atom in PLAIN if atom.a in (F32, S8) and atom.lanes >= 32)],
+    scalars=AXES["scalars"],
+    smoke=lambda case: False,
+    standard=lambda case: case.atom.lanes == 32 and (case.atom.a is not S8 or case.scalars == "argument"),
+)
+def test_degenerate(device, rng, case):
+    """No product at all, or hardly one."""
+    gemm.check_gemm(device, rng, case.kernel, "exact")
 
 
 @cases(

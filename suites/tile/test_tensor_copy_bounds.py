@@ -7,6 +7,7 @@ Nor that a store stops within 16 bytes: Hopper's writes on to the end of the pie
 (triton-lang/triton#11583). So that piece's tail may hold the tile's elements, or what it held before.
 """
 
+import itertools
 from dataclasses import replace
 
 import numpy as np
@@ -43,11 +44,14 @@ def test_load(device, rng, case):
     type=TYPES,
     place=PLACES,
     rows_end=("whole", "ragged"),
+    where=lambda case: case.rows_end == "whole" or case.place in ("right", "corner", "covering"),
     smoke=at_the_corner,
 )
 def test_store(device, rng, case):
-    view, _ = draw(rng, case)
-    (rows, columns), piece = view.bounds, 16 // case.type.dtype.itemsize
+    piece = 16 // case.type.dtype.itemsize
+    views = (draw(rng, case)[0] for _ in itertools.count())
+    view = next(view for view in views if case.rows_end == "whole" or view.bounds[1] % piece)
+    rows, columns = view.bounds
     whole = replace(view, bounds=(rows, columns + -columns % piece))
     width = whole.bounds[1] if case.rows_end == "whole" else columns
     matrix, stored = random_bits(rng, case.type, whole.bounds), random_bits(rng, case.type, SHAPE)

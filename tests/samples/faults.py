@@ -6,7 +6,7 @@ import pytest
 from lanewise import Kernel, Out, assert_exact, assert_within
 
 X = np.arange(32, dtype=np.int32)
-POISON = np.full(32, 0xA5A5A5A5, np.uint32).view(np.int32)
+POISON = np.full(32, 0xFEFEFEFE, np.uint32).view(np.int32)
 
 
 def kernel(statement, opencl=None, parameters="GLOBAL const int* x, GLOBAL int* y", defines=""):
@@ -64,6 +64,16 @@ def test_leaves_the_poison(device):
 
 
 def test_leaves_poison_within_the_bound(device):
-    zeros = kernel("if (i != 7) y[i] = 0;", parameters="GLOBAL float* y")
-    (y,) = device.launch(zeros, Out(32, np.float32), threads=32)
-    assert_within(y, np.zeros(32), 1e-9)
+    (y,) = device.launch(FAULTS["unwritten"][0], POISON, Out(32, np.int32), threads=32)
+    assert_within(y, POISON + 1, 2)
+
+
+def test_adds_to_the_poison(device):
+    adding = kernel("y[i] += 1.0f;", parameters="GLOBAL float* y")
+    (y,) = device.launch(adding, Out(32, np.float32), threads=32)
+    assert_within(y.astype(np.float64), np.ones(32), 1e-3)
+
+
+def test_prints(device):
+    device.launch(kernel('if (i == 3) printf("lane %d speaks\\n", x[i]);'), X, Out(32, np.int32), threads=32)
+    pytest.fail("to show what was printed")

@@ -15,7 +15,7 @@ ADD = Kernel(
     "  y[threadIdx.x] = x[threadIdx.x] + step + 64 * (WRONG && threadIdx.x == 5); }",
 )
 SPILL = Kernel("k", cuda=BUGGY + "__global__ void k(int* y) { y[WRONG] = 1; }")
-SKIP = Kernel("k", cuda=BUGGY + "__global__ void k(int* y) { if (!WRONG) *y = 0xA5A5A5A5; }")
+SKIP = Kernel("k", cuda=BUGGY + "__global__ void k(int* y) { if (!WRONG) *y = 0xFEFEFEFE; }")
 COUNT = Kernel("k", cuda="__global__ void k(int* y) { static int launches; *y = launches++; }")
 X = np.arange(0x3F80, 0x3FA0, dtype=np.uint16)
 RUNS = itertools.count()
@@ -49,7 +49,7 @@ def test_overrun(device):
 
 
 def test_unwritten_poison(device):
-    assert_exact(*device.launch(SKIP, Out(1, np.uint32), threads=1), np.uint32(0xA5A5A5A5))
+    assert_exact(*device.launch(SKIP, Out(1, np.uint32), threads=1), np.uint32(0xFEFEFEFE))
 
 
 @pytest.mark.parametrize("turn", ["first", "second"])
