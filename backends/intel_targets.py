@@ -2,7 +2,8 @@
 
 from lanewise.capabilities import Capabilities
 
-_SUB_GROUPS = {"shuffle", "ballot", "lane_mask", "vote", "reduce", "scan", "block_io", "shared_block_io"}
+# Not shared_block_io: ocloc 22.43 neither defines that extension's macro nor declares its builtins.
+_SUB_GROUPS = {"shuffle", "ballot", "lane_mask", "vote", "reduce", "scan", "block_io"}
 
 
 def _gpu(arch: str, sizes: tuple[int, ...], shared_kib: int, types: set[str], matrix: set[str]) -> Capabilities:
