@@ -16,7 +16,7 @@ from lanewise.kernels.inputs.matrices import KINDS, Problem, exact
 from lanewise.kernels.mma import chip
 from lanewise.kernels.storage import Stored
 from lanewise.kernels.template import Template
-from lanewise.kernels.types import F16, F32, Type
+from lanewise.kernels.types import BF16, F16, F32, Type
 from lanewise.layout import Layout, Swizzle, SwizzledLayout, composition, tile_to_shape
 from lanewise.oracles.gemm import Epilogue
 from lanewise.runtime.device import Device
@@ -116,7 +116,7 @@ def cooperative(
         tiles[name] = _SharedOperand(layout, end, elements)
         end += elements * type.dtype.itemsize * (1 if name == "c" else stages)
     alpha, beta = map(int, alpha_beta.split(","))
-    arithmetic = F32 if atom.c is F16 else atom.c
+    arithmetic = F32 if atom.c in (F16, BF16) else atom.c
     return GemmKernel(
         "gemm/cooperative",
         atom,

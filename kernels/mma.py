@@ -40,7 +40,7 @@ class AtomKernel(Template):
     def operands(self, rng: np.random.Generator, kind: str, outputs: int) -> Operands:
         """Enough problems of one kind for that many outputs, and for one-hot rows to reach every k."""
         atom = self.atom
-        problems = atom.k if kind == "one_hot" else 2 * -(-outputs // (2 * atom.blocks * atom.m * atom.n))
+        problems = max(2, atom.k) if kind == "one_hot" else 2 * -(-outputs // (2 * atom.blocks * atom.m * atom.n))
         a, b, c = KINDS[kind](Problem(rng, atom, atom.m, atom.n, atom.k, (problems, atom.blocks)))
         return a, b, self._admissible(c)
 

@@ -18,6 +18,7 @@
 #include "lanewise_intrinsics.h"
 #if LANEWISE_HIP
 #include "cuda_fp16.h"  // hiprtc has __half built in
+#include "lanewise_amd_matrix.h"
 #endif
 
 // After the system's headers, which use this word as an attribute's name.

@@ -34,12 +34,12 @@ def with_layouts(atom: Atom) -> dict[str, Any]:
 
 
 def listing(atoms: Sequence[Atom]) -> Iterator[str]:
-    rows = [(atom.name, atom.vendor, atom.min_arch or "", atom.min_compiler or "") for atom in atoms]
+    rows = [(atom.name, atom.vendor, _chips(atom), atom.min_compiler or "") for atom in atoms]
     return table([("name", "vendor", "from", "compiler"), *rows], text_columns=4)
 
 
 def drawing(atom: Atom) -> Iterator[str]:
-    needs = "".join(f", {each}" for each in (atom.min_arch, atom.min_compiler) if each)
+    needs = "".join(f", {each}" for each in (_chips(atom), atom.min_compiler) if each)
     yield f"{atom.name}: {atom.instruction} ({atom.threads} lanes{needs})"
     if not atom.fragments:
         yield "The vendor leaves its layouts unspecified."
@@ -53,6 +53,10 @@ def drawing(atom: Atom) -> Iterator[str]:
             yield "\nD is laid out as C is."
         else:
             yield from _grid(name.upper(), fragment)
+
+
+def _chips(atom: Atom) -> str:
+    return atom.min_arch or " ".join(atom.hardware.archs)
 
 
 def _grid(name: str, fragment: Fragment) -> Iterator[str]:

@@ -19,6 +19,7 @@ class Fragment:
     type: Type
     shape: tuple[int, int, int]  # blocks, rows, columns
     layout: Layout  # from (lane, value) to the element's place in row-major order
+    packed: bool = field(default=True, repr=False)  # or else each value has the low bits of a register to itself
 
     @property
     def values(self) -> int:
@@ -28,7 +29,7 @@ class Fragment:
     @property
     def per_register(self) -> int:
         """Values are packed in order, from the low bits up."""
-        return max(1, 32 // self.type.bits)
+        return max(1, 32 // self.type.bits) if self.packed else 1
 
     @property
     def registers(self) -> int:
@@ -92,6 +93,7 @@ class Atom:
     layouts: tuple[Layout | None, Layout | None, Layout | None, Layout | None] = (None, None, None, None)
     sub_groups: int = 1  # that issue it together
     blocks: int = 1  # separate products that it computes
+    packs_sums: bool = True  # whether 16-bit elements of C and D go two to a register
     product: str = "multiply"  # or, between bits, "and" or "xor"
     saturates: bool = False
     rounding: str = "rn"  # where the instruction lets one choose
@@ -119,15 +121,19 @@ class Atom:
 
     @property
     def precision(self) -> int:
-        """The significant bits that every partial sum keeps. Tensor cores keep few when they add fp8 products."""
-        return min(self.c.precision, self.d.precision, 13 if self.a.bits == 8 else 53)
+        """The significant bits that every partial sum keeps. NVIDIA's keep few when they add fp8 products."""
+        return min(self.c.precision, self.d.precision, 13 if (self.vendor, self.a.bits) == ("nvidia", 8) else 53)
 
     @cached_property
     def fragments(self) -> dict[str, Fragment]:
         """Those of "a", "b", "c" and "d" that have a layout."""
         shapes = (self.m, self.k), (self.k, self.n), (self.m, self.n), (self.m, self.n)
         operands = zip("abcd", (self.a, self.b, self.c, self.d), shapes, self.layouts, strict=True)
-        return {name: Fragment(type, (self.blocks, *shape), layout) for name, type, shape, layout in operands if layout}
+        return {
+            name: Fragment(type, (self.blocks, *shape), layout, packed=self.packs_sums or name in "ab")
+            for name, type, shape, layout in operands
+            if layout
+        }
 
     @cached_property
     def needs(self) -> Needs:
