@@ -1,6 +1,6 @@
 """The built-in back ends. Only the modules that these records name import a vendor's library."""
 
-from lanewise.backends import hardware, host_targets, intel_targets, nvidia_targets, releases
+from lanewise.backends import amd_targets, hardware, host_targets, intel_targets, nvidia_targets, releases
 from lanewise.runtime.interface import Backend
 
 CUDA = Backend(
@@ -20,6 +20,7 @@ HIP = Backend(
     compiler="lanewise.backends.hiprtc:Hiprtc",
     selectors=r"\d+",
     visible_gpu=lambda: "hip" if hardware.amd_visible() else None,
+    targets=amd_targets.targets,
     optimiser_off=("-O0",),
     launcher="lanewise.backends.launchers.with_cupy",
 )

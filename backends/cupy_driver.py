@@ -10,7 +10,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from lanewise.backends import nvidia_targets, tensor_map
+from lanewise.backends import amd_code_object, amd_targets, nvidia_targets, tensor_map
 from lanewise.capabilities import Capabilities
 from lanewise.errors import Failure, Kind, State, Unavailable
 from lanewise.runtime.interface import Launch, PendingTensorMap
@@ -169,19 +169,24 @@ class HipDriver(CupyDriver):
 
     def describe(self) -> Capabilities:
         properties = self._properties
-        return Capabilities(
-            backend="hip",
-            arch=properties["gcnArchName"].decode().partition(":")[0],
+        return replace(
+            amd_targets.capabilities(properties["gcnArchName"].decode().partition(":")[0]),  # gfx942:sramecc+:xnack-
             model=properties["name"].decode(),
-            dialects=("hip",),
             sub_group_sizes=(properties["warpSize"],),
             shared_bytes=properties["sharedMemPerBlock"],
             group_size=properties["maxThreadsPerBlock"],
-            types=frozenset({"f16", "f64", "long"}),
-            features=frozenset({"shuffle", "ballot", "vote", "lane_mask", "match"}),
-            gpu=True,
             driver=f"HIP {self._runtime.driverGetVersion()}, CuPy {importlib.import_module('cupy').__version__}",
         )
+
+    def load(self, module: bytes) -> Any:
+        # The bytes go with the handle, since HIP may read them as late as the first launch.
+        return super().load(module), amd_code_object.kernels(module), module
+
+    def launch(self, loaded: Any, launch: Launch) -> None:
+        handle, kernels, _ = loaded
+        if kernel := kernels.get(launch.entry):
+            kernel.require_fit(launch.entry, self.describe(), launch.shared_bytes)
+        super().launch(handle, launch)
 
     def _prepare(self, function: Any, launch: Launch) -> None:
         """HIP needs no opting in to shared memory, and cannot be asked about parameters."""

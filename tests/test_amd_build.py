@@ -1,0 +1,88 @@
+"""Building for AMD's targets, with the real hiprtc and no GPU."""
+
+import os
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+from lanewise import Kernel
+from lanewise.backends import amd_code_object, amd_targets
+from lanewise.build.offline import OfflineTarget
+from lanewise.errors import Failure, Kind, Unavailable
+from lanewise.kernels import memory, mma
+from lanewise.kernels.atoms import ATOMS
+from lanewise.runtime.discovery import static_target
+from lanewise.runtime.setup import Setup
+
+WAVES = {"gfx90a": 64, "gfx942": 64, "gfx1100": 32, "gfx1201": 32}
+ROCM = Path(os.environ.get("ROCM_PATH") or Path(__file__).parents[1] / ".tools" / "rocm").resolve()
+
+
+def open_target(name):
+    return OfflineTarget(name, *static_target(name), Setup(toolchain=ROCM))
+
+
+@pytest.fixture(scope="module")
+def targets(lacking):
+    try:
+        opened = {name: open_target(name) for name in WAVES}
+    except Unavailable as problem:
+        lacking(f"{problem.cause}; run ci/install-rocm")
+    yield opened
+    for target in opened.values():
+        target.close()
+
+
+@pytest.mark.parametrize(
+    ("name", "instruction"),
+    [
+        ("gfx90a.mfma_f32_4x4x4bf16_1k", "v_mfma_f32_4x4x4bf16_1k"),
+        ("gfx942.mfma_f32_4x4x4_16b_bf16", "v_mfma_f32_4x4x4_16b_bf16"),
+        ("gfx1100.wmma_i32_16x16x16_iu8.u8.s8", "v_wmma_i32_16x16x16_iu8 neg_lo:[0,1,0]"),
+        ("gfx1201.wmma_i32_16x16x32_iu4.s4.u4.clamp", "v_wmma_i32_16x16x32_iu4 neg_lo:[1,0,0] clamp"),
+    ],
+)
+def test_an_instruction_is_found_with_its_modifiers(targets, name, instruction):
+    assert targets[name.partition(".")[0]].build(mma.FromRegisters(ATOMS[name]), []) == f"found: {instruction}"
+
+
+@pytest.mark.parametrize(
+    ("name", "change"),
+    [
+        ("gfx942.mfma_f32_16x16x32_fp8_fp8", {"builtin": "mfma_f32_16x16x32_fp8_bf8"}),
+        ("gfx1100.wmma_i32_16x16x16_iu8.u8.u8", {"saturates": True}),
+    ],
+)
+def test_another_instruction_in_its_place_fails(targets, name, change):
+    with pytest.raises(Failure, match="the machine code has no v_"):
+        targets[name.partition(".")[0]].build(mma.FromRegisters(replace(ATOMS[name], name="impostor", **change)), [])
+
+
+@pytest.mark.parametrize(("arch", "wave"), WAVES.items())
+def test_the_code_object_has_the_wave_size_and_shared_memory_that_were_asked_for(targets, arch, wave):
+    kernel = memory.barriers(static_kib=24, dynamic_kib=8, threads=128, size=wave)
+    built = amd_code_object.kernels(targets[arch].builder.build(kernel).module.content)[kernel.name]
+    assert (built.sub_group_size, built.static_shared_bytes) == (wave, 24 << 10)
+    with pytest.raises(Failure, match="24576 bytes of static and 0 of dynamic"):
+        built.require_fit(kernel.name, replace(amd_targets.capabilities(arch), shared_bytes=16 << 10))
+
+
+def test_a_kernel_built_for_the_other_wave_size_fails(targets):
+    kernel = Kernel("k", hip='extern "C" __global__ void k() {}', sub_group_size=32, options="-mwavefrontsize64")
+    with pytest.raises(Failure, match="built for waves of 64, but HIP runs gfx1100 with 32") as caught:
+        targets["gfx1100"].build(kernel, [])
+    assert caught.value.kind is Kind.SUB_GROUP_SIZE
+
+
+def test_a_chip_that_hiprtc_does_not_know_is_refused_before_it_can_crash(targets):
+    if "gfx950" in targets["gfx942"].capabilities.compiler.archs:
+        pytest.skip("this hiprtc builds for gfx950")
+    with pytest.raises(Unavailable) as caught:
+        open_target("gfx950")
+    assert caught.value.cause.endswith("but not gfx950")
+
+
+def test_other_bytes_are_not_taken_for_a_code_object():
+    with pytest.raises(Failure, match="not an AMD code object"):
+        amd_code_object.kernels(b"BC\xc0\xde")

@@ -1,0 +1,151 @@
+"""The `hip` device through CuPy's real ROCm wheel and the real hiprtc, on a stand-in for the HIP runtime.
+
+This checks the calls that the adapter makes, and what it makes of errors. It says nothing of AMD's runtime or GPUs.
+"""
+
+import os
+import re
+import subprocess
+from collections import defaultdict
+from pathlib import Path
+
+import pytest
+
+TOOLS = Path(__file__).parents[1] / ".tools"
+ROCM = Path(os.environ.get("ROCM_PATH") or TOOLS / "rocm")
+WHEEL = TOOLS / "cupy-rocm"
+
+# The offsets are those of hipDeviceProp_tR0600. A launch plays the kernel `add` below, whatever was compiled.
+RUNTIME = r"""
+#include <stdlib.h>
+#include <string.h>
+static int faulted;
+int hipGetDeviceCount(int* count) { *count = atoi(getenv("STAND_IN_GPUS")); return *count ? 0 : 100; }
+int hipGetDevice(int* index) { return *index = 0; }
+int hipSetDevice(int index) { return 0; }
+int hipGetLastError(void) { return 0; }
+int hipRuntimeGetVersion(int* version) { *version = 70000000; return 0; }
+int hipDriverGetVersion(int* version) { *version = 70000000; return 0; }
+const char* hipGetErrorName(int status) { return status == 700 ? "hipErrorIllegalAddress" : "hipErrorOther"; }
+const char* hipGetErrorString(int status) { return "from the stand-in"; }
+int hipGetDevicePropertiesR0600(char* properties, int index) {
+  memset(properties, 0, 1472);
+  strcpy(properties, "stand-in");
+  *(size_t*)(properties + 296) = 65536;
+  *(int*)(properties + 308) = atoi(getenv("STAND_IN_WAVE"));
+  *(int*)(properties + 320) = 1024;
+  strcpy(properties + 1160, getenv("STAND_IN_ARCH"));
+  return 0;
+}
+int hipMalloc(void** address, size_t size) { *address = malloc(size); return 0; }
+int hipMemGetInfo(size_t* available, size_t* total) { *available = *total = 1 << 30; return 0; }
+int hipFree(void* address) { free(address); return 0; }
+int hipMemcpy(void* to, const void* from, size_t size, int kind) { memcpy(to, from, size); return 0; }
+int hipCtxGetCurrent(void** context) { *context = &faulted; return 0; }
+int hipModuleLoadData(const void** module, const void* image) { *module = image; return memcmp(image, "\177ELF", 4); }
+int hipModuleUnload(void* module) { return 0; }
+int hipModuleGetFunction(char** function, void* module, const char* name) {
+  *function = strdup(name);
+  return strcmp(name, "absent") ? 0 : 500;
+}
+int hipModuleLaunchKernel(const char* name, int gx, int gy, int gz, int tx, int ty, int tz, int shared, void* stream,
+                          void** arguments) {
+  if (!strcmp(name, "refused")) return 701;
+  if ((faulted = !strcmp(name, "faults"))) return 0;
+  unsigned long long *x = *(void**)arguments[0], *y = *(void**)arguments[2];
+  for (int at = 0; at < gx * gy * gz * tx * ty * tz; ++at) y[at] = x[at] + *(unsigned long long*)arguments[1] + shared;
+  return 0;
+}
+int hipDeviceSynchronize(void) { return faulted ? 700 : 0; }
+"""
+
+CASES = """
+import numpy as np
+from lanewise import Kernel, Out, assert_exact
+
+def add(device, name="add", defined=None, static=1, **needs):
+    source = f'''typedef unsigned long long u64;
+    extern "C" __global__ void {defined or name}(const u64* x, u64 mask, u64* y) {{
+      __shared__ u64 staged[{static}];
+      staged[threadIdx.x % {static}] = mask; __syncthreads(); y[threadIdx.x] = x[threadIdx.x] + staged[x[0]]; }}'''
+    x, mask = np.arange(384, dtype=np.uint64), np.uint64(0xF000_0000_0000_0001)
+    (y,) = device.launch(Kernel(name, hip=source, **needs), x, mask, Out(384, np.uint64), groups=(2, 3), threads=64)
+    assert_exact(y, x + mask + np.uint64(needs.get("shared_bytes", 0)))
+
+def test_faults(device): add(device, "faults")
+def test_arguments(device): add(device, shared_bytes=256)
+def test_wave_32(device): add(device, sub_group_size=32)
+def test_wave_64(device): add(device, sub_group_size=64)
+def test_absent(device): add(device, "absent", defined="other")
+def test_refused(device): add(device, "refused")
+def test_too_much_shared_memory(device): add(device, static=4096, shared_bytes=40000)
+"""
+
+
+@pytest.fixture(scope="module")
+def runtime(lacking, tmp_path_factory):
+    """A folder with each library that the wheel links to. What RUNTIME leaves out returns hipErrorNotSupported."""
+    if not (extensions := list(WHEEL.rglob("*.so"))) or not any(ROCM.glob("lib/libhiprtc.so*")):
+        lacking("needs ci/install-cupy-rocm and ci/install-rocm")
+    folder = tmp_path_factory.mktemp("runtime")
+    linked = subprocess.check_output(["readelf", "--wide", "--dynamic", "--dyn-syms", *extensions], text=True)
+    source, by_version = RUNTIME, defaultdict(list)
+    for name, version in dict(re.findall(r" UND (_*(?:hip|roc|nccl)\w+)@?(\S*)", linked)).items():
+        by_version[version].append(name)
+        if f" {name}(" not in RUNTIME:
+            source += f"long {name}(void) {{ return {0 if name.startswith('__') else 801}; }}\n"
+    script = "".join(f"{version} {{ {'; '.join(names)}; }};\n" for version, names in by_version.items() if version)
+    (folder / "versions").write_text(script)
+    for library in set(re.findall(r"Shared library: \[(lib(?:amdhip|hip|roc|rccl).*)\]", linked)):
+        text, flags = (source, ["-Wl,--version-script=versions"]) if "amdhip" in library else ("", [])
+        command = ["cc", "-shared", "-fPIC", "-xc", "-", "-o", library, f"-Wl,-soname,{library}", *flags]
+        subprocess.run(command, input=text, text=True, cwd=folder, check=True)
+    return folder
+
+
+def run_on(project, runtime, *arguments, arch="gfx942:sramecc+:xnack-", wave=64, gpus=1):
+    project.environment |= {
+        "PYTHONPATH": str(WHEEL),
+        "LD_LIBRARY_PATH": str(runtime),
+        "ROCM_PATH": str(ROCM),
+        "STAND_IN_ARCH": arch,
+        "STAND_IN_WAVE": str(wave),
+        "STAND_IN_GPUS": str(gpus),
+    }
+    return project.run(project.write("test_hip.py", CASES), *arguments)
+
+
+@pytest.fixture(scope="module")
+def on_gfx942(shared_project, runtime):
+    return run_on(shared_project, runtime, "--device", "hip")
+
+
+def test_buffers_scalars_and_geometry_reach_the_runtime_even_after_a_fault(on_gfx942):
+    case = on_gfx942.cases["test_arguments"]
+    assert (case["status"], case["target"]) == ("pass", "hip/gfx942"), on_gfx942.output
+
+
+@pytest.mark.parametrize(
+    ("test", "kind", "words"),
+    [
+        ("test_faults", "crash", "hipErrorIllegalAddress"),
+        ("test_absent", "launch", "no kernel absent"),
+        ("test_refused", "launch", "refused to launch"),
+        ("test_too_much_shared_memory", "launch", "32768 bytes of static and 40000 of dynamic"),
+    ],
+)
+def test_an_error_is_a_failure_that_names_its_cause(on_gfx942, test, kind, words):
+    case = on_gfx942.cases[test]
+    assert (case["status"], case["kind"], words in case["detail"]) == ("fail", kind, True), case
+
+
+def test_the_wave_size_comes_from_the_device(on_gfx942, project, runtime):
+    on_gfx1100 = run_on(project, runtime, "--device", "hip", "-k", "wave", arch="gfx1100", wave=32)
+    statuses = [run.cases[f"test_wave_{wave}"]["status"] for run in (on_gfx942, on_gfx1100) for wave in (32, 64)]
+    assert statuses == ["skip", "pass", "pass", "skip"]
+
+
+@pytest.mark.parametrize(("device", "gpus", "words"), [("hip", 0, "offers no GPU"), ("hip:1", 1, "there is no GPU 1")])
+def test_a_missing_gpu_stops_the_run(project, runtime, device, gpus, words):
+    run = run_on(project, runtime, "--device", device, gpus=gpus)
+    assert (run.code, words in run.output) == (6, True), run.output
