@@ -1,5 +1,6 @@
 """What a device can do, what a case needs, and the gate between the two."""
 
+import difflib
 import re
 from dataclasses import dataclass
 
@@ -7,7 +8,7 @@ from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.version import InvalidVersion, Version
 
 from lanewise import architectures
-from lanewise.errors import UsageError
+from lanewise.errors import UsageError, unknown
 
 FEATURES = {
     "shuffle": "shuffles by index, up, down and xor",
@@ -25,6 +26,7 @@ FEATURES = {
 }
 # Types that only some devices or dialects have. "long" is C++'s second 64-bit integer, beside long long.
 OPTIONAL_TYPES = ("f16", "bf16", "f64", "long")
+_COMPILERS = ("nvrtc", "hiprtc", "intel-opencl-rt", "ocloc", "gcc", "clang")
 
 
 @dataclass(frozen=True)
@@ -52,10 +54,16 @@ class CompilerRange:
         found = re.fullmatch(r"\s*([A-Za-z][\w+-]*)?\s*([<>=!~].*)?", text) if isinstance(text, str) else None
         try:
             if found and any(found.groups()):
-                return cls((found[1] or "").lower(), SpecifierSet(found[2] or ""))
+                return cls((found[1] or "").lower(), SpecifierSet(found[2] or ""))._checked()
         except InvalidSpecifier:
             pass
         raise UsageError(f"{text!r} is not a compiler range; write it like '>=12.4' or 'nvrtc>=12.4,<13'")
+
+    def _checked(self) -> "CompilerRange":
+        # A third party's compiler may have any name, but one that is nearly ours would never match.
+        if self.name not in _COMPILERS and difflib.get_close_matches(self.name, _COMPILERS, cutoff=0.7):
+            raise unknown("compiler", self.name, _COMPILERS)
+        return self
 
     @property
     def closed(self) -> bool:

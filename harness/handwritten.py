@@ -121,7 +121,8 @@ def compiler_range(typed: str) -> CompilerRange:
     floors, ceilings = (
         [Version(clause.version) for clause in releases.versions if clause.operator.startswith(side)] for side in "><"
     )
-    if floors and ceilings and max(floors) > min(ceilings):
+    touching = floors and ceilings and max(floors) == min(ceilings) and max(floors) not in releases.versions
+    if touching or (floors and ceilings and max(floors) > min(ceilings)):
         nearest = f"{releases.name}>={min(ceilings)},<={max(floors)}"
         raise UsageError(f"the range {typed!r} holds no release; did you mean {nearest!r}?")
     return releases

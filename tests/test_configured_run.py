@@ -55,3 +55,20 @@ def test_requirements_hold_even_under_plain_pytest(project, require, code, words
     project.write("lanewise.toml", f"[require]\n{require}")
     run = project.pytest("test_a.py")
     assert (run.code, words in run.output) == (code, True), run.output
+
+
+@pytest.mark.parametrize(
+    ("config", "more", "words"),
+    [("[require]\nmin_native_cases = 5", "", "native cases"), ("", "def test_b(): assert 0", "use no device")],
+)
+def test_an_old_failure_does_not_hide_a_shortfall_from_the_gate(project, config, more, words):
+    project.install_stand_in()
+    project.write("lanewise.toml", config)
+    project.write(
+        "test_a.py",
+        f"import lanewise\ndef test_a(device): assert device.launch(lanewise.Kernel('k', cuda=''), threads=1)\n{more}",
+    )
+    project.run("./test_a.py", "--device", "standin")
+    project.run("test_a.py", "--device", "standin")
+    gate = project.lanewise("diff", "out1", "out2")
+    assert (gate.code, words in gate.output) == (1, True), gate.output

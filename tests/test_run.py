@@ -174,3 +174,11 @@ def test_hardware_is_seen_without_its_driver(project, monkeypatch, vendor, pci_c
     for name, value in {"vendor": vendor, "class": pci_class, "device": device}.items():
         project.write(f"sys/bus/pci/devices/0000:01:00.0/{name}", f"{value}\n")
     assert [name for name in ("nvidia", "amd", "intel") if getattr(hardware, f"{name}_visible")(project.folder)] == seen
+
+
+def test_nothing_is_replaced_by_a_run_that_never_begins_or_unasked(project, host):
+    project.write("out/results.jsonl", "earlier")
+    assert project.lanewise("run", ONE_CASE, "--device", "cuda:99", "--out", "out", "--overwrite").code == 6
+    project.write("kept/pack.zip", "earlier")
+    assert project.lanewise("build", ONE_CASE, "--target", "host:32", "--out", "kept").code == 4
+    assert [(project.folder / name).read_text() for name in ("out/results.jsonl", "kept/pack.zip")] == ["earlier"] * 2

@@ -93,7 +93,7 @@ def test_a_newer_folder_is_refused(tmp_path):
 def test_a_pass_on_retry_is_flaky(run):
     first, second = (run.cases[f"test_stale_process[{turn}]"] for turn in ("first", "second"))
     assert (first["status"], second["status"], second["triage"]["fresh_process"]) == ("pass", "flaky", "passes")
-    assert "FAILED: 8 did not pass" in run.output
+    assert "FAILED: 10 did not pass" in run.output
 
 
 def test_a_tests_own_error_is_not_rerun(run):
@@ -173,7 +173,7 @@ def test_timeouts_cost_one_more_deadline_in_all(project):
         """,
     )
     stale = project.folder / project.write("out/replays/of-an-earlier-run/replay.json", "")
-    arguments = "--device", "standin", "--timeout", "0.2", "--repeat", "9", "--out", "out"
+    arguments = "--device", "standin", "--timeout", "0.2", "--repeat", "9", "--out", "out", "--overwrite"
     run = project.lanewise("run", "test_a.py", *arguments, out="out")
     assert [case["kind"] for case in run.cases.values()] == ["timeout"] * 3
     assert len((project.folder / "launches.log").read_text().split()) == 3 + 1
@@ -207,3 +207,30 @@ def test_a_tensor_map_is_made_again_for_a_replay(project):
     case = project.lanewise("run", "test_a.py", "--device", "standin", "--out", "out", out="out").cases["test_a"]
     _, buffer, tiles = Replay(project.folder / "out" / case["replay"])._launch(bytearray()).arguments
     assert (tiles.offset, list(tiles.plan.box)) == (buffer, [4, 4])
+
+
+def test_a_race_that_passes_once_does_not_blame_the_optimiser(project, host):
+    project.write(
+        "test_race.py",
+        """
+        import itertools, numpy as np
+        from lanewise import Kernel, Out, assert_exact
+        LUCK = itertools.chain([0, 0, 1, 0], itertools.repeat(1))  # its one early pass is with the optimiser off
+        def test_race(device):
+            (y,) = device.launch(Kernel("k", cuda="__global__ void k(int* y) { *y = 1; }"), Out(1, np.int32), threads=1)
+            assert_exact(y, np.int32(next(LUCK)))
+        """,
+    )
+    case = project.run("test_race.py", "--device", "host:32").cases["test_race"]
+    assert (case["status"], case["triage"]["optimiser_off"][:9]) == ("flaky", "not tried")
+
+
+def test_a_failure_that_does_not_come_back_is_not_called_fixed(shared_project, folder_of):
+    again = shared_project.lanewise("replay", folder_of("test_rare"))
+    assert (again.code, "did not reproduce" in again.output) == (2, True), again.output
+
+
+def test_a_good_compiler_is_not_blamed_for_an_earlier_launch(shared_project, folder_of):
+    replay = Replay(folder_of("test_chain"))
+    list(replay.run(None, shared_project.folder / shared_project.toolchain("good")))
+    assert (replay.verdict.word, "one of 2 launches" in replay.verdict.detail) == ("undecided", True)

@@ -17,6 +17,7 @@ from lanewise.build.includes import without_folders
 from lanewise.capabilities import Capabilities, CompilerInfo
 from lanewise.errors import Failure, Kind, UsageError
 from lanewise.kernel import Source
+from lanewise.results.records import NOT_PACKED
 from lanewise.runtime.interface import Unit
 
 FORMAT = 1
@@ -134,7 +135,7 @@ class Pack:
     def _missing(self, source: Source) -> Failure:
         return Failure(
             Kind.ERROR,
-            f"kernel {source.entry} is not in the pack {self.path}\n"
+            f"kernel {source.entry} {NOT_PACKED} {self.path}\n"
             f"build the pack from the same tests, tier and Lanewise (it was built by {self.built_by}); "
             "a kernel that is made inside a test's body cannot be packed",
         )

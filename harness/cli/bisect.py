@@ -1,10 +1,9 @@
 """Run the same cases under each of an ordered list of toolchains or packs, and show where they went bad."""
 
 import argparse
-import os
-import time
 from pathlib import Path
 
+from lanewise.cli.session import new_results_folder
 from lanewise.errors import UsageError
 
 
@@ -30,7 +29,7 @@ def execute(options: argparse.Namespace) -> int:
 
     if len(options.releases) < 2:
         raise UsageError("name at least two releases, oldest first, each with --toolchain or --prebuilt")
-    out = options.out or Path(f"lanewise-results/{time.strftime('%Y%m%d-%H%M%S')}-{os.getpid()}")
+    out = options.out or new_results_folder()
     columns = run_each([Release(*release) for release in options.releases], options.rest, out)
     print("", *lines(columns), f"\nresults: {out}", sep="\n")
     return exit_code(columns)

@@ -61,7 +61,7 @@ def run_pytest(options: argparse.Namespace, *, build_for: str | None = None) -> 
         raise
     if options.toolchain and not getattr(options, "prebuilt", None):
         find_toolchain(options.toolchain, Path.cwd(), releases())  # before pytest takes over the terminal
-    options.out = options.out or f"lanewise-results/{time.strftime('%Y%m%d-%H%M%S')}-{os.getpid()}"
+    options.out = options.out or new_results_folder()
     command = {"suites": suites, "paths": paths, "build_for": build_for}
     arguments = [f"--lw-command={json.dumps(command)}", *_as_pytest_options(options)]
     arguments += ["-q", "-rN", "-o", "console_output_style=classic"]
@@ -70,6 +70,10 @@ def run_pytest(options: argparse.Namespace, *, build_for: str | None = None) -> 
         os.environ["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
         arguments += ["-c", str(suites_folder() / SUITES_CONFIG), "-p", "lanewise.plugin", "-p", "xdist.plugin"]
     return pytest.main([*arguments, *options.pytest_arguments, *flags, *paths])
+
+
+def new_results_folder() -> Path:
+    return Path(f"lanewise-results/{time.strftime('%Y%m%d-%H%M%S')}-{os.getpid()}")
 
 
 def suites_folder() -> Path:

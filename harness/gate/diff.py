@@ -1,5 +1,6 @@
 """The verdict on a compiler drop, from a run before it and a run with it. docs/reports.md has the rules."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -7,7 +8,7 @@ from datetime import date
 from enum import StrEnum
 from functools import cached_property
 
-from lanewise.errors import ExitCode
+from lanewise.errors import ExitCode, Kind
 from lanewise.gate import diff_runs
 from lanewise.gate.diff_cases import BLOCKING, FAILING, Change, Finding, judge_all, waived_by_user
 from lanewise.results.reader import Run
@@ -53,7 +54,12 @@ def compare(old: Run, new: Run, waivers: Sequence[Waiver], today: date) -> Diff:
         return Diff(old, new, comparable=False, reasons=obstacles)
     judged = [_as_waived_today(case, new, waivers, today) if case.status in FAILING else case for case in new.cases]
     findings = list(_findings(old.cases, judged))
-    warnings = [*diff_runs.warnings(old, new), *_thinner(findings), *idle_waivers(waivers, judged, today)]
+    warnings = [
+        *diff_runs.warnings(old, new),
+        *_thinner(findings),
+        *_beyond_the_verdict(findings),
+        *idle_waivers(waivers, judged, today),
+    ]
     reasons = [f"NEW {objection}" for objection in diff_runs.objections(new)]
     return Diff(old, new, comparable=True, reasons=reasons, findings=findings, warnings=warnings)
 
@@ -90,3 +96,17 @@ def _thinner(findings: Iterable[Finding]) -> Iterator[str]:
     ]
     if thinner:
         yield f"{len(thinner)} of the passes compared fewer elements than before, such as {thinner[0]}"
+
+
+def _beyond_the_verdict(findings: Iterable[Finding]) -> Iterator[str]:
+    """Old failures do not block, but they can hide new ones."""
+    still = [(old, new) for change, old, new, _ in findings if change is Change.STILL_FAILING and old and new]
+    if erring := [new.id for _, new in still if new.kind is Kind.ERROR]:
+        yield f"{len(erring)} cases end in an error in both runs, and so test neither compiler, such as {erring[0]}"
+    if worse := [new.id for old, new in still if _wrong_elements(new) > _wrong_elements(old)]:
+        yield f"{len(worse)} cases that still fail have more wrong elements than before, such as {worse[0]}"
+
+
+def _wrong_elements(case: Case) -> int:
+    counted = re.match(r"(\d+) of \d+ compared", case.detail or "")
+    return int(counted[1]) if counted else 0

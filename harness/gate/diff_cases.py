@@ -75,8 +75,8 @@ def waived_by_user(case: Case) -> bool:
 
 def _failure(old: Case | None, new: Case) -> tuple[Change, str]:
     failed = old if old and old.status in FAILING else None
-    # An xfail names no kind, so it cannot vouch for another kind than before.
-    if waived_by_user(new) and ("kind" in (new.waiver or {}) or not failed or failed.kind is new.kind):
+    # An xfail names no kind and no compiler, so it vouches only for what happened before.
+    if waived_by_user(new) and ("kind" in (new.waiver or {}) or not old or old.kind is new.kind):
         return Change.WAIVED, ""
     if failed and failed.kind is not new.kind:
         return Change.CHANGED_KIND, f"was {failed.kind}"
@@ -87,6 +87,8 @@ def _failure(old: Case | None, new: Case) -> tuple[Change, str]:
     if failed:
         return Change.STILL_FAILING, _since(failed, new)
     change = Change.DRIFT if new.kind is Kind.DRIFT else Change.NEW_FAILURE
+    if waived_by_user(new):
+        return change, "it is marked xfail, but it passed before; only a waiver accepts that"
     if new.status is Status.KNOWN:
         return change, "a known bug, which only your own waiver accepts"
     return change, "" if old else "it did not run before"

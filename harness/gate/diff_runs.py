@@ -5,9 +5,9 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
-from lanewise.errors import ExitCode
+from lanewise.errors import ExitCode, Kind
 from lanewise.results.reader import Run
-from lanewise.results.records import Status
+from lanewise.results.records import NOT_PACKED, Status
 
 _FINISHED = (ExitCode.ACCEPTED, ExitCode.FAILED, ExitCode.MISSING)
 _DEVICE_FACTS = ("name", "model", "driver", "assembler", "features", "types", "sub_group_sizes", "shared_bytes")
@@ -16,6 +16,9 @@ _DEVICE_FACTS = ("name", "model", "driver", "assembler", "features", "types", "s
 def obstacles(old: Run, new: Run) -> list[str]:
     """Why the two cannot be compared."""
     found = [f"{name} is incomplete: {why}" for name, run in (("OLD", old), ("NEW", new)) if (why := unfinished(run))]
+    for name, run in (("OLD", old), ("NEW", new)):
+        if unpacked := [case.id for case in run.cases if case.kind is Kind.ERROR and NOT_PACKED in (case.detail or "")]:
+            found.append(f"the pack of {name} lacks the kernels of {len(unpacked)} cases, such as {unpacked[0]}")
     if old.header and new.header:
         found += [
             f"the {what} differs: {was} in OLD, {now} in NEW" for what, was, now in _unlike(scope(old), scope(new))
@@ -32,6 +35,8 @@ def objections(run: Run) -> list[str]:
     statuses = {case.status for case in run.cases}
     if statuses <= {Status.SKIP}:
         return ["ran no case"]
+    if run.shortfalls:
+        return [f"fell short: {shortfall}" for shortfall in run.shortfalls]
     if run.exit_code == ExitCode.MISSING:
         return ["exited 6: a required device or coverage was missing"]
     if run.exit_code == ExitCode.FAILED and not statuses & {Status.FAIL, Status.FLAKY}:
@@ -77,7 +82,8 @@ def warnings(old: Run, new: Run) -> Iterator[str]:
     changed = {what for what, _, _ in _unlike(before, after)}
     for target in sorted({device["target"] for device in new.devices}):
         compiler = f"{target} compiler"
-        if compiler in after and _compiler_files(old, target) == _compiler_files(new, target):
+        same_files = _compiler_files(old, target) == _compiler_files(new, target)
+        if compiler in after and same_files and "option compiler_options" not in changed:
             yield f"both runs loaded the same compiler for {target}, {after[compiler]}: this tests no drop"
         if f"{target} model" in changed:
             yield f"the {target} device is another model, so a change may not be the compiler's"

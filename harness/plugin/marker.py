@@ -1,6 +1,5 @@
 """Reads `@pytest.mark.requires(...)`."""
 
-import difflib
 from typing import Any
 
 import pytest
@@ -10,7 +9,6 @@ from lanewise.capabilities import FEATURES, OPTIONAL_TYPES, CompilerRange, Needs
 from lanewise.errors import UsageError, unknown
 from lanewise.runtime.discovery import backend_names
 
-_COMPILERS = ("nvrtc", "hiprtc", "intel-opencl-rt", "ocloc", "gcc", "clang")
 _KEYWORDS = ("backend", "min_arch", "sub_group_size", "shared_bytes", "features", "compiler")
 
 
@@ -28,16 +26,8 @@ def read_marker(mark: pytest.Mark) -> Needs:
         shared_bytes=_count("shared_bytes", given, least=0) or 0,
         types=frozenset(features).intersection(OPTIONAL_TYPES),
         features=frozenset(features).intersection(FEATURES),
-        compiler=_compiler(given["compiler"]) if "compiler" in given else None,
+        compiler=CompilerRange.parse(given["compiler"]) if "compiler" in given else None,
     )
-
-
-def _compiler(text: str) -> CompilerRange:
-    """A third party's compiler may have any name, but one that is nearly ours would skip for ever."""
-    wanted = CompilerRange.parse(text)
-    if wanted.name not in _COMPILERS and difflib.get_close_matches(wanted.name, _COMPILERS, cutoff=0.7):
-        raise unknown("compiler", wanted.name, _COMPILERS)
-    return wanted
 
 
 def _names(what: str, given: Any, known: tuple[str, ...]) -> tuple[str, ...]:

@@ -1,5 +1,6 @@
 """Writes the results, and gives the run its summary and exit code. There is one, however many workers."""
 
+import os
 from collections.abc import Callable, Generator
 
 import pytest
@@ -8,12 +9,12 @@ from lanewise.build import packs
 from lanewise.errors import ExitCode
 from lanewise.plugin.progress import Progress
 from lanewise.plugin.settings import Settings, usage_errors
-from lanewise.replay.folder import clear_replays
+from lanewise.replay.folder import REPLAYS, clear_replays
 from lanewise.results.file import ResultsWriter
 from lanewise.results.records import Case, Status
 from lanewise.results.summary import Summary
 from lanewise.results.waivers import idle_waivers
-from lanewise.runtime.discovery import Selection
+from lanewise.runtime.discovery import Selection, static_target
 
 _FAILURES_IN_FULL = 20
 
@@ -29,13 +30,15 @@ class Recorder:
         self._progress: Progress | None = None
         self._began = False
         self._finished = 0
+        self._other_failures: set[str] = set()  # tests that failed, and have no result line to say so
         self._verdict = ""
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_sessionstart(self, session: pytest.Session) -> None:
         if self._settings.out:
             with usage_errors():
-                self._writer = ResultsWriter(self._settings.out, overwrite=self._settings.overwrite)
+                beside = [REPLAYS, *[packs.NAME] * bool(self._settings.build_for)]
+                self._writer = ResultsWriter(self._settings.out, overwrite=self._settings.overwrite, beside=beside)
         if self._settings.command and self._config.option.verbose < 0:
             self._progress = Progress(session, self._summary)
             self._config.pluginmanager.register(self._progress)
@@ -45,38 +48,45 @@ class Recorder:
         selection, settings = self._selection(), self._settings
         if selection.problems and settings.own_exit_codes and not session.testsfailed:
             return True  # run nothing
-        self._began = True
         if self._progress:
             self._progress.announce(selection)
         if self._writer:
-            option, command, setup = self._config.option, settings.command, settings.setup
-            clear_replays(self._writer.path.parent)
-            if settings.build_for:
-                (target,) = selection.connected
-                self._pack = packs.PackWriter(self._writer.path.parent, target.capabilities, setup.compiler_options)
-            self._writer.begin(
-                {connection.name: connection.capabilities for connection in selection.connected},
-                command="build" if settings.build_for else "run",
-                seed=settings.seed,
-                options={
-                    "strict": settings.strict,
-                    "timeout": setup.launch_seconds,
-                    "repeat": settings.repeat,
-                    "triage": settings.triage,
-                    "config": str(settings.config.path) if settings.config.path else None,
-                    "toolchain": settings.toolchain,
-                    "prebuilt": settings.prebuilt,
-                    "compiler_options": list((setup.pack or setup).compiler_options),
-                },
-                selection={
-                    "tier": settings.tier,
-                    "targets": [*command.suites, *command.paths] if command else self._config.args,
-                    "keyword": option.keyword,
-                    "marker": option.markexpr,
-                    "deselected": option.deselect or [],
-                },
-            )
+            with usage_errors():
+                self._begin_results(self._writer, selection)
+        self._began = True
         return None
+
+    def _begin_results(self, writer: ResultsWriter, selection: Selection) -> None:
+        settings = self._settings
+        option, command, setup = self._config.option, settings.command, settings.setup
+        targets = [*command.suites, *command.paths] if command else self._config.args
+        writer.begin(
+            {connection.name: connection.capabilities for connection in selection.connected},
+            command="build" if settings.build_for else "run",
+            seed=settings.seed,
+            options={
+                "strict": settings.strict,
+                "timeout": setup.launch_seconds,
+                "repeat": settings.repeat,
+                "triage": settings.triage,
+                "config": str(settings.config.path) if settings.config.path else None,
+                "toolchain": settings.toolchain,
+                "prebuilt": settings.prebuilt,
+                "compiler_options": list((setup.pack or setup).compiler_options),
+            },
+            selection={
+                "tier": settings.tier,
+                "targets": [_normalised(target) for target in targets],
+                "keyword": option.keyword,
+                "marker": option.markexpr,
+                "deselected": option.deselect or [],
+            },
+        )
+        clear_replays(writer.path.parent)
+        # A device whose own runtime is its compiler could load nothing from a pack.
+        if settings.build_for and static_target(settings.build_for)[0].compiler:
+            (target,) = selection.connected
+            self._pack = packs.PackWriter(writer.path.parent, target.capabilities, setup.compiler_options)
 
     def join_late(self, first: pytest.TestReport) -> None:
         self._began = True
@@ -87,7 +97,10 @@ class Recorder:
         self._finished += report.when == "teardown"
         if (parcel := vars(report).pop("lanewise_parcel", None)) and self._pack:
             self._pack.add(parcel)
+        if report.failed:
+            self._other_failures.add(report.nodeid)
         if line := getattr(report, "lanewise_case", None):
+            self._other_failures.discard(report.nodeid)
             case = Case.from_json(line)
             if self._writer:
                 self._writer.add(case)
@@ -105,11 +118,12 @@ class Recorder:
             self._pack.discard()
             self._pack = None
         if self._writer and not self._began:
-            self._writer.discard()
             self._writer = None
         elif self._writer:
             if complete:
-                self._writer.end(cases=self._summary.statuses.total(), exit_code=int(session.exitstatus))
+                others = [f"{len(self._other_failures)} tests that use no device failed"] * bool(self._other_failures)
+                cases, exit_code = self._summary.statuses.total(), int(session.exitstatus)
+                self._writer.end(cases=cases, exit_code=exit_code, shortfalls=[*self._unmet(), *others])
             self._writer.close()
 
     def _judge(self, session: pytest.Session) -> tuple[int, str]:
@@ -125,7 +139,8 @@ class Recorder:
         if status == pytest.ExitCode.NO_TESTS_COLLECTED:
             return status, "NOT RUN: no case was selected"
         if status != pytest.ExitCode.OK or summary.failures:
-            return ExitCode.FAILED, f"FAILED: {max(summary.failures, session.testsfailed)} did not pass"
+            failed = f"FAILED: {max(summary.failures, session.testsfailed)} did not pass"
+            return ExitCode.FAILED, "\n".join([*self._unmet(), failed])
         if summary.all_skipped:
             fix = "select cases that this device can run, or name another device"
             return ExitCode.MISSING, f"NOT RUN: every case skipped, most with: {summary.commonest_skip}\n  fix: {fix}"
@@ -179,3 +194,9 @@ class Recorder:
         if self._writer:
             notes.append(f"results: {self._writer.path}")
         return notes
+
+
+def _normalised(target: str) -> str:
+    """So that `./tests/` and `tests` are one selection."""
+    path, separator, rest = target.partition("::")
+    return os.path.normpath(path) + separator + rest

@@ -15,6 +15,8 @@ from lanewise.runtime.service import BUILD_SECONDS
 
 _LEAST_PER_TEST = 5
 _PER_KNOWN_ISSUE = 2
+_CONFIRMATIONS = 5
+_IS_FLAKY = "it is flaky, so one rerun would prove nothing"
 _CHEAP_TO_REPEAT = (Kind.MISMATCH, Kind.DRIFT, Kind.UNWRITTEN)  # the others cost a process, or a deadline
 
 
@@ -64,6 +66,8 @@ class Triage:
             attempt.amend(replace(case, triage=dict.fromkeys(STEPS, NOT_TRIED + refusal)))
             return attempt
         steps = self._steps(case, device, rerun)
+        if _cured(steps) and not self._holds(case, device, steps, rerun):
+            steps = dict.fromkeys(STEPS, NOT_TRIED + _IS_FLAKY) | {FRESH_PROCESS: "passes"}
         case = replace(_flaky(case) if steps[FRESH_PROCESS] == "passes" else case, triage=steps)
         notes = ["triage: " + "; ".join(f"{step.replace('_', ' ')}: {outcome}" for step, outcome in steps.items())]
         if out := self._settings.out:
@@ -96,7 +100,7 @@ class Triage:
         steps: dict[str, str] = {}
         connection = device._connection
         if case.status is Status.FLAKY:
-            return rest("it is flaky, so one rerun would prove nothing")
+            return rest(_IS_FLAKY)
         if case.kind is Kind.COMPILE and case.seconds >= BUILD_SECONDS:
             return rest("its compiler hung")
         if case.kind is Kind.COMPILE:
@@ -105,7 +109,7 @@ class Triage:
             connection.distrust()
             steps[FRESH_PROCESS] = self._step(FRESH_PROCESS, case, rerun, None)
         if steps[FRESH_PROCESS] == "passes":
-            return rest("it is flaky, so one rerun would prove nothing")
+            return rest(_IS_FLAKY)
         if self._settings.prebuilt:
             return rest("a pack has no compiler; `lanewise replay --toolchain` completes this")
         if case.kind is Kind.TIMEOUT:
@@ -114,6 +118,16 @@ class Triage:
         if off := connection.backend.optimiser_off:
             steps[OPTIMISER_OFF] = self._step(OPTIMISER_OFF, case, rerun, off)
         return rest("this back end has no such option")
+
+    def _holds(self, case: Case, device: Device, steps: dict[str, str], rerun: Rerun) -> bool:
+        """Whether the failure and its cures all repeat. A race that passes once must not blame the optimiser."""
+        if case.kind is Kind.COMPILE:
+            return True
+        options = {BUILT_ALONE: (), OPTIMISER_OFF: device._connection.backend.optimiser_off}
+        return all(
+            rerun().result.kind and not any(rerun(options[step]).result.kind for step in _cured(steps))
+            for _ in range(_CONFIRMATIONS if case.kind in _CHEAP_TO_REPEAT else 1)
+        )
 
     def _step(self, step: str, case: Case, rerun: Rerun, alone_with: tuple[str, ...] | None) -> str:
         # Once a step has cost a deadline, it is not risked again on failures of that sort.
@@ -126,6 +140,10 @@ class Triage:
         if again.kind:
             return outcome_of_failure(case.kind, again.kind, again.detail or "")
         return "passes" if again.status is Status.PASS else f"{NOT_TRIED}it skipped"
+
+
+def _cured(steps: dict[str, str]) -> list[str]:
+    return [step for step in (BUILT_ALONE, OPTIMISER_OFF) if steps[step] == "passes"]
 
 
 def _is_open(case: Case) -> bool:

@@ -16,6 +16,8 @@ from lanewise.runtime.discovery import connect
 from lanewise.runtime.interface import Launch, PendingTensorMap, TensorMap, Unit
 from lanewise.runtime.setup import Setup
 
+_TRIES = 10
+
 
 def replay_folders(given: Path) -> list[Path]:
     """`given` itself, or all those of the run that it holds."""
@@ -56,13 +58,33 @@ class Replay:
                 raise Unavailable(State.NO_DEVICE, cause, "name such a device with --device")
             compiler = f"{now.compiler.name} {now.compiler.version}" if now.compiler else "the recorded binary"
             yield f"  now: {compiler} on {now.model}"
-            self.verdict, _ = self._try(connection, self._together if binary is None else Module("recorded", binary))
+            same = binary is not None or (now.compiler is not None and now.compiler.sha256 == self._compiler["sha256"])
+            what = self._together if binary is None else Module("recorded", binary)
+            self.verdict = self._settled(connection, what, same_compiler=same)
             yield f"  {self.verdict.word}: {self.verdict.detail}".replace("\n", "\n  ")
             if self.verdict.word == "fails" and binary is None:
                 steps = self._triage(connection)
                 yield from (f"  {step.replace('_', ' ')}: {outcome}" for step, outcome in steps.items())
-                if now.compiler and now.compiler.sha256 == self._compiler["sha256"]:
+                if same:
                     yield from self._complete({FRESH_PROCESS: "fails"} | steps)
+
+    def _settled(self, connection: Connection, what: Module | Unit, *, same_compiler: bool) -> Verdict:
+        """A pass may be a race's luck, and a failure the work of an earlier launch."""
+        for _ in range(_TRIES):
+            verdict, failure = self._try(connection, what)
+            if verdict.word != "passes":
+                return self._doubted(verdict) if not (failure or same_compiler) else verdict
+        if same_compiler:
+            return Verdict("undecided", f"it did not reproduce in {_TRIES} tries, though nothing was changed")
+        return verdict
+
+    def _doubted(self, verdict: Verdict) -> Verdict:
+        """What only an earlier launch's compiler got wrong, no compiler for this one can put right."""
+        if verdict.word == "fails" and (launches := self._about["launch"]["of"]) > 1:
+            return Verdict(
+                "undecided", f"it is one of {launches} launches, and an earlier one may have spoilt its inputs"
+            )
+        return verdict
 
     def _triage(self, connection: Connection) -> dict[str, str]:
         steps = {BUILT_ALONE: "fails", OPTIMISER_OFF: f"{NOT_TRIED}this back end has no such option"}
@@ -74,6 +96,7 @@ class Replay:
             if failure:
                 steps[step] = outcome_of_failure(self._kind, failure.kind, failure.detail)
             else:
+                verdict = self._doubted(verdict)
                 steps[step] = NOT_TRIED + verdict.detail if verdict.word == "undecided" else verdict.word
         return steps
 

@@ -140,6 +140,8 @@ def main() -> int:
     recording = Recording(Path(__file__).resolve().parent)
     about = recording.about
     print(f"{about['id']}\nrecorded on {about['model']} with {about['compiler']['name']}", about["compiler"]["version"])
+    if recording.launch and recording.launch["of"] > 1:
+        print(f"note: this is one of the test's {recording.launch['of']} launches, whose inputs may be another's work")
     if any(isinstance(argument, dict) for argument in recording.arguments):
         print("undecided: this script cannot make the kernel's tensor map, though `lanewise replay` can")
         return EXIT_CODES["undecided"]

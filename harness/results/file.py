@@ -2,7 +2,8 @@
 
 import json
 import platform
-from collections.abc import Mapping
+import tempfile
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from datetime import UTC, datetime
 from importlib.metadata import version
@@ -18,20 +19,24 @@ NAME = "results.jsonl"
 
 
 class ResultsWriter:
-    def __init__(self, folder: Path, *, overwrite: bool) -> None:
+    def __init__(self, folder: Path, *, overwrite: bool, beside: Sequence[str] = ()) -> None:
+        """Checks the folder, but leaves it alone until `begin`. `beside` names what else the run would replace."""
         self.path = folder / NAME
+        self._mode = "w" if overwrite else "x"
+        for path in (self.path, *(folder / name for name in beside)):
+            if path.exists() and not overwrite:
+                raise UsageError(f"{path} holds an earlier run; name another folder, or allow overwriting")
         try:
             folder.mkdir(parents=True, exist_ok=True)
-            # Line-buffered, so that a killed run keeps every finished case.
-            self._file = self.path.open("w" if overwrite else "x", buffering=1, encoding="utf-8")
+            tempfile.TemporaryFile(dir=folder).close()
         except OSError as error:
-            if isinstance(error, FileExistsError) and self.path.exists():
-                raise UsageError(
-                    f"{self.path} holds an earlier run; name another folder, or allow overwriting"
-                ) from None
             raise UsageError(f"cannot write {self.path}: {error.strerror}") from None
 
     def begin(self, devices: Mapping[str, Capabilities], **settings: object) -> None:
+        try:  # line-buffered, so that a killed run keeps every finished case
+            self._file = self.path.open(self._mode, buffering=1, encoding="utf-8")
+        except OSError as error:
+            raise UsageError(f"cannot write {self.path}: {error.strerror}") from None
         self._write(
             "run",
             format=FORMAT,
@@ -45,16 +50,11 @@ class ResultsWriter:
     def add(self, case: Case) -> None:
         self._write("case", **case.to_json())
 
-    def end(self, *, cases: int, exit_code: int) -> None:
-        self._write("end", finished=_now(), cases=cases, exit_code=exit_code)
+    def end(self, *, cases: int, exit_code: int, shortfalls: Sequence[str] = ()) -> None:
+        self._write("end", finished=_now(), cases=cases, exit_code=exit_code, shortfalls=list(shortfalls))
 
     def close(self) -> None:
         self._file.close()
-
-    def discard(self) -> None:
-        """For a run that never began, so that its corrected command can use the same folder."""
-        self.close()
-        self.path.unlink()
 
     def _write(self, line_type: str, /, **fields: object) -> None:
         self._file.write(json.dumps({"type": line_type, **fields}) + "\n")

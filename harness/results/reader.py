@@ -28,6 +28,7 @@ class Run:
     cases: list[Case]
     exit_code: int | None = None  # from the end line
     unfinished: str | None = None  # why the run is incomplete
+    shortfalls: tuple[str, ...] = ()  # what the end line holds against the run, besides its cases
 
     @property
     def complete(self) -> bool:
@@ -76,7 +77,7 @@ def _read(path: Path, file: BinaryIO) -> Run:
             if line["type"] == "case":
                 cases.append(_case(line))
             elif line["type"] == "end":
-                end = _checked(line, cases=int, exit_code=int)
+                end = _checked({"shortfalls": []} | line, cases=int, exit_code=int, shortfalls=list)
             elif line["type"] == "run":
                 raise ValueError("a second run begins here")
         except ValueError as error:
@@ -84,7 +85,8 @@ def _read(path: Path, file: BinaryIO) -> Run:
     if end is None:
         return Run(path, header, cases, unfinished=f"it has no end line, after {len(cases)} results")
     miscount = f"its end line counts {end['cases']} results, but it holds {len(cases)}"
-    return Run(path, header, cases, end["exit_code"], miscount if end["cases"] != len(cases) else None)
+    unfinished = miscount if end["cases"] != len(cases) else None
+    return Run(path, header, cases, end["exit_code"], unfinished, tuple(map(str, end["shortfalls"])))
 
 
 def _parse(text: bytes) -> dict[str, Any] | None:

@@ -6,6 +6,9 @@ from typing import Any
 
 from lanewise.errors import Kind
 
+# In the detail of a case whose kernel a pack lacks. Such a case says nothing about any compiler.
+NOT_PACKED = "is not in the pack"
+
 
 class Status(StrEnum):
     PASS = "pass"

@@ -73,7 +73,11 @@ def static_target(name: str) -> tuple[Backend, Capabilities]:
     wanted = name.lower().replace(":", "/")
     known: dict[str, tuple[Backend, Capabilities]] = {}
     for backend in _usable_backends():
-        if not backend.compiler and wanted.partition("/")[0] == backend.name:
+        if (
+            not backend.compiler
+            and wanted.partition("/")[0] == backend.name
+            and wanted.partition("/")[2] not in backend.targets()
+        ):
             raise UsageError(
                 f"cannot build or pack for {name}: only the device's own runtime compiles its kernels; "
                 "use `lanewise run --toolchain` on that device"

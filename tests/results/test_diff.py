@@ -45,6 +45,8 @@ def diff(lanewise):
         ("fail drift", "fail", "changed kind", True),
         ("known shipped", "known shipped crash", "changed kind", True),
         ("known xfail", "known xfail crash", "changed kind", True),
+        ("pass", "known xfail crash", "new failure", True),
+        ("known xfail", "known xfail", "waived", False),
         ("known user", "fail crash", "changed kind", True),
         ("flaky", "fail", "new failure", True),
         ("fail", "flaky", "new flake", True),
@@ -178,3 +180,23 @@ def test_bad_input_exits_4_and_is_named(make_run, lanewise):
     for arguments in (["nowhere"], ["file"], [run, "--config", "file"], [run, "--out", "file"]):
         printed = lanewise("diff", run, *arguments)
         assert (printed.code, arguments[-1] in printed.err) == (4, True)
+
+
+@pytest.mark.parametrize("sides", ["both", "old", "new"])
+def test_a_kernel_that_a_pack_lacks_is_no_evidence(make_run, diff, sides):
+    unpacked = {"kind": "error", "execution": None, "detail": "kernel k is not in the pack p/pack.zip"}
+    old, new = (make_run(STEADY | {ID: unpacked if sides in ("both", side) else "pass"}) for side in ("old", "new"))
+    code, report = diff(old, new)
+    assert (code, report["verdict"]) == (7, "not_comparable")
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "words"),
+    [
+        ("fail error", "fail error", "test neither compiler"),
+        ("fail", {"detail": "32 of 32 compared"}, "more wrong elements"),
+    ],
+)
+def test_an_old_failure_that_may_hide_a_new_one_is_named(make_run, diff, old, new, words):
+    code, report = diff(make_run(STEADY | {ID: old}), make_run(STEADY | {ID: new}, "12.6"))
+    assert (code, any(words in warning for warning in report["warnings"])) == (0, True)

@@ -17,6 +17,10 @@ ADD = Kernel(
 SPILL = Kernel("k", cuda=BUGGY + "__global__ void k(int* y) { y[WRONG] = 1; }")
 SKIP = Kernel("k", cuda=BUGGY + "__global__ void k(int* y) { if (!WRONG) *y = 0xFEFEFEFE; }")
 COUNT = Kernel("k", cuda="__global__ void k(int* y) { static int launches; *y = launches++; }")
+COPY = Kernel(
+    "k", cuda="__global__ void k(const unsigned short* x, unsigned short* y) { y[threadIdx.x] = x[threadIdx.x]; }"
+)
+RARE = Kernel("k", cuda='#include <stdlib.h>\n__global__ void k(int* y) { *y = getenv("PYTEST_VERSION") != 0; }')
 X = np.arange(0x3F80, 0x3FA0, dtype=np.uint16)
 RUNS = itertools.count()
 
@@ -55,6 +59,15 @@ def test_unwritten_poison(device):
 @pytest.mark.parametrize("turn", ["first", "second"])
 def test_stale_process(device, turn):
     assert_exact(*device.launch(COUNT, Out(1, np.int32), threads=1), np.int32(0))
+
+
+def test_chain(device):
+    assert_exact(*device.launch(COPY, added(device), Out(32, np.uint16), threads=32), X + 1)
+
+
+def test_rare(device):
+    """Wrong only under pytest, so that it never comes back in a replay."""
+    assert_exact(*device.launch(RARE, Out(1, np.int32), threads=1), np.int32(0))
 
 
 def test_raises(device):
