@@ -1,5 +1,6 @@
 """Reads the opcodes out of a cubin. PTX would prove nothing: it only echoes inline assembly."""
 
+import os
 import re
 import shutil
 import subprocess
@@ -16,7 +17,11 @@ _OPCODE = re.compile(r"^\s*/\*[0-9a-f]+\*/\s+(?:@!?\w+\s+)?([A-Z][\w.]*)", re.MU
 def disassemble(cubin: bytes, toolchain: Path | None) -> Listing | str:
     # The toolchain's own first: from CUDA 13 on, nvdisasm no longer reads sm_70.
     own = libraries.in_folder(toolchain, "nvdisasm") if toolchain else None
-    found = [own, libraries.in_wheel("nvidia-cuda-nvdisasm", "nvdisasm"), shutil.which("nvdisasm")]
+    found = [
+        own,
+        libraries.in_wheel("nvidia-cuda-nvdisasm", "nvdisasm"),
+        *(shutil.which("nvdisasm", path=folder) for folder in os.get_exec_path()),
+    ]
     why_not = "there is no nvdisasm; install Lanewise's nvrtc extra"
     with tempfile.NamedTemporaryFile(suffix=".cubin") as file:
         file.write(cubin)

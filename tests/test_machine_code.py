@@ -47,7 +47,7 @@ def test_a_build_runs_no_test_and_says_when_it_could_not_check(project, targets)
         from lanewise.backends import libraries
         in_wheel = libraries.in_wheel
         libraries.in_wheel = lambda wheel, file: None if file == "nvdisasm" else in_wheel(wheel, file)
-        shutil.which = lambda name: None
+        shutil.which = lambda name, path=None: None
         """,
     )
     project.add_to_path("site")

@@ -1,0 +1,12 @@
+# Sourced by .ci/run and ci/extended: installs the compilers that need no GPU, and makes a scratch folder.
+ci/install-ocloc >/dev/null
+ci/install-rocm
+ci/install-nvdisasm12
+export ROCM_PATH=$PWD/.tools/rocm
+export PATH=$PATH:$PWD/.tools/nvdisasm12/bin
+export LANEWISE_EXTRAS=sycl,nvrtc
+
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+# An earlier run's builds must not stand in for this one's.
+export LANEWISE_CACHE=$scratch/cache
