@@ -41,7 +41,7 @@ def at_most_one_flag(flags):
     ),
 )
 def test_atom(device, rng, case):
-    mma.check_atom(device, rng, case.kernel, case.inputs, 2 * case.atom.m * case.atom.n)
+    mma.check_atom(device, rng, case.kernel, case.inputs, 4 * case.atom.m * case.atom.n)
 
 
 @cases(
