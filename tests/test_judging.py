@@ -75,7 +75,7 @@ def test_one_flipped_last_bit(rng, name, kind, verdict):
     atom = ATOMS[name]
     given = operands(rng, atom, kind)
     d = right(atom, kind, *given)
-    d.view(f"u{d.itemsize}")[1, 0, 5, 3] ^= 1
+    d.view(f"u{d.itemsize}")[1, 0, 5, 3:4] ^= 1
     with pytest.raises(
         Failure, match=r"1 of 512 .*\n.* D row 5, column 3 in lane 21, register [01].*, 1 ULPs off"
     ) as caught:
