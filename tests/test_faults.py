@@ -71,16 +71,21 @@ def test_the_printed_command_reruns_just_that_case(faulty, shared_project):
     assert [(case["id"], case["detail"]) for case in again.cases.values()] == [(failed["id"], failed["detail"])]
 
 
+def status(pid):
+    """Its state and its parent. A process may end at any moment, even while this reads."""
+    try:
+        state, parent = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[:2]
+    except (OSError, ValueError):
+        return "Z", 0
+    return state, int(parent)
+
+
 def descendants(pid):
-    stats = [path.read_text() for path in Path("/proc").glob("[0-9]*/stat") if path.exists()]
-    return [int(stat.split()[0]) for stat in stats if int(stat.rpartition(")")[2].split()[1]) == pid]
+    return [int(path.name) for path in Path("/proc").glob("[0-9]*") if status(path.name)[1] == pid]
 
 
 def running(pid):
-    try:
-        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
-    except OSError:
-        return False
+    return status(pid)[0] != "Z"
 
 
 def eventually(condition, seconds):

@@ -43,8 +43,10 @@ def test_one_tile(device, rng, case):
 
 @cases(
     lambda atom: gemm.cooperative(atom, "88x20x76", copy_bits=64, stages=2),
-    atom=[atom for atom in DPAS if atom.c is not BF16],  # the epilogue has no bf16
-    **INPUTS,
+    atom=DPAS,
+    inputs=INPUTS["inputs"],
+    # Over a long chain of bf16 sums the derived bound exceeds the result, and so would check nothing.
+    where=lambda case: suits(case.inputs, case.atom) and (case.inputs == "exact" or case.atom.c is not BF16),
     smoke=lambda case: False,
     standard=lambda case: case.atom.m == 8 and (case.atom.a is not case.atom.b or case.atom.c is F16),
 )
