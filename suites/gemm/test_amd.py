@@ -9,9 +9,7 @@ matrix's lines, or of C where beta is 0.
 from lanewise.cases import cases, pairwise
 from lanewise.kernels import gemm
 from lanewise.kernels.atoms import AMD, ATOMS
-from lanewise.kernels.inputs.matrices import suits
-from lanewise.kernels.types import BF16
-from lanewise.suites.gemm.test_cooperative import AXES
+from lanewise.suites.gemm.test_cooperative import AXES, INPUTS
 
 # A device has only one architecture's atoms, so each set covers the pairs by itself. The first of each is for f16.
 # FNUZ is left out: the load transform flips sign bits, which makes its zero a NaN.
@@ -25,11 +23,6 @@ SETS = [
     }.items()
 ]
 HALVES = [atoms[0] for atoms in SETS]
-INPUTS = {
-    "inputs": ("exact", "ordinary"),
-    # Over a long chain of bf16 sums the derived bound exceeds the result, and so would check nothing.
-    "where": lambda case: suits(case.inputs, case.atom) and (case.inputs == "exact" or case.atom.c is not BF16),
-}
 
 
 @cases(

@@ -16,7 +16,7 @@ from lanewise.kernels import gemm
 from lanewise.kernels.atoms import ATOMS, FMA, MMA, WMMA
 from lanewise.kernels.inputs.matrices import suits
 from lanewise.kernels.memory import SHARED_LIMITS_KIB
-from lanewise.kernels.types import F16, F32, F64, S8
+from lanewise.kernels.types import BF16, F16, F32, F64, S8
 
 AXES = {
     "shape": ("64x64x64", "88x20x12", "67x13x11", "100x72x150"),
@@ -56,7 +56,11 @@ SETS = (
     [atom for atom in PLAIN if atom.lanes == 32],
     [atom for atom in PLAIN if atom.lanes == 64],
 )
-INPUTS = {"inputs": ("exact", "ordinary"), "where": lambda case: suits(case.inputs, case.atom)}
+INPUTS = {
+    "inputs": ("exact", "ordinary"),
+    # Over a long chain of bf16 sums the derived bound exceeds the result, and so would check nothing.
+    "where": lambda case: suits(case.inputs, case.atom) and (case.inputs == "exact" or case.atom.c is not BF16),
+}
 
 
 @cases(

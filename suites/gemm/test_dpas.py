@@ -10,10 +10,9 @@ additions; the contents of shared memory.
 from lanewise.cases import cases, pairwise
 from lanewise.kernels import gemm
 from lanewise.kernels.atoms import DPAS
-from lanewise.kernels.inputs.matrices import suits
 from lanewise.kernels.types import BF16, F16, S8
+from lanewise.suites.gemm.test_cooperative import INPUTS
 
-INPUTS = {"inputs": ("exact", "ordinary"), "where": lambda case: suits(case.inputs, case.atom)}
 FIVE_TYPES = [atom for atom in DPAS if atom.a is atom.b and atom.a.bits >= 8 and atom.c.bits == 32]
 AXES = {
     "shape": ("64x64x64", "67x13x11", "100x72x150"),
@@ -44,9 +43,7 @@ def test_one_tile(device, rng, case):
 @cases(
     lambda atom: gemm.cooperative(atom, "88x20x76", copy_bits=64, stages=2),
     atom=DPAS,
-    inputs=INPUTS["inputs"],
-    # Over a long chain of bf16 sums the derived bound exceeds the result, and so would check nothing.
-    where=lambda case: suits(case.inputs, case.atom) and (case.inputs == "exact" or case.atom.c is not BF16),
+    **INPUTS,
     smoke=lambda case: False,
     standard=lambda case: case.atom.m == 8 and (case.atom.a is not case.atom.b or case.atom.c is F16),
 )
