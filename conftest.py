@@ -65,6 +65,16 @@ class Project:
         self.add_to_path("site")
         self.environment |= environment | {"LANEWISE_CACHE": str(self.folder / "cache"), "CUDA_VISIBLE_DEVICES": ""}
 
+    def ship_waiver(self, entry):
+        """Write the plugin `known`, which adds `entry` to the shipped waivers."""
+        self.write(
+            "site/known.py",
+            f"""
+            from lanewise.results.waivers import parse_waiver, shipped_waivers
+            shipped_waivers().append(parse_waiver({entry}, origin="shipped"))
+            """,
+        )
+
     def toolchain(self, name, flags="", rewrite="cat"):
         """The host's C++ compiler as a release of its own, whose bugs come from `flags` or a filter on its input."""
         compiler = shutil.which("c++") or shutil.which("g++") or shutil.which("clang++")

@@ -12,13 +12,7 @@ def waiver(kind="unwritten", more=""):
 def test_the_users_waiver_comes_before_a_shipped_one_and_idle_ones_are_named(project):
     project.install_stand_in()
     shipped = {"case": "warp/*", "target": "standin/*", "compiler": "==1.0", "kind": "unwritten", "reason": "shipped"}
-    project.write(
-        "site/known.py",
-        f"""
-        from lanewise.results.waivers import parse_waiver, shipped_waivers
-        shipped_waivers().append(parse_waiver({shipped}, origin="shipped"))
-        """,
-    )
+    project.ship_waiver(shipped)
     idle = waiver(more='ticket = "OLD-1"\nexpires = 2001-01-01') + waiver("crash", 'ticket = "CRASH-2"')
     project.write("lanewise.toml", idle + waiver(more='ticket = "OURS-3"'))
     project.write("idle.toml", idle)
