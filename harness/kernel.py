@@ -13,7 +13,8 @@ from lanewise.build.includes import included_digest
 from lanewise.capabilities import Capabilities, Needs
 from lanewise.errors import unknown
 
-DIALECTS = ("cuda", "hip", "opencl")
+C_DIALECTS = ("cuda", "hip", "opencl")  # those that one template can serve
+DIALECTS = (*C_DIALECTS, "sycl", "spirv")
 Options = str | Sequence[str]
 
 
@@ -32,7 +33,7 @@ class Source:
     dialect: str
     arch: str
     entry: str
-    body: str
+    body: str  # for SPIR-V, its bytes in hexadecimal
     prelude: tuple[str, ...] = ()  # pieces that a module needs once, however many of its kernels ask
     options: tuple[str, ...] = ()
     imitated: tuple[str, ...] = ()  # operations that the dialect lacks, and the text composes
@@ -60,19 +61,24 @@ class Kernel:
         cuda: str | Path | None = None,
         hip: str | Path | None = None,
         opencl: str | Path | None = None,
+        sycl: str | Path | None = None,
+        spirv: bytes | Path | None = None,
         sub_group_size: int | None = None,
         shared_bytes: int = 0,
         options: Options | Mapping[str, Options] = (),
     ) -> None:
         if not isinstance(name, str) or not re.fullmatch(r"[A-Za-z_]\w*", name):
             raise ValueError(f"a kernel's name is that of its entry function; {name!r} cannot be one")
-        given = {"cuda": cuda, "hip": hip, "opencl": opencl}
+        given = {"cuda": cuda, "hip": hip, "opencl": opencl, "sycl": sycl, "spirv": spirv}
         self._sources = {dialect: source for dialect, source in given.items() if source is not None}
         if not self._sources:
-            raise ValueError(f"kernel {name} has no source; give it cuda=, hip= or opencl=")
+            raise ValueError(
+                f"kernel {name} has no source; give it one of {', '.join(f'{each}=' for each in DIALECTS)}"
+            )
         for dialect, source in self._sources.items():
-            if not isinstance(source, str | os.PathLike):
-                raise TypeError(f"{dialect}= takes a str or a Path, not {type(source).__name__}")
+            content, called = (bytes, "bytes") if dialect == "spirv" else (str, "a str")
+            if not isinstance(source, content | os.PathLike):
+                raise TypeError(f"{dialect}= takes {called} or a Path, not {type(source).__name__}")
         if sub_group_size is not None and sub_group_size < 1:
             raise ValueError(f"sub_group_size must be positive, not {sub_group_size}")
         if shared_bytes < 0:
@@ -100,6 +106,8 @@ class Kernel:
         given, options = self._sources[dialect], self._options.get(dialect, ())
         if isinstance(given, str):
             body = given
+        elif isinstance(given, bytes) or dialect == "spirv":
+            body = (given if isinstance(given, bytes) else Path(given).read_bytes()).hex("\n", -32)
         else:
             path = Path(given).resolve()
             body = path.read_text(encoding="utf-8-sig")

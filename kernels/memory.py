@@ -7,7 +7,7 @@ import numpy as np
 
 from lanewise.arguments import Array, InOut, Out
 from lanewise.capabilities import Needs
-from lanewise.kernel import DIALECTS, Opcode
+from lanewise.kernel import C_DIALECTS, Opcode
 from lanewise.kernels.inputs.tiles import View
 from lanewise.kernels.template import Template
 from lanewise.kernels.types import Type
@@ -62,7 +62,7 @@ def barriers(static_kib: int, dynamic_kib: int, threads: int, size: int) -> Temp
     """Static and then dynamic shared memory make one array, whose halves the threads add to each other in turn."""
     static, dynamic = static_kib << 10, dynamic_kib << 10
     needs = Needs(sub_group_size=size, group_size=threads, shared_bytes=dynamic, static_shared_bytes=static)
-    dialects = DIALECTS if static <= _CUDA_STATIC_BYTES else ("hip", "opencl")
+    dialects = C_DIALECTS if static <= _CUDA_STATIC_BYTES else ("hip", "opencl")
     words: dict[str, Any] = {"static_words": static // 4, "dynamic_words": dynamic // 4}
     return Template("memory/barriers", needs, cost=2, dialects=dialects, size=size, **words)
 

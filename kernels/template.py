@@ -10,7 +10,7 @@ import jinja2
 
 from lanewise.build.batches import Batchable
 from lanewise.capabilities import Capabilities, Needs
-from lanewise.kernel import DIALECTS, Opcode, Source
+from lanewise.kernel import C_DIALECTS, Opcode, Source
 from lanewise.kernels.types import Type
 
 _TEMPLATES = Path(__file__).with_name("templates")
@@ -32,7 +32,7 @@ class Template(Batchable):
         /,
         *,
         cost: int = 1,
-        dialects: tuple[str, ...] = DIALECTS,
+        dialects: tuple[str, ...] = C_DIALECTS,
         opcode: Callable[[Capabilities], Opcode | None] = lambda device: None,
         **parameters: Any,
     ) -> None:

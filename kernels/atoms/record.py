@@ -6,7 +6,7 @@ from functools import cache, cached_property
 import numpy as np
 
 from lanewise.capabilities import Capabilities, CompilerRange, Needs
-from lanewise.kernel import DIALECTS
+from lanewise.kernel import C_DIALECTS
 from lanewise.kernels.types import Type
 from lanewise.layout import Layout
 from lanewise.layout.tuples import flatten, shaped_like
@@ -99,7 +99,7 @@ class Atom:
     rounding: str = "rn"  # where the instruction lets one choose
     min_arch: str | None = None
     min_compiler: str | None = None
-    dialects: tuple[str, ...] = DIALECTS
+    dialects: tuple[str, ...] = C_DIALECTS
     hardware: Needs = field(default_factory=Needs)  # what else a device must have to run it natively
     imitation: Needs | None = None  # where its macros imitate it, for want of that
     opcode: str | None = None  # a pattern for its machine code, unless opcodes.py works that out
