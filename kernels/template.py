@@ -1,15 +1,17 @@
 """A built-in kernel: a template, written once, rendered over the prelude of a device's dialect."""
 
+import copy
 import hashlib
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import jinja2
 
 from lanewise.build.batches import Batchable
 from lanewise.capabilities import Capabilities, Needs
+from lanewise.errors import unknown
 from lanewise.kernel import C_DIALECTS, Opcode, Source
 from lanewise.kernels.types import Type
 
@@ -22,6 +24,13 @@ _JINJA = jinja2.Environment(
     auto_reload=False,
 )
 _CUDA_HEADERS = {"f16": "#include <cuda_fp16.h>", "bf16": "#include <cuda_bf16.h>"}
+
+LEVELS = ("default", "low", "off")
+# NVRTC has levels only for ptxas. OpenCL has none between on and off, and the host's default is -O1 already.
+_LEVEL_FLAGS = {
+    "low": {"cuda": "-Xptxas=-O1", "hip": "-O1"},
+    "off": {"cuda": "-Xptxas=-O0", "hip": "-O0", "sycl": "-cl-opt-disable", "host": "-O0"},
+}
 
 
 class Template(Batchable):
@@ -45,9 +54,26 @@ class Template(Batchable):
         self._needs = needs
         self._dialects = dialects
         self._opcode = opcode
+        self._level = "default"
+
+    def at(self, level: str) -> Self:
+        """The same kernel at one of `LEVELS`. It skips on a back end that has no such level."""
+        if level not in LEVELS:
+            raise unknown("optimisation level", level, LEVELS)
+        other = copy.copy(self)
+        other.name = self.name.removesuffix(f"_{self._level}") + f"_{level}" * (level != "default")
+        other._level = level
+        return other
+
+    def _unmet_by(self, device: Capabilities) -> str | None:
+        if self._level != "default" and not self._flags(device):
+            return f"needs optimisation level {self._level}, which {device.target} lacks"
+        return super()._unmet_by(device)
 
     def _flags(self, device: Capabilities) -> tuple[str, ...]:
-        return ()
+        flag = _LEVEL_FLAGS.get(self._level, {}).get(device.backend)
+        # A GPU that poses as an older one is given PTX, which has not been through ptxas.
+        return (flag,) if flag and not device.chip else ()
 
     def _source(self, device: Capabilities, arch: str) -> Source:
         rendering = _Rendering(self._dialect(device))
