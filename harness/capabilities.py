@@ -26,7 +26,7 @@ FEATURES = {
 }
 # Types that only some devices or dialects have. "long" is C++'s second 64-bit integer, beside long long.
 OPTIONAL_TYPES = ("f16", "bf16", "f64", "long")
-_COMPILERS = ("nvrtc", "hiprtc", "intel-opencl-rt", "ocloc", "gcc", "clang")
+_COMPILERS = ("nvrtc", "hiprtc", "intel-opencl-rt", "ocloc", "icpx", "gcc", "clang", "numba-cuda", "numba-dpex")
 
 
 @dataclass(frozen=True)
