@@ -19,6 +19,8 @@
 #if LANEWISE_HIP
 #include "cuda_fp16.h"  // hiprtc has __half built in
 #include "lanewise_amd_matrix.h"
+#else
+#include "lanewise_packed.h"
 #endif
 
 // After the system's headers, which use this word as an attribute's name.

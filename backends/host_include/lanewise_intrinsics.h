@@ -3,6 +3,7 @@
 
 #include <assert.h>
 #include <math.h>
+#include <stdlib.h>
 #include <time.h>
 
 #define LANEWISE_VECTORS(name, T)                                                             \
@@ -40,12 +41,27 @@ static inline int __clz(int x) { return x ? __builtin_clz(x) : 32; }
 static inline int __clzll(long long x) { return x ? __builtin_clzll(x) : 64; }
 static inline int __mulhi(int a, int b) { return int64_t(a) * b >> 32; }
 static inline unsigned __umulhi(unsigned a, unsigned b) { return uint64_t(a) * b >> 32; }
+static inline long long __mul64hi(long long a, long long b) { return __int128(a) * b >> 64; }
+static inline unsigned long long __umul64hi(unsigned long long a, unsigned long long b) { return __uint128_t(a) * b >> 64; }
+static inline int __mul24(int a, int b) { return int64_t(int(unsigned(a) << 8) >> 8) * (int(unsigned(b) << 8) >> 8); }
+static inline unsigned __umul24(unsigned a, unsigned b) { return (a & 0xFFFFFF) * (b & 0xFFFFFF); }
+static inline unsigned __sad(int a, int b, unsigned sum) { return sum + llabs(int64_t(a) - b); }
+static inline unsigned __usad(unsigned a, unsigned b, unsigned sum) { return sum + llabs(int64_t(a) - b); }
+
+#define LANEWISE_FUNNEL(name, shifted) \
+  static inline unsigned name(unsigned low, unsigned high, unsigned by) { return (uint64_t(high) << 32 | low) shifted; }
+LANEWISE_FUNNEL(__funnelshift_l, << (by & 31) >> 32)
+LANEWISE_FUNNEL(__funnelshift_lc, << (by < 32 ? by : 32) >> 32)
+LANEWISE_FUNNEL(__funnelshift_r, >> (by & 31))
+LANEWISE_FUNNEL(__funnelshift_rc, >> (by < 32 ? by : 32))
 
 static inline unsigned __brev(unsigned x) {
   unsigned reversed = 0;
   for (int bit = 0; bit < 32; ++bit) reversed |= (x >> bit & 1) << (31 - bit);
   return reversed;
 }
+
+static inline unsigned long long __brevll(unsigned long long x) { return uint64_t(__brev(x)) << 32 | __brev(x >> 32); }
 
 static inline unsigned __byte_perm(unsigned low, unsigned high, unsigned selectors) {
   const uint64_t bytes = uint64_t(high) << 32 | low;
@@ -65,6 +81,10 @@ static inline float __fsub_rn(float a, float b) { return a - b; }
 static inline float __fmul_rn(float a, float b) { return a * b; }
 static inline float __fdiv_rn(float a, float b) { return a / b; }
 static inline float __fmaf_rn(float a, float b, float c) { return fmaf(a, b, c); }
+static inline float __fsqrt_rn(float x) { return sqrtf(x); }
+static inline double __dadd_rn(double a, double b) { return a + b; }
+static inline double __dsub_rn(double a, double b) { return a - b; }
+static inline double __dmul_rn(double a, double b) { return a * b; }
 static inline float rsqrtf(float x) { return 1 / sqrtf(x); }
 
 template <class T>
