@@ -19,15 +19,11 @@ class CompiledKernel:
     sub_group_size: int
     static_shared_bytes: int
 
-    def require_fit(self, name: str, device: Capabilities, dynamic_shared_bytes: int = 0) -> None:
+    def require_waves_of(self, name: str, device: Capabilities) -> None:
         """A case was gated on the device's wave size, so a kernel built for the other would be misjudged."""
         if self.sub_group_size not in device.sub_group_sizes:
             waves = f"waves of {self.sub_group_size}, but HIP runs {device.arch} with {device.sub_group_sizes[0]}"
             raise Failure(Kind.SUB_GROUP_SIZE, f"{name} was built for {waves}")
-        if self.static_shared_bytes + dynamic_shared_bytes > device.shared_bytes:
-            asked = f"{self.static_shared_bytes} bytes of static and {dynamic_shared_bytes} of dynamic shared memory"
-            kind = Kind.LAUNCH if dynamic_shared_bytes else Kind.COMPILE
-            raise Failure(kind, f"{name} takes {asked}, but {device.arch} has {device.shared_bytes}")
 
 
 class _Section(NamedTuple):

@@ -21,7 +21,9 @@ def nvidia_visible(root: Path = Path("/")) -> bool:
 
 def amd_visible(root: Path = Path("/")) -> bool:
     """An Instinct card, or a Radeon with ROCm beside it: most Radeons only drive a screen."""
-    if _hidden_by("HIP_VISIBLE_DEVICES") or _hidden_by("ROCR_VISIBLE_DEVICES"):
+    # HIP heeds CUDA's variable where its own is not set.
+    own = "HIP_VISIBLE_DEVICES" if "HIP_VISIBLE_DEVICES" in os.environ else "CUDA_VISIBLE_DEVICES"
+    if _hidden_by(own) or _hidden_by("ROCR_VISIBLE_DEVICES"):
         return False
     with_rocm = "ROCM_PATH" in os.environ or (root / "opt/rocm").exists()
     classes = [pci_class for pci_class, _ in _gpus(root, _AMD)]

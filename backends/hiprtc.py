@@ -6,6 +6,7 @@ from pathlib import Path
 from lanewise.backends import amd_code_object, amd_comgr, amd_targets, libraries
 from lanewise.backends.rtc import compile_program
 from lanewise.build.cache import file_sha256, files_sha256
+from lanewise.build.shared_memory import SizedListing
 from lanewise.capabilities import CompilerInfo
 from lanewise.errors import State, Unavailable
 from lanewise.runtime.interface import Listing, Unit
@@ -47,9 +48,12 @@ class Hiprtc:
         module = compile_program(self._library, "hiprtc", unit.text, options, "Code")
         target = amd_targets.capabilities(unit.arch)
         for name, kernel in amd_code_object.kernels(module).items():
-            kernel.require_fit(name, target)
+            kernel.require_waves_of(name, target)
         return module
 
     def disassemble(self, binary: bytes) -> Listing | str:
         arch, kernels = amd_comgr.arch_of(self._comgr, binary), amd_code_object.kernels(binary)
-        return {name: amd_comgr.opcodes(self._comgr, arch, kernel.code) for name, kernel in kernels.items()}
+        return SizedListing(
+            {name: amd_comgr.opcodes(self._comgr, arch, kernel.code) for name, kernel in kernels.items()},
+            {name: kernel.static_shared_bytes for name, kernel in kernels.items()},
+        )

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from lanewise import Kernel
-from lanewise.backends import amd_code_object, amd_targets
+from lanewise.backends import amd_code_object, hardware
 from lanewise.build.offline import OfflineTarget
 from lanewise.errors import Failure, Kind, Unavailable
 from lanewise.kernels import memory, mma
@@ -64,8 +64,33 @@ def test_the_code_object_has_the_wave_size_and_shared_memory_that_were_asked_for
     kernel = memory.barriers(static_kib=24, dynamic_kib=8, threads=128, size=wave)
     built = amd_code_object.kernels(targets[arch].builder.build(kernel).module.content)[kernel.name]
     assert (built.sub_group_size, built.static_shared_bytes) == (wave, 24 << 10)
-    with pytest.raises(Failure, match="24576 bytes of static and 0 of dynamic"):
-        built.require_fit(kernel.name, replace(amd_targets.capabilities(arch), shared_bytes=16 << 10))
+    targets[arch].build(kernel, [])
+
+
+def test_less_shared_memory_than_the_kernel_declares_fails(targets):
+    kernel = memory.barriers(static_kib=24, dynamic_kib=8, threads=128, size=64)
+    kernel.parameters["static_words"] -= 8
+    with pytest.raises(Failure, match="uses 24576 bytes of static shared memory, but its machine code has 24544"):
+        targets["gfx942"].build(kernel, [])
+
+
+def staging(dynamic_bytes):
+    source = """extern "C" __global__ void k(int* y) {
+      __shared__ int staged[8192];
+      staged[y[0]] = y[1]; __syncthreads(); y[2] = staged[y[3]]; }"""
+    return Kernel("k", hip=source, shared_bytes=dynamic_bytes)
+
+
+def test_static_shared_memory_must_leave_room_for_the_dynamic(targets):
+    targets["gfx942"].build(staging(32768), [])
+    with pytest.raises(Failure, match="32768 bytes of static and 32772 of dynamic shared memory, but gfx942 has 65536"):
+        targets["gfx942"].build(staging(32772), [])
+
+
+def test_a_module_loads_whatever_the_gpu_s_xnack_and_sramecc_modes(targets):
+    flags = int.from_bytes(targets["gfx942"].builder.build(staging(0)).module.content[48:52], "little")
+    any_mode = 1  # of unsupported, any, off and on
+    assert (flags >> 8 & 3, flags >> 10 & 3) == (any_mode, any_mode)
 
 
 def test_a_kernel_built_for_the_other_wave_size_fails(targets):
@@ -86,3 +111,23 @@ def test_a_chip_that_hiprtc_does_not_know_is_refused_before_it_can_crash(targets
 def test_other_bytes_are_not_taken_for_a_code_object():
     with pytest.raises(Failure, match="not an AMD code object"):
         amd_code_object.kernels(b"BC\xc0\xde")
+
+
+@pytest.mark.parametrize(
+    ("lists", "seen"),
+    [
+        ({}, True),
+        ({"HIP": ""}, False),
+        ({"CUDA": "-1"}, False),
+        ({"CUDA": "-1", "HIP": "0"}, True),
+        ({"ROCR": "", "HIP": "0"}, False),
+    ],
+)
+def test_a_gpu_is_hidden_by_the_variables_that_hip_heeds(project, monkeypatch, lists, seen):
+    for owner in ("ROCR", "HIP", "CUDA"):
+        monkeypatch.delenv(f"{owner}_VISIBLE_DEVICES", raising=False)
+    for owner, value in lists.items():
+        monkeypatch.setenv(f"{owner}_VISIBLE_DEVICES", value)
+    for name, value in {"vendor": "0x1002", "class": "0x120000", "device": "0x74a1"}.items():
+        project.write(f"sys/bus/pci/devices/0000:01:00.0/{name}", value)
+    assert hardware.amd_visible(project.folder) is seen

@@ -6,6 +6,7 @@ This checks the calls that the adapter makes, and what it makes of errors. It sa
 import os
 import re
 import subprocess
+import sys
 from collections import defaultdict
 from pathlib import Path
 
@@ -25,7 +26,7 @@ int hipGetDevice(int* index) { return *index = 0; }
 int hipSetDevice(int index) { return 0; }
 int hipGetLastError(void) { return 0; }
 int hipRuntimeGetVersion(int* version) { *version = 70000000; return 0; }
-int hipDriverGetVersion(int* version) { *version = 70000000; return 0; }
+int hipDriverGetVersion(int* version) { *version = 70151803; return 0; }
 const char* hipGetErrorName(int status) { return status == 700 ? "hipErrorIllegalAddress" : "hipErrorOther"; }
 const char* hipGetErrorString(int status) { return "from the stand-in"; }
 int hipGetDevicePropertiesR0600(char* properties, int index) {
@@ -37,7 +38,7 @@ int hipGetDevicePropertiesR0600(char* properties, int index) {
   strcpy(properties + 1160, getenv("STAND_IN_ARCH"));
   return 0;
 }
-int hipMalloc(void** address, size_t size) { *address = malloc(size); return 0; }
+int hipMalloc(void** address, size_t size) { return size > 1 << 24 ? 2 : !(*address = malloc(size)); }
 int hipMemGetInfo(size_t* available, size_t* total) { *available = *total = 1 << 30; return 0; }
 int hipFree(void* address) { free(address); return 0; }
 int hipMemcpy(void* to, const void* from, size_t size, int kind) { memcpy(to, from, size); return 0; }
@@ -63,21 +64,24 @@ CASES = """
 import numpy as np
 from lanewise import Kernel, Out, assert_exact
 
-def add(device, name="add", defined=None, static=1, **needs):
+def add(device, name="add", defined=None, static=1, groups=(2, 3), count=384, **needs):
     source = f'''typedef unsigned long long u64;
     extern "C" __global__ void {defined or name}(const u64* x, u64 mask, u64* y) {{
       __shared__ u64 staged[{static}];
       staged[threadIdx.x % {static}] = mask; __syncthreads(); y[threadIdx.x] = x[threadIdx.x] + staged[x[0]]; }}'''
     x, mask = np.arange(384, dtype=np.uint64), np.uint64(0xF000_0000_0000_0001)
-    (y,) = device.launch(Kernel(name, hip=source, **needs), x, mask, Out(384, np.uint64), groups=(2, 3), threads=64)
+    (y,) = device.launch(Kernel(name, hip=source, **needs), x, mask, Out(count, np.uint64), groups=groups, threads=64)
     assert_exact(y, x + mask + np.uint64(needs.get("shared_bytes", 0)))
 
 def test_faults(device): add(device, "faults")
+def test_no_room(device): add(device, count=1 << 21)
 def test_arguments(device): add(device, shared_bytes=256)
 def test_wave_32(device): add(device, sub_group_size=32)
 def test_wave_64(device): add(device, sub_group_size=64)
 def test_absent(device): add(device, "absent", defined="other")
 def test_refused(device): add(device, "refused")
+def test_too_many_threads(device): add(device, groups=1 << 26)
+def test_wrong(device): add(device, groups=(2, 2))
 def test_too_much_shared_memory(device): add(device, static=4096, shared_bytes=40000)
 """
 
@@ -125,12 +129,24 @@ def test_buffers_scalars_and_geometry_reach_the_runtime_even_after_a_fault(on_gf
     assert (case["status"], case["target"]) == ("pass", "hip/gfx942"), on_gfx942.output
 
 
+def test_the_results_name_the_runtime_and_the_gpu_s_modes(on_gfx942):
+    assert on_gfx942.lines[0]["devices"][0]["driver"].startswith("HIP 7.1.51803, sramecc+, xnack-, CuPy ")
+
+
+def test_a_replay_folder_launches_with_cupy_alone(on_gfx942, shared_project):
+    script = shared_project.folder / "out1" / on_gfx942.cases["test_wrong"]["replay"] / "replay.py"
+    done = subprocess.run([sys.executable, script], env=shared_project.environment, capture_output=True, text=True)
+    assert (done.returncode, "128 of 384" in done.stdout) == (1, True), done.stdout + done.stderr
+
+
 @pytest.mark.parametrize(
     ("test", "kind", "words"),
     [
         ("test_faults", "crash", "hipErrorIllegalAddress"),
         ("test_absent", "launch", "no kernel absent"),
         ("test_refused", "launch", "refused to launch"),
+        ("test_no_room", "launch", "no room for"),
+        ("test_too_many_threads", "launch", "67108864 groups of 64 threads along x"),
         ("test_too_much_shared_memory", "launch", "32768 bytes of static and 40000 of dynamic"),
     ],
 )

@@ -1,4 +1,7 @@
-// AMD's MFMA and WMMA builtins, by the ISA guides' rules for which lane and item holds each element.
+// AMD's MFMA and WMMA builtins, by AMD's rules for which lane and item holds each element. The sources:
+//   [MI300]       "AMD Instinct MI300" Instruction Set Architecture
+//   [RDNA4]       "RDNA4" Instruction Set Architecture
+//   [Calculator]  the formulas in matrix_calculator.py, of AMD's Matrix Instruction Calculator
 // Nothing here may come from the atom tables: a wrong layout in both would cancel out.
 // The sums are made in double and rounded once, which is within the bound but is no chip's rounding.
 // All is templates and macros, so that a kernel pays only for the builtins that it calls.
@@ -17,7 +20,7 @@ struct Plain {
 };
 using F64 = Plain<double>;
 using F32 = Plain<float>;
-using XF32 = Plain<float, 13>;
+using XF32 = Plain<float, 13>;  // [MI300] 7.3: only 10 bits of the fraction are used
 using F16 = Plain<Narrow<10>>;
 using BF16 = Plain<Narrow<7>>;
 
@@ -30,7 +33,7 @@ struct Integer {
 using I32 = Integer<32>;
 using I8 = Integer<8>;
 
-// CDNA3's are FNUZ: the bias is one more, and 0x80 is the only NaN. RDNA4's are OCP's.
+// CDNA3's are FNUZ ([MI300] 7.2): the bias is one more, and 0x80 is the only NaN. RDNA4's are OCP's.
 template <int FRACTION, bool FNUZ>
 struct Float8 {
   static constexpr int BITS = 8, BIAS = (1 << (6 - FRACTION)) - 1 + FNUZ;
@@ -54,13 +57,16 @@ struct Place {
   int lane, item;
 };
 
+// [MI300] 7.1.4.1 and 7.1.4.2, under its names. [Calculator] has the same formulas for CDNA2.
 template <int M_, int K_, int BLOCKS_, bool DOUBLE>
 struct Cdna {
   static constexpr int LANES = 64, M = M_, K = K_, BLOCKS = BLOCKS_, COPIES = 1;
   static constexpr int K_L = K / (64 / (M * BLOCKS));  // the items of one line in a lane
   static Place input(int block, int line, int k) { return {line + M * (block + BLOCKS * (k / K_L)), k % K_L}; }
   static Place output(int block, int i, int j) {
-    if (DOUBLE) return {j + M * (block + BLOCKS * (i % 4)), i / 4};
+    // From [Calculator]. With H = 1 the rule below agrees for 16x16, but for 4x4 it would give each block, and not
+    // each row, 16 lanes together.
+    if (DOUBLE) return {16 * (i % 4) + M * block + j, i / 4};
     constexpr int H = 4;                              // the rows in a group
     constexpr int B_I = (64 * H + M * M - 1) / (M * M);  // the blocks in one item of the whole wave
     constexpr int M_I = 64 / B_I / M;                 // the rows of one block in that item
@@ -69,12 +75,14 @@ struct Cdna {
   }
 };
 
+// [Calculator], for gfx11 in waves of 32: lanes 16 to 31 repeat A and B, and hold the odd rows of D.
 struct Rdna3 {
   static constexpr int LANES = 32, M = 16, K = 16, BLOCKS = 1, COPIES = 2;
   static Place input(int, int line, int k) { return {line, k}; }
   static Place output(int, int i, int j) { return {j + 16 * (i % 2), i / 2}; }
 };
 
+// [RDNA4] 7.12.2, the column Wave32.
 template <int K_, int BITS>
 struct Rdna4 {
   static constexpr int LANES = 32, M = 16, K = K_, BLOCKS = 1, COPIES = 1;
@@ -138,7 +146,7 @@ __attribute__((noinline)) Sums multiply(Factor a, Factor b, Sums c, bool clamp =
   const Meeting& met = meet("a matrix instruction", ALL_LANES, (uint64_t)&own);
   if (!own.multiplied) multiply_for_all<Shape>(met);
   Sums d;
-  memset(&d, STALE, sizeof d);  // the half of a register that gets no sum is undefined
+  memset(&d, STALE, sizeof d);  // LLVM's IntrinsicsAMDGPU.td promises the other half only of the _tied forms
   for (int item = 0; item < SUMS; ++item) {
     const uint64_t bits = D::bits(clamp ? fmin(fmax(own.sums[item], INT32_MIN), INT32_MAX) : own.sums[item]);
     memcpy((char*)&d + (first_bit + item * PITCH) / 8, &bits, D::BITS / 8);

@@ -7,23 +7,27 @@ import cupy
 import numpy as np
 
 MAX_DYNAMIC_SHARED_SIZE_BYTES = 8  # a CUfunction_attribute
+_modules: list[bytes] = []  # kept, since HIP may read them as late as the first launch
 
 
 def load(module: bytes, about: dict[str, Any], options: list[str]) -> Callable[..., None]:
-    launch = about["launch"]
-    cupy.cuda.runtime.free(0)  # makes the context
+    launch, runtime = about["launch"], cupy.cuda.runtime
+    runtime.free(0)  # makes the context
+    _modules.append(module)
     loaded = cupy.cuda.Module()
     loaded.load(module)
 
     def run(memory: bytearray, arguments: Sequence[int | bytes]) -> None:
         function = loaded.get_function(about["entry"])
-        if launch["shared_bytes"] and not cupy.cuda.runtime.is_hip:
+        if launch["shared_bytes"] and not runtime.is_hip:
             cupy.cuda.driver.funcSetAttribute(function.ptr, MAX_DYNAMIC_SHARED_SIZE_BYTES, launch["shared_bytes"])
-        on_device = cupy.asarray(np.frombuffer(memory, np.uint8))
-        passed = [np.uint64(on_device.data.ptr + each) if isinstance(each, int) else value(each) for each in arguments]
+        on_host, on_device = np.frombuffer(memory, np.uint8).ctypes.data, runtime.malloc(len(memory))
+        runtime.memcpy(on_device, on_host, len(memory), runtime.memcpyHostToDevice)
+        passed = [np.uint64(on_device + each) if isinstance(each, int) else value(each) for each in arguments]
         function(tuple(launch["groups"]), tuple(launch["threads"]), tuple(passed), launch["shared_bytes"])
-        cupy.cuda.runtime.deviceSynchronize()
-        memory[:] = on_device.get().tobytes()
+        runtime.deviceSynchronize()
+        runtime.memcpy(on_host, on_device, len(memory), runtime.memcpyDeviceToHost)
+        runtime.free(on_device)
 
     return run
 

@@ -7,8 +7,9 @@ from dataclasses import replace
 from lanewise.build.builder import Builder, Module
 from lanewise.build.compilers import CompilerPool
 from lanewise.build.packs import Packer
+from lanewise.build.shared_memory import SizedListing
 from lanewise.build.toolchains import require_from
-from lanewise.capabilities import Capabilities
+from lanewise.capabilities import Capabilities, Needs
 from lanewise.errors import Failure, Kind
 from lanewise.kernel import Kernel, Source
 from lanewise.runtime.interface import Backend, Listing
@@ -43,6 +44,7 @@ class OfflineTarget:
         try:
             if isinstance(module := built.module, Failure):
                 raise Failure(module.kind, module.detail)
+            self._check_shared_memory(built.source, module, kernel._needs)
             seen = self._check_machine_code(built.source, module)
         except Failure as failure:
             self.packer.add(built.source, failure)
@@ -56,13 +58,22 @@ class OfflineTarget:
         self.builder.wait()
         self._compilers.close()
 
-    def _check_machine_code(self, source: Source, module: Module) -> str | None:
-        if not (expected := source.opcode):
-            return None
+    def _listing(self, module: Module) -> Listing | str:
         if module.name not in self._listings:
             assert isinstance(module.content, bytes)
             self._listings[module.name] = self._compilers.disassemble(module.content)
-        if isinstance(listing := self._listings[module.name], str):
+        return self._listings[module.name]
+
+    def _check_shared_memory(self, source: Source, module: Module, needs: Needs) -> None:
+        # Only HIP's listings have sizes, so no other compiler's module is disassembled for this.
+        worth_reading = source.dialect == "hip" and (needs.static_shared_bytes or needs.shared_bytes)
+        if worth_reading and isinstance(listing := self._listing(module), SizedListing):
+            listing.check(source.entry, needs, self.capabilities)
+
+    def _check_machine_code(self, source: Source, module: Module) -> str | None:
+        if not (expected := source.opcode):
+            return None
+        if isinstance(listing := self._listing(module), str):
             return f"not checked: {listing}"
         # A function that the kernel calls has a section of its own, named after the kernel.
         opcodes = sorted({opcode for name, held in listing.items() if source.entry in name for opcode in held})
