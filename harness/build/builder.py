@@ -67,6 +67,13 @@ class Builder:
                 if self._pool and not wanted.isdisjoint(names):
                     batch.ahead = self._pool.submit(self._build_batch, batch, wait=False)
 
+    def forget(self, kernels: Iterable[Batchable]) -> None:
+        """Drop planned kernels, with what was built or is still to be, so that an endless stream of them fits."""
+        for kernel in kernels:
+            self._built.pop(kernel.name, None)
+            if (batch := self._batches.pop(kernel.name, None)) and batch.ahead:
+                batch.ahead.cancel()
+
     def knows(self, kernel: Kernel) -> bool:
         return isinstance(kernel, Batchable) and kernel.name in self._batches
 
