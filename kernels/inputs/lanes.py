@@ -78,7 +78,10 @@ def votes(rng: np.random.Generator, shape: Shape) -> Array:
 
 
 def keys(rng: np.random.Generator, type: Type, shape: Shape) -> Array:
-    """Keys that repeat within a sub-group, and that otherwise differ in a single bit, anywhere in the word."""
+    """Keys that repeat within a sub-group, and that otherwise differ in a single bit, anywhere in the word.
+
+    The last sub-groups go through the bits: in each, one lane differs from all the rest, in that bit alone.
+    """
     word = np.dtype(f"u{type.dtype.itemsize}").type
     top = type.bits - 1
     per_sub_group = (*shape[:-1], 1)
@@ -90,9 +93,12 @@ def keys(rng: np.random.Generator, type: Type, shape: Shape) -> Array:
     choices = rng.integers(0, type.bits, (*shape[:-1], 4))
     choices[..., 0] = rng.integers(top - 7, top + 1, shape[:-1])
     flipped = np.take_along_axis(choices, rng.integers(0, 4, shape), -1)
-    return np.asarray(base ^ np.where(votes(rng, shape) == 0, word(1) << flipped.astype(word), word(0))).view(
-        type.dtype
-    )
+    flips = np.where(votes(rng, shape) == 0, word(1) << flipped.astype(word), word(0))
+    last = flips.reshape(-1, shape[-1])[-type.bits :]
+    bit = np.arange(len(last), dtype=word)
+    last[...] = 0
+    last[bit, rng.integers(0, shape[-1], len(last))] = word(1) << bit
+    return np.asarray(base ^ flips).view(type.dtype)
 
 
 def terms(rng: np.random.Generator, op: str, type: Type, shape: Shape) -> Array:
@@ -104,7 +110,7 @@ def terms(rng: np.random.Generator, op: str, type: Type, shape: Shape) -> Array:
         return np.asarray(rng.permuted(factors, axis=-1) * rng.choice([-1, 1], shape)).astype(type.dtype)
     one, _ = _one_lane_in_turn(shape)
     if op in ("min", "max"):
-        return _with_extreme_at(one, op, _ordered_values(rng, type, shape))
+        return _with_extreme_at(one, op, _ending_with_one_sign(type, _ordered_values(rng, type, shape)))
     if not type.is_integer:
         most = (1 << type.precision) // size
         return np.asarray(rng.integers(1, most, shape) * rng.choice([-1, 1], shape)).astype(type.dtype)
@@ -133,6 +139,14 @@ def _ordered_values(rng: np.random.Generator, type: Type, shape: Shape) -> Array
         np.broadcast_to(np.arange(shape[-1]) - rng.integers(0, shape[-1], (*shape[:-1], 1)), shape), axis=-1
     )
     return np.asarray((ranks + 0.5) * rng.uniform(1, 100, (*shape[:-1], 1))).astype(type.dtype)
+
+
+def _ending_with_one_sign(type: Type, values: Array) -> Array:
+    """In the last two sub-groups no top bit is set, and every one is. Only there would a wrong identity win."""
+    words = values.view(f"u{values.itemsize}").reshape(-1, values.shape[-1]).copy()
+    top, lowest = words.dtype.type(1 << type.bits - 1), words.dtype.type(1)
+    words[-2], words[-1] = words[-2] & ~top | lowest, words[-1] | top
+    return words.reshape(values.shape).view(type.dtype)
 
 
 def _with_extreme_at(one: Array, op: str, values: Array) -> Array:

@@ -1,4 +1,4 @@
-"""match_any, and match_all with its predicate, on keys that differ in a single bit.
+"""match_any, and match_all with its predicate, on keys that differ in a single bit, each in turn.
 
 Not assumed: whether NaN matches NaN, or -0 matches 0. CUDA compares bits, and HIP compares values.
 """
@@ -24,7 +24,7 @@ AXES = {
 
 @cases(warp.match_any, **AXES)
 def test_match_any(device, rng, case):
-    grid = Grid.of(rng, case.size, case.lanes, sub_groups=2 * case.size + 6)
+    grid = Grid.of(rng, case.size, case.lanes, sub_groups=2 * case.size + 6 + case.type.bits)
     keys = inputs.keys(rng, case.type, grid.shape)
     (y,) = grid.launch(device, case.kernel, grid.masks, keys, Out(grid.shape, np.uint64))
     assert_exact(y, oracle.match_any(keys, grid.teams))
@@ -32,7 +32,7 @@ def test_match_any(device, rng, case):
 
 @cases(warp.match_all, **AXES)
 def test_match_all(device, rng, case):
-    grid = Grid.of(rng, case.size, case.lanes, sub_groups=2 * case.size + 6)
+    grid = Grid.of(rng, case.size, case.lanes, sub_groups=2 * case.size + 6 + case.type.bits)
     keys = inputs.keys(rng, case.type, grid.shape)
     outputs = Out(grid.shape, np.uint64), Out(grid.shape, np.uint8)
     y, predicates = grid.launch(device, case.kernel, grid.masks, keys, *outputs)
