@@ -1,4 +1,4 @@
-"""What `run` and `build` share: both are pytest sessions over suites and paths."""
+"""What `run`, `build` and `selftest` share: all are pytest sessions over suites and paths."""
 
 import argparse
 import json
@@ -48,10 +48,6 @@ def add_arguments(parser: argparse.ArgumentParser, run_options: Iterable[str]) -
 def run_pytest(options: argparse.Namespace, *, build_for: str | None = None) -> int:
     import pytest
 
-    from lanewise.build.toolchains import find_toolchain
-    from lanewise.plugin.identity import SUITES_CONFIG
-    from lanewise.runtime.discovery import releases
-
     flags = [word for word in options.rest if word.startswith("-") and word != "--"]
     try:
         suites, paths = split_targets([*options.targets, *(word for word in options.rest if not word.startswith("-"))])
@@ -59,17 +55,32 @@ def run_pytest(options: argparse.Namespace, *, build_for: str | None = None) -> 
         if flags:
             raise UsageError(f"{error}\nif that is an option's value, join them, as {flags[-1]}=VALUE") from None
         raise
-    if options.toolchain and not getattr(options, "prebuilt", None):
-        find_toolchain(options.toolchain, Path.cwd(), releases())  # before pytest takes over the terminal
+    install_toolchain(options)
     options.out = options.out or new_results_folder()
-    command = {"suites": suites, "paths": paths, "build_for": build_for}
-    arguments = [f"--lw-command={json.dumps(command)}", *_as_pytest_options(options)]
+    arguments = plugin_arguments(options, suites=suites, paths=paths, build_for=build_for)
     arguments += ["-q", "-rN", "-o", "console_output_style=classic"]
-    if not paths:
+    return pytest.main([*arguments, *options.pytest_arguments, *flags, *paths])
+
+
+def install_toolchain(options: argparse.Namespace) -> None:
+    """Before pytest takes over the terminal, since it may take a long download."""
+    from lanewise.build.toolchains import find_toolchain
+    from lanewise.runtime.discovery import releases
+
+    if options.toolchain and not getattr(options, "prebuilt", None):
+        find_toolchain(options.toolchain, Path.cwd(), releases())
+
+
+def plugin_arguments(options: argparse.Namespace, **command: object) -> list[str]:
+    """What pytest needs in order to carry out a `Command`, whose fields are `command`."""
+    from lanewise.plugin.identity import SUITES_CONFIG
+
+    arguments = [f"--lw-command={json.dumps(command)}", *_as_pytest_options(options)]
+    if not command["paths"]:
         # The suites answer to no configuration or plugin that happens to be around.
         os.environ["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
         arguments += ["-c", str(suites_folder() / SUITES_CONFIG), "-p", "lanewise.plugin", "-p", "xdist.plugin"]
-    return pytest.main([*arguments, *options.pytest_arguments, *flags, *paths])
+    return arguments
 
 
 def new_results_folder() -> Path:

@@ -27,7 +27,7 @@ _ASKING = ("command", "device", "out", "toolchain", "prebuilt")  # options that 
 class _DeviceFixture:
     @pytest.fixture(name=OUR_DEVICE)
     def our_device(self, request: pytest.FixtureRequest) -> "Device":
-        return _runner(request.config).device_for(request.node)
+        return runner_of(request.config).device_for(request.node)
 
     @pytest.fixture
     def device(self, _lanewise_device: "Device") -> "Device":
@@ -52,7 +52,7 @@ class _Lookout:
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         first_case = hasattr(report, "lanewise_case") and not self._config.pluginmanager.has_plugin(_RUNNER)
-        if first_case and (recorder := _runner(self._config).recorder):
+        if first_case and (recorder := runner_of(self._config).recorder):
             recorder.join_late(report)
 
 
@@ -87,7 +87,7 @@ def pytest_configure(config: pytest.Config) -> None:
         if name not in taken:
             config.pluginmanager.register(fixtures(), f"lanewise-{name}")
     if asked_for:
-        _runner(config)
+        runner_of(config)
     elif config.getoption("dist", "no") != "no":
         config.pluginmanager.register(_Lookout(config))
 
@@ -99,7 +99,7 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> Generator[None]:
     replaced = any("device" in getattr(call, "params", ()) for call in getattr(metafunc, "_calls", ()))
     if OUR_DEVICE in metafunc.fixturenames and not replaced:
         try:
-            _runner(metafunc.config).parametrize(metafunc)
+            runner_of(metafunc.config).parametrize(metafunc)
         except pytest.UsageError as error:
             metafunc.config.pluginmanager.register(_Refusal(error))
 
@@ -115,7 +115,7 @@ def _names_in_plugins(config: pytest.Config) -> set[str]:
     return names
 
 
-def _runner(config: pytest.Config) -> "Runner":
+def runner_of(config: pytest.Config) -> "Runner":
     from lanewise.plugin.runner import Runner
 
     runner: Runner | None = config.pluginmanager.get_plugin(_RUNNER)

@@ -49,7 +49,8 @@ class Runner:
         starter.shutdown(wait=False)
         config.add_cleanup(lambda: self._selection.result().close())
         self.recorder = None
-        if not self._listing and not hasattr(config, "workerinput"):
+        recorded = not settings.command or settings.command.recorded
+        if recorded and not self._listing and not hasattr(config, "workerinput"):
             self.recorder = Recorder(config, settings, self._selection.result)
             config.pluginmanager.register(self.recorder, "lanewise-recorder")
         if command := settings.command:
@@ -63,8 +64,13 @@ class Runner:
         return select(settings.devices, settings.setup)
 
     @property
+    def selection(self) -> Selection:
+        """Waits until the devices have started."""
+        return self._selection.result()
+
+    @property
     def _device_names(self) -> list[str]:
-        return self._settings.devices or list(self._selection.result().devices)
+        return self._settings.devices or list(self.selection.devices)
 
     def _on_each_device(self, target: str) -> list[str]:
         if target.endswith("]") and len(self._device_names) > 1:
@@ -102,7 +108,7 @@ class Runner:
     def pytest_collection_finish(self, session: pytest.Session) -> None:
         wanted = {case.kernel.name for item in session.items if (case := _parameters(item))}
         families = [family.values() for by_file in self._families.values() for family in by_file.values()]
-        for connection in self._selection.result().connected:
+        for connection in self.selection.connected:
             connection.builder.plan(families, wanted)
 
     @pytest.hookimpl(tryfirst=True)
@@ -134,7 +140,7 @@ class Runner:
     def pytest_runtest_setup(self, item: pytest.Item) -> Generator[None]:
         if _NEEDS in item.stash:
             name = chosen_device(item) or self._device_names[0]
-            connection = self._selection.result().devices[name]
+            connection = self.selection.devices[name]
             item.stash[_ATTEMPT] = Attempt(item, self._settings, name, connection, self._alone_with)
             if not isinstance(connection, Unavailable):
                 device, case = connection.capabilities, _parameters(item)

@@ -23,11 +23,12 @@ _TRIAGED = 20
 
 @dataclass(frozen=True)
 class Command:
-    """What `lanewise run` or `lanewise build` was asked for."""
+    """What `lanewise run`, `build` or `selftest` was asked for."""
 
     suites: list[str]  # relative to the built-in suites' folder
     paths: list[str]
     build_for: str | None = None
+    recorded: bool = True  # or else the command judges the cases itself
 
 
 @dataclass(frozen=True)

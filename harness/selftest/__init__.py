@@ -1,0 +1,1 @@
+"""Plants faults in the suites' kernels, to show that the suites' own checks can fail."""

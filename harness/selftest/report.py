@@ -1,0 +1,101 @@
+"""What a self-test prints and writes. Its file has a name and a header of its own, so that no gate takes it."""
+
+import json
+import tempfile
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from lanewise.capabilities import Capabilities
+from lanewise.errors import ExitCode, Kind, UsageError
+from lanewise.results.file import describe_device
+from lanewise.results.records import Execution
+from lanewise.results.summary import table
+from lanewise.selftest.fault import Outcome
+
+FORMAT = 1
+NAME = "selftest.jsonl"
+_RAN = (Execution.NATIVE, Execution.EMULATED)
+
+
+@dataclass(frozen=True)
+class Trial:
+    fault: str
+    device: str
+    outcome: Outcome
+    detail: str
+    case: str | None = None
+    execution: Execution | None = None
+    kind: Kind | None = None
+
+
+class Report:
+    def __init__(self, out: Path | None, *, overwrite: bool, seed: int) -> None:
+        """Checks the folder, but leaves an earlier file alone until `begin`."""
+        self.exit_code: ExitCode | None = None  # once it has ended
+        self._path = out / NAME if out else None
+        self._seed = seed
+        self._devices: Mapping[str, Capabilities] = {}
+        self._trials: list[Trial] = []
+        if self._path:
+            _require_free(self._path, overwrite=overwrite)
+
+    def begin(self, devices: Mapping[str, Capabilities], warnings: Sequence[str]) -> None:
+        self._devices = devices
+        for warning in warnings:
+            print(f"warning: {warning}")
+        for name, device in devices.items():
+            compiler = f", {device.compiler.name} {device.compiler.version}" if device.compiler else ""
+            print(f"{name}: {device.model} ({device.target}){compiler}", flush=True)
+        described = [describe_device(name, device) for name, device in devices.items()]
+        self._write({"type": "selftest", "format": FORMAT, "seed": self._seed, "devices": described}, mode="w")
+
+    def add(self, trial: Trial) -> None:
+        self._trials.append(trial)
+        self._write({"type": "fault", **asdict(trial)})
+        said = trial.kind if trial.outcome is Outcome.CAUGHT else trial.detail
+        print(f"  {trial.outcome:<13}  {trial.device}  {trial.fault}: {said}", flush=True)
+
+    def end(self) -> None:
+        missed = [trial for trial in self._trials if trial.outcome in (Outcome.SURVIVED, Outcome.UNDECIDED)]
+        caught = [trial for trial in self._trials if trial.outcome is Outcome.CAUGHT]
+        if missed:
+            code, verdict = ExitCode.FAILED, f"FAILED: {len(missed)} of {len(missed) + len(caught)} faults not caught"
+        elif idle := sorted(self._devices.keys() - {trial.device for trial in caught}):
+            code, verdict = ExitCode.MISSING, f"NOT RUN: no chosen fault can be planted on {', '.join(idle)}"
+        else:
+            code, verdict = ExitCode.ACCEPTED, f"ACCEPTED: {len(caught)} of {len(caught)} faults caught"
+        self._write({"type": "end", "faults": len(self._trials), "exit_code": code})
+        print(
+            "", *table([["device", *Outcome, *_RAN], *map(self._counts, self._devices)], text_columns=1), "", sep="\n"
+        )
+        for trial in missed:
+            where = f" in {trial.case}" if trial.case else ""
+            print(f"{trial.outcome} on {trial.device}: {trial.fault}{where}\n  {trial.detail}")
+        if not any(device.gpu for device in self._devices.values()):
+            print("No GPU was tested: these results are evidence about CPU devices only.")
+        if self._path:
+            print(f"report: {self._path}")
+        print(verdict)
+        self.exit_code = code
+
+    def _counts(self, device: str) -> list[str]:
+        own = [trial for trial in self._trials if trial.device == device]
+        counts = Counter(column for trial in own for column in (trial.outcome, trial.execution))
+        return [device, *(str(counts[column]) for column in (*Outcome, *_RAN))]
+
+    def _write(self, line: dict[str, object], mode: str = "a") -> None:
+        if self._path:
+            with self._path.open(mode, encoding="utf-8") as file:
+                file.write(json.dumps(line) + "\n")
+
+
+def _require_free(path: Path, *, overwrite: bool) -> None:
+    if path.exists() and not overwrite:
+        raise UsageError(f"{path} holds an earlier self-test; name another folder, or allow overwriting")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=path.parent).close()
+    except OSError as error:
+        raise UsageError(f"cannot write {path}: {error.strerror}") from None
