@@ -125,9 +125,10 @@ static inline int __syncthreads_and(int predicate) { return lanewise::barrier(!p
 #define __lanemask_gt() (__activemask() & ~(2 * __lanemask_eq() - 1))
 static inline unsigned __lane_id() { return lanewise::lane(); }
 static inline uint64_t __lanemask_eq() { return 1ull << lanewise::lane(); }
-#else
+#endif
+
 #define LANEWISE_REDUCE(name, T, combined)                                          \
-  static inline T name(unsigned mask, T value) {                                    \
+  static inline T name(lanewise::Mask mask, T value) {                              \
     return lanewise::reduce(#name, mask, value, [](T a, T b) { return T(combined); }); \
   }
 LANEWISE_REDUCE(__reduce_add_sync, int, unsigned(a) + b)
@@ -139,4 +140,3 @@ LANEWISE_REDUCE(__reduce_max_sync, unsigned, a > b ? a : b)
 LANEWISE_REDUCE(__reduce_and_sync, unsigned, a & b)
 LANEWISE_REDUCE(__reduce_or_sync, unsigned, a | b)
 LANEWISE_REDUCE(__reduce_xor_sync, unsigned, a ^ b)
-#endif

@@ -46,6 +46,7 @@ class Case:
     # By step (fresh_process, built_alone, optimiser_off): "passes", "fails" or "not tried: <why>".
     triage: dict[str, str] | None = None
     replay: str | None = None  # a folder, relative to the results
+    finding: str | None = None  # from `lanewise fuzz`: the test that stands for it and its duplicates, likewise
 
     @property
     def suite(self) -> str:

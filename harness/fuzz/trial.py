@@ -1,0 +1,61 @@
+"""One program on one device."""
+
+import time
+from dataclasses import dataclass
+
+from lanewise.build.offline import OfflineTarget
+from lanewise.checks.compare import compared
+from lanewise.errors import Failure
+from lanewise.kernels.fuzz.kernel import ProgramKernel
+from lanewise.results.records import Case, Execution, Status
+from lanewise.runtime.connection import Connection
+from lanewise.runtime.device import Device
+
+
+@dataclass(frozen=True)
+class Trial:
+    kernel: ProgramKernel
+    failure: Failure | None = None
+    device: Device | None = None  # unless it was only built
+    skipped: str | None = None
+    seconds: float = 0
+    compared: int | None = None
+
+    def as_case(self, id: str, on: Connection | OfflineTarget) -> Case:
+        device, failure = self.device, self.failure
+        if self.skipped:
+            return Case(id, on.name, on.capabilities.target, Status.SKIP, reason=self.skipped)
+        return Case(
+            id,
+            on.name,
+            on.capabilities.target,
+            Status.FAIL if failure else Status.PASS,
+            _execution(device),
+            round(self.seconds, 4),
+            self.compared,
+            sorted(device._imitated) or None if device else None,
+            kind=failure.kind if failure else None,
+            detail=failure.detail if failure else None,
+        )
+
+
+def _execution(device: Device | None) -> Execution:
+    if not (device and device._launches):
+        return Execution.COMPILED
+    return Execution.EMULATED if device._capabilities.emulated or device._imitated else Execution.NATIVE
+
+
+def attempt(
+    on: Connection | OfflineTarget, kernel: ProgramKernel, seed: str, alone_with: tuple[str, ...] | None = None
+) -> Trial:
+    if reason := kernel._unmet_by(on.capabilities):
+        return Trial(kernel, skipped=reason)
+    started, before, device, failure = time.monotonic(), compared.elements, None, None
+    try:
+        if isinstance(on, OfflineTarget):
+            on.build(kernel, ())
+        else:
+            kernel.check(device := Device(on, (), built_in=False, alone_with=alone_with), seed)
+    except Failure as raised:
+        failure = raised
+    return Trial(kernel, failure, device, None, time.monotonic() - started, compared.elements - before or None)
