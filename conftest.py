@@ -151,7 +151,7 @@ def need(lacking):
     def need_devices(*names):
         for name in names:
             if reason := _unavailable(name):
-                (pytest.skip if name == "cuda" else lacking)(reason)  # CI has no GPU
+                (pytest.skip if name in ("cuda", "numba-cuda") else lacking)(reason)  # CI has no GPU
 
     return need_devices
 

@@ -1,6 +1,6 @@
 """The built-in back ends. Only the modules that these records name import a vendor's library."""
 
-from lanewise.backends import amd_targets, hardware, host_targets, intel_targets, nvidia_targets, releases
+from lanewise.backends import amd_targets, environments, hardware, host_targets, intel_targets, nvidia_targets, releases
 from lanewise.runtime.interface import Backend
 
 CUDA = Backend(
@@ -45,4 +45,25 @@ HOST = Backend(
     heeded=host_targets.HEEDED_OPTIONS,
     optimiser_off=("-O0",),
     launcher="lanewise.backends.launchers.with_ctypes",
+)
+# These two claim no GPU, so they run only when they are named, and cost other runs nothing.
+NUMBA_CUDA = Backend(
+    "numba-cuda",
+    driver="lanewise.backends.numba_cuda_driver:NumbaCudaDriver",
+    compiler=None,
+    selectors=r"\d+",
+    heeded=("-O0", "-I"),
+    optimiser_off=("-O0",),
+    launcher="lanewise.backends.launchers.with_numba_cuda",
+    interpreter=environments.numba_cuda,
+)
+DPEX = Backend(
+    "dpex",
+    driver="lanewise.backends.dpex_driver:DpexDriver",
+    compiler=None,
+    selectors="",
+    heeded=("-O0", "-I"),
+    optimiser_off=("-O0",),
+    launcher="lanewise.backends.launchers.with_dpex",
+    interpreter=environments.dpex,
 )

@@ -4,17 +4,19 @@ import hashlib
 import os
 import re
 import shlex
+import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from lanewise.build.includes import included_digest
+from lanewise.build.includes import include_folders, included_digest
 from lanewise.capabilities import Capabilities, Needs
 from lanewise.errors import unknown
+from lanewise.python_files import PYTHON_DEVICES, PythonFunction, imported_files, read_python
 
 C_DIALECTS = ("cuda", "hip", "opencl")  # those that one template can serve
-DIALECTS = (*C_DIALECTS, "sycl", "spirv")
+DIALECTS = (*C_DIALECTS, "sycl", "spirv", *PYTHON_DEVICES)
 Options = str | Sequence[str]
 
 
@@ -49,6 +51,7 @@ class Source:
 class Kernel:
     """A kernel called `name`, with its source, as text or a Path, in each dialect that it has.
 
+    `numba_cuda` and `dpex` are each "file.py:function", with the path relative to the file that says so.
     A device with no source of its own skips. `sub_group_size` gates the kernel and is checked against
     the size that it was built for. `shared_bytes` gates it too, and is its dynamic shared memory.
     `options` go to the compiler: one list for all, or a mapping from dialect to list.
@@ -63,6 +66,8 @@ class Kernel:
         opencl: str | Path | None = None,
         sycl: str | Path | None = None,
         spirv: bytes | Path | None = None,
+        numba_cuda: str | None = None,
+        dpex: str | None = None,
         sub_group_size: int | None = None,
         shared_bytes: int = 0,
         options: Options | Mapping[str, Options] = (),
@@ -71,7 +76,13 @@ class Kernel:
             raise ValueError(f"a kernel's name is that of its entry function; {name!r} cannot be one")
         given = {"cuda": cuda, "hip": hip, "opencl": opencl, "sycl": sycl, "spirv": spirv}
         self._sources = {dialect: source for dialect, source in given.items() if source is not None}
-        if not self._sources:
+        home = Path(sys._getframe(1).f_globals.get("__file__") or "prompt").parent
+        self._functions = {
+            dialect: PythonFunction.parse(dialect, function, home)
+            for dialect, function in (("numba_cuda", numba_cuda), ("dpex", dpex))
+            if function is not None
+        }
+        if not (self._sources or self._functions):
             raise ValueError(
                 f"kernel {name} has no source; give it one of {', '.join(f'{each}=' for each in DIALECTS)}"
             )
@@ -84,7 +95,7 @@ class Kernel:
         if shared_bytes < 0:
             raise ValueError(f"shared_bytes cannot be negative, as {shared_bytes} is")
         self.name = name
-        self._dialects = tuple(self._sources)
+        self._dialects = (*self._sources, *self._functions)
         self._needs = Needs(sub_group_size=sub_group_size, shared_bytes=shared_bytes)
         self._options = _options_by_dialect(options)
 
@@ -92,18 +103,24 @@ class Kernel:
         return f"Kernel({self.name!r})"
 
     def _unmet_by(self, device: Capabilities) -> str | None:
-        if reason := self._needs.unmet_by(device):
-            return reason
-        if set(self._dialects).isdisjoint(device.dialects):
-            return f"the kernel has no {' or '.join(device.dialects)} source"
-        return None
+        if not set(self._dialects).isdisjoint(device.dialects):
+            return self._needs.unmet_by(device)
+        if PYTHON_DEVICES.keys() >= set(self._dialects):
+            devices = " or ".join(PYTHON_DEVICES[dialect] for dialect in self._dialects)
+            return f"needs --device {devices}: the kernel is written in Python, which `lanewise build` cannot pack"
+        if PYTHON_DEVICES.keys() >= set(device.dialects):
+            return f"{device.backend} runs only kernels written in Python for it"
+        return self._needs.unmet_by(device) or f"the kernel has no {' or '.join(device.dialects)} source"
 
     def _dialect(self, device: Capabilities) -> str:
         return next(dialect for dialect in device.dialects if dialect in self._dialects)
 
     def _source(self, device: Capabilities, arch: str) -> Source:
         dialect = self._dialect(device)
-        given, options = self._sources[dialect], self._options.get(dialect, ())
+        options = self._options.get(dialect, ())
+        if dialect in self._functions:
+            return _python_source(dialect, arch, self._functions[dialect], options)
+        given = self._sources[dialect]
         if isinstance(given, str):
             body = given
         elif isinstance(given, bytes) or dialect == "spirv":
@@ -114,6 +131,13 @@ class Kernel:
             if "include" in body:
                 options = (*options, f"-I{path.parent}")
         return Source(dialect, arch, self.name, body, options=options, included=included_digest(body, options))
+
+
+def _python_source(dialect: str, arch: str, function: PythonFunction, options: tuple[str, ...]) -> Source:
+    file = function.file()
+    body, options = read_python(file), (f"-I{file.parent}", *options)
+    imported = hashlib.sha256(repr(imported_files(body, include_folders(options))).encode()).hexdigest()
+    return Source(dialect, arch, function.name, body, options=options, included=imported)
 
 
 def _options_by_dialect(options: Options | Mapping[str, Options]) -> dict[str, tuple[str, ...]]:

@@ -8,8 +8,8 @@ RUN_OPTIONS: dict[str, dict[str, Any]] = {
     "device": {
         "action": "append",
         "metavar": "D",
-        "help": "a device that the run requires: cuda[:N], hip[:N], sycl[:cpu|:gpu|:N], host:32 or host:64; "
-        "may be repeated (default: the GPUs; with none, sycl:cpu or else host)",
+        "help": "a device that the run requires: cuda[:N], hip[:N], sycl[:cpu|:gpu|:N], host:32, host:64, "
+        "numba-cuda[:N] or dpex; may be repeated (default: the GPUs; with none, sycl:cpu or else host)",
     },
     "tier": {"choices": TIERS, "help": "how much of the built-in suites to run (default: standard)"},
     "seed": {"type": int, "metavar": "N", "help": "varies every case's inputs (default: 0)"},

@@ -63,7 +63,8 @@ def _lines(backend: dict[str, Any]) -> Iterator[str]:
         yield f"  {device['name']}: {device['model']} ({device['target']}{', emulated' * device['emulated']})"
         if compiler := device["compiler"]:
             yield f"    compiler: {compiler['name']} {compiler['version']} ({compiler['path']})"
-        yield f"    sub-group sizes: {', '.join(map(str, device['sub_group_sizes']))}"
+            yield f"    its build: {compiler['build']}"
+        yield f"    sub-group sizes: {', '.join(map(str, device['sub_group_sizes'])) or 'none'}"
         yield f"    a group: up to {device['group_size']} threads and {device['shared_bytes']} bytes of shared memory"
-        yield f"    features: {', '.join(device['features'])}"
+        yield f"    features: {', '.join(device['features']) or 'none'}"
         yield f"    optional types: {', '.join(device['types'])}"

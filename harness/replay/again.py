@@ -13,7 +13,7 @@ from lanewise.replay.script import POISONS, Recording, Verdict
 from lanewise.results.steps import BUILT_ALONE, FRESH_PROCESS, NOT_TRIED, OPTIMISER_OFF, outcome_of_failure
 from lanewise.runtime.connection import Connection
 from lanewise.runtime.discovery import connect
-from lanewise.runtime.interface import Launch, PendingTensorMap, TensorMap, Unit
+from lanewise.runtime.interface import ArgumentType, Launch, PendingTensorMap, TensorMap, Unit
 from lanewise.runtime.setup import Setup
 
 _TRIES = 10
@@ -142,4 +142,10 @@ class Replay:
             launch["sub_group_size"],
             tuple(arguments),
             memory,
+            tuple(
+                ArgumentType(each["dtype"], tuple(each["shape"]) if "shape" in each else None)
+                for each in launch["arguments"]
+                if "dtype" in each
+            ),
+            launch.get("dimensions", 3),
         )

@@ -20,6 +20,7 @@ from lanewise.build.includes import include_folders, included_files, without_fol
 from lanewise.checks.compare import Wrong, widened
 from lanewise.checks.explain import Difference
 from lanewise.checks.outputs import bits, origin
+from lanewise.python_files import PYTHON_DEVICES, imported_files
 from lanewise.replay import script
 from lanewise.results.records import Case
 from lanewise.runtime.call import Call
@@ -29,7 +30,7 @@ from lanewise.runtime.interface import TensorMap
 
 REPLAYS = "replays"
 ABOUT = "replay.json"
-SUFFIXES = {"cuda": "cu", "hip": "hip", "opencl": "cl"}
+SUFFIXES = {"cuda": "cu", "hip": "hip", "opencl": "cl", **dict.fromkeys(PYTHON_DEVICES, "py")}
 LARGEST_LAUNCH = 64 << 20  # bytes
 
 
@@ -108,16 +109,17 @@ class _Draft:
             "entry": source.entry,
             "entries": together.entries,
             "options": without_folders(options),
-            "include_folders": self._add_headers(together.text, options),
+            "include_folders": self._add_headers(source.dialect, together.text, options),
             "opcode": source.opcode.pattern if source.opcode else None,
             "kernel_text": f"kernel.{suffix}",
             "module_text": text_name,
             "module": "module.bin" if "module.bin" in self._files else text_name,
         }
 
-    def _add_headers(self, text: str, options: tuple[str, ...]) -> list[str]:
+    def _add_headers(self, dialect: str, text: str, options: tuple[str, ...]) -> list[str]:
         """The user's own, laid out as they were, so that they still find each other."""
-        folders, headers = include_folders(options), included_files(text, options)
+        folders = include_folders(options)
+        headers = imported_files(text, folders) if dialect in PYTHON_DEVICES else included_files(text, options)
         if headers is None:  # a macro names one, so they stay where they are
             return list(map(str, folders))
         if not headers:
@@ -149,6 +151,7 @@ class _Draft:
             arguments.append(described)
         self._about["launch"] = {
             **{key: getattr(launch, key) for key in ("groups", "threads", "shared_bytes", "sub_group_size")},
+            **({"dimensions": launch.dimensions} if self._connection.backend.interpreter else {}),
             "bytes": len(launch.memory),
             "arguments": arguments,
             "of": launches,

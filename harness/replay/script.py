@@ -2,7 +2,7 @@
 
     python replay.py [MODULE]
 
-MODULE is your own build of the kernel (for OpenCL, your own source), to try in place of the recorded one.
+MODULE is your own build of the kernel (for OpenCL and Python, your own source), to try in place of the recorded one.
 Exits 0 if the launch is now right, 1 if it still fails, and 2 if it cannot run here or only the test can tell.
 
 replay.json       the case, the compiler, its options, and the launch

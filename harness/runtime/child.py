@@ -40,6 +40,9 @@ class Host:
             del self._modules[in_place_of]
         self._modules[name] = self._hosted.load(module)
 
+    def specialise(self, name: str, launch: Launch) -> None:
+        self._hosted.specialise(self._modules[name], launch)
+
     def launch(self, name: str, launch: Launch) -> bytearray:
         self._hosted.launch(self._modules[name], launch)
         ctypes.CDLL(None).fflush(None)

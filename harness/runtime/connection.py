@@ -2,6 +2,7 @@
 
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from pathlib import Path
 
 from lanewise.architectures import satisfies
 from lanewise.build.batches import build_arch
@@ -26,7 +27,7 @@ class Connection:
         self.backend = backend
         self.launch_seconds = setup.launch_seconds
         self._setup = setup
-        self._driver = Service(backend.driver, name.partition(":")[2], setup.toolchain)
+        self._driver = _driver_service(backend, name.partition(":")[2], setup.toolchain)
         self._loaded: dict[str, None] = {}  # module names, least recently used first
         self._compilers: CompilerPool | None = None
         with ThreadPoolExecutor(1) as beside:
@@ -65,12 +66,25 @@ class Connection:
             threads=setup.build_threads if compilers else 0,
             options=setup.compiler_options,
         )
-        builder.try_options()
+        if not self.backend.interpreter:  # whose few options are all in `heeded`
+            builder.try_options()
         return builder
+
+    def specialise(self, module: Module, launch: Launch) -> None:
+        """Compile a Python kernel for this launch's types, under a compiler's deadline. Others need nothing."""
+        if not self.backend.interpreter:
+            return
+        self._load(module)
+        outline, doing = replace(launch, memory=bytearray()), f"compiling {launch.entry}"
+        try:
+            self._driver.call("specialise", module.name, outline, doing=doing, seconds=BUILD_SECONDS)
+        except Failure as failure:
+            raise as_compile_failure(failure) from None
 
     def launch(self, module: Module, launch: Launch) -> bytearray:
         """The launch's memory as the kernel left it."""
         self._load(module)
+        self.specialise(module, launch)
         try:
             memory: bytearray = self._driver.call(
                 "launch", module.name, launch, doing=f"kernel {launch.entry}", seconds=self.launch_seconds
@@ -122,6 +136,12 @@ class Connection:
         except Failure as failure:
             raise as_compile_failure(failure) from None
         return unit
+
+
+def _driver_service(backend: Backend, selector: str, toolchain: Path | None) -> Service:
+    if backend.interpreter:  # the toolchain is then the environment that the driver finds itself in
+        return Service(backend.driver, selector, None, interpreter=backend.interpreter(toolchain))
+    return Service(backend.driver, selector, toolchain)
 
 
 def _posing(device: Capabilities, arch: str, backend: Backend) -> Capabilities:

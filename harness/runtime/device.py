@@ -5,6 +5,7 @@ import operator
 from collections.abc import Sequence
 from dataclasses import replace
 
+import numpy as np
 import pytest
 
 from lanewise.arguments import Argument, Array, check_argument
@@ -16,7 +17,7 @@ from lanewise.kernel import Kernel
 from lanewise.runtime.arena import Arena
 from lanewise.runtime.call import Call
 from lanewise.runtime.connection import Connection
-from lanewise.runtime.interface import Extent, Launch
+from lanewise.runtime.interface import ArgumentType, Extent, Launch, TensorMap
 from lanewise.runtime.signature import check_signature
 
 
@@ -93,14 +94,18 @@ class Device:
         if isinstance(module := built.module, Failure):
             raise Failure(module.kind, module.detail)
         self._imitated.update(built.source.imitated)
-        check_signature(built.source.entry, built.source.body, arguments, kernel._needs.shared_bytes)
 
         arena, needs = Arena(arguments), kernel._needs
         launch = Launch(
             built.source.entry, grid, group, needs.shared_bytes, needs.sub_group_size, arena.arguments, arena.memory
         )
-        self._launches += 1
+        if self._connection.backend.interpreter:
+            launch = replace(launch, types=_types(arguments), dimensions=_dimensions(groups, threads))
+        else:
+            check_signature(built.source.entry, built.source.body, arguments, needs.shared_bytes)
         call.launch = launch
+        self._connection.specialise(module, launch)
+        self._launches += 1
         call.after = self._run(module, launch, arena)
         memory = Returned(call.after)
         memory.call = call
@@ -117,6 +122,18 @@ class Device:
             self._connection.distrust()
             raise
         return memory
+
+
+def _types(arguments: Sequence[Argument]) -> tuple[ArgumentType, ...]:
+    return tuple(
+        ArgumentType(str(argument.dtype), None if isinstance(argument, np.generic) else argument.shape)
+        for argument in arguments
+        if not isinstance(argument, TensorMap)
+    )
+
+
+def _dimensions(*extents: int | Sequence[int]) -> int:
+    return max(len(extent) if isinstance(extent, Sequence) else 1 for extent in extents)
 
 
 def _extent(name: str, given: int | Sequence[int]) -> Extent:

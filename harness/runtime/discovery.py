@@ -48,8 +48,8 @@ def device_names(given: Sequence[str]) -> list[str]:
             selectors = load_backend(backend).selectors
         except Unavailable:
             continue  # connecting will report it
-        if colon and not re.fullmatch(selectors, selector):
-            forms = ", ".join(f"{backend}:{form}" for form in selectors.replace(r"\d+", "N").split("|"))
+        if colon and not (selector and re.fullmatch(selectors, selector)):
+            forms = ", ".join(f"{backend}:{form}".rstrip(":") for form in selectors.replace(r"\d+", "N").split("|"))
             raise UsageError(f"unknown device {name!r}; this back end's are {forms}")
     return list(dict.fromkeys(names))
 
@@ -99,9 +99,10 @@ def device_for(target: str) -> str:
 
 def find_devices(backend: str) -> list[str]:
     """The name of each device of one back end. Raises Unavailable if there is none."""
-    worker = Worker()
+    record = load_backend(backend)
+    worker = Worker(record.interpreter(None) if record.interpreter else None)
     try:
-        return [f"{backend}:{selector}" for selector in ask(worker, "find", load_backend(backend).driver)]
+        return [f"{backend}:{selector}".rstrip(":") for selector in ask(worker, "find", record.driver)]
     finally:
         worker.close()
 

@@ -3,13 +3,21 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from lanewise.capabilities import Capabilities, CompilerInfo
 
 Extent = tuple[int, int, int]
 Listing = dict[str, frozenset[str]]  # the opcodes in each function of a module
 Wheels = Callable[[str], list[str]]  # from a version to what pip must install
+
+
+@dataclass(frozen=True)
+class Interpreter:
+    """The Python of a driver's process."""
+
+    environment: Path | None = None  # its folder, unless it is Lanewise's own
+    variables: Mapping[str, str] = field(default_factory=dict)  # those that must be set before it starts
 
 
 @dataclass(frozen=True)
@@ -31,6 +39,9 @@ class Backend:
     heeded: tuple[str, ...] = ("",)  # how the options begin that reach its compiler
     optimiser_off: tuple[str, ...] = ()  # the options that do that
     launcher: str | None = None  # a module that launches a replay with only the vendor's binding
+    # For kernels written in Python: the Interpreter that has their compiler, given the toolchain, which is then an
+    # environment. The driver is a JitDriver. Raises Unavailable.
+    interpreter: Callable[[Path | None], Interpreter] | None = None
 
 
 @dataclass(frozen=True)
@@ -66,6 +77,13 @@ class PendingTensorMap(bytes):
     offset: int  # of its buffer
 
 
+class ArgumentType(NamedTuple):
+    """In plain terms, since the driver's NumPy may be another release."""
+
+    dtype: str
+    shape: tuple[int, ...] | None  # None for a scalar
+
+
 @dataclass(frozen=True)
 class Launch:
     """One kernel call. All its buffers lie in `memory`, which goes to the device and comes back whole."""
@@ -77,6 +95,9 @@ class Launch:
     sub_group_size: int | None
     arguments: tuple[int | bytes, ...]  # a buffer's offset in `memory`, or a scalar's bytes
     memory: bytearray
+    # Kernels written in Python are compiled for these.
+    types: tuple[ArgumentType, ...] = ()
+    dimensions: int = 3  # how many of them the test gave
 
 
 class Compiler(Protocol):
@@ -112,3 +133,10 @@ class Driver(Protocol):
 
     def launch(self, loaded: Any, launch: Launch) -> None:
         """Run to the end, and leave the device's copy of the memory in `launch.memory`."""
+
+
+class JitDriver(Driver, Protocol):
+    """One whose compiler needs the arguments' types."""
+
+    def specialise(self, loaded: Any, launch: Launch) -> None:
+        """Do all the compiling that `launch` would. Its memory is left out."""

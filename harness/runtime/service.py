@@ -3,6 +3,7 @@
 from typing import Any
 
 from lanewise.errors import Failure, State, Unavailable
+from lanewise.runtime.interface import Interpreter
 from lanewise.runtime.worker import Worker
 
 START_SECONDS = 120
@@ -10,7 +11,8 @@ BUILD_SECONDS = 300
 
 
 class Service:
-    def __init__(self, factory: str, *arguments: object) -> None:
+    def __init__(self, factory: str, *arguments: object, interpreter: Interpreter | None = None) -> None:
+        self._interpreter = interpreter
         self._factory = factory
         self._arguments = arguments
         self._worker: Worker | None = None
@@ -22,7 +24,7 @@ class Service:
     def start(self) -> Any:
         """Start afresh, and return what the driver or compiler says of itself."""
         self.stop()
-        self._worker = Worker()
+        self._worker = Worker(self._interpreter)
         try:
             return ask(self._worker, "open", self._factory, *self._arguments)
         except Unavailable:

@@ -8,10 +8,13 @@ import subprocess
 import sys
 import tempfile
 import time
+from importlib.resources import files
 from multiprocessing.connection import Pipe
+from pathlib import Path
 from typing import Any
 
-from lanewise.errors import Failure, Kind
+from lanewise.errors import Failure, Kind, State, Unavailable
+from lanewise.runtime.interface import Interpreter
 
 _OUTPUT_KEPT = 4000
 _OUTPUT_STORED = 1 << 24
@@ -20,13 +23,16 @@ _OUTPUT_STORED = 1 << 24
 class Worker:
     """A fresh interpreter, since a vendor library survives neither a fork nor its own faults."""
 
-    def __init__(self) -> None:
+    def __init__(self, interpreter: Interpreter | None = None) -> None:
+        interpreter = interpreter or Interpreter()
+        command = _command(interpreter.environment)
         self._connection, theirs = Pipe()
         lifeline, self._lifeline = os.pipe()
         self._output = tempfile.TemporaryFile("a+b")  # noqa: SIM115 (closed in close)
         descriptors = (theirs.fileno(), lifeline)
         self._process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "lanewise.runtime.child", *map(str, descriptors)],
+            [*command, *map(str, descriptors)],
+            env={**os.environ, **interpreter.variables},
             stdin=subprocess.DEVNULL,
             stdout=self._output,
             stderr=subprocess.STDOUT,
@@ -96,3 +102,13 @@ class Worker:
         code = self._process.returncode or 0
         how = f"signal {-code} ({signal.strsignal(-code)})" if code < 0 else f"exit code {code}"
         return f"ended its process with {how}\n{self.printed()}".strip()
+
+
+def _command(environment: Path | None) -> list[str]:
+    if environment is None:
+        return [sys.executable, "-P", "-m", "lanewise.runtime.child"]
+    if not os.access(python := environment / "bin" / "python", os.X_OK):
+        raise Unavailable(State.BROKEN, f"cannot run {python}", "make that environment again")
+    # -I, since PYTHONPATH names packages for this Python, and they would hide that environment's own.
+    lent = [str(files(package)) for package in ("lanewise", "lanewise.backends")]
+    return [str(python), "-I", str(Path(__file__).with_name("guest.py")), *lent]
