@@ -101,6 +101,8 @@ def _explained(error: BaseException) -> str:
     inner = text.partition("raised a specific error:")[2] if "_submit_kernel" in text else ""
     lines = [line.strip() for line in (inner or text).splitlines()]
     cause = next((line for line in lines if line and "Failed in " not in line), "")
+    if cause.startswith("File ") and (origin := error.__cause__ or error.__context__):  # which had no message
+        cause = f"{origin!r} in {traceback.extract_tb(origin.__traceback__)[-1].name}"
     return f"{type(error).__name__}: {cause}\n{text}"
 
 

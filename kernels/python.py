@@ -83,7 +83,7 @@ def combine(form: str, op: str, type: Type, threads: int) -> PythonKernel:
 
 def gemm(atom: Atom, tile: int, depth: int) -> PythonKernel:
     """`atom` only gives the types."""
-    shared = 2 * tile * depth * atom.a.dtype.itemsize
+    shared = 2 * tile * depth * atom.c.dtype.itemsize  # at most
     needs = Needs(static_shared_bytes=shared, group_size=GEMM_SIDE**2, types=atom.a.gates)
     types = {"operand": atom.a.dtype.name, "accumulator": atom.c.dtype.name}
     return PythonKernel("groups", "gemm", needs, **types, side=GEMM_SIDE, each=tile // GEMM_SIDE, depth=depth)

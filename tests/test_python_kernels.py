@@ -193,6 +193,31 @@ def test_the_smoke_tier_passes_and_the_rest_skips_with_its_reason(project, name)
     assert (run.code, reasons) == (0, {f"{name} runs only kernels written in Python for it", *own}), run.output
 
 
+def test_the_suite_catches_planted_faults(project, name):
+    faults = {
+        "dpex": {"group_barrier(group)": "pass", "group_barrier(item.get_group())": "pass"},
+        "numba-cuda": {
+            "def by_operand(mask, value, operand):": "def by_operand(mask, value, operand):\n        operand ^= 1",
+            "int32(builtin(mask, predicate))": "int32(builtin(mask, predicate > 0))",
+            "match_any_sync(mask, key)": "match_any_sync(mask, int32(key))",
+            "cuda.syncthreads()": "return",
+        },
+    }[name]
+    project.write(
+        "site/planted.py",
+        f"""
+        from functools import reduce
+        from lanewise.kernels import python
+        sound, faults = python._text, {list(faults.items())}
+        python._text = lambda *file: reduce(lambda text, fault: text.replace(*fault), faults, sound(*file))
+        """,
+    )
+    project.add_to_path("site")
+    run = project.run("python", "--tier", "smoke", "--device", name, "--triage", "0", "-p", "planted")
+    kinds = {case.get("kind") for case in run.cases.values() if case["status"] != "skip"}
+    assert (run.code, kinds - {"unwritten"}) == (1, {"mismatch"}), run.output
+
+
 def test_numba_cuda_takes_records_declared_types_and_large_dynamic_memory(project, need):
     need("numba-cuda")
     project.write(

@@ -95,8 +95,9 @@ def scan(op, type, threads):
 
 def gemm(operand, accumulator, side, each, depth):
     """A group of `side` x `side` threads works on a tile, of which every thread has `each` x `each` elements."""
-    narrow, wide, tile = np.dtype(operand).type, np.dtype(accumulator).type, side * each
-    tile_a, tile_b = LocalAccessor((tile, depth), narrow), LocalAccessor((depth, tile), narrow)
+    wide, tile = np.dtype(accumulator).type, side * each
+    # Not of `operand`: accessors of bytes do not compile, and test_shared_memory is there to say so.
+    tile_a, tile_b = LocalAccessor((tile, depth), wide), LocalAccessor((depth, tile), wide)
 
     @dpex.kernel
     def kernel(item, a, b, c, d, alpha, beta, of_a=tile_a, of_b=tile_b):
@@ -110,13 +111,13 @@ def gemm(operand, accumulator, side, each, depth):
         for start in range(0, k, depth):
             for at in range(row * side + column, tile * depth, side * side):
                 line, step = at // depth, at % depth
-                of_a[line, step] = a[top + line, start + step] if top + line < m and start + step < k else narrow(0)
-                of_b[step, line] = b[start + step, left + line] if left + line < n and start + step < k else narrow(0)
+                of_a[line, step] = a[top + line, start + step] if top + line < m and start + step < k else wide(0)
+                of_b[step, line] = b[start + step, left + line] if left + line < n and start + step < k else wide(0)
             group_barrier(group)
             for step in range(depth):
                 for i in range(each):
                     for j in range(each):
-                        sums[i, j] += wide(of_a[row + i * side, step]) * wide(of_b[step, column + j * side])
+                        sums[i, j] += of_a[row + i * side, step] * of_b[step, column + j * side]
             group_barrier(group)
         for i in range(each):
             for j in range(each):
