@@ -93,7 +93,8 @@ class Fault:
                 return case
             reasons.append(reason)
         if reasons:
-            raise NotPlanted(Outcome.INEXPRESSIBLE, reasons[0])
+            among = "the device runs none of its cases, of which the first " * (len(set(reasons)) > 1)
+            raise NotPlanted(Outcome.INEXPRESSIBLE, among + reasons[0])
         raise NotPlanted(Outcome.UNDECIDED, f"the standard tier has no case {_sized(self.cases[0], device)}")
 
     def _matching(self, kernels: Mapping[str, Batchable], device: Capabilities) -> Iterator[str]:

@@ -1,5 +1,7 @@
 """Barriers in a loop, over static and dynamic shared memory of each size up to the device's limit.
 
+One sub-group comes late to each barrier, so that the others have something to wait for.
+
 Not assumed: any order among threads between two barriers; or, in CUDA, more than 48 KiB of static shared memory.
 """
 
