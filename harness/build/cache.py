@@ -9,12 +9,18 @@ from collections.abc import Iterator
 from pathlib import Path
 
 _DIGEST_BYTES = hashlib.sha256().digest_size
+_NOT_STORED: set[str] = set()
 
 
 def cache_home() -> Path:
     if chosen := os.environ.get("LANEWISE_CACHE"):
         return Path(chosen)
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "lanewise"
+
+
+def stop_storing_modules() -> None:
+    """For a process whose kernels will never be built again, and would crowd out those that will."""
+    _NOT_STORED.add("modules")
 
 
 class Busy(Exception):
@@ -26,6 +32,7 @@ class Cache:
 
     def __init__(self, section: str) -> None:
         self._folder = cache_home() / "v1" / section
+        self._stores = section not in _NOT_STORED
 
     def get(self, name: str) -> bytes | None:
         try:
@@ -36,6 +43,8 @@ class Cache:
         return blob if hashlib.sha256(blob).digest() == checksum else None
 
     def put(self, name: str, blob: bytes) -> None:
+        if not self._stores:
+            return
         try:
             self._folder.mkdir(parents=True, exist_ok=True)
             with tempfile.TemporaryDirectory(dir=self._folder) as scratch:
@@ -53,8 +62,9 @@ class Cache:
 
         with contextlib.ExitStack() as held:
             try:
-                self._folder.mkdir(parents=True, exist_ok=True)
-                held.enter_context(filelock.FileLock(self._folder / f"{name}.lock", blocking=wait))
+                if self._stores:
+                    self._folder.mkdir(parents=True, exist_ok=True)
+                    held.enter_context(filelock.FileLock(self._folder / f"{name}.lock", blocking=wait))
             except filelock.Timeout:
                 raise Busy from None
             except OSError:

@@ -29,11 +29,17 @@ class Host:
         self._hosted = pkgutil.resolve_name(factory)(*arguments)
         return self._hosted.describe()
 
+    def invoke(self, method: str, *arguments: object) -> object:
+        return getattr(self._hosted, method)(*arguments)
+
     def compile(self, unit: Unit) -> bytes:
         return bytes(self._hosted.compile(unit))
 
     def disassemble(self, binary: bytes) -> object:
         return self._hosted.disassemble(binary)
+
+    def lower(self, unit: Unit) -> object:
+        return self._hosted.lower(unit)
 
     def load(self, name: str, module: bytes | Unit, in_place_of: str | None) -> None:
         if in_place_of:
