@@ -13,6 +13,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--seed", type=int, metavar="S", help="picks the programs and their inputs (default: 0)")
     add("--first", type=int, metavar="N", help="the number of the first program (default: 0)")
     add("--triage", type=int, default=200, metavar="N", help="confirm and reduce up to N failures (default: 200)")
+    add("-n", dest="workers", type=int, metavar="N", help="processes that launch (default: one a core, up to 8)")
     add("--target", metavar="T", help="launch nothing, but compile for this architecture, and write a pack")
     add("--prebuilt", metavar="DIR", help="run the programs that `lanewise fuzz --target` packed there")
     for name in ("toolchain", "compiler-option", "timeout", "out", "overwrite"):

@@ -1,115 +1,138 @@
-"""A run of the fuzzer: programs compile ahead on all cores, and are launched in order and then forgotten."""
+"""A run of the fuzzer: deals batches of programs to its workers, and is the one to write what they report."""
 
 import itertools
-import shlex
+import math
 import shutil
+import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterator
+from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from dataclasses import dataclass, replace
-from pathlib import Path
+from typing import Any
 
-from lanewise.build.offline import OfflineTarget
 from lanewise.build.packs import PackWriter
-from lanewise.fuzz.findings import FINDINGS, Findings
-from lanewise.fuzz.trial import attempt
-from lanewise.kernel import C_DIALECTS
-from lanewise.kernels.fuzz.generate import Flavour, generate
-from lanewise.kernels.fuzz.kernel import ProgramKernel
+from lanewise.capabilities import Capabilities
+from lanewise.errors import Kind
+from lanewise.fuzz.bench import TOGETHER, Job
+from lanewise.fuzz.findings import FINDINGS, Finding
+from lanewise.fuzz.groups import Groups
 from lanewise.replay.folder import clear_replays
 from lanewise.results.file import ResultsWriter
 from lanewise.results.records import Case
+from lanewise.results.steps import NOT_TRIED, STEPS
 from lanewise.results.summary import Summary
-from lanewise.runtime.connection import Connection
-from lanewise.runtime.setup import Setup
-
-_TOGETHER = 32  # programs of one flavour, in one module
+from lanewise.runtime.service import ask
+from lanewise.runtime.worker import Worker
 
 
 @dataclass(frozen=True)
 class Plan:
-    seed: int
     first: int
-    programs: int | None  # a budget; there is at least one of the two
+    programs: int | None  # there is at least one of these two budgets
     seconds: float | None
     triage: int
-    rerun: tuple[str, ...]  # the options that choose the same device and compiler
 
-
-@dataclass(frozen=True)
-class _Numbered:
-    number: int
-    flavour: Flavour
-    kernel: ProgramKernel
-
-
-def flavours_of(on: Connection | OfflineTarget) -> list[Flavour]:
-    device = on.capabilities
-    return [Flavour(name, size) for name in device.dialects if name in C_DIALECTS for size in device.sub_group_sizes]
+    @property
+    def batches(self) -> Iterator[range]:
+        """Cut at the same numbers wherever the run starts, so that a program has the same neighbours."""
+        end, deadline = self.first + (self.programs or 1 << 62), time.monotonic() + (self.seconds or math.inf)
+        for start in range(self.first - self.first % TOGETHER, end, TOGETHER):
+            yield range(max(start, self.first), min(start + TOGETHER, end))
+            if time.monotonic() > deadline:
+                return
 
 
 class Campaign:
-    def __init__(
-        self, on: Connection | OfflineTarget, setup: Setup, plan: Plan, out: Path, writer: ResultsWriter
-    ) -> None:
+    def __init__(self, job: Job, plan: Plan, workers: int) -> None:
         self.summary = Summary()
-        self.findings = None
-        if isinstance(on, Connection):
-            self.findings = Findings(on, out, most=plan.triage, has_compiler=not setup.pack)
-        self._on, self._plan, self._writer = on, plan, writer
-        self._ahead = 2 * setup.build_threads
-        clear_replays(out)
-        shutil.rmtree(out / FINDINGS, ignore_errors=True)
+        self._job, self._plan, self._allowance = job, plan, plan.triage
+        self._workers = [Worker() for _ in range(workers)]
+        self._threads = ThreadPoolExecutor(workers)
+        self._lock = threading.Lock()
 
-    def run(self, pack: PackWriter | None, show_progress: Callable[[], None]) -> None:
-        deadline = time.monotonic() + (self._plan.seconds or float("inf"))
-        for batch in self._planned_batches():
-            for each in batch:
-                self._try(each)
-                if pack and isinstance(self._on, OfflineTarget):
-                    pack.add(self._on.packer.take())
-                show_progress()
-                if time.monotonic() > deadline:
-                    return
-            self._on.builder.forget(each.kernel for each in batch)
+    def start(self) -> tuple[str, Capabilities, list[str]]:
+        """The device's name and capabilities, and any warnings. Raises Unavailable."""
+        opened = self._threads.map(
+            lambda each: ask(each, "open", "lanewise.fuzz.bench:Bench", self._job), self._workers
+        )
+        (name, device, warnings), *_ = opened
+        self.groups = Groups(self._job.out, device)
+        return name, device, warnings
 
-    def _planned_batches(self) -> Iterator[list[_Numbered]]:
-        planned: deque[list[_Numbered]] = deque()
-        for batch in self._batches():
-            kernels = [each.kernel for each in batch]
-            self._on.builder.plan([kernels], {kernel.name for kernel in kernels})
-            planned.append(batch)
-            if len(planned) > self._ahead:
-                yield planned.popleft()
-        yield from planned
-
-    def _batches(self) -> Iterator[list[_Numbered]]:
-        plan, flavours = self._plan, flavours_of(self._on)
-        numbers = itertools.islice(itertools.count(plan.first), plan.programs)
-        for turn, together in itertools.groupby(numbers, lambda number: number // _TOGETHER):
-            flavour = flavours[turn % len(flavours)]
-            programs = {number: generate(flavour, self._seed(number)) for number in together}
-            yield [
-                _Numbered(number, flavour, ProgramKernel(each, flavour.dialect)) for number, each in programs.items()
-            ]
-
-    def _seed(self, number: int) -> str:
-        return f"{self._plan.seed} {number}"
-
-    def _try(self, each: _Numbered) -> None:
-        plan, seed = self._plan, self._seed(each.number)
-        trial = attempt(self._on, each.kernel, seed)
-        case = trial.as_case(f"fuzz/{each.flavour}::program[seed={plan.seed}-number={each.number}]", self._on)
-        if trial.failure:
-            words = ["lanewise", "fuzz", *plan.rerun, f"--seed={plan.seed}", f"--first={each.number}", "--programs=1"]
-            case = replace(case, seed=plan.seed, rerun=shlex.join(words))
-        if not (trial.failure and self.findings):
-            return self._add(case)
-        self.findings.latest = case
+    def run(self, writer: ResultsWriter, pack: PackWriter | None, show_progress: Callable[[], None]) -> None:
+        clear_replays(self._job.out)
+        shutil.rmtree(self._job.out / FINDINGS, ignore_errors=True)
+        self._writer, self._pack, self._batches = writer, pack, self._plan.batches
+        working = {self._threads.submit(self._drive, worker) for worker in self._workers}
         try:
-            return self.findings.investigate(case, trial, each.flavour.dialect, seed)
+            while working:
+                done, working = wait(working, 0.1, FIRST_EXCEPTION)
+                for future in done:
+                    future.result()
+                show_progress()
         finally:
-            self._add(self.findings.latest)
+            self._stop()
+
+    def close(self) -> None:
+        self._stop()
+        for worker in self._workers:
+            worker.close()
+
+    def _stop(self) -> None:
+        """Each thread then finds its worker gone, and writes what it knows of a failure in hand."""
+        for worker in self._workers:
+            worker.kill()
+        self._threads.shutdown()
+
+    def _drive(self, worker: Worker) -> None:
+        def call(method: str, *arguments: object) -> Any:
+            # The worker keeps the deadlines of its own compilers and kernels.
+            return worker.call("invoke", method, *arguments, doing="a worker of the fuzzer", seconds=math.inf)
+
+        planned: deque[range] = deque()
+        # A short run is spread over the workers; a long one keeps each worker's compilers busy.
+        for ahead in itertools.chain([1], itertools.repeat(self._job.setup.build_threads + 1)):
+            with self._lock:
+                taken = list(itertools.islice(self._batches, ahead - len(planned)))
+            for numbers in taken:
+                call("plan", numbers)
+            planned += taken
+            if not planned:
+                return
+            self._run_batch(call, planned.popleft())
+
+    def _run_batch(self, call: Callable[..., Any], numbers: range) -> None:
+        while numbers:
+            cases, parcel = call("run", len(numbers))
+            number, numbers = numbers[len(cases) - 1], numbers[len(cases) :]
+            failed = cases.pop() if cases[-1].kind else None
+            with self._lock:
+                if self._pack:
+                    self._pack.add(parcel)
+                for case in cases:
+                    self._add(case)
+            if failed:
+                self._investigate(call, failed, self._job.seed_of(number))
+        call("forget")
+
+    def _investigate(self, call: Callable[..., Any], case: Case, seed: str) -> None:
+        finding = Finding(case)
+        try:
+            if self._job.target or case.kind is Kind.ERROR:  # the latter is no compiler's doing
+                return
+            with self._lock:
+                self._allowance -= 1
+                allowed, known = self._allowance >= 0, self.groups.names
+            if not allowed:
+                why = f"{NOT_TRIED}{self._plan.triage} failures were triaged already"
+                finding = Finding(replace(case, triage=dict.fromkeys(STEPS, why)))
+                return
+            finding = Finding(call("record"))
+            finding = call("conclude", known)
+        finally:
+            with self._lock:
+                self._add(self.groups.file(finding, seed))
 
     def _add(self, case: Case) -> None:
         self._writer.add(case)

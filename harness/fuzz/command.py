@@ -5,47 +5,47 @@ import math
 import signal
 import sys
 import time
-from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
 from lanewise.build import packs
 from lanewise.build.builder import usable_cores
-from lanewise.build.offline import OfflineTarget
 from lanewise.build.toolchains import find_toolchain
 from lanewise.cli.session import new_results_folder
-from lanewise.errors import ExitCode, State, Unavailable, UsageError
-from lanewise.fuzz.campaign import Campaign, Plan, flavours_of
+from lanewise.errors import ExitCode, Failure, Unavailable, UsageError
+from lanewise.fuzz.bench import TOGETHER, Job
+from lanewise.fuzz.campaign import Campaign, Plan
 from lanewise.fuzz.findings import FINDINGS
-from lanewise.kernels.fuzz.text import as_text
 from lanewise.replay.folder import REPLAYS
 from lanewise.results.file import ResultsWriter
 from lanewise.results.reader import read_run
 from lanewise.results.records import Status
-from lanewise.runtime.connection import Connection
-from lanewise.runtime.discovery import Selection, device_names, releases, select, select_target, static_target
+from lanewise.runtime.discovery import device_names, releases, static_target
 from lanewise.runtime.setup import Setup
 
 _PROGRAMS = 1000
+_WORKERS = 8  # each has a context on the GPU, and they take turns at it
 _ON_A_TERMINAL, _IN_A_LOG = 0.1, 10  # seconds between updates
 
 
 def fuzz(options: argparse.Namespace) -> ExitCode:
     _check(options)
     setup, out = _setup(options), Path(options.out or new_results_folder())
-    beside = [REPLAYS, FINDINGS, *[packs.NAME] * bool(options.target)]
+    (seed, plan), beside = _plan(options, setup), [REPLAYS, FINDINGS, *[packs.NAME] * bool(options.target)]
     writer = ResultsWriter(out, overwrite=options.overwrite, beside=beside)
+    workers = options.workers or min(usable_cores(), _WORKERS, -(-(plan.programs or sys.maxsize) // TOGETHER))
+    setup = replace(setup, build_threads=max(1, usable_cores() // workers))
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with closing(_selection(options, setup)) as selection:
-        on = _usable(selection)
-        plan, device = _plan(options, setup, on), on.capabilities
+    job = Job(_devices(options), options.target, setup, seed, out, _rerun_options(options, setup))
+    with closing(Campaign(job, plan, workers)) as campaign:
+        name, device, warnings = campaign.start()
         compiler = f", {device.compiler.name} {device.compiler.version}" if device.compiler else ""
-        print(f"{on.name}: {device.model} ({device.target}){compiler}", flush=True)
+        print(f"{name}: {device.model} ({device.target}){compiler}", flush=True)
         writer.begin(
-            {on.name: device},
+            {name: device},
             command="fuzz build" if options.target else "fuzz",
-            seed=plan.seed,
+            seed=seed,
             options={key: getattr(options, key) for key in ("triage", "toolchain", "prebuilt")}
             | {"timeout": setup.launch_seconds, "compiler_options": list((setup.pack or setup).compiler_options)},
             selection={"first": plan.first, "programs": plan.programs, "seconds": plan.seconds},
@@ -53,36 +53,27 @@ def fuzz(options: argparse.Namespace) -> ExitCode:
         with closing(writer):
             packable = options.target and static_target(options.target)[0].compiler
             pack = packs.PackWriter(out, device, setup.compiler_options) if packable else None
-            campaign = Campaign(on, setup, plan, out, writer)
-            code, verdict = _run(campaign, plan, pack)
+            code, verdict = _run(campaign, plan, writer, pack)
             if code is not ExitCode.INCOMPLETE:
                 writer.end(cases=campaign.summary.statuses.total(), exit_code=code)
-    notes = [f"warning: {warning}" for warning in selection.warnings]
+    notes = [f"warning: {warning}" for warning in warnings]
     if options.target:
         notes.append("No kernel was launched: these results say only that the kernels compile.")
     elif not device.gpu:
         notes.append("No GPU was tested: these results are evidence about CPU devices only.")
-    print(
-        "",
-        *campaign.summary.lines(),
-        *_findings(campaign, out),
-        "",
-        *notes,
-        f"results: {writer.path}",
-        verdict,
-        sep="\n",
-    )
+    lines = [*campaign.summary.lines(), *campaign.groups.lines(), "", *notes, f"results: {writer.path}", verdict]
+    print("", *lines, sep="\n")
     return code
 
 
-def _run(campaign: Campaign, plan: Plan, pack: packs.PackWriter | None) -> tuple[ExitCode, str]:
+def _run(campaign: Campaign, plan: Plan, writer: ResultsWriter, pack: packs.PackWriter | None) -> tuple[ExitCode, str]:
     progress, summary = _Progress(campaign, plan), campaign.summary
     try:
-        campaign.run(pack, progress.show)
-    except (KeyboardInterrupt, Unavailable) as cause:
+        campaign.run(writer, pack, progress.show)
+    except (KeyboardInterrupt, Unavailable, Failure) as cause:
         if pack:
             pack.discard()
-        why = f"the device is {cause}" if isinstance(cause, Unavailable) else "interrupted"
+        why = "interrupted" if isinstance(cause, KeyboardInterrupt) else f"a worker could not go on: {cause}"
         return ExitCode.INCOMPLETE, f"INCOMPLETE: after {summary.statuses.total()} programs, {why}"
     finally:
         progress.show(last=True)
@@ -96,9 +87,11 @@ def _run(campaign: Campaign, plan: Plan, pack: packs.PackWriter | None) -> tuple
 
 
 def _check(options: argparse.Namespace) -> None:
-    for name, least in (("programs", 1), ("first", 0), ("triage", 0)):
+    for name, least in (("programs", 1), ("first", 0), ("triage", 0), ("workers", 1)):
         if (count := getattr(options, name)) is not None and count < least:
-            raise UsageError(f"--{name} takes a number from {least} up, not {count}")
+            raise UsageError(
+                f"{'-n' if name == 'workers' else f'--{name}'} takes a number from {least} up, not {count}"
+            )
     for name in ("seconds", "timeout"):
         if (seconds := getattr(options, name)) is not None and not (math.isfinite(seconds) and seconds > 0):
             raise UsageError(f"--{name} takes a positive number, not {seconds}")
@@ -115,43 +108,34 @@ def _setup(options: argparse.Namespace) -> Setup:
     return replace(
         setup,
         toolchain=None if options.toolchain is None else find_toolchain(options.toolchain, Path.cwd(), releases()),
-        build_threads=usable_cores(),
         compiler_options=tuple(options.compiler_option or ()),
     )
 
 
-def _selection(options: argparse.Namespace, setup: Setup) -> Selection:
+def _devices(options: argparse.Namespace) -> list[str]:
     if options.target is not None:
-        return select_target(options.target, setup)
+        static_target(options.target)
     names = device_names([] if options.device is None else [options.device])
     if len(names) > 1:
         raise UsageError(f"--device takes one device here, such as {names[0]}")
-    return select(names, setup)
+    return names
 
 
-def _usable(selection: Selection) -> Connection | OfflineTarget:
-    for name, device in selection.devices.items():
-        if isinstance(device, Unavailable):
-            raise Unavailable(device.state, f"device {name}: {device.cause}", device.fix)
-    if not flavours_of(on := selection.connected[0]):
-        cause = f"{on.name} takes no CUDA, HIP or OpenCL source with a sub-group size"
-        raise Unavailable(State.NO_DEVICE, cause, "name another --device")
-    return on
-
-
-def _plan(options: argparse.Namespace, setup: Setup, on: Connection | OfflineTarget) -> Plan:
+def _plan(options: argparse.Namespace, setup: Setup) -> tuple[int, Plan]:
     seed, first, programs = options.seed, options.first, options.programs
     if setup.pack:
         seed, first, programs = _packed(setup.pack, seed, first, programs)
-    rerun = [f"--{'target' if options.target else 'device'}={on.name}"]
-    if setup.pack:  # which names the compiler that can reduce a finding
-        compiler = setup.pack.compiler
-        rerun += [f"--toolchain={compiler.name}=={compiler.version}"] * (compiler.name in releases())
-    elif options.toolchain:
-        rerun.append(f"--toolchain={options.toolchain}")
-    rerun += [f"--compiler-option={option}" for option in (setup.pack or setup).compiler_options]
     programs = programs or (None if options.seconds else _PROGRAMS)
-    return Plan(seed or 0, first or 0, programs, options.seconds, options.triage, tuple(rerun))
+    return seed or 0, Plan(first or 0, programs, options.seconds, options.triage)
+
+
+def _rerun_options(options: argparse.Namespace, setup: Setup) -> tuple[str, ...]:
+    """For a pack they name its compiler, which a finding needs in order to be reduced."""
+    toolchain = options.toolchain
+    if setup.pack and (compiler := setup.pack.compiler).name in releases():
+        toolchain = f"{compiler.name}=={compiler.version}"
+    more = (f"--compiler-option={option}" for option in (setup.pack or setup).compiler_options)
+    return (*[f"--toolchain={toolchain}"] * bool(toolchain), *more)
 
 
 def _packed(pack: packs.Pack, seed: int | None, first: int | None, programs: int | None) -> tuple[int, int, int]:
@@ -166,25 +150,16 @@ def _packed(pack: packs.Pack, seed: int | None, first: int | None, programs: int
     return build.header["seed"], first, programs or end - first
 
 
-def _findings(campaign: Campaign, out: Path) -> Iterator[str]:
-    for group in campaign.findings.groups.values() if campaign.findings else ():
-        yield f"\nfinding, in {group.count} of the programs: {group.verdict}"
-        yield from (f"    {line}" for line in as_text(group.program).splitlines())
-        yield f"  test: {out / group.test}"
-        if group.first.replay:
-            yield f"  replay: {out / group.first.replay}"
-
-
 class _Progress:
     def __init__(self, campaign: Campaign, plan: Plan) -> None:
         self._campaign, self._plan, self._live = campaign, plan, sys.stdout.isatty()
         self._started = self._shown = time.monotonic()
 
     def show(self, *, last: bool = False) -> None:
-        now, summary, findings = time.monotonic(), self._campaign.summary, self._campaign.findings
+        now, summary = time.monotonic(), self._campaign.summary
         if last or now - self._shown >= (_ON_A_TERMINAL if self._live else _IN_A_LOG):
             self._shown, done, seconds = now, summary.statuses.total(), now - self._started
             share = max(done / (self._plan.programs or math.inf), seconds / (self._plan.seconds or math.inf))
             line = f"[{min(share, 1):4.0%}] {done} programs in {seconds:.0f} s, {done / seconds:.0f} a second: "
-            line += f"{summary.failures} failed, {len(findings.groups) if findings else 0} findings"
+            line += f"{summary.failures} failed, {len(self._campaign.groups.names)} findings"
             print(f"\r{line}" if self._live else line, end="\n" * (last or not self._live), flush=True)

@@ -1,13 +1,11 @@
-"""From a program that failed to a finding: confirmed, reduced, grouped with its duplicates, and written down."""
+"""From a program that failed to a finding: confirmed, reduced, and named for its duplicates."""
 
-import shutil
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from lanewise.build.batches import BATCH_COST
 from lanewise.errors import Kind, Unavailable
-from lanewise.fuzz.regression import regression_test
 from lanewise.fuzz.trial import Trial, attempt
 from lanewise.kernels.fuzz.kernel import ProgramKernel
 from lanewise.kernels.fuzz.program import Program
@@ -26,99 +24,61 @@ UBSAN = ("-fsanitize=undefined,float-cast-overflow", "-fsanitize-undefined-trap-
 _WRONG_VALUES = (Kind.MISMATCH, Kind.UNWRITTEN)
 
 
-@dataclass
-class Group:
-    """Failures whose reduced programs need the same operations."""
-
-    test: str  # relative to the results
-    program: Program
-    first: Case
-    count: int = 1
-
-    @property
-    def verdict(self) -> str:
-        """A disagreement is Lanewise's own fault until something shows otherwise."""
-        steps = self.first.triage or {}
-        if steps.get(ON_THE_HOST) == "fails":
-            return "a fault of Lanewise, perhaps: it fails on the host device too"
-        if steps[OPTIMISER_OFF] == "passes":
-            return "a compiler bug: right with the optimiser off"
-        return "not settled: replay it with another release"
+@dataclass(frozen=True)
+class Finding:
+    case: Case
+    group: str | None = None  # once it is reduced: the same for programs that need the same operations
+    text: str = ""  # of the reduced program
 
 
-class Findings:
-    def __init__(self, connection: Connection, out: Path, *, most: int, has_compiler: bool) -> None:
-        self.groups: dict[str, Group] = {}
-        self.latest: Case  # all that is known of the failure in hand, should the work on it be cut short
-        self._connection = connection
-        self._out = out
-        self._allowance = self._most = most
-        self._has_compiler = has_compiler
+class Investigation:
+    def __init__(self, connection: Connection, out: Path, trial: Trial, case: Case, dialect: str, seed: str) -> None:
+        self._connection, self._out, self._trial, self._dialect, self._seed = connection, out, trial, dialect, seed
+        self._case, self._kind = case, case.kind
 
-    def investigate(self, case: Case, trial: Trial, dialect: str, seed: str) -> None:
-        """Leaves the result in `latest`. The program's batch must still be planned."""
-        self._dialect, self._seed, self._kind = dialect, seed, case.kind
-        self.latest = _showing(case, trial.kernel.program, "the program")
-        if case.kind is Kind.ERROR:  # no compiler's doing
-            return None
-        if not self._allowance:
-            return self._stop(f"{self._most} failures were triaged already")
-        self._allowance -= 1
-        self._record(trial)
-        if not self._has_compiler or case.kind is Kind.TIMEOUT:
-            why = "each step could cost a deadline" if self._has_compiler else "a pack has no compiler"
-            return self._stop(why, {FRESH_PROCESS: self._afresh(trial.kernel)}, trial)
-        if (alone := self._outcome(trial.kernel, ())) != "fails":
-            steps = {FRESH_PROCESS: self._afresh(trial.kernel), BUILT_ALONE: alone}
-            return self._stop("it does not fail by itself", steps, trial)
-        self._settle(case, reduced(trial.kernel.program, self._first_failing), trial)
-        return None
+    def record(self) -> Case:
+        """Write the failure's replay folder as it is, so that nothing is lost should the rest be cut short."""
+        return self._recorded(self._case, self._trial, "")
 
-    def _settle(self, case: Case, program: Program, original: Trial) -> None:
-        kernel = ProgramKernel(program, self._dialect)
+    def conclude(self, known_groups: Container[str], *, has_compiler: bool) -> Finding:
+        """The program's batch must still be planned."""
+        kernel = self._trial.kernel
+        if not has_compiler or self._kind is Kind.TIMEOUT:
+            why = "each step could cost a deadline" if has_compiler else "a pack has no compiler"
+            return self._unreduced(why, {FRESH_PROCESS: self._afresh(kernel)})
+        if (alone := self._outcome(kernel, ())) != "fails":
+            steps = {FRESH_PROCESS: self._afresh(kernel), BUILT_ALONE: alone}
+            return self._unreduced("it does not fail by itself", steps)
+        return self._settled(reduced(kernel.program, self._first_failing), known_groups)
+
+    def _settled(self, program: Program, known_groups: Container[str]) -> Finding:
+        kernel, off = ProgramKernel(program, self._dialect), self._connection.backend.optimiser_off
         trial = attempt(self._connection, kernel, self._seed)
         if not (trial.failure and self._alike(trial)):
-            return self._stop("its reduced form does not fail by itself", {BUILT_ALONE: "fails"}, original)
-        off = self._connection.backend.optimiser_off
-        steps = {
-            BUILT_ALONE: "fails",
-            OPTIMISER_OFF: self._outcome(kernel, off) if off else f"{NOT_TRIED}no such option",
-        }
-        name = _group_name(program, trial.failure.kind, steps[OPTIMISER_OFF])
-        test = f"{FINDINGS}/test_{name}.py"
-        smaller = _showing(replace(case, kind=trial.failure.kind, detail=trial.failure.detail), program, "reduced to")
-        if group := self.groups.get(name):
-            steps = {FRESH_PROCESS: f"{NOT_TRIED}it duplicates {group.first.id}"} | steps
-            group.count += 1
-        elif (fresh := self._afresh(kernel)) == "passes":
-            return self._stop("it is flaky", {FRESH_PROCESS: fresh}, original)
-        else:
-            steps = {FRESH_PROCESS: fresh} | steps | {ON_THE_HOST: self._on_the_host(program)}
-        self.latest = replace(smaller, triage=steps, finding=test, replay=self.latest.replay)
-        self._record(trial)
-        if not group or len(program.statements) < len(group.program.statements):
-            self.groups.setdefault(name, Group(test, program, self.latest)).program = program
-            (self._out / FINDINGS).mkdir(exist_ok=True)
-            text = regression_test(name, program, self._seed, self.latest, self._connection.capabilities)
-            (self._out / test).write_text(text, encoding="utf-8")
-        return None
+            return self._unreduced("its reduced form does not fail by itself", {BUILT_ALONE: "fails"})
+        unoptimised = self._outcome(kernel, off) if off else f"{NOT_TRIED}this back end has no such option"
+        group = _group_name(program, trial.failure.kind, unoptimised)
+        steps = {FRESH_PROCESS: f"{NOT_TRIED}it is a duplicate", BUILT_ALONE: "fails", OPTIMISER_OFF: unoptimised}
+        if group not in known_groups:
+            if (fresh := self._afresh(kernel)) == "passes":
+                return self._unreduced("it is flaky", {FRESH_PROCESS: fresh})
+            steps |= {FRESH_PROCESS: fresh, ON_THE_HOST: self._on_the_host(program)}
+        case = replace(self._case, kind=trial.failure.kind, detail=trial.failure.detail, triage=steps)
+        return Finding(self._recorded(showing(case, program, "reduced to"), trial, FINDINGS), group, as_text(program))
 
-    def _stop(self, why: str, steps: dict[str, str] | None = None, trial: Trial | None = None) -> None:
-        steps = dict.fromkeys(STEPS, NOT_TRIED + why) | (steps or {})
-        status = Status.FLAKY if steps[FRESH_PROCESS] == "passes" else self.latest.status
-        self.latest = replace(self.latest, status=status, triage=steps)
-        if trial:
-            self._record(trial)
+    def _unreduced(self, why: str, steps: dict[str, str]) -> Finding:
+        steps = dict.fromkeys(STEPS, NOT_TRIED + why) | steps
+        status = Status.FLAKY if steps[FRESH_PROCESS] == "passes" else Status.FAIL
+        return Finding(self._recorded(replace(self._case, status=status, triage=steps), self._trial, ""))
 
-    def _record(self, trial: Trial) -> None:
+    def _recorded(self, case: Case, trial: Trial, under: str) -> Case:
         assert trial.device
-        if earlier := self.latest.replay:
-            self.latest = replace(self.latest, replay=None)
-            shutil.rmtree(self._out / earlier, ignore_errors=True)
         try:
-            self.latest = replace(self.latest, replay=write_replay(self._out, self.latest, trial.device, trial.failure))
+            return replace(
+                case, replay=str(Path(under, write_replay(self._out / under, case, trial.device, trial.failure)))
+            )
         except NotRecorded as why:
-            self.latest = replace(self.latest, detail=f"{self.latest.detail}\nno replay folder: {why}")
+            return replace(case, detail=f"{case.detail}\nno replay folder: {why}")
 
     def _first_failing(self, programs: Sequence[Program]) -> Program | None:
         # Small batches, since the first candidate may be the only one that is needed.
@@ -160,7 +120,7 @@ class Findings:
             host.close()
 
 
-def _showing(case: Case, program: Program, heading: str) -> Case:
+def showing(case: Case, program: Program, heading: str) -> Case:
     lines = "".join(f"\n  {line}" for line in as_text(program).splitlines())
     return replace(case, detail=f"{case.detail}\n{heading}:{lines}")
 

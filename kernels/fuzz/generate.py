@@ -27,7 +27,6 @@ from lanewise.kernels.types import INTEGERS, S32, U32, Type
 
 STATEMENTS = 10
 _EVERYDAY = frozenset("cast add sub mul neg abs min max not and or xor shl shr select".split())  # noqa: SIM905
-_TYPES = (*INTEGERS, *[S32] * 6, *[U32] * 4)
 
 Item = TypeVar("Item")
 Family = tuple[Operation, ...]
@@ -59,6 +58,8 @@ def _pools(flavour: Flavour) -> dict[str, list[Family]]:
     return {
         "everyday": families([each for each in INTEGER if each.family in _EVERYDAY]),
         "integer": families([each for each in INTEGER if each.family not in _EVERYDAY]),
+        "narrowing": families([each for each in INTEGER if each.family == "cast" and each.result.bits < 32]),
+        "everyday packed": families([each for each in PACKED if each.family[1:] in _EVERYDAY]),
         "packed": families(PACKED),
         "floating": families(FLOATING),
         "collective": families(COLLECTIVE),
@@ -66,15 +67,38 @@ def _pools(flavour: Flavour) -> dict[str, list[Family]]:
     }
 
 
-# How likely a program is to draw on each pool, and then how many families it takes at most.
-_SHARES = {
-    "everyday": (0.95, 4),
-    "integer": (0.5, 2),
-    "packed": (0.4, 3),
-    "floating": (0.2, 5),
-    "collective": (0.35, 2),
-    "control": (0.25, 2),
-}
+@dataclass(frozen=True)
+class _Style:
+    types: tuple[Type, ...]  # of which a program favours one or two
+    shares: dict[str, tuple[float, range]]  # for each pool: how likely it is drawn on, and for how many families
+
+
+_FEW, _SOME = range(1, 3), range(1, 4)
+_STYLES = (
+    # A GPU's peephole rules are mostly about everyday operations on words.
+    _Style(
+        (S32, S32, U32),
+        {
+            "everyday": (1, range(3, 7)),
+            "narrowing": (0.4, _FEW),
+            "integer": (0.3, _FEW),
+            "everyday packed": (0.35, _FEW),
+            "packed": (0.3, _FEW),
+            "collective": (0.1, _FEW),
+        },
+    ),
+    _Style(
+        (*INTEGERS, S32, U32),
+        {
+            "everyday": (0.9, _SOME),
+            "integer": (0.6, _SOME),
+            "packed": (0.4, _SOME),
+            "floating": (0.3, range(2, 6)),
+            "collective": (0.55, _SOME),
+            "control": (0.45, _FEW),
+        },
+    ),
+)
 
 
 class _Writer:
@@ -84,15 +108,18 @@ class _Writer:
         self._inputs: dict[str, Type] = {}
         self._unused: list[str] = []
         self._names = 0
-        favoured = {self._pick(_TYPES) for _ in range(self._pick((1, 1, 2, 3)))}
+        style = self._pick(_STYLES)
+        favoured = {self._pick(style.types) for _ in range(self._pick((1, 1, 2)))}
         self._constants = self._pick((0, 0.1, 0.2, 0.4))
         self._families: list[Family] = []
-        for name, pool in _pools(flavour).items():
-            share, most = _SHARES[name]
-            for _ in range(self._pick(range(1, most + 1)) if self._chance(share) else 0):
-                family = self._pick(pool)
+        for name, (share, counts) in style.shares.items():
+            for _ in range(self._pick(counts) if self._chance(share) else 0):
+                family = self._pick(_pools(flavour)[name])
                 fitting = tuple(each for each in family if favoured & {each.result, each.operands[0]})
-                self._families.append(fitting if fitting and name not in ("packed", "floating") else family)
+                self._families.append(
+                    fitting if fitting and name in ("everyday", "integer", "collective", "control") else family
+                )
+        # So that there is always something that any place can hold.
         self._families.append(tuple(each for each in INTEGER if each.family == "cast"))
 
     def program(self, statements: int) -> Program:

@@ -39,7 +39,8 @@ def _weight(program: Program) -> tuple[int, ...]:
     statements, uses = program.statements, [use for each in program.statements for use in each.uses]
     special = sum(PLAIN.index(each.operation.family) if each.operation.family in PLAIN else 2 for each in statements)
     odd = sum(operand in PLACES or program.types.get(str(operand)) is not type for operand, type in uses)
-    return len(statements), len(program.outputs), special, odd, len(uses) - len({operand for operand, _ in uses})
+    repeats = len(uses) - len({operand for operand, _ in uses})
+    return len(statements), len(program.outputs), special, odd, repeats, bool(program.size)
 
 
 def _candidates(program: Program) -> Iterator[Program]:
@@ -63,6 +64,7 @@ def _candidates(program: Program) -> Iterator[Program]:
     for name, _ in program.inputs:
         for type in dict.fromkeys(type for each in backwards for operand, type in each.uses if operand == name):
             yield replace(program, inputs=tuple((dict(program.inputs) | {name: type}).items()))
+    yield replace(program, size=None)
 
 
 def _without_control(program: Program, statement: Statement) -> Iterator[Program]:

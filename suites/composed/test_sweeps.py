@@ -12,6 +12,7 @@ from lanewise.kernels import sweeps
 from lanewise.kernels.fuzz.program import THREADS
 from lanewise.kernels.operations import FLOATING, INTEGER, PACKED
 from lanewise.kernels.template import LEVELS
+from lanewise.kernels.types import S16, S32, U32
 
 OPERATIONS = (*INTEGER, *PACKED, *FLOATING)
 
@@ -34,7 +35,11 @@ def test_alone(device, rng, case):
     last=("loaded", "constant"),
     where=lambda case: case.last == "loaded" or len(case.op.operands) > 1,
     smoke=lambda case: case.op.name == "rotate.u32",
-    standard=lambda case: case.op in PACKED or (case.op.result.bits == 32 and case.last == "constant"),
+    standard=lambda case: (
+        case.op in PACKED
+        or len(case.op.operands) == 1
+        or (case.op.result in (S16, S32, U32) and case.last == "constant")
+    ),
 )
 def test_followed(device, rng, case):
     """By narrowing, widening and masking, with the last operand loaded or constant."""
