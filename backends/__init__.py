@@ -1,6 +1,15 @@
 """The built-in back ends. Only the modules that these records name import a vendor's library."""
 
-from lanewise.backends import amd_targets, environments, hardware, host_targets, intel_targets, nvidia_targets, releases
+from lanewise.backends import (
+    amd_targets,
+    environments,
+    hardware,
+    host_targets,
+    intel_targets,
+    nvidia_targets,
+    releases,
+    sycl_devices,
+)
 from lanewise.runtime.interface import Backend
 
 CUDA = Backend(
@@ -28,8 +37,8 @@ SYCL = Backend(
     "sycl",
     driver="lanewise.backends.dpctl_driver:SyclDriver",
     compiler=None,
-    selectors=r"cpu|gpu|\d+",
-    visible_gpu=lambda: "sycl:gpu" if hardware.intel_visible() else None,
+    selectors=sycl_devices.SELECTORS,
+    visible_gpu=sycl_devices.visible_gpu,
     targets=intel_targets.targets,
     checking_compiler="lanewise.backends.ocloc:Ocloc",
     releases={"intel-opencl-rt": releases.intel_opencl_rt},

@@ -1,44 +1,61 @@
-"""SYCL devices through dpctl. Their OpenCL runtime is also their compiler."""
+"""SYCL devices through dpctl, on OpenCL or Level Zero. The device's own runtime makes the machine code."""
 
-import ctypes
 import importlib
-import importlib.util
-import os
 import re
+from dataclasses import dataclass, field, replace
 from importlib import metadata
 from pathlib import Path
 from typing import Any
 
-from lanewise.backends import intel_features, libraries
-from lanewise.backends.opencl import OpenclDevice, option_string
+from lanewise.backends import dpctl_launch, intel_features, libraries, sycl_devices
+from lanewise.backends.icpx import Icpx
+from lanewise.backends.opencl import OpenclDevice, option_string, spirv_option_string
+from lanewise.backends.opencl_clang import OpenclClang
 from lanewise.backends.rtc import compile_failure
-from lanewise.build.cache import file_sha256
+from lanewise.backends.sycl_devices import CPU_BY_SPIRV, CPU_RUNTIME, CPU_WHEEL
+from lanewise.build import spirv
+from lanewise.build.cache import file_sha256, files_sha256
 from lanewise.capabilities import Capabilities, CompilerInfo
 from lanewise.errors import Failure, Kind, State, Unavailable
 from lanewise.runtime.interface import Launch, Unit
-from lanewise.runtime.signature import wrong_count
 
-_INSTALL = "install Lanewise with its sycl extra (x86-64 only)"
-_CPU_WHEEL, _CPU_RUNTIME = "intel-opencl-rt", "libintelocl.so"
-_SCALARS = {1: ctypes.c_uint8, 2: ctypes.c_uint16, 4: ctypes.c_uint32, 8: ctypes.c_uint64}
+_LEVEL_ZERO_DRIVER = "libze_intel_gpu"
+_GPU_COMPILER = ("libigc", "libigdfcl", "libopencl-clang")
+_EMPTY = Unit("opencl", "gpu", "kernel void k() {}", ("k",), ())
+
+
+@dataclass
+class _Loaded:
+    bundle: Any
+    entries: list[spirv.Entry] | None  # unless the runtime built it from source
+    kernels: dict[str, Any] = field(default_factory=dict)  # dpctl never frees one, so each is made once
 
 
 class SyclDriver:
     def __init__(self, selector: str, toolchain: Path | None) -> None:
-        if toolchain and selector == "cpu" and not libraries.compiler_in(toolchain, _CPU_RUNTIME):
-            fix = "give --toolchain a prefix with Intel's OpenCL runtime, or a oneAPI folder"
-            raise Unavailable(State.NOT_INSTALLED, f"there is no {_CPU_RUNTIME} under {toolchain}", fix)
-        self._dpctl = _import_dpctl(toolchain)
-        self._device = _choose(self._dpctl.get_devices(backend="opencl"), selector)
-        self._opencl = OpenclDevice(self._device.name, self._device.driver_version)
-        self._queue = self._dpctl.SyclQueue(self._device)
+        held = toolchain is None or any(libraries.compiler_in(toolchain, name) for name in (CPU_RUNTIME, "icpx"))
+        if selector.startswith("cpu") and not held:
+            fix = "give --toolchain a prefix with Intel's OpenCL runtime or icpx, or a oneAPI folder"
+            raise Unavailable(State.NOT_INSTALLED, f"there is no {CPU_RUNTIME} under {toolchain}, and no icpx", fix)
+        runtime = sycl_devices.cpu_runtime(toolchain)
+        self._dpctl = sycl_devices.import_dpctl(runtime)
+        self._device = device = sycl_devices.choose(self._dpctl.get_devices(), selector)
+        if not device.has_aspect_usm_device_allocations:
+            raise Unavailable(State.BROKEN, f"{device.name.strip()} has no unified shared memory", "update its driver")
+        self._on_level_zero = device.backend.name == "level_zero"
+        self._opencl = _twin(device) if self._on_level_zero else OpenclDevice(device.name, device.driver_version)
+        self._queue = self._dpctl.SyclQueue(device)
+        self._front_ends: dict[str, Icpx | OpenclClang] = {}
+        if self._on_level_zero or selector == CPU_BY_SPIRV:
+            self._front_ends["opencl"] = OpenclClang(runtime, self._opencl.extensions, self._opencl.language_features)
+        if icpx := Icpx.find(toolchain):
+            self._front_ends["sycl"] = icpx
 
     @classmethod
     def find(cls) -> list[str]:
-        devices = _import_dpctl(None).get_devices(backend="opencl")
-        _choose(devices, "")
-        kinds = [device.device_type.name for device in devices]
-        return [kind if kind in ("cpu", "gpu") and kinds.index(kind) == n else str(n) for n, kind in enumerate(kinds)]
+        devices = sycl_devices.import_dpctl(sycl_devices.cpu_runtime(None)).get_devices()
+        sycl_devices.choose(devices, "")
+        return sycl_devices.selectors(devices)
 
     def describe(self) -> Capabilities:
         device, extensions = self._device, self._opencl.extensions
@@ -48,110 +65,101 @@ class SyclDriver:
             backend="sycl",
             arch=device.device_type.name,
             model=device.name.strip(),
-            dialects=("opencl",),
+            dialects=intel_features.DIALECTS if "cl_khr_il_program" in extensions else ("opencl",),
             sub_group_sizes=sizes,
             shared_bytes=device.local_mem_size,
             group_size=device.max_work_group_size,
             types=frozenset(["f16"] * device.has_aspect_fp16 + ["f64"] * device.has_aspect_fp64),
-            features=intel_features.offered_by(extensions, sizes),
+            features=intel_features.offered_by(extensions, sizes, self._opencl.spirv_capabilities),
             gpu=device.is_gpu,
             driver=f"{device.driver_version}, dpctl {self._dpctl.__version__}",
-            compiler=_compiler(self._opencl.runtime, device.driver_version),
+            compiler=self._compiler().behind(*(front_end.info for front_end in self._front_ends.values())),
+            route=device.backend.name + "+spirv" * ("opencl" in self._front_ends),
         )
 
-    def load(self, module: Unit) -> Any:
+    def lower(self, unit: Unit) -> Unit:
+        """As the runtime takes it."""
+        front_end = self._front_ends.get(unit.dialect)
+        return spirv.holding(front_end.to_spirv(unit), unit) if front_end else unit
+
+    def load(self, module: Unit) -> _Loaded:
+        unit = self.lower(module)
+        if unit.dialect == "opencl":
+            return _Loaded(self._build("source", unit.text, option_string(unit.options)), None)
+        content = spirv.module_of(unit)
+        if not (entries := spirv.entries(content)):  # first, since a runtime may crash on what is not SPIR-V
+            raise Failure(Kind.COMPILE, "the SPIR-V holds no kernel")
+        return _Loaded(self._build("spirv", content, spirv_option_string(unit.options)), entries)
+
+    def launch(self, loaded: _Loaded, launch: Launch) -> None:
+        entry = None if loaded.entries is None else spirv.entry_called(launch.entry, loaded.entries)
+        symbol = entry.symbol if entry else launch.entry
+        if symbol not in loaded.kernels:
+            with dpctl_launch.complaints() as said:
+                found = loaded.bundle.has_sycl_kernel(symbol)
+            if not found:  # dpctl would hand out a null kernel
+                lacking = "the runtime made no kernel" if entry else "the source has no kernel"
+                raise Failure(Kind.LAUNCH, "\n".join([f"{lacking} called {symbol}", *said]))
+            loaded.kernels[symbol] = loaded.bundle.get_sycl_kernel(symbol)
+        dpctl_launch.run(self._queue, loaded.kernels[symbol], entry, launch)
+
+    def _build(self, form: str, content: str | bytes, options: str) -> Any:
         program = importlib.import_module("dpctl.program")
-        build = getattr(program, "create_kernel_bundle_from_source", None) or program.create_program_from_source
-        options = option_string(module.options)
+        # Both the function and its exception are renamed after dpctl 0.22.
+        noun, error = "kernel_bundle", getattr(program, "SyclKernelBundleCompilationError", None)
+        if not hasattr(program, f"create_{noun}_from_{form}") or not error:
+            noun, error = "program", program.SyclProgramCompilationError
+        native = options.replace("-cl-opt-disable", "-ze-opt-disable") if self._on_level_zero else options
+        with dpctl_launch.complaints() as said:
+            try:
+                return getattr(program, f"create_{noun}_from_{form}")(self._queue, content, native)
+            except error:  # whose message is empty
+                pass
+        log = self._opencl.build_log(content, options.replace("-ze-opt-disable", "-cl-opt-disable"))
+        if self._on_level_zero:
+            raise compile_failure("Level Zero", "\n".join([*said, "dpctl keeps no log; OpenCL's of it is:", log]))
+        raise compile_failure("OpenCL", log)
+
+    def _compiler(self) -> CompilerInfo:
+        if not self._device.is_gpu:
+            return _runtime_info(self._opencl.runtime, self._device.driver_version)
         try:
-            return build(self._queue, module.text, options)
-        except Exception:  # whose message is empty
-            raise compile_failure("OpenCL", self._opencl.build_log(module.text, options)) from None
-
-    def launch(self, loaded: Any, launch: Launch) -> None:
-        if not loaded.has_sycl_kernel(launch.entry):
-            raise Failure(Kind.LAUNCH, f"the source has no kernel called {launch.entry}")
-        kernel = loaded.get_sycl_kernel(launch.entry)
-        _check_sub_group_size(kernel, launch)
-        usm = importlib.import_module("dpctl.memory").MemoryUSMDevice
-        memory = usm(len(launch.memory), alignment=256, queue=self._queue)
-        memory.copy_from_host(launch.memory)
-        arguments = [usm(_From(memory, each)) if isinstance(each, int) else _scalar(each) for each in launch.arguments]
-        if launch.shared_bytes and kernel.num_args == len(arguments) + 1:
-            arguments.append(self._dpctl.LocalAccessor("u1", (launch.shared_bytes,)))
-        if kernel.num_args != len(arguments):
-            raise wrong_count(launch.entry, kernel.num_args, len(arguments))
-        # SYCL lists the fastest dimension last.
-        extent = [groups * threads for groups, threads in zip(launch.groups, launch.threads, strict=True)]
-        try:
-            self._queue.submit(kernel, arguments, extent[::-1], list(launch.threads[::-1]))
-        except (self._dpctl.SyclKernelSubmitError, self._dpctl.SyclKernelInvalidRangeError):
-            likely = "check its required group size, its local memory and the sizes of its arguments"
-            raise Failure(Kind.LAUNCH, f"the runtime refused to launch {launch.entry}; {likely}") from None
-        memory.copy_to_host(launch.memory)
+            self.load(_EMPTY)  # a GPU's compiler is in libraries of its own, which its driver opens when it needs them
+        except Failure as failure:
+            cause = f"{self._device.name.strip()} cannot build an empty kernel: {failure.detail}"
+            raise Unavailable(State.BROKEN, cause, "reinstall its driver and its compiler (IGC)") from None
+        drivers = libraries.loaded(_LEVEL_ZERO_DRIVER) if self._on_level_zero else [self._opencl.runtime]
+        if not drivers:
+            cause = f"{self._device.name.strip()} is on Level Zero, but not by {_LEVEL_ZERO_DRIVER}"
+            raise Unavailable(State.BROKEN, cause, "reach it through OpenCL, with ONEAPI_DEVICE_SELECTOR=opencl:*")
+        support = files_sha256([*drivers[1:], *libraries.loaded(*_GPU_COMPILER)])
+        return replace(_runtime_info(drivers[0], self._device.driver_version), support_sha256=support)
 
 
-class _From:
-    """Device memory from an offset on."""
-
-    def __init__(self, memory: Any, offset: int) -> None:
-        interface = memory.__sycl_usm_array_interface__
-        start = {"data": (interface["data"][0] + offset, True), "shape": (memory.nbytes - offset,)}
-        self.__sycl_usm_array_interface__ = interface | start
-
-
-def _scalar(value: bytes) -> object:
-    if len(value) not in _SCALARS:
-        raise Failure(Kind.LAUNCH, f"dpctl cannot pass a scalar of {len(value)} bytes; put it in an array")
-    return _SCALARS[len(value)].from_buffer_copy(value)
-
-
-def _check_sub_group_size(kernel: Any, launch: Launch) -> None:
-    built_for = kernel.compile_sub_group_size or kernel.max_sub_group_size
-    if launch.sub_group_size and built_for != launch.sub_group_size:
-        raise Failure(
-            Kind.SUB_GROUP_SIZE,
-            f"{launch.entry} needs sub-group size {launch.sub_group_size}, but was built for {built_for}\n"
-            f"its source must ask for it, with __attribute__((intel_reqd_sub_group_size({launch.sub_group_size})))",
-        )
-
-
-def _import_dpctl(toolchain: Path | None) -> Any:
-    if not importlib.util.find_spec("dpctl"):
-        raise Unavailable(State.NOT_INSTALLED, "dpctl is not installed", _INSTALL)
-    runtime = (
-        libraries.compiler_in(toolchain, _CPU_RUNTIME) if toolchain else libraries.in_wheel(_CPU_WHEEL, _CPU_RUNTIME)
-    )
-    if runtime:  # the loader does not find the wheel by itself; the user's own drivers stay listed
-        listed = [str(runtime), os.environ.get("OCL_ICD_FILENAMES", "")]
-        os.environ["OCL_ICD_FILENAMES"] = os.pathsep.join(filter(None, listed))
+def _twin(device: Any) -> OpenclDevice:
+    """Level Zero lists no extensions of the language. The same GPU does on OpenCL, with the same compiler behind it."""
+    pci_id = importlib.import_module("dpctl.utils").intel_device_info(device).get("device_id")
     try:
-        return importlib.import_module("dpctl")
-    except Exception as error:
-        raise Unavailable(State.BROKEN, f"dpctl does not import: {error}", _INSTALL) from None
+        return OpenclDevice(device.name, None, pci_id)
+    except LookupError as error:
+        cause = f"{error}, so there is no telling which instructions it has"
+        raise Unavailable(State.BROKEN, cause, "install intel-opencl-icd beside the Level Zero driver") from None
 
 
-def _choose(devices: list[Any], selector: str) -> Any:
-    if selector.isdigit():
-        fitting = devices[int(selector) :]
-    else:
-        kinds = [selector] if selector else ["gpu", "cpu"]
-        fitting = [device for kind in kinds for device in devices if device.device_type.name == kind]
-    if not fitting:
-        fix = "install Intel's GPU compute runtime (intel-opencl-icd)" if selector == "gpu" else _INSTALL
-        cause = f"dpctl lists {len(devices)} OpenCL devices, and none is {selector or 'usable'}"
-        raise Unavailable(State.NO_DEVICE, cause, f"{fix}, and check that ONEAPI_DEVICE_SELECTOR hides nothing")
-    return fitting[0]
+def _runtime_info(runtime: Path, driver_version: str) -> CompilerInfo:
+    """Releases of the CPU runtime go by their package's version, which is not the one that the driver reports."""
+    name, numbers = runtime.name.partition(".")[0].removeprefix("lib"), re.match(r"\d+(\.\d+)*", driver_version)
+    version = numbers[0] if numbers else "0"
+    if runtime.name.startswith(CPU_RUNTIME) and (packaged := _package_version(runtime)):
+        name, version = CPU_WHEEL, packaged
+    return CompilerInfo(name, version, driver_version, str(runtime), file_sha256(runtime))
 
 
-def _compiler(runtime: Path, driver_version: str) -> CompilerInfo:
-    """Releases go by the wheel's version, which is not the one that the driver reports."""
+def _package_version(runtime: Path) -> str | None:
+    """A wheel has it in PREFIX/lib, and conda one folder further down."""
     prefix = runtime.parent.parent
     folders = [str(folder) for folder in (prefix, *prefix.glob("lib*/python*/*-packages"))]
-    wheel = next(iter(metadata.distributions(name=_CPU_WHEEL, path=folders)), None)
-    if wheel and runtime.name.startswith(_CPU_RUNTIME):
-        name, version = _CPU_WHEEL, wheel.version
-    else:
-        numbers = re.match(r"\d+(\.\d+)*", driver_version)
-        name, version = runtime.name.partition(".")[0].removeprefix("lib"), numbers[0] if numbers else "0"
-    return CompilerInfo(name, version, driver_version, str(runtime), file_sha256(runtime))
+    if wheel := next(iter(metadata.distributions(name=CPU_WHEEL, path=folders)), None):
+        return wheel.version
+    record = next(prefix.parent.glob(f"conda-meta/{CPU_WHEEL}-[0-9]*.json"), None)
+    return record.name.split("-")[-2] if record else None

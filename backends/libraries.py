@@ -2,6 +2,7 @@
 
 import ctypes
 import fnmatch
+import re
 from importlib import metadata
 from pathlib import Path
 
@@ -60,3 +61,9 @@ def file_holding(address: int) -> Path:
     if not ctypes.CDLL(None).dladdr(ctypes.c_void_p(address), ctypes.byref(info)):
         raise OSError(f"no loaded library holds the address {address:#x}")
     return Path(info.file.decode()).resolve()
+
+
+def loaded(*prefixes: str) -> list[Path]:
+    """This process's shared libraries whose names begin so."""
+    mapped = {Path(path) for path in re.findall(r" (/.+)", Path("/proc/self/maps").read_text(errors="replace"))}
+    return sorted(path for path in mapped if path.name.startswith(prefixes) and path.exists())

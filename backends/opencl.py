@@ -2,28 +2,54 @@
 
 import ctypes
 import shlex
+import struct
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 from lanewise.backends import libraries
+from lanewise.build.includes import without_folders
 
 _DEVICE_TYPE_ALL = 0xFFFFFFFF
 _DEVICE_NAME, _DRIVER_VERSION, _DEVICE_EXTENSIONS, _PROGRAM_BUILD_LOG = 0x102B, 0x102D, 0x1030, 0x1183
+_OPENCL_C_FEATURES, _SPIRV_CAPABILITIES, _DEVICE_ID_INTEL = 0x106F, 0x12BB, 0x4251
+_NAME_VERSION = struct.Struct("4x64s")
 
 
 class OpenclDevice:
-    """The device that dpctl knows by this name and driver version. Import dpctl first: it brings the loader."""
+    """The device that dpctl knows by this name and driver version. Import dpctl first: it brings the loader.
 
-    def __init__(self, name: str, driver_version: str) -> None:
-        self._cl = libraries.load("libOpenCL.so.1", "reinstall Lanewise's sycl extra")
-        self._cl.clCreateContext.restype = self._cl.clCreateProgramWithSource.restype = ctypes.c_void_p
-        for platform in _handles(self._cl.clGetPlatformIDs):
-            for device in _handles(self._cl.clGetDeviceIDs, platform, ctypes.c_uint64(_DEVICE_TYPE_ALL)):
+    A GPU on Level Zero has a twin here, with another version and perhaps another name: give its PCI id, if known.
+    """
+
+    def __init__(self, name: str, driver_version: str | None, pci_id: int | None = None) -> None:
+        self._cl = cl = libraries.load("libOpenCL.so.1", "reinstall Lanewise's sycl extra")
+        for function in (cl.clCreateContext, cl.clCreateProgramWithSource, cl.clCreateProgramWithIL):
+            function.restype = ctypes.c_void_p
+        for platform in _handles(cl.clGetPlatformIDs):
+            for device in _handles(cl.clGetDeviceIDs, platform, ctypes.c_uint64(_DEVICE_TYPE_ALL)):
                 self._platform, self._device = platform, device
-                if (self._info(_DEVICE_NAME), self._info(_DRIVER_VERSION)) == (name.strip(), driver_version.strip()):
+                same_model = self._pci_id == pci_id if pci_id else self._info(_DEVICE_NAME) == name.strip()
+                if same_model and (driver_version is None or self._info(_DRIVER_VERSION) == driver_version.strip()):
                     return
-        raise LookupError(f"the OpenCL loader does not list {name} with the driver {driver_version}")
+        driver = f" with the driver {driver_version}" if driver_version else ""
+        raise LookupError(f"the OpenCL loader does not list {name.strip()}{driver}")
+
+    @property
+    def _pci_id(self) -> int:
+        return int.from_bytes(_bytes(self._cl.clGetDeviceInfo, self._device, _DEVICE_ID_INTEL), sys.byteorder)
+
+    @property
+    def language_features(self) -> list[str]:
+        """The optional parts of OpenCL C 3.0, by their macros."""
+        listed = _bytes(self._cl.clGetDeviceInfo, self._device, _OPENCL_C_FEATURES)
+        return [name.partition(b"\0")[0].decode() for (name,) in _NAME_VERSION.iter_unpack(listed)]
+
+    @property
+    def spirv_capabilities(self) -> set[int]:
+        """None without cl_khr_spirv_queries."""
+        return set(memoryview(_bytes(self._cl.clGetDeviceInfo, self._device, _SPIRV_CAPABILITIES)).cast("I"))
 
     @property
     def extensions(self) -> set[str]:
@@ -35,16 +61,20 @@ class OpenclDevice:
         table = ctypes.cast(self._platform, ctypes.POINTER(ctypes.POINTER(ctypes.c_size_t)))[0]
         return libraries.file_holding(table[1])
 
-    def build_log(self, text: str, options: str) -> str:
+    def build_log(self, module: str | bytes, options: str) -> str:
+        """Of building OpenCL C, or SPIR-V, once more."""
         cl, device = self._cl, self._device
         context = ctypes.c_void_p(cl.clCreateContext(None, 1, ctypes.byref(device), None, None, None))
-        source = ctypes.c_char_p(text.encode())
-        program = ctypes.c_void_p(cl.clCreateProgramWithSource(context, 1, ctypes.byref(source), None, None))
+        if isinstance(module, bytes):
+            made = cl.clCreateProgramWithIL(context, module, ctypes.c_size_t(len(module)), None)
+        else:
+            made = cl.clCreateProgramWithSource(context, 1, ctypes.byref(ctypes.c_char_p(module.encode())), None, None)
+        program = ctypes.c_void_p(made)
         status = cl.clBuildProgram(program, 1, ctypes.byref(device), options.encode(), None, None)
         log = _text(cl.clGetProgramBuildInfo, program, device, _PROGRAM_BUILD_LOG)
         cl.clReleaseProgram(program)
         cl.clReleaseContext(context)
-        return f"{log}\nclBuildProgram returned {status}, with the options {options}"
+        return f"{log}\nclBuildProgram returned {status}, with the options {options or 'left empty'}"
 
     def _info(self, parameter: int) -> str:
         return _text(self._cl.clGetDeviceInfo, self._device, parameter)
@@ -59,6 +89,11 @@ def option_string(options: Sequence[str], standard: str = "3.0") -> str:
     )
 
 
+def spirv_option_string(options: Sequence[str]) -> str:
+    """Without the preprocessor's, which a run gives to every kernel alike."""
+    return " ".join(option for option in without_folders(options) if not option.startswith(("-D", "-cl-std")))
+
+
 def _handles(query: Callable[..., int], *subject: Any) -> Iterator[ctypes.c_void_p]:
     count = ctypes.c_uint()
     query(*subject, 0, None, ctypes.byref(count))
@@ -68,8 +103,13 @@ def _handles(query: Callable[..., int], *subject: Any) -> Iterator[ctypes.c_void
 
 
 def _text(query: Callable[..., int], *subject: Any) -> str:
+    return _bytes(query, *subject).partition(b"\0")[0].decode(errors="replace").strip()
+
+
+def _bytes(query: Callable[..., int], *subject: Any) -> bytes:
+    """Empty if the runtime does not know the question."""
     size = ctypes.c_size_t()
     query(*subject, ctypes.c_size_t(0), None, ctypes.byref(size))
-    buffer = ctypes.create_string_buffer(size.value + 1)
+    buffer = ctypes.create_string_buffer(size.value)
     query(*subject, size, buffer, None)
-    return buffer.value.decode(errors="replace").strip()
+    return buffer.raw

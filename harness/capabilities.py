@@ -1,8 +1,9 @@
 """What a device can do, what a case needs, and the gate between the two."""
 
 import difflib
+import hashlib
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.version import InvalidVersion, Version
@@ -20,13 +21,27 @@ FEATURES = {
     "scan": "scans across a sub-group",
     "block_io": "Intel's sub-group block reads and writes",
     "shared_block_io": "the same, in shared memory",
+    "block_io32": "the same, at sub-group size 32",
     "dpas8": "Intel's matrix instructions, at sub-group size 8",
     "dpas16": "the same, at sub-group size 16",
     "dpas_tf32": "the same, on tf32",
+    "block_2d": "Intel's 2D block IO, for joint_matrix's prefetch and its checked loads, stores and fills",
+    "matrix_offsets": "joint_matrix's loads and stores at offsets",
 }
 # Types that only some devices or dialects have. "long" is C++'s second 64-bit integer, beside long long.
 OPTIONAL_TYPES = ("f16", "bf16", "f64", "long")
-_COMPILERS = ("nvrtc", "hiprtc", "intel-opencl-rt", "ocloc", "icpx", "gcc", "clang", "numba-cuda", "numba-dpex")
+_COMPILERS = (
+    "nvrtc",
+    "hiprtc",
+    "intel-opencl-rt",
+    "ocloc",
+    "icpx",
+    "opencl-clang",
+    "gcc",
+    "clang",
+    "numba-cuda",
+    "numba-dpex",
+)
 
 
 @dataclass(frozen=True)
@@ -40,6 +55,19 @@ class CompilerInfo:
     sha256: str
     support_sha256: str = ""  # of the headers and libraries that it reads besides
     archs: tuple[str, ...] = ()  # those it builds for, if it can tell
+    # Features of its targets that this release does not claim.
+    lacks: tuple[str, ...] = field(default=(), compare=False)
+    # The compilers that make SPIR-V for it. They count in `support_sha256` too.
+    front_ends: tuple["CompilerInfo", ...] = field(default=(), compare=False)
+
+    def behind(self, *front_ends: "CompilerInfo") -> "CompilerInfo":
+        if not front_ends:
+            return self
+        hashes = [self.support_sha256, *(each.sha256 + each.support_sha256 for each in front_ends)]
+        return replace(self, front_ends=front_ends, support_sha256=hashlib.sha256(repr(hashes).encode()).hexdigest())
+
+    def front_end(self, name: str) -> "CompilerInfo | None":
+        return next((each for each in self.front_ends if each.name == name), None)
 
 
 @dataclass(frozen=True)
@@ -71,6 +99,8 @@ class CompilerRange:
         return bool(operators & {"==", "~="} or (operators & {">", ">="} and operators & {"<", "<="}))
 
     def __contains__(self, compiler: CompilerInfo) -> bool:
+        """A range with no name is about the device's own compiler, and never about a front end."""
+        compiler = compiler.front_end(self.name) or compiler
         if self.name not in ("", compiler.name):
             return False
         try:
@@ -102,10 +132,16 @@ class Capabilities:
     # Only where a GPU poses as an older `arch`: what it really is, and what turns PTX into its machine code.
     chip: str | None = None
     assembler: str | None = None
+    route: str | None = None  # only on SYCL: its back end, with "+spirv" where OpenCL C reaches that as SPIR-V
 
     @property
     def target(self) -> str:
         return f"{self.backend}/{self.arch}" + (f"-on-{self.chip}" if self.chip else "")
+
+    def lacks_compiler_for(self, dialect: str) -> str | None:
+        if dialect == "sycl" and not (self.compiler and self.compiler.front_end("icpx")):
+            return "needs icpx for SYCL C++: put it on PATH, or name its folder with --toolchain"
+        return None
 
 
 @dataclass(frozen=True)
@@ -146,6 +182,9 @@ class Needs:
             return f"needs type {', '.join(sorted(missing))}"
         if missing := self.features - device.features:
             return f"needs feature {', '.join(sorted(missing))}"
-        if self.compiler and (used := device.compiler) and used not in self.compiler:
+        if (used := device.compiler) and (missing := self.features.intersection(used.lacks)):
+            return f"needs feature {', '.join(sorted(missing))}, which {used.name} {used.version} does not offer"
+        if self.compiler and used and used not in self.compiler:
+            used = used.front_end(self.compiler.name) or used
             return f"needs compiler {self.compiler}; this is {used.name} {used.version}"
         return None

@@ -52,6 +52,7 @@ class Kernel:
     """A kernel called `name`, with its source, as text or a Path, in each dialect that it has.
 
     `numba_cuda` and `dpex` are each "file.py:function", with the path relative to the file that says so.
+    `sycl` needs icpx, and `name` is then that of a functor, a lambda's name type or a free function.
     A device with no source of its own skips. `sub_group_size` gates the kernel and is checked against
     the size that it was built for. `shared_bytes` gates it too, and is its dynamic shared memory.
     `options` go to the compiler: one list for all, or a mapping from dialect to list.
@@ -104,7 +105,7 @@ class Kernel:
 
     def _unmet_by(self, device: Capabilities) -> str | None:
         if not set(self._dialects).isdisjoint(device.dialects):
-            return self._needs.unmet_by(device)
+            return self._needs.unmet_by(device) or device.lacks_compiler_for(self._dialect(device))
         if PYTHON_DEVICES.keys() >= set(self._dialects):
             devices = " or ".join(PYTHON_DEVICES[dialect] for dialect in self._dialects)
             return f"needs --device {devices}: the kernel is written in Python, which `lanewise build` cannot pack"

@@ -46,7 +46,8 @@ def cp_async(bytes: int, cache: str, fill: str, wait: str) -> Template:
 
 def block_io(op: str, type: Type, vector: int, space: str, size: int) -> Template:
     """Intel's sub-group block `read` or `write`, in `global` or `shared` memory."""
-    needs = Needs(sub_group_size=size, features=frozenset({"block_io" if space == "global" else "shared_block_io"}))
+    features = ["block_io" if space == "global" else "shared_block_io", *["block_io32"] * (size == 32)]
+    needs = Needs(sub_group_size=size, features=frozenset(features))
     parameters: dict[str, Any] = {
         "op": op,
         "type": type,

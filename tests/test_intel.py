@@ -3,11 +3,14 @@
 from collections import Counter
 from dataclasses import replace
 
+import numpy as np
 import pytest
 
 from lanewise.backends import intel_features, intel_targets
-from lanewise.kernels import mma
+from lanewise.kernels import joint_matrix, mma
 from lanewise.kernels.atoms import ATOMS, DPAS
+from lanewise.kernels.inputs.tiles import PLACES, WITHIN
+from lanewise.oracles import tiles
 
 MATRIX = "cl_intel_subgroup_matrix_multiply_accumulate"
 PVC = intel_targets.targets()["pvc"]
@@ -46,6 +49,26 @@ def test_where_an_element_lives(name, operand, element, words):
 )
 def test_matrix_support_follows_the_extensions_and_the_least_size(extensions, sizes, features):
     assert intel_features.offered_by(extensions, sizes) == features
+
+
+def test_what_only_some_sizes_or_drivers_have():
+    block_io = {f"cl_intel_subgroups{width}" for width in ("", "_char", "_short", "_long")}
+    assert intel_features.offered_by(block_io, (8, 16, 32)) == {"block_io"}
+    assert intel_features.offered_by(block_io, (16, 32)) == {"block_io", "block_io32"}
+    assert intel_features.offered_by({MATRIX, "cl_intel_subgroup_2d_block_io"}, (16, 32)) == {"dpas16", "block_2d"}
+    assert intel_features.offered_by({MATRIX}, (8,), {intel_features.MATRIX_OFFSETS}) == {"dpas8", "matrix_offsets"}
+
+
+@pytest.mark.parametrize("operand", joint_matrix.MOVED, ids=str)
+def test_a_joint_matrix_is_placed_only_as_its_extension_allows(operand):
+    rng, size = np.random.default_rng(0), operand.type.dtype.itemsize
+    for place in [*PLACES] * 20:
+        view = operand.view(rng, place)
+        row, column, _, width, stride = view.operands
+        assert (row * size % 4, width * size % 4, column * size % 16, stride * size % 16) == (0, 0, 0, 0)
+        assert 0 < width <= stride
+        share = tiles.load(np.ones(view.bounds), view.corner, operand.shape).mean()
+        assert (share == 1, share == 0) == (place in WITHIN, place in ("below", "beside", "far")), (place, view)
 
 
 def test_a_gpu_without_the_instruction_skips_and_never_imitates():

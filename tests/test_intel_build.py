@@ -10,8 +10,9 @@ from lanewise import Kernel
 from lanewise.backends import intel_isa
 from lanewise.build.offline import OfflineTarget
 from lanewise.errors import Failure, Kind
-from lanewise.kernels import mma
+from lanewise.kernels import memory, mma
 from lanewise.kernels.atoms import ATOMS
+from lanewise.kernels.types import U32
 from lanewise.runtime.discovery import static_target
 from lanewise.runtime.setup import Setup
 
@@ -62,17 +63,28 @@ def test_a_kernel_that_could_not_run_does_not_build(targets, source, words):
     assert caught.value.kind is Kind.COMPILE
 
 
-def test_tf32_skips_on_an_old_release_and_would_otherwise_fail(project, toolchain, targets):
-    if (compiler := targets["pvc"].capabilities.compiler) in TF32.hardware.compiler:
-        pytest.skip(f"ocloc {compiler.version} is held to tf32")
+def test_tf32_skips_only_on_a_release_that_could_not_build_it(project, toolchain, targets):
+    compiler = targets["pvc"].capabilities.compiler
     cases = [f"mma/test_dpas.py::test_atom[atom={atom}-inputs=exact]" for atom in (MIXED, TF32)]
     run = project.run(*cases, "--target", "pvc", "--toolchain", toolchain, command="build")
-    built, skipped = run.cases.values()
-    assert (run.code, built["status"], built["execution"], built["target"]) == (0, "pass", "compiled", "sycl/pvc")
-    assert skipped["reason"] == f"needs compiler >=24; this is ocloc {compiler.version}"
-    ungated = replace(TF32, name="ungated", hardware=replace(TF32.hardware, compiler=None))
+    mixed, tf32 = run.cases.values()
+    assert (run.code, mixed["status"], mixed["execution"], mixed["target"]) == (0, "pass", "compiled", "sycl/pvc")
+    if "dpas_tf32" not in compiler.lacks:
+        assert tf32["machine_code"] == "found: dpas.8x4 (16) f f tf32 tf32"
+        return
+    assert tf32["reason"] == f"needs feature dpas_tf32, which ocloc {compiler.version} does not offer"
+    ungated = replace(TF32, name="ungated", hardware=MIXED.hardware)
     with pytest.raises(Failure, match=r"left \w+tf32_matrix_mad_k8\w+ undefined"):
         targets["pvc"].build(mma.FromRegisters(ungated), [])
+
+
+def test_block_io_at_32_lanes_is_asked_only_of_a_chip_that_has_it(targets):
+    kernel = memory.block_io("read", U32, 2, "global", 32)
+    assert kernel._unmet_by(targets["pvc"].capabilities) is None
+    targets["pvc"].build(kernel, [])
+    assert kernel._unmet_by(targets["dg2"].capabilities) == "needs feature block_io32"
+    with pytest.raises(Failure, match="not supported in SIMD32"):
+        targets["dg2"].build(kernel, [])
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""Builds OpenCL C and launches its kernel with dpctl.
+"""Builds OpenCL C or SPIR-V, and launches its kernel with dpctl.
 
 The runtime is the compiler. To choose one, set OCL_ICD_FILENAMES to its libintelocl.so.
 """
@@ -13,29 +13,44 @@ from types import SimpleNamespace
 from typing import Any
 
 SCALARS = {1: ctypes.c_uint8, 2: ctypes.c_uint16, 4: ctypes.c_uint32, 8: ctypes.c_uint64}
+SPIRV = b"\x03\x02\x23\x07"
 
 
 def load(module: bytes, about: dict[str, Any], options: list[str]) -> Callable[..., None]:
-    if runtime := find_runtime(Path(about["compiler"]["path"])):
+    backend = (about.get("route") or "opencl").partition("+")[0]
+    if backend == "opencl" and (runtime := find_runtime(Path(about["compiler"]["path"]))):
         os.environ.setdefault("OCL_ICD_FILENAMES", str(runtime))  # before dpctl is imported
+    os.environ.setdefault("DPCTL_VERBOSITY", "warning")  # or it keeps quiet about what the runtime throws
     dpctl, program, memory = map(importlib.import_module, ("dpctl", "dpctl.program", "dpctl.memory"))
-    launch, queue, usm = about["launch"], dpctl.SyclQueue(f"opencl:{about['arch']}"), memory.MemoryUSMDevice
+    launch, queue, usm = about["launch"], dpctl.SyclQueue(f"{backend}:{about['arch']}"), memory.MemoryUSMDevice
     print(f"now on driver {queue.sycl_device.driver_version}; the recorded one is {about['compiler']['build']}")
-    build = getattr(program, "create_kernel_bundle_from_source", None) or program.create_program_from_source
-    standard = [] if any(option.startswith("-cl-std") for option in options) else ["-cl-std=CL3.0"]
-    words = [f'-I "{option[2:]}"' if option.startswith("-I") else option for option in [*standard, *options]]
-    bundle = build(queue, module.decode(), " ".join(words))
+    if module.startswith(SPIRV):
+        content: bytes | str = module
+        form, symbol = "spirv", about.get("symbol", about["entry"])
+        others = ("-D", "-I", "-cl-std") if about["dialect"] == "spirv" else ("-cl-std",)
+        ours = ("",) if about["dialect"] == "spirv" else ("-cl-", "-ze-")  # the rest were a front end's
+        words = [option for option in options if option.startswith(ours) and not option.startswith(others)]
+    else:
+        content, form, symbol = module.decode(), "source", about["entry"]
+        standard = [] if any(option.startswith("-cl-std") for option in options) else ["-cl-std=CL3.0"]
+        words = [f'-I "{option[2:]}"' if option.startswith("-I") else option for option in [*standard, *options]]
+    if backend == "level_zero":
+        words = [word.replace("-cl-opt-disable", "-ze-opt-disable") for word in words]
+    noun = "kernel_bundle" if hasattr(program, f"create_kernel_bundle_from_{form}") else "program"
+    bundle = getattr(program, f"create_{noun}_from_{form}")(queue, content, " ".join(words))
+    if not bundle.has_sycl_kernel(symbol):
+        raise LookupError(f"it has no kernel called {symbol}")
+
+    def scalar(value: bytes) -> object:
+        return SCALARS[len(value)].from_buffer_copy(value) if len(value) in SCALARS else dpctl.RawKernelArg(value)
 
     def run(on_host: bytearray, arguments: Sequence[int | bytes]) -> None:
-        kernel = bundle.get_sycl_kernel(about["entry"])
+        kernel = bundle.get_sycl_kernel(symbol)
         if launch["sub_group_size"] not in (None, size := kernel.compile_sub_group_size or kernel.max_sub_group_size):
             raise SystemExit(f"fails: the kernel needs sub-group size {launch['sub_group_size']}, but has {size}")
         on_device = usm(len(on_host), alignment=256, queue=queue)
         on_device.copy_from_host(on_host)
-        passed = [
-            usm(tail(on_device, each)) if isinstance(each, int) else SCALARS[len(each)].from_buffer_copy(each)
-            for each in arguments
-        ]
+        passed = [usm(tail(on_device, each)) if isinstance(each, int) else scalar(each) for each in arguments]
         if launch["shared_bytes"] and kernel.num_args == len(passed) + 1:
             passed.append(dpctl.LocalAccessor("u1", (launch["shared_bytes"],)))
         extent = [groups * threads for groups, threads in zip(launch["groups"], launch["threads"], strict=True)]

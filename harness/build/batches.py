@@ -34,7 +34,7 @@ def cut(kernels: Iterable[Batchable], device: Capabilities) -> list[list[Batchab
     compatible: dict[object, list[Batchable]] = defaultdict(list)
     for kernel in kernels:
         if kernel._unmet_by(device) is None:
-            compatible[kernel._needs.min_arch, kernel._flags(device)].append(kernel)
+            compatible[kernel._needs.min_arch, kernel._dialect(device), kernel._flags(device)].append(kernel)
     batches: list[list[Batchable]] = []
     for members in compatible.values():
         room = 0

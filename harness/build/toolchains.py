@@ -39,9 +39,10 @@ def require_from(toolchain: Path | None, compiler: CompilerInfo | None) -> None:
     if toolchain is None:
         return
     if compiler:
-        loaded = Path(compiler.path)
-        # The second test is for a toolkit made of links, as Spack's and Nix's are.
-        if loaded.is_relative_to(toolchain) or any(path.resolve() == loaded for path in toolchain.rglob("*")):
+        loaded = {Path(each.path) for each in (compiler, *compiler.front_ends)}
+        if any(path.is_relative_to(toolchain) for path in loaded):
+            return
+        if any(path.resolve() in loaded for path in toolchain.rglob("*")):  # made of links, as Spack's and Nix's are
             return
     cause = f"it compiles with {compiler.path if compiler else 'a compiler of its own'}, not with {toolchain}"
     raise Unavailable(State.BROKEN, cause, "name a toolchain for this device, or a --device for this toolchain")

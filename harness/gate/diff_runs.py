@@ -10,7 +10,17 @@ from lanewise.results.reader import Run
 from lanewise.results.records import NOT_PACKED, Status
 
 _FINISHED = (ExitCode.ACCEPTED, ExitCode.FAILED, ExitCode.MISSING)
-_DEVICE_FACTS = ("name", "model", "driver", "assembler", "features", "types", "sub_group_sizes", "shared_bytes")
+_DEVICE_FACTS = (
+    "name",
+    "model",
+    "driver",
+    "route",
+    "assembler",
+    "features",
+    "types",
+    "sub_group_sizes",
+    "shared_bytes",
+)
 
 
 def obstacles(old: Run, new: Run) -> list[str]:
@@ -63,6 +73,9 @@ def environment(run: Run) -> dict[str, str]:
             facts[f"{target} compiler build"].append(compiler.build)
             facts[f"{target} compiler sha256"].append(compiler.sha256[:16])
             facts[f"{target} support sha256"].append(compiler.support_sha256[:16])
+            for front_end in compiler.front_ends:
+                facts[f"{target} {front_end.name}"].append(front_end.build)
+                facts[f"{target} {front_end.name} sha256"].append(front_end.sha256[:16])
         for key in _DEVICE_FACTS:
             facts[f"{target} {'device' if key == 'name' else key}"].append(_words(device.get(key)))
     described = {what: _words(values) for what, values in facts.items()}

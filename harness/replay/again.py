@@ -6,7 +6,9 @@ from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
 
+from lanewise.build import spirv
 from lanewise.build.builder import Module
+from lanewise.capabilities import Capabilities
 from lanewise.errors import Failure, Kind, State, Unavailable, UsageError
 from lanewise.replay.folder import ABOUT, REPLAYS, save_about
 from lanewise.replay.script import POISONS, Recording, Verdict
@@ -17,6 +19,7 @@ from lanewise.runtime.interface import ArgumentType, Launch, PendingTensorMap, T
 from lanewise.runtime.setup import Setup
 
 _TRIES = 10
+_FRONT_ENDS = {"sycl": "icpx", "opencl": "opencl-clang"}
 
 
 def replay_folders(given: Path) -> list[Path]:
@@ -39,11 +42,20 @@ class Replay:
             self._binary = (folder / "module.bin").read_bytes() if about["module"] == "module.bin" else None
             self._alone = self._unit(about["kernel_text"], [about["entry"]])
             self._together = self._unit(about["module_text"], about["entries"])
+            self._front_end = _FRONT_ENDS.get(about["dialect"], "")
+            used = [each for each in about["compiler"].get("front_ends", ()) if each["name"] == self._front_end]
+            self._front_end_hashes = [(each["sha256"], each["support_sha256"]) for each in used]
+            self._spirv = None
+            if about["dialect"] == "sycl" and about["module"] == "module.spv":
+                self._spirv = spirv.holding((folder / "module.spv").read_bytes(), self._together)
+                spirv.entries(spirv.module_of(self._spirv))
             if recording.launch:
                 self._launch(recording.memory(POISONS[0]))
                 recording.judge(lambda memory: memory)
         except (OSError, EOFError, ValueError, LookupError, TypeError, zipfile.BadZipFile, zlib.error) as error:
             raise UsageError(f"cannot replay {folder}: {type(error).__name__}: {error}") from None
+        except Failure as failure:
+            raise UsageError(f"cannot replay {folder}: {failure.detail}") from None
         self.verdict = Verdict("undecided", "it has not run")
 
     def run(self, device: str | None, toolchain: Path | None) -> Iterator[str]:
@@ -56,17 +68,37 @@ class Replay:
             if now.target != self._target:
                 cause = f"the replay is for {self._target}, but the device is {now.target}"
                 raise Unavailable(State.NO_DEVICE, cause, "name such a device with --device")
-            compiler = f"{now.compiler.name} {now.compiler.version}" if now.compiler else "the recorded binary"
+            what = Module("recorded", binary) if binary is not None else self._unit_for(now, toolchain)
+            compiler, same = self._compiler_of(what, now)
             yield f"  now: {compiler} on {now.model}"
-            same = binary is not None or (now.compiler is not None and now.compiler.sha256 == self._compiler["sha256"])
-            what = self._together if binary is None else Module("recorded", binary)
             self.verdict = self._settled(connection, what, same_compiler=same)
             yield f"  {self.verdict.word}: {self.verdict.detail}".replace("\n", "\n  ")
-            if self.verdict.word == "fails" and binary is None:
+            if self.verdict.word == "fails" and what is self._together:
                 steps = self._triage(connection)
                 yield from (f"  {step.replace('_', ' ')}: {outcome}" for step, outcome in steps.items())
                 if same:
                     yield from self._complete({FRESH_PROCESS: "fails"} | steps)
+
+    def _unit_for(self, now: Capabilities, toolchain: Path | None) -> Unit:
+        """SYCL C++ is compiled anew only if a toolchain is named and there is an icpx, or it left no SPIR-V."""
+        lacking = now.lacks_compiler_for(self._together.dialect)
+        if self._spirv and (lacking or not toolchain):
+            return self._spirv
+        if lacking:
+            raise Unavailable(State.NOT_INSTALLED, "the replay has no SPIR-V, since its kernel did not build", lacking)
+        return self._together
+
+    def _compiler_of(self, what: Module | Unit, now: Capabilities) -> tuple[str, bool]:
+        """In words, and whether it is the one that failed."""
+        if not now.compiler:
+            return "the recorded binary", isinstance(what, Module)
+        words = f"{now.compiler.name} {now.compiler.version}"
+        same = isinstance(what, Module) or now.compiler.sha256 == self._compiler["sha256"]
+        if what is self._spirv:
+            return f"the recorded SPIR-V and {words}", same
+        used = [each for each in now.compiler.front_ends if each.name == self._front_end]
+        same &= [(each.sha256, each.support_sha256) for each in used] == self._front_end_hashes
+        return " and ".join([*(f"{each.name} {each.version}" for each in used), words]), same
 
     def _settled(self, connection: Connection, what: Module | Unit, *, same_compiler: bool) -> Verdict:
         """A pass may be a race's luck, and a failure the work of an earlier launch."""
@@ -125,7 +157,8 @@ class Replay:
                 yield f"  warning: cannot write {self._recording.folder / ABOUT}: {error.strerror}"
 
     def _unit(self, name: str, entries: list[str]) -> Unit:
-        text = (self._recording.folder / Path(name).name).read_text(encoding="utf-8")
+        file = self._recording.folder / Path(name).name
+        text = file.read_bytes().hex() if file.suffix == ".spv" else file.read_text(encoding="utf-8")
         return Unit(self._about["dialect"], self._about["arch"], text, tuple(entries), tuple(self._recording.options))
 
     def _launch(self, memory: bytearray) -> Launch:

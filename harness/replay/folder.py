@@ -6,6 +6,7 @@ import json
 import os
 import re
 import shutil
+from contextlib import suppress
 from dataclasses import asdict
 from importlib.util import find_spec
 from pathlib import Path
@@ -14,23 +15,32 @@ from typing import Any
 import numpy as np
 
 from lanewise.arguments import Argument, Array, InOut, Out
+from lanewise.build import spirv
 from lanewise.build.batches import join
 from lanewise.build.builder import Module
 from lanewise.build.includes import include_folders, included_files, without_folders
 from lanewise.checks.compare import Wrong, widened
 from lanewise.checks.explain import Difference
 from lanewise.checks.outputs import bits, origin
+from lanewise.errors import Failure
 from lanewise.python_files import PYTHON_DEVICES, imported_files
 from lanewise.replay import script
 from lanewise.results.records import Case
 from lanewise.runtime.call import Call
 from lanewise.runtime.connection import Connection
 from lanewise.runtime.device import Device
-from lanewise.runtime.interface import TensorMap
+from lanewise.runtime.interface import TensorMap, Unit
 
 REPLAYS = "replays"
 ABOUT = "replay.json"
-SUFFIXES = {"cuda": "cu", "hip": "hip", "opencl": "cl", **dict.fromkeys(PYTHON_DEVICES, "py")}
+SUFFIXES = {
+    "cuda": "cu",
+    "hip": "hip",
+    "opencl": "cl",
+    "sycl": "cpp",
+    "spirv": "spv",
+    **dict.fromkeys(PYTHON_DEVICES, "py"),
+}
 LARGEST_LAUNCH = 64 << 20  # bytes
 
 
@@ -86,6 +96,7 @@ class _Draft:
             **{key: case.to_json().get(key) for key in ("id", "device", "target", "kind", "detail", "rerun", "triage")},
             "model": device.model,
             "driver": device.driver,
+            "route": device.route,
             "posing_as": device.arch if device.chip else None,
             "compiler": asdict(device.compiler) if device.compiler else None,
             "timeout": connection.launch_seconds,
@@ -97,7 +108,8 @@ class _Draft:
         source, module = call.built.source, call.built.module
         suffix, together = SUFFIXES.get(source.dialect, source.dialect), join(call.built.together)
         options = (*source.options, *self._connection.builder.options)
-        self._files[f"kernel.{suffix}"] = join([source]).text.encode()
+        alone = join([source])
+        self._files[f"kernel.{suffix}"] = spirv.module_of(alone) if source.dialect == "spirv" else alone.text.encode()
         if len(together.entries) > 1:
             self._files[f"module.{suffix}"] = together.text.encode()
         text_name = list(self._files)[-1]
@@ -115,6 +127,14 @@ class _Draft:
             "module_text": text_name,
             "module": "module.bin" if "module.bin" in self._files else text_name,
         }
+        if isinstance(module, Module) and isinstance(module.content, Unit) and module.content.dialect == "spirv":
+            self._add_spirv(spirv.module_of(module.content), source.entry)
+
+    def _add_spirv(self, module: bytes, entry: str) -> None:
+        """So that launching it again takes no front end."""
+        self._files["module.spv"], self._about["module"] = module, "module.spv"
+        with suppress(Failure):  # the very failure may be that it has no such kernel
+            self._about["symbol"] = spirv.entry_called(entry, spirv.entries(module)).symbol
 
     def _add_headers(self, dialect: str, text: str, options: tuple[str, ...]) -> list[str]:
         """The user's own, laid out as they were, so that they still find each other."""

@@ -7,7 +7,7 @@ Exits 0 if the launch is now right, 1 if it still fails, and 2 if it cannot run 
 
 replay.json       the case, the compiler, its options, and the launch
 kernel.*          the kernel by itself
-module.*          its text among the kernels that it was compiled with, and the compiler's binary
+module.*          its text among the kernels that it was compiled with, and the compiler's binary or SPIR-V
 inputs.npz        each argument as it went in
 outputs.npz       each output as it came back
 comparison.npz    the expected and the actual values, and which of them are defined

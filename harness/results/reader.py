@@ -41,12 +41,13 @@ class Run:
     @cached_property
     def compilers(self) -> dict[str, CompilerInfo]:
         """By the name of the device."""
-        keys = ("name", "version", "build", "path", "sha256", "support_sha256")
-        return {
-            device["name"]: CompilerInfo(**{key: str(compiler.get(key) or "") for key in keys}, archs=())
-            for device in self.devices
-            if (compiler := device.get("compiler"))
-        }
+        return {device["name"]: _compiler(compiler) for device in self.devices if (compiler := device.get("compiler"))}
+
+
+def _compiler(described: dict[str, Any]) -> CompilerInfo:
+    keys = ("name", "version", "build", "path", "sha256", "support_sha256")
+    words: dict[str, Any] = {key: str(described.get(key) or "") for key in keys}
+    return CompilerInfo(**words, front_ends=tuple(map(_compiler, described.get("front_ends", ()))))
 
 
 def read_run(path: Path) -> Run:
@@ -117,10 +118,16 @@ def _header(path: Path, text: bytes) -> dict[str, Any] | None:
         _checked({"versions": {}, "options": {}, "selection": {}} | header, **_HEADER_TYPES)
         for device in header["devices"]:
             _checked(device, name=str, target=str)
-            _checked({"compiler": device.get("compiler") or {}}, compiler=dict)
+            _check_compiler(device.get("compiler") or {})
     except ValueError as error:
         raise UsageError(f"{path} is damaged at line 1: {error}") from None
     return header
+
+
+def _check_compiler(described: Any) -> None:
+    _checked({"compiler": described}, compiler=dict)
+    for front_end in _checked({"front_ends": []} | described, front_ends=list)["front_ends"]:
+        _check_compiler(front_end)
 
 
 def _checked(line: Any, /, **types: type) -> dict[str, Any]:

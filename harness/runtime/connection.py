@@ -109,8 +109,7 @@ class Connection:
         self._driver.stop()
 
     def _load(self, module: Module) -> None:
-        if not self._driver.running:
-            self._loaded.clear()
+        self._forget_if_stopped()
         if module.name not in self._loaded:
             evicted = next(iter(self._loaded)) if len(self._loaded) == _MODULES_KEPT else None
             if evicted:
@@ -119,6 +118,10 @@ class Connection:
             self._driver.call("load", module.name, module.content, evicted, doing=doing, seconds=BUILD_SECONDS)
         self._loaded.pop(module.name, None)
         self._loaded[module.name] = None
+
+    def _forget_if_stopped(self) -> None:
+        if not self._driver.running:
+            self._loaded.clear()
 
     def _try_ptx(self, compilers: CompilerPool) -> None:
         """A driver refuses the PTX of a toolchain newer than itself, which is no fault of any kernel."""
@@ -132,6 +135,9 @@ class Connection:
 
     def _compile_in_driver(self, name: str, unit: Unit, *, wait: bool) -> Unit:
         try:
+            if (compiler := self.capabilities.compiler) and compiler.front_ends:  # apart, so that a replay gets it
+                self._forget_if_stopped()
+                unit = self._driver.call("lower", unit, doing="making SPIR-V", seconds=BUILD_SECONDS)
             self._load(Module(name, unit))
         except Failure as failure:
             raise as_compile_failure(failure) from None

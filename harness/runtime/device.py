@@ -101,6 +101,8 @@ class Device:
         )
         if self._connection.backend.interpreter:
             launch = replace(launch, types=_types(arguments), dimensions=_dimensions(groups, threads))
+        elif built.source.dialect in ("sycl", "spirv"):  # the driver reads the declaration from the SPIR-V
+            launch = replace(launch, types=_types(arguments))
         else:
             check_signature(built.source.entry, built.source.body, arguments, needs.shared_bytes)
         call.launch = launch

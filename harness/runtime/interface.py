@@ -140,3 +140,10 @@ class JitDriver(Driver, Protocol):
 
     def specialise(self, loaded: Any, launch: Launch) -> None:
         """Do all the compiling that `launch` would. Its memory is left out."""
+
+
+class SpirvDriver(Driver, Protocol):
+    """One whose compiler has `front_ends`."""
+
+    def lower(self, unit: Unit) -> Unit:
+        """The unit as SPIR-V, if one of them takes its dialect."""

@@ -1,14 +1,12 @@
 """Intel's DPAS, as cl_intel_subgroup_matrix_multiply_accumulate 1.1 and its _tf32 extension offer it to OpenCL C."""
 
-from lanewise.capabilities import CompilerRange, Needs
+from lanewise.capabilities import Needs
 from lanewise.kernels.atoms.record import Atom
 from lanewise.kernels.types import BF16, F16, F32, S4, S8, S32, TF32, U4, U8, Type
 from lanewise.layout import Layout
 
 _ROW_BITS = 256  # of A; a column of B has as many
 _IN_MACHINE_CODE = {S32: "d", F32: "f", F16: "hf", BF16: "bf", S8: "b", U8: "ub"}  # the others keep their names
-# Release 22.43 accepts the tf32 builtin, and then leaves the call unresolved. So, by report, does 23.43.
-_KNOWS_TF32 = CompilerRange.parse(">=24")
 _CPU_DEVICE = Needs(backends=("sycl",), archs=("cpu",), features=frozenset({"shuffle"}))
 
 
@@ -37,10 +35,7 @@ def _dpas(lanes: int, m: int, a: Type, b: Type, c: Type) -> Atom:
         lanes=lanes,
         layouts=(of_a, of_b, of_c, of_c),
         dialects=("opencl",),
-        hardware=Needs(
-            features=frozenset({"dpas_tf32" if a is TF32 else f"dpas{lanes}"}),
-            compiler=_KNOWS_TF32 if a is TF32 else None,
-        ),
+        hardware=Needs(features=frozenset({"dpas_tf32" if a is TF32 else f"dpas{lanes}"})),
         imitation=_CPU_DEVICE,
         opcode=rf"dpas\.8x{m} \({lanes}\) {operands}",
         flushes=not c.is_integer,  # the extension promises nothing about subnormals

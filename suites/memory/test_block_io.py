@@ -2,7 +2,8 @@
 
 Element e of a lane's vector is at lane + e * size in the block (cl_intel_subgroups).
 
-Not assumed: that a block may start anywhere but on a multiple of 16 bytes, or that a sub-group may be partial.
+Not assumed: that a block may start anywhere but on a multiple of 16 bytes, or that a sub-group may be partial; nor
+that a GPU whose least sub-group size is 8 has them at 32, which cl_intel_required_subgroup_size lets it refuse.
 """
 
 from lanewise import InOut, Out, assert_exact

@@ -1,0 +1,125 @@
+"""Launches a kernel through dpctl, which checks no argument and, once a kernel is queued, raises no error."""
+
+import ctypes
+import importlib
+import math
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
+
+from lanewise.build.spirv import Entry, Parameter
+from lanewise.errors import Failure, Kind
+from lanewise.runtime.interface import Launch
+from lanewise.runtime.signature import wrong_count
+
+_SCALARS = {1: ctypes.c_uint8, 2: ctypes.c_uint16, 4: ctypes.c_uint32, 8: ctypes.c_uint64}
+_COMPLAINT = re.compile(r"^\[(?:ERR|WARN)\] (.*?) in \S+ at \S+:\d+$", re.MULTILINE | re.DOTALL)
+_HOW_TO_ASK = (
+    "its source must ask for it: in OpenCL C with __attribute__((intel_reqd_sub_group_size({0}))), and in SYCL with "
+    "[[sycl::reqd_sub_group_size({0})]] or a functor's sub_group_size<{0}> property, which a free function may lose"
+)
+
+
+def run(queue: Any, kernel: Any, entry: Entry | None, launch: Launch) -> None:
+    """`entry` is what SPIR-V says of the kernel, if it came from any."""
+    dpctl, usm = importlib.import_module("dpctl"), importlib.import_module("dpctl.memory")
+    if entry:
+        _check_arguments(entry, launch)
+    _check_sizes(kernel, launch)
+    takes_shared_memory = launch.shared_bytes and kernel.num_args == len(launch.arguments) + 1
+    if kernel.num_args != len(launch.arguments) and not takes_shared_memory:
+        raise wrong_count(launch.entry, kernel.num_args, len(launch.arguments))
+    try:
+        memory = usm.MemoryUSMDevice(len(launch.memory), alignment=256, queue=queue)
+    except usm.USMAllocationError:
+        raise Failure(Kind.LAUNCH, f"the device cannot allocate {len(launch.memory)} bytes in one piece") from None
+    arguments = [
+        usm.MemoryUSMDevice(_From(memory, each)) if isinstance(each, int) else _scalar(dpctl, each)
+        for each in launch.arguments
+    ]
+    if takes_shared_memory:
+        arguments.append(dpctl.LocalAccessor("u1", (launch.shared_bytes,)))
+    extent = [groups * threads for groups, threads in zip(launch.groups, launch.threads, strict=True)]
+    with complaints() as said:
+        memory.copy_from_host(launch.memory)
+        try:
+            queue.submit(kernel, arguments, extent[::-1], list(launch.threads[::-1]))  # the fastest dimension last
+        except (dpctl.SyclKernelSubmitError, dpctl.SyclKernelInvalidRangeError) as error:
+            refusal: Exception | None = error
+        else:
+            refusal = None
+            memory.copy_to_host(launch.memory)
+    if refusal:
+        likely = "check its required group size, its local memory and the sizes of its arguments"
+        raise Failure(Kind.LAUNCH, "\n".join([f"the runtime refused to launch {launch.entry}; {likely}", *said]))
+    if said:  # as when a GPU is lost. The memory may then be just as it went in, which could pass for right.
+        raise Failure(Kind.CRASH, f"the runtime failed while {launch.entry} ran: {'; '.join(said)}")
+
+
+@contextmanager
+def complaints() -> Iterator[list[str]]:
+    """Afterwards, the exceptions that dpctl caught meanwhile. It only prints them, and a worker's stderr is a file."""
+    said: list[str] = []
+    os.environ["DPCTL_VERBOSITY"] = "warning"
+    start = os.fstat(2).st_size
+    try:
+        yield said
+    finally:
+        with suppress(OSError):
+            printed = os.pread(2, max(0, os.fstat(2).st_size - start), start)
+            said += _COMPLAINT.findall(printed.decode(errors="replace"))
+
+
+class _From:
+    """Device memory from an offset on."""
+
+    def __init__(self, memory: Any, offset: int) -> None:
+        interface = memory.__sycl_usm_array_interface__
+        start = {"data": (interface["data"][0] + offset, True), "shape": (memory.nbytes - offset,)}
+        self.__sycl_usm_array_interface__ = interface | start
+
+
+def _scalar(dpctl: Any, value: bytes) -> object:
+    if len(value) in _SCALARS:
+        return _SCALARS[len(value)].from_buffer_copy(value)
+    if not dpctl.RawKernelArg.is_available():
+        raise Failure(Kind.LAUNCH, f"this dpctl cannot pass a scalar of {len(value)} bytes; put it in an array")
+    return dpctl.RawKernelArg(value)
+
+
+def _check_sizes(kernel: Any, launch: Launch) -> None:
+    built_for = kernel.compile_sub_group_size or kernel.max_sub_group_size
+    if (size := launch.sub_group_size) and built_for != size:
+        headline = f"{launch.entry} needs sub-group size {size}, but was built for {built_for}"
+        raise Failure(Kind.SUB_GROUP_SIZE, f"{headline}\n{_HOW_TO_ASK.format(size)}")
+    # On a GPU this can be less than the device's limit, for want of registers. It is 0 if dpctl could not learn it.
+    if 0 < (most := kernel.work_group_size) < (threads := math.prod(launch.threads)):
+        raise Failure(Kind.LAUNCH, f"{launch.entry} was built for groups of up to {most} threads, not {threads}")
+
+
+def _check_arguments(entry: Entry, launch: Launch) -> None:
+    declared = entry.parameters
+    if launch.shared_bytes and declared and declared[-1].kind == "local":
+        declared = declared[:-1]
+    if any(parameter.kind == "local" for parameter in declared):
+        rule = "one pointer to local memory (in SYCL, a work_group_memory), as its last parameter"
+        raise Failure(Kind.LAUNCH, f"{launch.entry} may have {rule}, and shared_bytes= must size it")
+    if len(declared) != len(launch.arguments):
+        raise wrong_count(launch.entry, len(declared), len(launch.arguments))
+    dtypes = [each.dtype for each in launch.types] or [""] * len(declared)
+    for position, (parameter, argument, dtype) in enumerate(zip(declared, launch.arguments, dtypes, strict=True), 1):
+        if not _fits(parameter, argument, dtype):
+            wanted = f"{parameter.kind} of {parameter.bytes} bytes" if parameter.bytes else parameter.kind
+            given = "a buffer" if isinstance(argument, int) else f"a scalar of {dtype or f'{len(argument)} bytes'}"
+            raise Failure(Kind.LAUNCH, f"argument {position} of {launch.entry} takes one {wanted}, but got {given}")
+
+
+def _fits(parameter: Parameter, argument: int | bytes, dtype: str) -> bool:
+    """SPIR-V's integers have no sign, and unsigned ones may carry any bits."""
+    if isinstance(argument, int):
+        return parameter.kind == "buffer"
+    if parameter.kind == "buffer" or parameter.bytes not in (None, len(argument)):
+        return False
+    return parameter.kind != "float" or not dtype or dtype.startswith("float")
