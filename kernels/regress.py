@@ -1,11 +1,12 @@
-"""The kernels of the regress suite, and inputs that reach their bugs."""
+"""The kernels of the regress suite. Each holds one expression: among many, a bug may not show."""
 
-import numpy as np
+from dataclasses import replace
 
-from lanewise.arguments import Array
+from lanewise.build.batches import BATCH_COST
 from lanewise.capabilities import Needs
 from lanewise.kernels.template import Template
-from lanewise.kernels.types import S32
+from lanewise.kernels.types import F32, S8, S16, S32, U8, U16, U32, Type
+from lanewise.kernels.warp import SUB_GROUPS
 
 # As a kernel spells them.
 MIN_MAX = {
@@ -14,8 +15,27 @@ MIN_MAX = {
     "min_with_own_negation": "min(min(x, -x), a)",
     "max_with_own_negation": "max(max(x, -x), a)",
 }
-# One sum in two orders, for groups of N threads. Releases that have mended the first still get the second wrong.
-BOUNDS = {"group_first": "N + -N * group + -1 * thread", "thread_first": "N + -1 * thread + -N * group"}
+# Ways to say N * group + thread <= L, for groups of N threads. Releases that have mended one still get another wrong.
+BOUNDS = {
+    "group_first": "L + -N * group + -1 * thread >= 0",
+    "thread_first": "L + -1 * thread + -N * group >= 0",
+    "subtracted": "L - N * group - thread >= 0",
+    "strict": "L + 1 + -N * group + -1 * thread > 0",
+    "mirrored": "-L + N * group + thread <= 0",
+    "two_sided": "-1 * thread >= N * group - L",
+    "direct": "N * group + thread <= L",
+}
+PACKED_CONSTANTS = {"small": 0x0003_0005, "twins": 0x0001_0001, "negative": 0x80FD_FF85}
+KEPT_TYPES = {
+    "low": U16,
+    "signed_low": S16,
+    "byte": U8,
+    "signed_byte": S8,
+    "high": U16,
+    "masked_low": U32,
+    "masked_high": U32,
+    "whole": U32,
+}
 
 
 def min_max(form: str, operands: str) -> Template:
@@ -25,14 +45,63 @@ def min_max(form: str, operands: str) -> Template:
     return Template("regress/min_max", needs, expression=MIN_MAX[form], shuffled=shuffled, size=32, type=S32)
 
 
-def negatable(rng: np.random.Generator, shape: tuple[int, ...]) -> Array:
-    """int32 values, small and large, but never the least, whose negation is undefined."""
-    most = np.iinfo(np.int32).max
-    values = rng.integers(-most, most, shape, np.int32, endpoint=True)
-    edges = rng.choice(np.array([0, 1, -1, 5, 9, -9, most, -most], np.int32), shape)
-    return np.where(rng.random(shape) < 0.25, edges, values)
+def nested(type: Type, outer: str, inner: str, terms: str, nesting: str) -> Template:
+    """`inner` of two terms is the "left" or "right" operand of `outer`, or the left one "negated"."""
+    needs = Needs(types=type.gates)
+    return Template("regress/nested", needs, type=type, outer=outer, inner=inner, terms=terms, nesting=nesting)
 
 
-def guarded_store(group_size: int, bound: str) -> Template:
-    expression = BOUNDS[bound].replace("N", str(group_size))
-    return Template("regress/guarded_store", Needs(group_size=group_size), group_size=group_size, bound=expression)
+def packed(op: str, parts: int, operands: str, constant: str, kept: str, stored: str) -> Template:
+    """CUDA's __v{op}{parts}, of whose word only some is `kept`. In `operands`, c is the constant."""
+    return Template(
+        "regress/packed",
+        Needs(),
+        op=op,
+        parts=parts,
+        part=packed_part(op, parts),
+        operands=operands,
+        constant=PACKED_CONSTANTS[constant],
+        kept=kept,
+        kept_type=KEPT_TYPES[kept],
+        stored_type=stored_type(kept, stored),
+    )
+
+
+def stored_type(kept: str, stored: str) -> Type:
+    return {"as_is": KEPT_TYPES[kept], "widened": S32, "converted": F32}[stored]
+
+
+def packed_part(op: str, parts: int) -> Type:
+    return {2: (U16, S16), 4: (U8, S8)}[parts][op.endswith("s")]
+
+
+def fma_butterfly(type: Type, form: str, barriers: int) -> Template:
+    return Template("regress/fma_butterfly", Needs(types=type.gates), type=type, form=form, barriers=barriers)
+
+
+def lane_mask_use(size: int, which: str, use: str, level: str) -> Template:
+    needs = Needs(sub_group_size=size, group_size=SUB_GROUPS * size)
+    if use == "ranked":
+        needs = replace(needs, features=frozenset({"ballot"}))
+    return Template("regress/lane_mask_use", needs, size=size, which=which, use=use).at(level)
+
+
+def guarded_store(group_size: int, bound: str, type: Type = S32, limit: str = "constant", after: str = "") -> Template:
+    """L is the group's size, as a "constant", or else an "argument".
+
+    One such kernel can spoil the next, so it has a module to itself, but for one with the bound that it comes `after`.
+    """
+
+    def guard(bound: str) -> str:
+        size = str(group_size)
+        return BOUNDS[bound].replace("N", size).replace("L", size if limit == "constant" else "limit")
+
+    return Template(
+        "regress/guarded_store",
+        Needs(group_size=group_size),
+        cost=BATCH_COST,
+        group_size=group_size,
+        type=type,
+        guard=guard(bound),
+        neighbour=after and guard(after),
+    )
