@@ -35,5 +35,12 @@ RUN_OPTIONS: dict[str, dict[str, Any]] = {
         "metavar": "N",
         "help": "rerun up to N failures to see what changes them, and write their replay folders (default: 20)",
     },
+    "sanitize": {
+        "nargs": "?",
+        "const": "memcheck",
+        "choices": ("memcheck", "racecheck"),
+        "metavar": "TOOL",
+        "help": "run each CUDA device's worker under compute-sanitizer, with memcheck (the default) or racecheck",
+    },
     "config": {"metavar": "FILE", "help": "your waivers and requirements (default: lanewise.toml, if there is one)"},
 }
