@@ -125,7 +125,7 @@ def test_reduction_frees_a_statement_from_its_loop_and_branch():
         "in x:s8\nv = for.s32 x 1\nw = if.s32 v x\nn = neg.s32 v\nm = min.s32 n 3\nyield m\nyield 0\nyield w\nout v"
     )
     smallest = reduced(program, lambda candidates: next(filter(negates_into_min, candidates), None))
-    assert as_text(replace(smallest, inputs=())) == "in\nn = neg.s32 y2\nm = min.s32 n y1\nout m"
+    assert as_text(replace(smallest, inputs=())) == "in\nn = neg.s32 v\nm = min.s32 n y1\nout m"
 
 
 def test_inputs_are_half_edges_and_depend_on_their_name():

@@ -81,8 +81,9 @@ class Investigation:
             return replace(case, detail=f"{case.detail}\nno replay folder: {why}")
 
     def _first_failing(self, programs: Sequence[Program]) -> Program | None:
-        # Small batches, since the first candidate may be the only one that is needed.
-        kernels = [ProgramKernel(program, self._dialect, cost=BATCH_COST // 2) for program in programs]
+        # Batches are small, since the first candidate may be enough, and one that does not compile spoils its own.
+        cost = BATCH_COST if self._kind is Kind.COMPILE else BATCH_COST // 4
+        kernels = [ProgramKernel(program, self._dialect, cost=cost) for program in programs]
         builder = self._connection.builder
         builder.plan([kernels], {kernel.name for kernel in kernels})
         try:

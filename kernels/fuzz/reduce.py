@@ -45,6 +45,7 @@ def _weight(program: Program) -> tuple[int, ...]:
 
 def _candidates(program: Program) -> Iterator[Program]:
     """Those that drop the most come first."""
+    yield from (_slice(program, each, depth) for depth in (1, 2, 3) for each in program.statements if not each.blocks)
     yield from (replace(program, outputs=(each.name,)) for each in program.body)
     yield from (replace(program, outputs=tuple(filter(name.__ne__, program.outputs))) for name in program.outputs)
     backwards = program.statements[::-1]
@@ -65,6 +66,18 @@ def _candidates(program: Program) -> Iterator[Program]:
         for type in dict.fromkeys(type for each in backwards for operand, type in each.uses if operand == name):
             yield replace(program, inputs=tuple((dict(program.inputs) | {name: type}).items()))
     yield replace(program, size=None)
+
+
+def _slice(program: Program, last: Statement, depth: int) -> Program:
+    """`last` and what feeds it, so many statements deep, with inputs for the rest. Most bugs need no more."""
+    plain = [each for each in program.statements if not each.blocks]
+    kept = {last.name}
+    for _ in range(depth - 1):
+        kept |= {str(operand) for each in plain if each.name in kept for operand in each.operands}
+    body = tuple(each for each in plain if each.name in kept)
+    defined = {*PLACES, *(each.name for each in body)}
+    inputs = tuple((name, type) for name, type in program.types.items() if name not in defined)
+    return Program(inputs, body, (last.name,), program.size)
 
 
 def _without_control(program: Program, statement: Statement) -> Iterator[Program]:

@@ -19,6 +19,7 @@ from lanewise.kernels.types import F32, F64, S16, S32, U8, U32, U64, Type
 from lanewise.oracles import lanes
 
 _PAYLOADS = (U8, S16, S32, U32, U64, F32, F64)
+_DIALECTS = {"nvidia": "cuda", "amd": "hip", "intel": "opencl"}
 _ATOMS = """
     mma.m8n8k16.s32.s8.u8  mma.m16n8k16.s32.u8.s8  mma.m16n8k32.s32.s8.s8  mma.m16n8k32.s32.u8.u8.satfinite
     mma.m16n8k32.s32.s4.u4
@@ -112,7 +113,9 @@ def _mma(atom: Atom) -> Operation:
     a, b, c = (atom.fragments[name].registers for name in "abc")
     operands = (U32,) * (a + b) + (S32,) * c
     name = f"mma.{atom.name.removeprefix('mma.')}"
-    return _collective(name, operands, U32, partial(_multiply, atom), Scope.GROUP, dialects=atom.dialects, atom=atom)
+    return _collective(
+        name, operands, U32, partial(_multiply, atom), Scope.GROUP, dialects=(_DIALECTS[atom.vendor],), atom=atom
+    )
 
 
 COLLECTIVE = (*_among_lanes(), *_across_barriers(), *(_mma(ATOMS[name]) for name in _ATOMS.split()))
