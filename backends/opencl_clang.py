@@ -18,6 +18,7 @@ _FIX = "install Lanewise with its sycl extra, whose intel-opencl-rt has it"
 # Unasked, it would use every extension of SPIR-V that it knows, and a GPU's driver may be years older.
 _TARGET = "-emit-spirv -triple spir64-unknown-unknown -spirv-ext=-all,+SPV_INTEL_subgroups,+SPV_INTEL_optnone"
 _OPENCL_VERSION = b"300"
+_IMAGES = "__opencl_c_images"  # PVC has none, but the header does not compile without them
 _BACK_END_ONLY = ("-cl-intel-", "-ze-")
 # Places in the table of virtual functions of IOCLFEBinaryResult (opencl_clang.h).
 _SIZE, _CONTENT, _LOG, _RELEASE = 0, 1, 4, 5
@@ -31,7 +32,7 @@ class OpenclClang:
         path, offered = found.resolve(), sorted(extensions)
         self._library = libraries.load(path, _FIX)
         self._library.CheckCompileOptions.restype = ctypes.c_bool
-        enabled = ",".join(f"+{name}" for name in (*offered, *language_features))
+        enabled = ",".join(f"+{name}" for name in (*offered, *language_features, _IMAGES))
         # It defines the macros only of those extensions that it has heard of.
         self._target = " ".join([_TARGET, f"-cl-ext=-all,{enabled}", *(f"-D{name}=1" for name in offered)])
         version = numbers[1] if (numbers := re.search(r"\.so\.([\d.]+)$", path.name)) else "0"

@@ -6,6 +6,8 @@ SYCL itself applies ONEAPI_DEVICE_SELECTOR, and Intel's driver ZE_AFFINITY_MASK.
 import importlib
 import importlib.util
 import os
+import subprocess
+import sys
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -33,7 +35,17 @@ def visible_gpu() -> str | None:
 
 
 def cpu_runtime(toolchain: Path | None) -> Path | None:
-    return (toolchain and libraries.compiler_in(toolchain, CPU_RUNTIME)) or libraries.in_wheel(CPU_WHEEL, CPU_RUNTIME)
+    """The toolchain's, or else the wheel's. conda's icpx comes with one that needs conda's own C++ library."""
+    own = toolchain and libraries.compiler_in(toolchain, CPU_RUNTIME)
+    if toolchain and own and (not libraries.compiler_in(toolchain, "icpx") or _loads(own)):
+        return own
+    return libraries.in_wheel(CPU_WHEEL, CPU_RUNTIME)
+
+
+def _loads(library: Path) -> bool:
+    """Tried in a process of its own, since what it brings with it would stay."""
+    trial = "import ctypes, sys; ctypes.CDLL('libstdc++.so.6'); ctypes.CDLL(sys.argv[1])"
+    return not subprocess.run([sys.executable, "-I", "-c", trial, library], capture_output=True).returncode
 
 
 def import_dpctl(runtime: Path | None) -> Any:

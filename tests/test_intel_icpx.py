@@ -156,6 +156,13 @@ def test_a_replay_that_only_icpx_could_judge_asks_for_it(run, shared_project):
     assert (again.code, "needs icpx" in again.output) == (6, True), again.output
 
 
+def test_the_suites_run_with_icpxs_whole_prefix_as_the_toolchain(project, icpx):
+    suites = "warp/test_sycl.py::test_vote", "mma/test_joint_matrix.py"
+    run = project.run(*suites, "--tier", "smoke", "--device", "sycl:cpu", "--toolchain", icpx.parents[1])
+    outcomes = {(name.partition("[")[0], case["status"], case["execution"]) for name, case in run.cases.items()}
+    assert outcomes == {("test_vote", "pass", "native"), ("test_multiply", "pass", "emulated")}, run.output
+
+
 def test_a_broken_icpx_is_a_fault_of_the_set_up(project, need):
     need("sycl:cpu")
     (project.folder / project.write("drop/icpx", "#!/bin/sh\necho 'error: no libc'; exit 1\n")).chmod(0o755)

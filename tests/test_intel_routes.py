@@ -118,6 +118,22 @@ def test_the_cpu_device_by_way_of_spirv(project, need):
     assert (again.code, "now: opencl-clang" in again.output) == (1, True), again.output
 
 
+def test_opencl_c_compiles_for_a_gpu_with_no_images(project, need):
+    need("sycl:cpu")
+    project.write(
+        "bare.py",
+        """
+        from lanewise.backends import opencl_clang, sycl_devices
+        from lanewise.build import spirv
+        from lanewise.runtime.interface import Unit
+
+        front_end = opencl_clang.OpenclClang(sycl_devices.cpu_runtime(None), ["cl_khr_fp16"], ["__opencl_c_int64"])
+        print(spirv.entries(front_end.to_spirv(Unit("opencl", "gpu", "kernel void k() {}", ("k",), ())))[0].symbol)
+        """,
+    )
+    assert project.module("bare").output == "k\n"
+
+
 @pytest.fixture
 def on_level_zero(project, need):
     need("sycl:cpu")
