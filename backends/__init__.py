@@ -20,7 +20,8 @@ CUDA = Backend(
     visible_gpu=lambda: "cuda" if hardware.nvidia_visible() else None,
     targets=nvidia_targets.targets,
     releases={"nvrtc": releases.nvrtc},
-    optimiser_off=("-G",),  # both NVVM's and ptxas's, and the driver's where that assembles
+    # -G is for NVVM, and for the driver where that assembles; but ptxas refuses it after a level of the kernel's own.
+    optimiser_off=("-G", "-Xptxas=-O0"),
     launcher="lanewise.backends.launchers.with_cupy",
 )
 HIP = Backend(

@@ -172,7 +172,7 @@ class Needs:
             onward = "" if architectures.rank(self.min_arch).exclusive else " or later"
             return f"needs {self.min_arch}{onward}; the device is {device.target}"
         if self.sub_group_size and self.sub_group_size not in device.sub_group_sizes:
-            offered = ", ".join(map(str, device.sub_group_sizes))
+            offered = ", ".join(map(str, device.sub_group_sizes)) or "none"
             return f"needs sub-group size {self.sub_group_size}; the device offers {offered}"
         if (shared_bytes := self.shared_bytes + self.static_shared_bytes) > device.shared_bytes:
             return f"needs {shared_bytes} bytes of shared memory; the device has {device.shared_bytes}"

@@ -105,3 +105,9 @@ def guarded_store(group_size: int, bound: str, type: Type = S32, limit: str = "c
         guard=guard(bound),
         neighbour=after and guard(after),
     )
+
+
+def stored_by_some(op: str, type: Type, size: int, level: str) -> Template:
+    """Every lane shuffles, and all but the grid's last store what they got."""
+    needs = Needs(sub_group_size=size, features=frozenset({"shuffle"}))
+    return Template("regress/stored_by_some", needs, op=op, type=type, size=size).at(level)

@@ -7,9 +7,9 @@ from lanewise.errors import Kind, UsageError
 from lanewise.results.records import Case, Status
 from lanewise.results.waivers import parse_waiver, shipped_waivers, waived
 
-ENTRY = {"case": "warp/t.py::t[x=*-size=64]", "target": "sycl/*", "compiler": "icx>=2,<=3.1", "kind": "mismatch"}
+ENTRY = {"case": "warp/t.py::t[x=*-size=64]", "target": "sycl/*", "compiler": "acme>=2,<=3.1", "kind": "mismatch"}
 FAILED = Case("warp/t.py::t[x=gt-size=64]", "sycl:cpu", "sycl/cpu", Status.FAIL, kind=Kind.MISMATCH)
-COMPILER = CompilerInfo("icx", "3.1", "", "", "")
+COMPILER = CompilerInfo("acme", "3.1", "", "", "")
 
 
 @pytest.mark.parametrize(

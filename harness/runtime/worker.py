@@ -32,7 +32,8 @@ class Worker:
         descriptors = (theirs.fileno(), lifeline)
         self._process = subprocess.Popen(
             [*command, *map(str, descriptors)],
-            env={**os.environ, **interpreter.variables},
+            # Inherited where it can be: pytest changes os.environ while a build thread would be copying it.
+            env={**os.environ, **interpreter.variables} if interpreter.variables else None,
             stdin=subprocess.DEVNULL,
             stdout=self._output,
             stderr=subprocess.STDOUT,

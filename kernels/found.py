@@ -1,0 +1,52 @@
+"""What `lanewise fuzz` has found and reduced, with some kin of each. A name begins with that of its bug."""
+
+from lanewise.build.batches import BATCH_COST
+from lanewise.kernels.fuzz.kernel import ProgramKernel
+from lanewise.kernels.fuzz.text import parse
+
+
+def _program(inputs: str, *statements: str, size: int | None = None) -> str:
+    """Its statements' results are a, b, c and so on, and the last is stored."""
+    lines = [f"{name} = {statement}" for name, statement in zip("abcde", statements, strict=False)]
+    return "\n".join([*[f"size {size}"] * bool(size), f"in {inputs}", *lines, f"out {lines[-1][0]}"])
+
+
+PROGRAMS = {
+    # The negation of a narrow type's least value is that value again, and so is negative when it is widened.
+    "negated.s16_to_s32": _program("x:s16", "neg.s16 x", "cast.s32 a"),
+    "negated.s16_to_s64": _program("x:s16", "neg.s16 x", "cast.s64 a"),
+    "negated.s16_to_f32": _program("x:s16", "neg.s16 x", "to_float.s16.f32 a"),
+    "negated.s8_to_s16": _program("x:s32", "neg.s32 x", "cast.s8 a", "cast.s16 b"),
+    "negated.s8_to_s32": _program("x:s8", "neg.s8 x", "cast.s32 a"),
+    "negated.s32_to_s64": _program("x:s32", "neg.s32 x", "cast.s64 a"),
+    "negated.by_multiplying": _program("x:s16", "mul.s16 -256 x", "cast.s32 a"),
+    "negated.then_divided": _program("x:s16 y:s16", "neg.s16 x", "div.s16 a y"),
+    # Likewise its absolute value.
+    "abs_of_abs.s32_to_s64": _program("x:s32", "abs.s32 x", "abs.s64 a"),
+    "abs_of_abs.s16_to_s32": _program("x:s16", "abs.s16 x", "abs.s32 a"),
+    # The low 32 bits of a product of positive numbers can be negative.
+    "mul24_sign.compared": _program("x:u16 y:u16 z:u16", "mul24.s32 x y", "select.s32 a x y z"),
+    "mul24_sign.square_halved": _program("x:s32", "mul24.s32 x x", "shr.s32 a 1"),
+    "mul24_sign.square_widened": _program("x:s32", "mul24.s32 x x", "cast.s64 a"),
+    # An odd number's square is odd, so setting its lowest bit adds nothing.
+    "odd_square.or_15": _program("x:s32", "or.s32 x 0xffff", "mul.s32 a a", "or.s32 15 b"),
+    "odd_square.or_1": _program("x:s32", "or.s32 x 1", "mul.s32 a a", "or.s32 1 b"),
+    "odd_square.s64": _program("x:s64", "or.s64 x 0xffff", "mul.s64 a a", "or.s64 15 b"),
+    # -0 is not less than 0, so `x < 0 ? x : 0` is never -0.
+    "signed_zero.min_f64": _program("x:f64 y:f64", "fdiv.f64 x y", "fmin.f64 a 0.0"),
+    "signed_zero.max_f64": _program("x:f64 y:f64", "fdiv.f64 x y", "fmax.f64 a -0.0"),
+    "signed_zero.min_f32": _program("x:f32 y:f32", "fmul.f32 x y", "fmin.f32 a 0.0"),
+    # Saturating conversions, in sub-groups wider than the widest vector.
+    **{
+        f"saturating.{source}_to_{target}_by_{size}": _program(
+            f"x:{source}", f"to_int_sat.{source}.{target} x", size=size
+        )
+        for source, target in (("f32", "s32"), ("f64", "u8"))
+        for size in (16, 32, 64)
+    },
+}
+
+
+def found(program: str, level: str) -> ProgramKernel:
+    """One that may not compile has a module to itself."""
+    return ProgramKernel(parse(PROGRAMS[program]), cost=BATCH_COST if "saturating" in program else 1).at(level)
