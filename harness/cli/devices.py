@@ -63,6 +63,8 @@ def _lines(backend: dict[str, Any]) -> Iterator[str]:
         yield f"  {device['name']}: {device['model']} ({device['target']}{', emulated' * device['emulated']})"
         if compiler := device["compiler"]:
             yield f"    compiler: {compiler['name']} {compiler['version']} ({compiler['path']})"
+            for each in compiler.get("front_ends", ()):
+                yield f"    front end: {each['name']} {each['version']} ({each['path']})"
             yield f"    its build: {compiler['build']}"
         yield f"    sub-group sizes: {', '.join(map(str, device['sub_group_sizes'])) or 'none'}"
         yield f"    a group: up to {device['group_size']} threads and {device['shared_bytes']} bytes of shared memory"
