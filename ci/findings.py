@@ -6,6 +6,7 @@ Exits 1 where the shipped known issues and the runs disagree: on a failure that 
 cases all pass under a release in its range.
 """
 
+import re
 import sys
 from collections import Counter
 from dataclasses import replace
@@ -43,7 +44,7 @@ def main(folders: list[str]) -> int:
     print("|---" * (len(tallies) + 1) + "|")
     for reason in dict.fromkeys(waiver.reason for waiver in shipped_waivers()):
         if any(counts := [failing[reason] for failing, _ in tallies.values()]):
-            print(f"| {reason} |".replace("*", r"\*"), " | ".join(str(count or "") for count in counts), "|")
+            print("|", re.sub(r"([*|_<])", r"\\\1", reason), "|", " | ".join(str(count or "") for count in counts), "|")
     problems = [problem for _, its in tallies.values() for problem in its]
     print(*problems, sep="\n", file=sys.stderr)
     return bool(problems)

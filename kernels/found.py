@@ -36,6 +36,11 @@ PROGRAMS = {
     "signed_zero.min_f64": _program("x:f64 y:f64", "fdiv.f64 x y", "fmin.f64 a 0.0"),
     "signed_zero.max_f64": _program("x:f64 y:f64", "fdiv.f64 x y", "fmax.f64 a -0.0"),
     "signed_zero.min_f32": _program("x:f32 y:f32", "fmul.f32 x y", "fmin.f32 a 0.0"),
+    # A negation that lives across a barrier.
+    **{
+        f"kept_negation.{type}": _program(f"x:{type}", f"fneg.{type} x", f"barrier.{type} a", size=32)
+        for type in ("f32", "f64")
+    },
     # Saturating conversions, in sub-groups wider than the widest vector.
     **{
         f"saturating.{source}_to_{target}_by_{size}": _program(
