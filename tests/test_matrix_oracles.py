@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from lanewise import assert_exact, assert_within
 from lanewise.oracles import NoModel, mma_bits, mma_bound
-from lanewise.oracles.fma import fma
+from lanewise.oracles.fma import _exactly, fma
 from lanewise.oracles.matrices import exact_product
 
 CHIPS = {"V100": "sm_70", "A100": "sm_80", "Ada": "sm_89", "H100": "sm_90", "B200": "sm_100"}
@@ -142,6 +142,16 @@ def test_the_quick_fma_is_the_exact_one(rng):
     assert fma(a, b, c).tolist() == [
         float(Fraction(x) * Fraction(y) + Fraction(z)) for x, y, z in zip(a, b, c, strict=True)
     ]
+
+
+@pytest.mark.parametrize("rounding", ["rn", "rz", "rm", "rp"])
+def test_every_path_of_fma_agrees_with_whole_numbers(rng, rounding):
+    edges = [0.0, 1.0, 3.0, 1 + 2.0**-52, 1 - 2.0**-53, 2.0**-399, 2.0**399, 5e-324, 1.7e308, np.inf]
+    a, b, c = rng.choice([*edges, *rng.standard_normal(20)], (3, 6000)) * rng.choice([-1, 1], (3, 6000))
+    with np.errstate(all="ignore"):
+        c[::2] = -(a * b)[::2] * (1 + rng.integers(-2, 3, 3000) * 2.0 ** -rng.integers(0, 54, 3000))
+    slowly = [_exactly(*operands, rounding) for operands in zip(a.tolist(), b.tolist(), c.tolist(), strict=True)]
+    assert list(map(float.hex, fma(a, b, c, rounding).tolist())) == list(map(float.hex, slowly))
 
 
 def test_fma_in_float32_does_not_round_twice():

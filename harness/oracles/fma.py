@@ -1,7 +1,6 @@
 """Fused multiply-add, which NumPy lacks."""
 
 import math
-from fractions import Fraction
 from functools import partial
 
 import numpy as np
@@ -21,19 +20,33 @@ def fma(a: Array, b: Array, c: Array, rounding: str = "rn") -> Array:
         with np.errstate(all="ignore"):
             return _sum_to_odd(a.astype(np.float64) * b.astype(np.float64), c.astype(np.float64)).astype(np.float32)
     with np.errstate(all="ignore"):
-        result = _to_nearest(a, b, c)
-        ordinary = np.all([(abs(x) > 1 / _SAFE) & (abs(x) < _SAFE) for x in (a, b, c)], axis=0)
-    slow = ~ordinary | (rounding != "rn")
+        ordinary = _is_ordinary(a) & _is_ordinary(b) & (_is_ordinary(c) | (c == 0))
+        # With no finite product to round, plain arithmetic is right. The sign of a zero depends on the rounding.
+        plain = (a == 0) | (b == 0) | ~np.isfinite(a) | ~np.isfinite(b)
+        result = np.where(plain, a * b + c, _of_ordinary(a, b, c, rounding))
+    slow = ~(ordinary | plain) | ((result == 0) & (~plain | (rounding == "rm")))
     result[slow] = list(map(partial(_exactly, rounding=rounding), a[slow].tolist(), b[slow].tolist(), c[slow].tolist()))
     return result
 
 
-def _to_nearest(a: Array, b: Array, c: Array) -> Array:
+def _is_ordinary(x: Array) -> Array:
+    return np.asarray((abs(x) > 1 / _SAFE) & (abs(x) < _SAFE))
+
+
+def _of_ordinary(a: Array, b: Array, c: Array, rounding: str) -> Array:
     """Boldo and Melquiond's method: add the small parts with rounding to odd, which the last addition can undo."""
     (a_high, a_low), (b_high, b_low), product = _split(a), _split(b), a * b
     product_error = a_low * b_low - (product - a_high * b_high - a_low * b_high - a_high * b_low)
     total, total_error = _two_sum(c, product)
-    return np.asarray(total + _sum_to_odd(total_error, product_error))
+    nearest = np.asarray(total + _sum_to_odd(total_error, product_error))
+    if rounding == "rn":
+        return nearest
+    # Boldo and Muller's exact error of an FMA, of which the sign tells on which side the true value lies.
+    low, least = _two_sum(c, product_error)
+    high, middle = _two_sum(product, low)
+    error = ((high - nearest) + middle) + least
+    direction = {"rp": 1.0, "rm": -1.0}.get(rounding) or -np.sign(nearest)
+    return np.where(error * direction > 0, np.nextafter(nearest, direction * np.inf), nearest)
 
 
 def _sum_to_odd(x: Array, y: Array) -> Array:
@@ -59,15 +72,19 @@ def _exactly(a: float, b: float, c: float, rounding: str) -> float:
         return a * b + c
     if not math.isfinite(c):
         return c
-    true = Fraction(a) * Fraction(b) + Fraction(c)
-    if true == 0:
+    (a_top, a_bottom), (b_top, b_bottom), (c_top, c_bottom) = map(float.as_integer_ratio, (a, b, c))
+    top, bottom = a_top * b_top * c_bottom + c_top * a_bottom * b_bottom, a_bottom * b_bottom * c_bottom
+    if top == 0:
         signs = {math.copysign(1, a) * math.copysign(1, b), math.copysign(1, c)}
         return -0.0 if signs == {-1} or (rounding == "rm" and -1 in signs) else 0.0
+    sign = 1 if top > 0 else -1
     try:
-        nearest = float(true)
+        nearest = top / bottom
+        near_top, near_bottom = nearest.as_integer_ratio()
+        excess = near_top * bottom - top * near_bottom if rounding != "rn" else 0
     except OverflowError:
-        nearest = math.inf if true > 0 else -math.inf
-    downward = rounding == "rm" or (rounding == "rz" and true > 0)
-    if rounding != "rn" and (nearest > true if downward else nearest < true):
+        nearest, excess = sign * math.inf, sign
+    downward = rounding == "rm" or (rounding == "rz" and top > 0)
+    if rounding != "rn" and (excess > 0 if downward else excess < 0):
         nearest = math.nextafter(nearest, -math.inf if downward else math.inf)
-    return math.copysign(nearest, 1 if true > 0 else -1)
+    return math.copysign(nearest, sign)
