@@ -8,6 +8,7 @@ from lanewise.backends import (
     intel_targets,
     nvidia_targets,
     releases,
+    sanitizer,
     sycl_devices,
 )
 from lanewise.runtime.interface import Backend
@@ -23,6 +24,7 @@ CUDA = Backend(
     # -G is for NVVM, and for the driver where that assembles; but ptxas refuses it after a level of the kernel's own.
     optimiser_off=("-G", "-Xptxas=-O0"),
     launcher="lanewise.backends.launchers.with_cupy",
+    sanitized=lambda tool: ("lanewise.backends.sanitized_driver:SanitizedDriver", sanitizer.interpreter(tool)),
 )
 HIP = Backend(
     "hip",
@@ -45,6 +47,7 @@ SYCL = Backend(
     releases={"intel-opencl-rt": releases.intel_opencl_rt},
     optimiser_off=("-cl-opt-disable",),
     launcher="lanewise.backends.launchers.with_dpctl",
+    prebuilds=True,
 )
 HOST = Backend(
     "host",

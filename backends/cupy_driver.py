@@ -3,10 +3,14 @@
 import ctypes
 import importlib
 import importlib.util
+import threading
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -19,6 +23,14 @@ from lanewise.runtime.signature import wrong_count
 
 _NO_DEVICE = 100  # cudaErrorNoDevice and hipErrorNoDevice
 _MAX_DYNAMIC_SHARED_SIZE_BYTES = 8  # a CUfunction_attribute
+
+
+class Placement(NamedTuple):
+    """A part of a launch's memory, and where it lies on the device."""
+
+    start: int
+    end: int
+    address: int
 
 
 class CupyDriver(ABC):
@@ -81,51 +93,85 @@ class CupyDriver(ABC):
         return loaded
 
     def launch(self, loaded: Any, launch: Launch) -> None:
-        runtime, size = self._runtime, len(launch.memory)
+        runtime, on_host = self._runtime, np.frombuffer(launch.memory, np.uint8).ctypes.data
         try:
             function = loaded.get_function(launch.entry)
         except self._cuda.driver.CUDADriverError as error:
             raise Failure(Kind.LAUNCH, f'no kernel {launch.entry}; is it declared extern "C"? ({error})') from None
-        on_host, on_device = np.frombuffer(launch.memory, np.uint8).ctypes.data, self._reserve(size)
-        runtime.memcpy(on_device, on_host, size, runtime.memcpyHostToDevice)
-        arguments = tuple(
-            np.uint64(on_device + argument) if isinstance(argument, int) else _by_value(argument, on_device)
-            for argument in launch.arguments
-        )
-        try:
-            self._prepare(function, launch)
-            function(launch.groups, launch.threads, arguments, launch.shared_bytes)
-        except self._cuda.driver.CUDADriverError as error:
-            raise Failure(Kind.LAUNCH, f"the driver refused to launch {launch.entry}: {error}") from None
-        try:
-            runtime.deviceSynchronize()
-            runtime.memcpy(on_host, on_device, size, runtime.memcpyDeviceToHost)
-        except runtime.CUDARuntimeError as error:
-            raise Failure(Kind.CRASH, f"kernel {launch.entry} faulted: {error}") from None
+        with self._placed(launch) as placements:
+            for start, end, address in placements:
+                runtime.memcpy(address, on_host + start, end - start, runtime.memcpyHostToDevice)
+            arguments = tuple(_passed(argument, placements) for argument in launch.arguments)
+            try:
+                self._prepare(function, launch)
+                function(launch.groups, launch.threads, arguments, launch.shared_bytes)
+            except self._cuda.driver.CUDADriverError as error:
+                raise Failure(Kind.LAUNCH, f"the driver refused to launch {launch.entry}: {error}") from None
+            try:
+                runtime.deviceSynchronize()
+                for start, end, address in placements:
+                    runtime.memcpy(on_host + start, address, end - start, runtime.memcpyDeviceToHost)
+            except runtime.CUDARuntimeError as error:
+                raise Failure(Kind.CRASH, f"kernel {launch.entry} faulted: {error}") from None
 
-    def _reserve(self, size: int) -> int:
-        if size > self._capacity:
+    @contextmanager
+    def _placed(self, launch: Launch) -> Iterator[list[Placement]]:
+        """All in one piece, which is kept for the next launch."""
+        if (size := len(launch.memory)) > self._capacity:
             self._runtime.free(self._address)
             self._address, self._capacity, wanted = 0, 0, max(size, 1 << 24)
-            try:
-                self._address, self._capacity = self._runtime.malloc(wanted), wanted
-            except self._runtime.CUDARuntimeError as error:
-                raise Failure(Kind.LAUNCH, f"the GPU has no room for {wanted} bytes of buffers: {error}") from None
-        return self._address
+            self._address, self._capacity = self._allocate(wanted), wanted
+        yield [Placement(0, size, self._address)]
+
+    def _allocate(self, size: int) -> int:
+        try:
+            return int(self._runtime.malloc(size))
+        except self._runtime.CUDARuntimeError as error:
+            raise Failure(Kind.LAUNCH, f"the GPU has no room for {size} bytes of buffers: {error}") from None
 
 
-def _by_value(scalar: bytes, memory: int) -> Any:
-    if isinstance(scalar, PendingTensorMap):
-        scalar = tensor_map.encode(scalar, memory)
+def _origin(offset: int, placements: list[Placement]) -> int:
+    """Where the launch's memory would start on the device, were it all laid out as it is around `offset`."""
+    return next(address - start for start, end, address in placements if start <= offset <= end)
+
+
+def _passed(argument: int | bytes, placements: list[Placement]) -> Any:
+    if isinstance(argument, int):
+        return np.uint64(_origin(argument, placements) + argument)
+    scalar = argument
+    if isinstance(argument, PendingTensorMap):
+        scalar = tensor_map.encode(argument, _origin(argument.offset, placements))
     # CuPy passes a one-element array as the struct that it holds.
     words = np.frombuffer(scalar, f"u{len(scalar)}" if len(scalar) in (1, 2, 4, 8) else f"V{len(scalar)}")
     return words[0] if words.dtype.kind == "u" else words
+
+
+@cache
+def _libcuda() -> ctypes.CDLL:
+    return ctypes.CDLL("libcuda.so.1")
+
+
+def _open_early(index: int) -> None:
+    """Make the context that CuPy will use. Whatever fails here fails again there, and is reported then."""
+    with suppress(OSError, AttributeError):
+        cuda, device = _libcuda(), ctypes.c_int()
+        if not (cuda.cuInit(0) or cuda.cuDeviceGet(ctypes.byref(device), index)):
+            cuda.cuDevicePrimaryCtxRetain(ctypes.byref(ctypes.c_void_p()), device)
 
 
 class CudaDriver(CupyDriver):
     is_hip = False
     install = "install Lanewise with its cuda13 extra (cuda12 before driver 580)"
     repair = "check that nvidia-smi works, that CUDA_VISIBLE_DEVICES hides nothing, and that CuPy fits the driver"
+
+    def __init__(self, selector: str, toolchain: Path | None) -> None:
+        opening = threading.Thread(target=_open_early, args=[int(selector or 0)])  # it takes as long as CuPy's import
+        opening.start()
+        try:
+            self._binding()
+        finally:
+            opening.join()
+        super().__init__(selector, toolchain)
 
     @classmethod
     def _has_driver(cls) -> bool:
@@ -149,7 +195,7 @@ class CudaDriver(CupyDriver):
 
     def _check_parameters(self, function: Any, launch: Launch) -> None:
         """CuPy checks no arguments. Drivers from CUDA 12.4 on know each parameter's size."""
-        if not (query := getattr(ctypes.CDLL("libcuda.so.1"), "cuFuncGetParamInfo", None)):
+        if not (query := getattr(_libcuda(), "cuFuncGetParamInfo", None)):
             return
         sizes: list[int] = []
         offset, size = ctypes.c_size_t(), ctypes.c_size_t()

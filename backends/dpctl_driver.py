@@ -2,7 +2,9 @@
 
 import importlib
 import re
+import zlib
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from importlib import metadata
 from pathlib import Path
 from typing import Any
@@ -10,6 +12,7 @@ from typing import Any
 from lanewise.backends import dpctl_launch, intel_features, libraries, sycl_devices
 from lanewise.backends.icpx import Icpx
 from lanewise.backends.opencl import OpenclDevice, option_string, spirv_option_string
+from lanewise.backends.opencl_binaries import BinaryLoader, environment_sha256
 from lanewise.backends.opencl_clang import OpenclClang
 from lanewise.backends.rtc import compile_failure
 from lanewise.backends.sycl_devices import CPU_BY_SPIRV, CPU_RUNTIME, CPU_WHEEL
@@ -82,14 +85,30 @@ class SyclDriver:
         front_end = self._front_ends.get(unit.dialect)
         return spirv.holding(front_end.to_spirv(unit), unit) if front_end else unit
 
+    def prebuilding(self) -> CompilerInfo | None:
+        """Only for Intel's CPU runtime. Its GPU driver has a cache of its own."""
+        info = self.describe().compiler
+        if self._device.is_gpu or not info or not Path(info.path).name.startswith(CPU_RUNTIME):
+            return None
+        try:
+            _ = self._binaries
+        except LookupError:
+            return None
+        return replace(info, support_sha256=f"{info.support_sha256} {environment_sha256(Path(info.path))}")
+
+    def compile(self, unit: Unit) -> bytes:
+        content, options, _ = _as_given_to_runtime(unit)
+        return zlib.compress(self._opencl.binary(content, options), 1)
+
     def load(self, module: Unit) -> _Loaded:
-        unit = self.lower(module)
-        if unit.dialect == "opencl":
-            return _Loaded(self._build("source", unit.text, option_string(unit.options)), None)
-        content = spirv.module_of(unit)
-        if not (entries := spirv.entries(content)):  # first, since a runtime may crash on what is not SPIR-V
-            raise Failure(Kind.COMPILE, "the SPIR-V holds no kernel")
-        return _Loaded(self._build("spirv", content, spirv_option_string(unit.options)), entries)
+        content, options, entries = _as_given_to_runtime(module if module.binary else self.lower(module))
+        if module.binary:
+            return _Loaded(self._binaries.load(zlib.decompress(module.binary), options), entries)
+        return _Loaded(self._build("source" if entries is None else "spirv", content, options), entries)
+
+    @cached_property
+    def _binaries(self) -> BinaryLoader:
+        return BinaryLoader(self._queue, self._opencl)
 
     def launch(self, loaded: _Loaded, launch: Launch) -> None:
         entry = None if loaded.entries is None else spirv.entry_called(launch.entry, loaded.entries)
@@ -134,6 +153,16 @@ class SyclDriver:
             raise Unavailable(State.BROKEN, cause, "reach it through OpenCL, with ONEAPI_DEVICE_SELECTOR=opencl:*")
         support = files_sha256([*drivers[1:], *libraries.loaded(*_GPU_COMPILER)])
         return replace(_runtime_info(drivers[0], self._device.driver_version), support_sha256=support)
+
+
+def _as_given_to_runtime(unit: Unit) -> tuple[str | bytes, str, list[spirv.Entry] | None]:
+    """A lowered unit's content and options; and its kernels, if it is SPIR-V."""
+    if unit.dialect == "opencl":
+        return unit.text, option_string(unit.options), None
+    content = spirv.module_of(unit)
+    if not (entries := spirv.entries(content)):  # first, since a runtime may crash on what is not SPIR-V
+        raise Failure(Kind.COMPILE, "the SPIR-V holds no kernel")
+    return content, spirv_option_string(unit.options), entries
 
 
 def _twin(device: Any) -> OpenclDevice:

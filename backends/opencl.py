@@ -1,19 +1,22 @@
-"""What dpctl does not tell about an OpenCL device: its extensions, its runtime's file, and build logs."""
+"""What dpctl does not tell about an OpenCL device: its extensions, its runtime's file, build logs and binaries."""
 
 import ctypes
 import shlex
 import struct
 import sys
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from lanewise.backends import libraries
+from lanewise.backends.rtc import compile_failure
 from lanewise.build.includes import without_folders
 
 _DEVICE_TYPE_ALL = 0xFFFFFFFF
 _DEVICE_NAME, _DRIVER_VERSION, _DEVICE_EXTENSIONS, _PROGRAM_BUILD_LOG = 0x102B, 0x102D, 0x1030, 0x1183
 _OPENCL_C_FEATURES, _SPIRV_CAPABILITIES, _DEVICE_ID_INTEL = 0x106F, 0x12BB, 0x4251
+_PROGRAM_BINARY_SIZES, _PROGRAM_BINARIES = 0x1165, 0x1166
 _NAME_VERSION = struct.Struct("4x64s")
 
 
@@ -25,8 +28,8 @@ class OpenclDevice:
 
     def __init__(self, name: str, driver_version: str | None, pci_id: int | None = None) -> None:
         self._cl = cl = libraries.load("libOpenCL.so.1", "reinstall Lanewise's sycl extra")
-        for function in (cl.clCreateContext, cl.clCreateProgramWithSource, cl.clCreateProgramWithIL):
-            function.restype = ctypes.c_void_p
+        for made in ("Context", "ProgramWithSource", "ProgramWithIL", "ProgramWithBinary"):
+            getattr(cl, f"clCreate{made}").restype = ctypes.c_void_p
         for platform in _handles(cl.clGetPlatformIDs):
             for device in _handles(cl.clGetDeviceIDs, platform, ctypes.c_uint64(_DEVICE_TYPE_ALL)):
                 self._platform, self._device = platform, device
@@ -63,18 +66,51 @@ class OpenclDevice:
 
     def build_log(self, module: str | bytes, options: str) -> str:
         """Of building OpenCL C, or SPIR-V, once more."""
-        cl, device = self._cl, self._device
-        context = ctypes.c_void_p(cl.clCreateContext(None, 1, ctypes.byref(device), None, None, None))
+        with self._program(module) as program:
+            return self._build(program, options)[1]
+
+    def binary(self, module: str | bytes, options: str) -> bytes:
+        """The machine code of OpenCL C, or SPIR-V. Raises Failure."""
+        with self._program(module) as program:
+            self._require_built(program, options)
+            size = int.from_bytes(_bytes(self._cl.clGetProgramInfo, program, _PROGRAM_BINARY_SIZES), sys.byteorder)
+            buffer = ctypes.create_string_buffer(size)
+            buffers = (ctypes.c_void_p * 1)(ctypes.addressof(buffer))
+            self._cl.clGetProgramInfo(
+                program, _PROGRAM_BINARIES, ctypes.c_size_t(ctypes.sizeof(buffers)), buffers, None
+            )
+            return buffer.raw
+
+    def program_from(self, binary: bytes, options: str, context: ctypes.c_void_p) -> ctypes.c_void_p:
+        """Raises Failure."""
+        pointed_at = self._device, ctypes.c_size_t(len(binary)), ctypes.c_char_p(binary)
+        made = self._cl.clCreateProgramWithBinary(context, 1, *map(ctypes.byref, pointed_at), None, None)
+        self._require_built(program := ctypes.c_void_p(made), options)
+        return program
+
+    @contextmanager
+    def _program(self, module: str | bytes) -> Iterator[ctypes.c_void_p]:
+        cl = self._cl
+        context = ctypes.c_void_p(cl.clCreateContext(None, 1, ctypes.byref(self._device), None, None, None))
         if isinstance(module, bytes):
             made = cl.clCreateProgramWithIL(context, module, ctypes.c_size_t(len(module)), None)
         else:
             made = cl.clCreateProgramWithSource(context, 1, ctypes.byref(ctypes.c_char_p(module.encode())), None, None)
-        program = ctypes.c_void_p(made)
-        status = cl.clBuildProgram(program, 1, ctypes.byref(device), options.encode(), None, None)
-        log = _text(cl.clGetProgramBuildInfo, program, device, _PROGRAM_BUILD_LOG)
-        cl.clReleaseProgram(program)
-        cl.clReleaseContext(context)
-        return f"{log}\nclBuildProgram returned {status}, with the options {options or 'left empty'}"
+        try:
+            yield ctypes.c_void_p(made)
+        finally:
+            cl.clReleaseProgram(ctypes.c_void_p(made))
+            cl.clReleaseContext(context)
+
+    def _require_built(self, program: ctypes.c_void_p, options: str) -> None:
+        status, log = self._build(program, options)
+        if status:
+            raise compile_failure("OpenCL", log)
+
+    def _build(self, program: ctypes.c_void_p, options: str) -> tuple[int, str]:
+        status = self._cl.clBuildProgram(program, 1, ctypes.byref(self._device), options.encode(), None, None)
+        log = _text(self._cl.clGetProgramBuildInfo, program, self._device, _PROGRAM_BUILD_LOG)
+        return status, f"{log}\nclBuildProgram returned {status}, with the options {options or 'left empty'}"
 
     def _info(self, parameter: int) -> str:
         return _text(self._cl.clGetDeviceInfo, self._device, parameter)

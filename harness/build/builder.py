@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import threading
 from collections.abc import Iterable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
@@ -17,7 +18,7 @@ from lanewise.kernel import Kernel, Source
 from lanewise.runtime.interface import Unit
 
 _EMPTY_CPP = 'extern "C" __global__ void empty() {}'
-_EMPTY = Kernel("empty", cuda=_EMPTY_CPP, hip=_EMPTY_CPP, opencl="kernel void empty() {}")
+EMPTY = Kernel("empty", cuda=_EMPTY_CPP, hip=_EMPTY_CPP, opencl="kernel void empty() {}")
 
 
 @dataclass(frozen=True)
@@ -55,6 +56,7 @@ class Builder:
         self._device = device
         self._compile = compile_unit
         self._pool = ThreadPoolExecutor(threads, "lanewise-build") if threads else None
+        self._rendering = threading.Lock()
         self._batches: dict[str, _Batch] = {}
         self._built: dict[str, Built] = {}
 
@@ -98,17 +100,18 @@ class Builder:
 
     def try_options(self) -> None:
         """Once, so that a misspelt option is not reported as thousands of kernels that do not compile."""
-        if self.options and isinstance(failure := self.build(_EMPTY).module, Failure):
+        if self.options and isinstance(failure := self.build(EMPTY).module, Failure):
             cause = f"nothing compiles with {' '.join(self.options)}: {failure.detail}"
             raise Unavailable(State.BROKEN, cause, "correct --compiler-option")
 
-    def cancel(self) -> None:
-        if self._pool:
-            self._pool.shutdown(wait=False, cancel_futures=True)
-
-    def wait(self) -> None:
+    def close(self) -> None:
+        self._cancel()
         if self._pool:
             self._pool.shutdown()
+
+    def _cancel(self) -> None:
+        if self._pool:
+            self._pool.shutdown(wait=False, cancel_futures=True)
 
     def _finish(self, batch: _Batch) -> list[Built]:
         if batch.ahead and not batch.ahead.cancel():
@@ -120,7 +123,9 @@ class Builder:
 
     def _build_batch(self, batch: _Batch, *, wait: bool) -> list[Built]:
         arch = build_arch(self._device, [batch.kernels[0]._needs.min_arch])
-        return self._build([kernel._source(self._device, arch) for kernel in batch.kernels], wait=wait)
+        with self._rendering:  # threads that shared the interpreter would each keep a compiler waiting the longer
+            sources = [kernel._source(self._device, arch) for kernel in batch.kernels]
+        return self._build(sources, wait=wait)
 
     def _build(self, sources: list[Source], *, wait: bool) -> list[Built]:
         unit, parts = join(sources).with_options(self.options), [source.key for source in sources]

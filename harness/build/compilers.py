@@ -2,7 +2,6 @@
 
 import hashlib
 import queue
-from pathlib import Path
 from typing import Any
 
 from lanewise.build.cache import Cache
@@ -17,16 +16,18 @@ class CompilerHung(Failure):
 
 
 class CompilerPool:
-    def __init__(self, factory: str, toolchain: Path | None) -> None:
+    def __init__(self, factory: str, *arguments: object, info: CompilerInfo | None = None) -> None:
+        """Given the compiler's `info`, no process starts until there is something to compile."""
         self._factory = factory
-        self._toolchain = toolchain
+        self._arguments = arguments
         self._cache = Cache("modules")
         self._services: list[Service] = []
         self._idle: queue.SimpleQueue[Service] = queue.SimpleQueue()
         self._closed = False
-        first = self._take()
-        self.info: CompilerInfo = first.start()
-        self._idle.put(first)
+        if not info:
+            info = (first := self._take()).start()
+            self._idle.put(first)
+        self.info: CompilerInfo = info
 
     def require(self, arch: str) -> None:
         """A compiler that has dropped this chip, or not met it yet, is a fault of the set-up."""
@@ -44,6 +45,10 @@ class CompilerPool:
                 binary = bytes(self._call("compile", unit))
                 self._cache.put(entry, binary)
         return binary
+
+    def lower(self, unit: Unit) -> Unit:
+        lowered: Unit = self._call("lower", unit)
+        return lowered
 
     def disassemble(self, binary: bytes) -> Listing | str:
         listing: Listing | str = self._call("disassemble", binary)
@@ -73,7 +78,7 @@ class CompilerPool:
         try:
             return self._idle.get_nowait()
         except queue.Empty:
-            service = Service(self._factory, self._toolchain)
+            service = Service(self._factory, *self._arguments)
             self._services.append(service)
             return service
 

@@ -6,9 +6,9 @@ from dataclasses import replace
 
 from lanewise.build.builder import Builder, Module
 from lanewise.build.compilers import CompilerPool
+from lanewise.build.from_source import PoolBuilder
 from lanewise.build.packs import Packer
 from lanewise.build.shared_memory import SizedListing
-from lanewise.build.toolchains import require_from
 from lanewise.capabilities import Capabilities, Needs
 from lanewise.errors import Failure, Kind
 from lanewise.kernel import Kernel, Source
@@ -26,16 +26,7 @@ class OfflineTarget:
         self.packer = Packer()
         self._compilers = CompilerPool(compiler, setup.toolchain)
         self.capabilities = replace(capabilities, compiler=self._compilers.info)
-        self.builder = Builder(
-            self.capabilities, self._compilers.compile, threads=setup.build_threads, options=setup.compiler_options
-        )
-        try:
-            require_from(setup.toolchain, self._compilers.info)
-            self._compilers.require(capabilities.arch)
-            self.builder.try_options()
-        except BaseException:
-            self._compilers.close()
-            raise
+        self.builder: Builder = PoolBuilder(self.capabilities, self._compilers, setup)
         self._listings: dict[str, Listing | str] = {}
 
     def build(self, kernel: Kernel, least_archs: Sequence[str | None]) -> str | None:
@@ -53,10 +44,7 @@ class OfflineTarget:
         return seen
 
     def close(self) -> None:
-        self.builder.cancel()
-        self._compilers.interrupt()
-        self.builder.wait()
-        self._compilers.close()
+        self.builder.close()
 
     def _listing(self, module: Module) -> Listing | str:
         if module.name not in self._listings:

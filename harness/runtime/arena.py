@@ -42,6 +42,7 @@ class Arena:
             passed.append(start)
             start = end + GUARD_BYTES + -end % ALIGNMENT
         self.arguments = tuple(passed)
+        self.spans = tuple((buffer.start, buffer.end) for buffer in self._buffers)
         self.memory = self._filled(start)
 
     def with_poison_flipped(self) -> bytearray:
@@ -60,13 +61,16 @@ class Arena:
 
     def check_guards(self, after: bytearray) -> None:
         """Raise if the kernel wrote anywhere but in its outputs."""
+        written = [(each.start, each.end) for each in self._buffers if isinstance(each.argument, Out | InOut)]
+        starts, ends = [0, *(end for _, end in written)], [*(start for start, _ in written), len(after)]
+        with memoryview(self.memory) as before:
+            if all(after.startswith(before[start:end], start) for start, end in zip(starts, ends, strict=True)):
+                return
         changed = np.frombuffer(after, np.uint8) != np.frombuffer(self.memory, np.uint8)
-        for buffer in self._buffers:
-            if isinstance(buffer.argument, Out | InOut):
-                changed[buffer.start : buffer.end] = False
-        if changed.any():
-            where = self._locate(int(changed.argmax()))
-            raise Failure(Kind.OVERRUN, f"the kernel changed {changed.sum()} bytes outside its outputs, {where}")
+        for start, end in written:
+            changed[start:end] = False
+        where = self._locate(int(changed.argmax()))
+        raise Failure(Kind.OVERRUN, f"the kernel changed {changed.sum()} bytes outside its outputs, {where}")
 
     def _locate(self, offset: int) -> str:
         buffer = min(self._buffers, key=lambda buffer: max(buffer.start - offset, offset - buffer.end + 1))
@@ -79,7 +83,7 @@ class Arena:
 
     def _filled(self, size: int) -> bytearray:
         memory = bytearray(size)
-        octets, noise = np.frombuffer(memory, np.uint8), _guard_noise()
+        octets = np.frombuffer(memory, np.uint8)
         for buffer in self._buffers:
             if isinstance(buffer.argument, Out):
                 octets[buffer.start : buffer.end] = POISON
@@ -88,12 +92,13 @@ class Arena:
                 octets[buffer.start : buffer.end] = np.ascontiguousarray(array).reshape(-1).view(np.uint8)
         starts, ends = [buffer.start for buffer in self._buffers], [buffer.end for buffer in self._buffers]
         for zone, (start, end) in enumerate(zip([0, *ends], [*starts, size], strict=True)):
-            octets[start:end] = (noise[: end - start] + zone) % 251 + 2
+            octets[start:end] = _guard(zone)[: end - start]
         return memory
 
 
 @cache
-def _guard_noise() -> Array:
-    # Every zone shifts this by its number. Were two alike, copying past the end of both would not show;
+def _guard(zone: int) -> Array:
+    # Every zone shifts the noise by its number. Were two alike, copying past the end of both would not show;
     # and no guard byte is 0, 1 or 0xff, the commonest stray values.
-    return np.random.default_rng(0).integers(0, 251, GUARD_BYTES + ALIGNMENT, dtype=np.uint16)
+    noise = np.random.default_rng(0).integers(0, 251, GUARD_BYTES + ALIGNMENT, dtype=np.uint16)
+    return ((noise + zone) % 251 + 2).astype(np.uint8)

@@ -8,11 +8,15 @@ import resource
 import signal
 import sys
 import traceback
+from dataclasses import replace
 from multiprocessing.connection import Connection
 from typing import Any
 
 from lanewise.errors import Failure, Kind, Unavailable
+from lanewise.runtime.hatch import Hatch
 from lanewise.runtime.interface import Launch, Unit
+
+_LIBC = ctypes.CDLL(None)
 
 
 class Host:
@@ -49,10 +53,9 @@ class Host:
     def specialise(self, name: str, launch: Launch) -> None:
         self._hosted.specialise(self._modules[name], launch)
 
-    def launch(self, name: str, launch: Launch) -> bytearray:
-        self._hosted.launch(self._modules[name], launch)
-        ctypes.CDLL(None).fflush(None)
-        return launch.memory
+    def launch(self, name: str, outline: Launch, memory: bytearray) -> None:
+        self._hosted.launch(self._modules[name], replace(outline, memory=memory))
+        _LIBC.fflush(None)
 
 
 def die_with_parent(lifeline: int) -> None:
@@ -63,15 +66,20 @@ def die_with_parent(lifeline: int) -> None:
         fcntl.fcntl(lifeline, fcntl.F_SETFL, os.O_ASYNC)
 
 
-def serve(connection: Connection) -> None:
+def serve(connection: Connection, hatch: Hatch) -> None:
     host = Host()
     while True:
         try:
-            method, arguments = connection.recv()
+            method, arguments, size = connection.recv()
         except EOFError:
             return
         try:
-            connection.send((getattr(host, method)(*arguments), None))
+            if size is None:
+                result = getattr(host, method)(*arguments)
+            else:
+                result = getattr(host, method)(*arguments, memory := hatch.take(size))
+                hatch.put(memory)
+            connection.send((result, None))
         except (Failure, Unavailable) as error:
             connection.send((None, error))
         except Exception as error:
@@ -81,8 +89,10 @@ def serve(connection: Connection) -> None:
 
 
 if __name__ == "__main__":
-    requests, lifeline = map(int, sys.argv[1:])
+    requests, lifeline, hatch = map(int, sys.argv[1:])
     os.set_inheritable(requests, False)
+    os.set_inheritable(hatch, False)
     die_with_parent(lifeline)
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # or importing NumPy sets a thread spinning on every core
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # a crash here is a result, and a run may have hundreds
-    serve(Connection(requests))
+    serve(Connection(requests), Hatch(hatch))

@@ -1,13 +1,13 @@
 """One device for the length of a run: its driver's process, its compiler, and what is loaded on it."""
 
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack
 from dataclasses import replace
-from pathlib import Path
 
 from lanewise.architectures import satisfies
-from lanewise.build.batches import build_arch
-from lanewise.build.builder import Builder, Module
+from lanewise.build.builder import EMPTY, Builder, Module
 from lanewise.build.compilers import CompilerPool, as_compile_failure
+from lanewise.build.from_source import PoolBuilder, Prebuilder
 from lanewise.build.packs import Pack, PackBuilder
 from lanewise.build.toolchains import require_from
 from lanewise.capabilities import Capabilities
@@ -27,23 +27,22 @@ class Connection:
         self.backend = backend
         self.launch_seconds = setup.launch_seconds
         self._setup = setup
-        self._driver = _driver_service(backend, name.partition(":")[2], setup.toolchain)
+        self._selector = name.partition(":")[2]
+        self._driver = _driver_service(backend, self._selector, setup)
         self._loaded: dict[str, None] = {}  # module names, least recently used first
-        self._compilers: CompilerPool | None = None
-        with ThreadPoolExecutor(1) as beside:
+        with ThreadPoolExecutor(1) as beside, ExitStack() as undo:
             compiler = backend.compiler if setup.compiles else None
             compilers = beside.submit(CompilerPool, compiler, setup.toolchain) if compiler else None
-            try:
-                self.capabilities: Capabilities = self._driver.start()
-                if setup.pose_as:
-                    self.capabilities = _posing(self.capabilities, setup.pose_as, backend)
-                self._compilers = compilers.result() if compilers else None
-                self.builder = self._from_pack(setup.pack) if setup.pack else self._from_source()
-            except BaseException:
-                self._driver.stop()
-                if compilers and not compilers.exception():
-                    compilers.result().close()
-                raise
+            undo.callback(self._driver.stop)
+            undo.callback(_close_once_started, compilers)
+            self.capabilities: Capabilities = self._driver.start()
+            if setup.pose_as:
+                self.capabilities = _posing(self.capabilities, setup.pose_as, backend)
+            if setup.pack:
+                self.builder = self._from_pack(setup.pack)
+            else:
+                self.builder = self._from_pool(compilers.result()) if compilers else self._from_driver()
+            undo.pop_all()
 
     def _from_pack(self, pack: Pack) -> Builder:
         if pack.target != self.capabilities.target:
@@ -52,21 +51,23 @@ class Connection:
         self.capabilities = replace(self.capabilities, compiler=pack.compiler)
         return PackBuilder(self.capabilities, pack)
 
-    def _from_source(self) -> Builder:
-        setup, compilers = self._setup, self._compilers
-        if compilers:
-            self.capabilities = replace(self.capabilities, compiler=compilers.info)
-            compilers.require(self.capabilities.arch)
-            if setup.pose_as:
-                self._try_ptx(compilers)
+    def _from_pool(self, compilers: CompilerPool) -> Builder:
+        self.capabilities = replace(self.capabilities, compiler=compilers.info)
+        builder = PoolBuilder(self.capabilities, compilers, self._setup)
+        if self._setup.pose_as and (failure := self._failure_to_load(builder.build(EMPTY).module)):
+            # A driver refuses the PTX of a toolchain newer than itself, which is no fault of any kernel.
+            cause = f"the PTX of {compilers.info.name} {compilers.info.version} does not run: {failure.detail}"
+            raise Unavailable(State.BROKEN, cause, "name a --toolchain that is no newer than the driver")
+        return builder
+
+    def _from_driver(self) -> Builder:
+        setup, backend = self._setup, self.backend
         require_from(setup.toolchain, self.capabilities.compiler)
-        builder = Builder(
-            self.capabilities,
-            compilers.compile if compilers else self._compile_in_driver,
-            threads=setup.build_threads if compilers else 0,
-            options=setup.compiler_options,
-        )
-        if not self.backend.interpreter:  # whose few options are all in `heeded`
+        builder = Builder(self.capabilities, self._compile_in_driver, threads=0, options=setup.compiler_options)
+        if backend.prebuilds and (info := self._driver.ask("prebuilding")):
+            copies = CompilerPool(backend.driver, self._selector, setup.toolchain, info=info)
+            return Prebuilder(self.capabilities, copies, setup, builder)
+        if not backend.interpreter:  # whose few options are all in `heeded`
             builder.try_options()
         return builder
 
@@ -85,9 +86,10 @@ class Connection:
         """The launch's memory as the kernel left it."""
         self._load(module)
         self.specialise(module, launch)
+        outline, doing = replace(launch, memory=bytearray()), f"kernel {launch.entry}"
         try:
             memory: bytearray = self._driver.call(
-                "launch", module.name, launch, doing=f"kernel {launch.entry}", seconds=self.launch_seconds
+                "launch", module.name, outline, doing=doing, seconds=self.launch_seconds, memory=launch.memory
             )
         except Failure as failure:
             if failure.kind not in (Kind.LAUNCH, Kind.SUB_GROUP_SIZE):  # those two never started the kernel
@@ -101,11 +103,7 @@ class Connection:
         self._driver.stop()
 
     def close(self) -> None:
-        self.builder.cancel()
-        if self._compilers:
-            self._compilers.interrupt()
-            self.builder.wait()
-            self._compilers.close()
+        self.builder.close()
         self._driver.stop()
 
     def _load(self, module: Module) -> None:
@@ -123,15 +121,14 @@ class Connection:
         if not self._driver.running:
             self._loaded.clear()
 
-    def _try_ptx(self, compilers: CompilerPool) -> None:
-        """A driver refuses the PTX of a toolchain newer than itself, which is no fault of any kernel."""
-        unit = Unit("cuda", build_arch(self.capabilities, []), 'extern "C" __global__ void k() {}', ("k",), ())
-        name = f"empty for {unit.arch}"
+    def _failure_to_load(self, module: Module | Failure) -> Failure | None:
+        if isinstance(module, Failure):
+            return module
         try:
-            self._load(Module(name, compilers.compile(name, unit, wait=True)))
+            self._load(module)
         except Failure as failure:
-            cause = f"the PTX of {compilers.info.name} {compilers.info.version} does not run: {failure.detail}"
-            raise Unavailable(State.BROKEN, cause, "name a --toolchain that is no newer than the driver") from None
+            return failure
+        return None
 
     def _compile_in_driver(self, name: str, unit: Unit, *, wait: bool) -> Unit:
         try:
@@ -144,10 +141,18 @@ class Connection:
         return unit
 
 
-def _driver_service(backend: Backend, selector: str, toolchain: Path | None) -> Service:
+def _close_once_started(compilers: Future[CompilerPool] | None) -> None:
+    if compilers and not compilers.exception():
+        compilers.result().close()
+
+
+def _driver_service(backend: Backend, selector: str, setup: Setup) -> Service:
+    if setup.sanitize and backend.sanitized:
+        driver, interpreter = backend.sanitized(setup.sanitize)
+        return Service(driver, selector, setup.toolchain, interpreter=interpreter)
     if backend.interpreter:  # the toolchain is then the environment that the driver finds itself in
-        return Service(backend.driver, selector, None, interpreter=backend.interpreter(toolchain))
-    return Service(backend.driver, selector, toolchain)
+        return Service(backend.driver, selector, None, interpreter=backend.interpreter(setup.toolchain))
+    return Service(backend.driver, selector, setup.toolchain)
 
 
 def _posing(device: Capabilities, arch: str, backend: Backend) -> Capabilities:

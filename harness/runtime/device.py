@@ -14,6 +14,7 @@ from lanewise.capabilities import Needs
 from lanewise.checks.outputs import Geometry, Returned
 from lanewise.errors import Failure, Kind
 from lanewise.kernel import Kernel
+from lanewise.results.records import Execution
 from lanewise.runtime.arena import Arena
 from lanewise.runtime.call import Call
 from lanewise.runtime.connection import Connection
@@ -66,6 +67,13 @@ class Device:
         """The most shared memory that one group can have."""
         return self._capabilities.shared_bytes
 
+    @property
+    def _execution(self) -> Execution:
+        """How the case's kernels ran, given that any was built."""
+        if not self._launches:
+            return Execution.COMPILED
+        return Execution.EMULATED if self._capabilities.emulated or self._imitated else Execution.NATIVE
+
     def launch(
         self, kernel: Kernel, *arguments: Argument, groups: int | Sequence[int] = 1, threads: int | Sequence[int]
     ) -> tuple[Array, ...]:
@@ -96,9 +104,8 @@ class Device:
         self._imitated.update(built.source.imitated)
 
         arena, needs = Arena(arguments), kernel._needs
-        launch = Launch(
-            built.source.entry, grid, group, needs.shared_bytes, needs.sub_group_size, arena.arguments, arena.memory
-        )
+        sizes = grid, group, needs.shared_bytes, needs.sub_group_size
+        launch = Launch(built.source.entry, *sizes, arena.arguments, arena.memory, buffers=arena.spans)
         if self._connection.backend.interpreter:
             launch = replace(launch, types=_types(arguments), dimensions=_dimensions(groups, threads))
         elif built.source.dialect in ("sycl", "spirv"):  # the driver reads the declaration from the SPIR-V

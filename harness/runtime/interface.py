@@ -18,6 +18,7 @@ class Interpreter:
 
     environment: Path | None = None  # its folder, unless it is Lanewise's own
     variables: Mapping[str, str] = field(default_factory=dict)  # those that must be set before it starts
+    under: tuple[str, ...] = ()  # a command that starts it
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,9 @@ class Backend:
     # For kernels written in Python: the Interpreter that has their compiler, given the toolchain, which is then an
     # environment. The driver is a JitDriver. Raises Unavailable.
     interpreter: Callable[[Path | None], Interpreter] | None = None
+    prebuilds: bool = False  # whether the driver is a PrebuildingDriver
+    # Given a sanitizer's tool, the Driver that reads its reports and the Interpreter under it. Raises Unavailable.
+    sanitized: Callable[[str], tuple[str, Interpreter]] | None = None
 
 
 @dataclass(frozen=True)
@@ -53,9 +57,10 @@ class Unit:
     text: str
     entries: tuple[str, ...]
     options: tuple[str, ...]
+    binary: bytes | None = field(default=None, repr=False, compare=False)  # from a PrebuildingDriver
 
     def with_options(self, more: tuple[str, ...]) -> "Unit":
-        return replace(self, options=(*self.options, *more))
+        return replace(self, options=(*self.options, *more), binary=None)
 
 
 @dataclass(frozen=True)
@@ -98,6 +103,7 @@ class Launch:
     # Kernels written in Python are compiled for these.
     types: tuple[ArgumentType, ...] = ()
     dimensions: int = 3  # how many of them the test gave
+    buffers: tuple[tuple[int, int], ...] = ()  # where each starts and ends in `memory`
 
 
 class Compiler(Protocol):
@@ -147,3 +153,13 @@ class SpirvDriver(Driver, Protocol):
 
     def lower(self, unit: Unit) -> Unit:
         """The unit as SPIR-V, if one of them takes its dialect."""
+
+
+class PrebuildingDriver(Driver, Protocol):
+    """One that builds from source, and can load what a copy of it has built in another process."""
+
+    def prebuilding(self) -> CompilerInfo | None:
+        """Its compiler, with a hash of all that shapes a binary. None if this device cannot load any."""
+
+    def compile(self, unit: Unit) -> bytes:
+        """A lowered unit's `binary`."""

@@ -8,6 +8,7 @@ from lanewise.runtime.worker import Worker
 
 START_SECONDS = 120
 BUILD_SECONDS = 300
+_REINSTALL = "check the driver, and reinstall the back end's packages"
 
 
 class Service:
@@ -27,15 +28,22 @@ class Service:
         self._worker = Worker(self._interpreter)
         try:
             return ask(self._worker, "open", self._factory, *self._arguments)
-        except Unavailable:
+        except Unavailable as problem:
             self.stop()
+            if problem.fix == _REINSTALL and self._interpreter and (under := self._interpreter.under):
+                raise Unavailable(problem.state, problem.cause, f"check that {under[0]} works here") from None
             raise
 
-    def call(self, method: str, *arguments: object, doing: str, seconds: float) -> Any:
+    def call(self, method: str, *arguments: object, doing: str, seconds: float, memory: bytearray | None = None) -> Any:
         if not self.running:
             self.start()
         assert self._worker is not None
-        return self._worker.call(method, *arguments, doing=doing, seconds=seconds)
+        return self._worker.call(method, *arguments, doing=doing, seconds=seconds, memory=memory)
+
+    def ask(self, method: str) -> Any:
+        """More about what has just started. Raises Unavailable."""
+        assert self._worker is not None
+        return ask(self._worker, "invoke", method)
 
     def printed(self) -> str:
         return self._worker.printed() if self._worker else ""
@@ -56,5 +64,4 @@ def ask(worker: Worker, method: str, factory: str, *arguments: object) -> Any:
     try:
         return worker.call(method, factory, *arguments, doing=f"starting {factory}", seconds=START_SECONDS)
     except Failure as failure:
-        fix = "check the driver, and reinstall the back end's packages"
-        raise Unavailable(State.BROKEN, failure.detail, fix) from None
+        raise Unavailable(State.BROKEN, failure.detail, _REINSTALL) from None

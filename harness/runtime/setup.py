@@ -17,12 +17,16 @@ class Setup:
     compiler_options: tuple[str, ...] = ()
     pack: Pack | None = None
     compiles: bool = True  # or else binaries come from a pack or a replay folder
+    sanitize: str | None = None  # a tool of compute-sanitizer
 
     def require_heeded_by(self, backend: Backend) -> None:
         """Results must never pass for those of a pack or an option that was not used."""
         if self.pack and not backend.compiler:
             cause = f"{backend.name} devices compile in their runtime, so they cannot run {self.pack.path}"
             raise Unavailable(State.NO_DEVICE, cause, f"name a device that is {self.pack.target}")
+        if self.sanitize and not backend.sanitized:
+            cause = f"{backend.name} devices cannot run under {self.sanitize}"
+            raise Unavailable(State.NO_DEVICE, cause, "--sanitize takes only --device cuda")
         if ignored := [option for option in self.compiler_options if not option.startswith(backend.heeded)]:
             fix = f"its options begin with {', '.join(backend.heeded)}"
             raise Unavailable(State.BROKEN, f"the {backend.name} compiler would ignore {' '.join(ignored)}", fix)

@@ -14,6 +14,7 @@ from lanewise.runtime.interface import TensorMap
 
 _COMMENT = re.compile(r"//[^\n]*|/\*.*?\*/", re.DOTALL)
 _QUALIFIER = re.compile(r"(__)?(const|volatile|restrict|global|constant|private)(__)?", re.IGNORECASE)
+_PARAMETER_LIST = re.compile(r"\s*\(([^()]*)\)\s*\{")
 _SPELLINGS = {
     "i1": "signed char|char|int8_t",
     "u1": "unsigned char|uchar|uint8_t",
@@ -79,7 +80,7 @@ def _fits(parameter: Parameter, argument: Array | np.generic | Out | InOut) -> b
 def _parameters(entry: str, text: str) -> tuple[Parameter, ...] | None:
     """The parameters, or None if it takes a preprocessor to tell."""
     text = _COMMENT.sub(" ", text)
-    declarations = re.findall(rf"\b{entry}\s*\(([^()]*)\)\s*\{{", text)
+    declarations = _declarations(entry, text)
     if len(declarations) != 1 or re.search(r"[#<=\[]", declarations[0]):
         return None
     if declarations[0].strip() in ("", "void"):
@@ -94,3 +95,12 @@ def _parameters(entry: str, text: str) -> tuple[Parameter, ...] | None:
         local = not {"local", "__local"}.isdisjoint(words[:-1])
         parameters.append(Parameter(" ".join(declaration.split()), "*" in declaration, dtype, local))
     return tuple(parameters)
+
+
+def _declarations(entry: str, text: str) -> list[str]:
+    """Not by a pattern that holds the name: compiling one for each kernel takes longer than launching it."""
+    found, at = [], -1
+    while (at := text.find(entry, at + 1)) >= 0:
+        if not re.match(r"\w", text[at - 1 : at]) and (listed := _PARAMETER_LIST.match(text, at + len(entry))):
+            found.append(listed[1])
+    return found

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import re
+import select
 import signal
 import subprocess
 import sys
@@ -14,6 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from lanewise.errors import Failure, Kind, State, Unavailable
+from lanewise.runtime.hatch import Hatch
 from lanewise.runtime.interface import Interpreter
 
 _OUTPUT_KEPT = 4000
@@ -25,11 +27,14 @@ class Worker:
 
     def __init__(self, interpreter: Interpreter | None = None) -> None:
         interpreter = interpreter or Interpreter()
-        command = _command(interpreter.environment)
+        command = [*interpreter.under, *_command(interpreter.environment)]
         self._connection, theirs = Pipe()
         lifeline, self._lifeline = os.pipe()
         self._output = tempfile.TemporaryFile("a+b")  # noqa: SIM115 (closed in close)
-        descriptors = (theirs.fileno(), lifeline)
+        self._hatch = Hatch.make()
+        self._answered = select.poll()
+        self._answered.register(self._connection, select.POLLIN)
+        descriptors = (theirs.fileno(), lifeline, self._hatch.descriptor)
         self._process = subprocess.Popen(
             [*command, *map(str, descriptors)],
             # Inherited where it can be: pytest changes os.environ while a build thread would be copying it.
@@ -47,15 +52,22 @@ class Worker:
     def alive(self) -> bool:
         return self._process.poll() is None
 
-    def call(self, method: str, *arguments: object, doing: str, seconds: float) -> Any:
-        """Call a method of the hosted object. A crash or a missed deadline ends the worker, and raises."""
+    def call(self, method: str, *arguments: object, doing: str, seconds: float, memory: bytearray | None = None) -> Any:
+        """Call a method of the hosted object. A crash or a missed deadline ends the worker, and raises.
+
+        Given `memory`, the method gets a copy as its last argument, and the result is that copy as it was left.
+        """
         os.ftruncate(self._output.fileno(), 0)
         try:
-            self._connection.send((method, arguments))
+            if memory is not None:
+                self._hatch.put(memory)
+            self._connection.send((method, arguments, None if memory is None else len(memory)))
             if not self._answers_within(seconds):
                 self.kill()
                 raise Failure(Kind.TIMEOUT, f"{doing} took more than {seconds:g} s, and was stopped")
             result, error = self._connection.recv()
+            if memory is not None and error is None:
+                result = self._hatch.take(len(memory))
         except (EOFError, OSError):
             raise Failure(Kind.CRASH, f"{doing} {self._cause_of_death()}") from None
         except Failure:
@@ -69,7 +81,8 @@ class Worker:
 
     def printed(self) -> str:
         """The end of what the last call wrote to stdout and stderr."""
-        size = os.fstat(self._output.fileno()).st_size
+        if not (size := os.fstat(self._output.fileno()).st_size):
+            return ""
         text = os.pread(self._output.fileno(), _OUTPUT_KEPT, max(0, size - _OUTPUT_KEPT)).decode(errors="replace")
         # Intel's runtime asks this on any fault in its process, a kernel's own wild write included.
         return re.sub(r"PLEASE submit a bug report.*\n?", "", text)
@@ -85,11 +98,12 @@ class Worker:
         self.kill()
         self._connection.close()
         self._output.close()
+        self._hatch.close()
         os.close(self._lifeline)
 
     def _answers_within(self, seconds: float) -> bool:
         deadline = time.monotonic() + seconds
-        while not self._connection.poll(min(0.5, max(0, deadline - time.monotonic()))):
+        while not self._answered.poll(1000 * min(0.5, max(0, deadline - time.monotonic()))):
             if time.monotonic() >= deadline:
                 return False
             if os.fstat(self._output.fileno()).st_size > _OUTPUT_STORED:  # a kernel that prints in a loop

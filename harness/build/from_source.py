@@ -1,0 +1,57 @@
+"""Builders that keep a pool of compilers busy, and close it when they are closed."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from lanewise.build.builder import Builder, Built, Module
+from lanewise.build.compilers import CompilerPool
+from lanewise.build.toolchains import require_from
+from lanewise.capabilities import Capabilities
+from lanewise.kernel import Kernel
+from lanewise.runtime.interface import Unit
+from lanewise.runtime.setup import Setup
+
+
+class PoolBuilder(Builder):
+    def __init__(self, device: Capabilities, compilers: CompilerPool, setup: Setup) -> None:
+        """Raises Unavailable, with the pool closed, unless it is the compiler that `setup` and `device` call for."""
+        super().__init__(device, self._compile_in_pool, threads=setup.build_threads, options=setup.compiler_options)
+        self._compilers = compilers
+        try:
+            require_from(setup.toolchain, compilers.info)
+            compilers.require(device.arch)
+            self.try_options()
+        except BaseException:
+            self.close()
+            raise
+
+    def close(self) -> None:
+        self._cancel()
+        self._compilers.interrupt()
+        super().close()
+        self._compilers.close()
+
+    def _compile_in_pool(self, name: str, unit: Unit, *, wait: bool) -> bytes | Unit:
+        return self._compilers.compile(name, unit, wait=wait)
+
+
+class Prebuilder(PoolBuilder):
+    """For a driver that is its own compiler. Copies of it build the batches, and `in_driver` all else.
+
+    The driver that launches never adds to the cache, since a kernel may have damaged it.
+    """
+
+    def __init__(self, device: Capabilities, copies: CompilerPool, setup: Setup, in_driver: Builder) -> None:
+        self._in_driver = in_driver
+        super().__init__(device, copies, setup)
+
+    def build(self, kernel: Kernel, least_archs: Sequence[str | None] = ()) -> Built:
+        return super().build(kernel) if self.knows(kernel) else self._in_driver.build(kernel, least_archs)
+
+    def build_unit(self, unit: Unit) -> Module:
+        return self._in_driver.build_unit(unit)
+
+    def _compile_in_pool(self, name: str, unit: Unit, *, wait: bool) -> Unit:
+        if self._compilers.info.front_ends:
+            unit = self._compilers.lower(unit)
+        return replace(unit, binary=self._compilers.compile(name, unit, wait=wait))
