@@ -35,6 +35,12 @@ class Finished:
         return {line["id"].partition("::")[2]: line for line in self.lines if line["type"] == "case"}
 
     @property
+    def outcomes(self):
+        """Every result but for its time, in an order that does not depend on the run's."""
+        cases = (line | {"seconds": 0} for line in self.lines if line["type"] == "case")
+        return sorted(cases, key=lambda case: (case["id"], case["device"]))
+
+    @property
     def complete(self):
         return bool(self.lines) and self.lines[-1]["type"] == "end"
 
@@ -52,6 +58,13 @@ class Project:
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(textwrap.dedent(text))
         return name
+
+    def logged(self, name):
+        """The lines that have been added to a log since this was last asked."""
+        log = self.folder / name
+        lines = log.read_text().splitlines() if log.exists() else []
+        log.unlink(missing_ok=True)
+        return sorted(lines)
 
     def sample(self, name):
         shutil.copy(ROOT / "tests" / "samples" / f"{name}.py", self.folder / f"test_{name}.py")

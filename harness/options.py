@@ -35,6 +35,9 @@ RUN_OPTIONS: dict[str, dict[str, Any]] = {
         "metavar": "N",
         "help": "rerun up to N failures to see what changes them, and write their replay folders (default: 20)",
     },
+    "each-device": {"action": "store_true", "help": "run every case on every visible GPU, to find a bad card"},
+    "workers-per-gpu": {"type": int, "metavar": "N", "help": "the most workers of -n that share a GPU (default: 8)"},
+    "shard": {"metavar": "I/N", "help": "run only the Ith of N equal parts, for `lanewise merge` to join"},
     "sanitize": {
         "nargs": "?",
         "const": "memcheck",

@@ -1,10 +1,6 @@
 """One bad kernel is one failure, of the right kind, and the next case passes."""
 
-import os
 import shlex
-import signal
-import time
-from pathlib import Path
 
 import pytest
 
@@ -69,53 +65,3 @@ def test_the_printed_command_reruns_just_that_case(faulty, shared_project):
     assert f"seed: 0\nrerun: {failed['rerun']}" in faulty.output
     again = shared_project.run(*shlex.split(failed["rerun"])[2:])
     assert [(case["id"], case["detail"]) for case in again.cases.values()] == [(failed["id"], failed["detail"])]
-
-
-def status(pid):
-    """Its state and its parent. A process may end at any moment, even while this reads."""
-    try:
-        state, parent = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[:2]
-    except (OSError, ValueError):
-        return "Z", 0
-    return state, int(parent)
-
-
-def descendants(pid):
-    return [int(path.name) for path in Path("/proc").glob("[0-9]*") if status(path.name)[1] == pid]
-
-
-def running(pid):
-    return status(pid)[0] != "Z"
-
-
-def eventually(condition, seconds):
-    deadline = time.monotonic() + seconds
-    while not condition() and time.monotonic() < deadline:
-        time.sleep(0.05)
-    return condition()
-
-
-@pytest.mark.skipif(not Path("/proc/self").exists(), reason="reads /proc")
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
-def test_a_stopped_run_keeps_its_results_and_leaves_no_process(project, host, stop):
-    project.write(
-        "test_spin.py",
-        """
-        import numpy as np, pytest
-        from lanewise import Kernel
-        SPIN = Kernel("k", cuda='__global__ void k(long t) { for (auto end = clock64() + t; clock64() < end;); }')
-        @pytest.mark.parametrize("seconds", [0, 25])
-        def test_spin(device, seconds):
-            device.launch(SPIN, np.int64(seconds * 10**9), threads=1)
-        """,
-    )
-    process = project.start("lanewise", "run", "test_spin.py", "--device", "host:32", "--out", "out")
-    assert eventually(lambda: len(project.results("out")) == 2, 60)
-    time.sleep(0.3)
-    children = descendants(process.pid)
-    os.kill(process.pid, stop)
-    process.communicate()
-    assert children
-    assert eventually(lambda: not any(map(running, children)), 5)
-    assert [line["type"] for line in project.results("out")] == ["run", "case"]
-    assert process.returncode == (2 if stop == signal.SIGINT else -stop)

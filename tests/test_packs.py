@@ -1,5 +1,6 @@
 """Build here, and run there with no compiler."""
 
+import hashlib
 import json
 import shutil
 import zipfile
@@ -118,3 +119,18 @@ def test_a_pack_that_is_cut_short_or_scratched_is_refused(runner, tmp_path):
         (tmp_path / "pack.zip").write_bytes(damaged)
         with pytest.raises(UsageError, match="is damaged"):
             Pack(tmp_path)
+
+
+def test_no_path_in_a_pack_leads_outside_it(runner, tmp_path):
+    with zipfile.ZipFile(runner.folder / "pack" / "pack.zip") as old:
+        index = json.loads(old.read("index.json"))
+    index["kernels"] = {key: {"module": "../../outside"} for key in index["kernels"]}
+    text, pack = json.dumps(index).encode(), tmp_path / "a" / "pack.zip"
+    pack.parent.mkdir()
+    with zipfile.ZipFile(pack, "w") as new:
+        new.comment = hashlib.sha256(text).hexdigest().encode()
+        new.writestr("index.json", text)
+        new.writestr("modules/../../outside", "a module")
+    with pytest.raises(UsageError, match=r"a/pack\.zip is damaged"):
+        Pack(pack)
+    assert sorted(tmp_path.rglob("*")) == [pack.parent, pack]

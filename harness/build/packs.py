@@ -6,7 +6,7 @@ import lzma
 import zipfile
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, fields, replace
 from importlib.metadata import version
 from pathlib import Path
@@ -17,6 +17,7 @@ from lanewise.build.includes import without_folders
 from lanewise.capabilities import Capabilities, CompilerInfo
 from lanewise.errors import Failure, Kind, UsageError
 from lanewise.kernel import Source
+from lanewise.results.disk import writing
 from lanewise.results.records import NOT_PACKED
 from lanewise.runtime.interface import Unit
 
@@ -73,25 +74,29 @@ class PackWriter:
             "compiler": asdict(target.compiler),
             "compiler_options": list(compiler_options),
         }
-        self.path.unlink(missing_ok=True)  # an earlier build's must not outlive its results
         self._draft = folder / f"{NAME}.partial"
-        self._archive = zipfile.ZipFile(self._draft, "w", zipfile.ZIP_LZMA)
+        with writing(self.path):
+            self.path.unlink(missing_ok=True)  # an earlier build's must not outlive its results
+            self._archive = zipfile.ZipFile(self._draft, "w", zipfile.ZIP_LZMA)
 
     def add(self, parcel: Parcel) -> None:
         self.kernels |= parcel["kernels"]
         for digest, binary in parcel["modules"].items():
             if f"modules/{digest}" not in self._archive.NameToInfo:
-                self._archive.writestr(f"modules/{digest}", binary)
+                with writing(self.path):
+                    self._archive.writestr(f"modules/{digest}", binary)
 
     def finish(self) -> None:
         index = json.dumps(self._about | {"kernels": dict(sorted(self.kernels.items()))}).encode()
-        self._archive.writestr(_INDEX, index)
-        self._archive.comment = _sha256(index).encode()
-        self._archive.close()
-        self._draft.replace(self.path)
+        with writing(self.path):
+            self._archive.writestr(_INDEX, index)
+            self._archive.comment = _sha256(index).encode()
+            self._archive.close()
+            self._draft.replace(self.path)
 
     def discard(self) -> None:
-        self._archive.close()
+        with suppress(OSError):  # a full disk may be the very reason
+            self._archive.close()
         self._draft.unlink(missing_ok=True)
 
 

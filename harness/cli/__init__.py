@@ -10,7 +10,20 @@ from typing import NoReturn
 from lanewise.errors import ExitCode, Unavailable, UsageError
 
 # Each is a module here, with a docstring for its help, `add_arguments(parser)` and `execute(options)`.
-_COMMANDS = ("devices", "run", "build", "diff", "bisect", "report", "replay", "init", "atoms", "fuzz", "selftest")
+_COMMANDS = (
+    "devices",
+    "run",
+    "build",
+    "merge",
+    "diff",
+    "bisect",
+    "report",
+    "replay",
+    "init",
+    "atoms",
+    "fuzz",
+    "selftest",
+)
 
 
 class Parser(argparse.ArgumentParser):

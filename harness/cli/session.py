@@ -15,11 +15,12 @@ from lanewise.options import RUN_OPTIONS
 _DOCUMENTED = {
     "-k": ("EXPRESSION", "run only the cases whose names match, as in pytest"),
     "-n": ("WORKERS", "run in this many processes, with pytest-xdist"),
+    "--tx": ("SPEC", "run in workers on another machine, as in 4*ssh=HOST; may be repeated"),
 }
 # Others of pytest's that take a value, which would otherwise be read as a suite.
 _ALSO_VALUED = """
-    -m -p -o -c -r -W --maxfail --junitxml --junit-xml --deselect --ignore --durations --tb --dist --tx --rootdir
-    --color --capture --basetemp --log-level --import-mode
+    -m -p -o -c -r -W --maxfail --junitxml --junit-xml --deselect --ignore --durations --tb --dist --px --rootdir
+    --rsyncdir --max-worker-restart --color --capture --basetemp --log-level --import-mode
 """
 
 
@@ -59,6 +60,8 @@ def run_pytest(options: argparse.Namespace, *, build_for: str | None = None) -> 
     options.out = options.out or new_results_folder()
     arguments = plugin_arguments(options, suites=suites, paths=paths, build_for=build_for)
     arguments += ["-q", "-rN", "-o", "console_output_style=classic"]
+    if any(word.partition("=")[0] == "--tx" for word in options.pytest_arguments):
+        arguments.append("--dist=load")  # without which xdist ignores --tx
     return pytest.main([*arguments, *options.pytest_arguments, *flags, *paths])
 
 

@@ -25,8 +25,10 @@ _DEVICE_FACTS = (
 
 def obstacles(old: Run, new: Run) -> list[str]:
     """Why the two cannot be compared."""
-    found = [f"{name} is incomplete: {why}" for name, run in (("OLD", old), ("NEW", new)) if (why := unfinished(run))]
+    found = []
     for name, run in (("OLD", old), ("NEW", new)):
+        if why := unfinished(run):
+            found.append(f"{name} is incomplete: {why} ({run.path})")
         if unpacked := [case.id for case in run.cases if case.kind is Kind.ERROR and NOT_PACKED in (case.detail or "")]:
             found.append(f"the pack of {name} lacks the kernels of {len(unpacked)} cases, such as {unpacked[0]}")
     if old.header and new.header:
@@ -37,6 +39,8 @@ def obstacles(old: Run, new: Run) -> list[str]:
 
 
 def unfinished(run: Run) -> str | None:
+    if shard := run.header.get("selection", {}).get("shard"):
+        return f"it is only shard {shard}; join all the shards with `lanewise merge`"
     return run.unfinished or (None if run.exit_code in _FINISHED else f"it exited {run.exit_code}")
 
 

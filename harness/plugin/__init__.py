@@ -21,7 +21,8 @@ if TYPE_CHECKING:
 # Only our `device` asks for this fixture, which is how our tests are told from those with another `device`.
 OUR_DEVICE = "_lanewise_device"
 _RUNNER = "lanewise-runner"
-_ASKING = ("command", "device", "out", "toolchain", "prebuilt")  # options that only a run meant for Lanewise has
+# Options that only a run meant for Lanewise has.
+_ASKING = ("command", "device", "out", "toolchain", "prebuilt", "shard", "each_device")
 
 
 class _DeviceFixture:
@@ -52,8 +53,8 @@ class _Lookout:
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         first_case = hasattr(report, "lanewise_case") and not self._config.pluginmanager.has_plugin(_RUNNER)
-        if first_case and (recorder := runner_of(self._config).recorder):
-            recorder.join_late(report)
+        if first_case:
+            runner_of(self._config).join_late(report)
 
 
 class _Refusal:
@@ -80,7 +81,7 @@ def pytest_configure(config: pytest.Config) -> None:
         "requires(backend, min_arch, sub_group_size, shared_bytes, features, compiler): "
         "skip a test that uses Lanewise's device fixture on devices that lack this",
     )
-    asked_for = any(getattr(config.option, f"lw_{name}") for name in _ASKING)
+    asked_for = is_asked_for(config)
     # Other plugins use these names too. Ours take their place only in a run that asks for Lanewise.
     taken = set() if asked_for else _names_in_plugins(config)
     for name, fixtures in (("device", _DeviceFixture), ("rng", _RngFixture)):
@@ -102,6 +103,10 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> Generator[None]:
             runner_of(metafunc.config).parametrize(metafunc)
         except pytest.UsageError as error:
             metafunc.config.pluginmanager.register(_Refusal(error))
+
+
+def is_asked_for(config: pytest.Config) -> bool:
+    return any(getattr(config.option, f"lw_{name}") for name in _ASKING)
 
 
 def _names_in_plugins(config: pytest.Config) -> set[str]:

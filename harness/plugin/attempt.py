@@ -38,6 +38,7 @@ class Attempt:
         self._settings = settings
         self._connection = connection
         self._capabilities = None if isinstance(connection, Unavailable) else connection.capabilities
+        self._card = name if isinstance(connection, Unavailable) else connection.name  # as cuda:2, for cuda
         self._built_in = suites_root(item.path) is not None
         self.device: Device | None = None
         self._compared_before = compared.elements
@@ -139,13 +140,15 @@ class Attempt:
         if settings.build_for:
             words = ["lanewise", "build", target, "--target", settings.build_for]
         else:
-            words = ["lanewise", "run", target, "--device", self._case.device, "--seed", str(settings.seed)]
+            words = ["lanewise", "run", target, "--device", self._card, "--seed", str(settings.seed)]
         if arch := settings.setup.pose_as:
             words += ["--as", arch]
         if settings.toolchain:
             words += ["--toolchain", settings.toolchain]
         if settings.prebuilt:
             words += ["--prebuilt", settings.prebuilt]
+        if settings.setup.sanitize:
+            words += ["--sanitize", settings.setup.sanitize]
         if settings.repeat > 1:
             words += ["--repeat", str(settings.repeat)]
         words += [f"--compiler-option={option}" for option in settings.setup.compiler_options]

@@ -10,6 +10,12 @@ from lanewise.cases import Parameters
 from lanewise.kernel import Kernel
 
 
+def parameters_of(item: pytest.Item) -> Parameters | None:
+    """Those of a built-in case."""
+    case = item.callspec.params.get("case") if hasattr(item, "callspec") else None
+    return case if isinstance(case, Parameters) else None
+
+
 def kernels_of(item: pytest.Function) -> list[Kernel]:
     """Those in its parameters, and in the globals that it, its module's fixtures or their helpers name."""
     parameters = item.callspec.params.values() if hasattr(item, "callspec") else ()

@@ -1,12 +1,13 @@
 """Shows how far `lanewise run` has come, in place of pytest's letter for each of many thousand cases."""
 
 import time
+from collections.abc import Mapping
 
 import pytest
 
+from lanewise.capabilities import Capabilities
 from lanewise.results.records import Status
 from lanewise.results.summary import Summary
-from lanewise.runtime.discovery import Selection
 
 _ON_A_TERMINAL, _IN_A_LOG = 0.1, 10  # seconds between updates
 
@@ -19,12 +20,11 @@ class Progress:
         self._started = self._shown = time.monotonic()
         self._finished = 0
 
-    def announce(self, selection: Selection) -> None:
-        for connection in selection.connected:
-            device = connection.capabilities
+    def announce(self, devices: Mapping[str, Capabilities]) -> None:
+        for name, device in devices.items():
             compiler = f", {device.compiler.name} {device.compiler.version}" if device.compiler else ""
             if self._terminal:
-                self._terminal.write_line(f"{connection.name}: {device.model} ({device.target}){compiler}")
+                self._terminal.write_line(f"{name}: {device.model} ({device.target}){compiler}")
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_report_teststatus(self, report: pytest.TestReport) -> tuple[str, str, str] | None:

@@ -1,29 +1,35 @@
 """Writes the results, and gives the run its summary and exit code. There is one, however many workers."""
 
 import os
-from collections.abc import Callable, Generator
+from collections.abc import Generator
+from dataclasses import asdict, replace
+from typing import NoReturn
 
 import pytest
 
 from lanewise.build import packs
 from lanewise.errors import ExitCode
 from lanewise.plugin.progress import Progress
+from lanewise.plugin.roster import Roster
 from lanewise.plugin.settings import Settings, usage_errors
+from lanewise.replay.carry import write_folder
 from lanewise.replay.folder import REPLAYS, clear_replays
+from lanewise.results.disk import CannotWrite
 from lanewise.results.file import ResultsWriter
-from lanewise.results.records import Case, Status
+from lanewise.results.records import Case
 from lanewise.results.summary import Summary
+from lanewise.results.verdict import judge, other_failures
 from lanewise.results.waivers import idle_waivers
-from lanewise.runtime.discovery import Selection, static_target
+from lanewise.runtime.discovery import static_target
 
 _FAILURES_IN_FULL = 20
 
 
 class Recorder:
-    def __init__(self, config: pytest.Config, settings: Settings, selection: Callable[[], Selection]) -> None:
+    def __init__(self, config: pytest.Config, settings: Settings) -> None:
         self._config = config
         self._settings = settings
-        self._selection = selection
+        self._roster = Roster()
         self._summary = Summary()
         self._writer: ResultsWriter | None = None
         self._pack: packs.PackWriter | None = None
@@ -31,6 +37,7 @@ class Recorder:
         self._began = False
         self._finished = 0
         self._other_failures: set[str] = set()  # tests that failed, and have no result line to say so
+        self._halted: list[str] = []  # why
         self._verdict = ""
 
     @pytest.hookimpl(tryfirst=True)
@@ -43,25 +50,33 @@ class Recorder:
             self._progress = Progress(session, self._summary)
             self._config.pluginmanager.register(self._progress)
 
-    @pytest.hookimpl(tryfirst=True)
-    def pytest_runtestloop(self, session: pytest.Session) -> bool | None:
-        selection, settings = self._selection(), self._settings
-        if selection.problems and settings.own_exit_codes and not session.testsfailed:
-            return True  # run nothing
+    def begin(self, roster: Roster) -> bool:
+        """Whether the cases are to run."""
+        self._roster = roster
+        if roster.problems and self._settings.own_exit_codes:
+            return False
         if self._progress:
-            self._progress.announce(selection)
+            self._progress.announce(roster.devices)
         if self._writer:
             with usage_errors():
-                self._begin_results(self._writer, selection)
+                self._begin_results(self._writer)
         self._began = True
-        return None
+        return True
 
-    def _begin_results(self, writer: ResultsWriter, selection: Selection) -> None:
-        settings = self._settings
+    def warn(self, warning: str) -> None:
+        self._roster.warnings.append(warning)
+
+    def halt(self, why: str) -> NoReturn:
+        """End the run as incomplete."""
+        self._halted.append(why)
+        pytest.exit("the run cannot go on", ExitCode.INCOMPLETE)
+
+    def _begin_results(self, writer: ResultsWriter) -> None:
+        settings, devices = self._settings, self._roster.devices
         option, command, setup = self._config.option, settings.command, settings.setup
         targets = [*command.suites, *command.paths] if command else self._config.args
         writer.begin(
-            {connection.name: connection.capabilities for connection in selection.connected},
+            devices,
             command="build" if settings.build_for else "run",
             seed=settings.seed,
             options={
@@ -72,6 +87,7 @@ class Recorder:
                 "config": str(settings.config.path) if settings.config.path else None,
                 "toolchain": settings.toolchain,
                 "prebuilt": settings.prebuilt,
+                **({"sanitize": setup.sanitize} if setup.sanitize else {}),
                 "compiler_options": list((setup.pack or setup).compiler_options),
             },
             selection={
@@ -80,21 +96,31 @@ class Recorder:
                 "keyword": option.keyword,
                 "marker": option.markexpr,
                 "deselected": option.deselect or [],
+                **({"shard": str(settings.shard)} if settings.shard else {}),
             },
+            **self._shard_header(),
         )
         clear_replays(writer.path.parent)
         # A device whose own runtime is its compiler could load nothing from a pack.
         if settings.build_for and static_target(settings.build_for)[0].compiler:
-            (target,) = selection.connected
-            self._pack = packs.PackWriter(writer.path.parent, target.capabilities, setup.compiler_options)
+            (target,) = devices.values()
+            self._pack = packs.PackWriter(writer.path.parent, target, setup.compiler_options)
 
-    def join_late(self, first: pytest.TestReport) -> None:
-        self._began = True
-        self.pytest_runtest_logreport(first)
+    def _shard_header(self) -> dict[str, object]:
+        if not ((shard := self._settings.shard) and (whole := self._roster.partition)):
+            return {}
+        place = {"index": shard.number, "count": shard.of, "partition": whole.sha256, "cases": whole.cases}
+        return {"shard": place | {"require": asdict(self._settings.require)}}
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        self._finished += report.when == "teardown"
+        try:
+            self._record(report)
+        except CannotWrite as problem:
+            self.halt(str(problem))
+        self._finished += report.when == "teardown" or hasattr(report, "lanewise_case")
+
+    def _record(self, report: pytest.TestReport) -> None:
         if (parcel := vars(report).pop("lanewise_parcel", None)) and self._pack:
             self._pack.add(parcel)
         if report.failed:
@@ -102,9 +128,20 @@ class Recorder:
         if line := getattr(report, "lanewise_case", None):
             self._other_failures.discard(report.nodeid)
             case = Case.from_json(line)
+            if files := vars(report).pop("lanewise_replay", None):
+                case = self._with_replay(case, files)
             if self._writer:
                 self._writer.add(case)
             self._summary.add(case)
+
+    def _with_replay(self, case: Case, files: dict[str, bytes]) -> Case:
+        """Its folder has come from another machine."""
+        assert self._settings.out
+        try:
+            write_folder(self._settings.out, str(case.replay), files)
+        except (OSError, ValueError) as problem:
+            return replace(case, replay=None, detail=f"{case.detail}\nno replay folder: {problem}")
+        return case
 
     @pytest.hookimpl(trylast=True)
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
@@ -112,52 +149,52 @@ class Recorder:
         if self._settings.own_exit_codes:
             session.exitstatus = code
         complete = code in (ExitCode.ACCEPTED, ExitCode.FAILED, ExitCode.MISSING)
-        if self._pack and complete:
-            self._pack.finish()
-        elif self._pack:
+        if not self._began:
+            self._writer = None
+        elif complete:
+            try:
+                self._end_results(int(session.exitstatus))
+            except CannotWrite as problem:
+                complete, session.exitstatus = False, ExitCode.INCOMPLETE
+                self._halted.append(str(problem))
+                self._verdict = "INCOMPLETE: the results could not be finished"
+        if self._pack and not complete:
             self._pack.discard()
             self._pack = None
-        if self._writer and not self._began:
-            self._writer = None
-        elif self._writer:
-            if complete:
-                others = [f"{len(self._other_failures)} tests that use no device failed"] * bool(self._other_failures)
-                cases, exit_code = self._summary.statuses.total(), int(session.exitstatus)
-                self._writer.end(cases=cases, exit_code=exit_code, shortfalls=[*self._unmet(), *others])
+        if self._writer:
             self._writer.close()
+
+    def _end_results(self, exit_code: int) -> None:
+        if self._pack:
+            self._pack.finish()
+        if self._writer:
+            shortfalls = [*self._unmet(), *other_failures(len(self._other_failures))]
+            self._writer.end(cases=self._summary.statuses.total(), exit_code=exit_code, shortfalls=shortfalls)
 
     def _judge(self, session: pytest.Session) -> tuple[int, str]:
         status, summary = session.exitstatus, self._summary
         if status in (pytest.ExitCode.USAGE_ERROR, pytest.ExitCode.INTERNAL_ERROR):
             return status, ""
         if not self._began and status != pytest.ExitCode.INTERRUPTED:
-            return ExitCode.MISSING, "\n".join(
-                [*self._selection().problems, "NOT RUN: a required device or compiler is missing"]
-            )
+            problems = dict.fromkeys(self._roster.problems)
+            return ExitCode.MISSING, "\n".join([*problems, "NOT RUN: a required device or compiler is missing"])
         if status == pytest.ExitCode.INTERRUPTED or self._finished < session.testscollected:
             return ExitCode.INCOMPLETE, f"INCOMPLETE: {self._finished} of {session.testscollected} tests finished"
-        if status == pytest.ExitCode.NO_TESTS_COLLECTED:
+        settings, whole = self._settings, self._roster.partition
+        nothing = status == pytest.ExitCode.NO_TESTS_COLLECTED
+        if nothing and not (whole and whole.tests):
             return status, "NOT RUN: no case was selected"
-        if status != pytest.ExitCode.OK or summary.failures:
-            failed = f"FAILED: {max(summary.failures, session.testsfailed)} did not pass"
-            return ExitCode.FAILED, "\n".join([*self._unmet(), failed])
-        if summary.all_skipped:
-            fix = "select cases that this device can run, or name another device"
-            return ExitCode.MISSING, f"NOT RUN: every case skipped, most with: {summary.commonest_skip}\n  fix: {fix}"
-        if unmet := self._unmet():
-            return ExitCode.MISSING, "\n".join([*unmet, f"NOT ACCEPTED: {self._settings.config.path} requires more"])
-        if self._settings.command and not summary.statuses:
-            return ExitCode.MISSING, "NOT RUN: no selected test uses Lanewise's device fixture"
-        if summary.statuses and not summary.any_kernel:
-            return ExitCode.MISSING, "NOT RUN: no case launched a kernel"
-        return (
-            ExitCode.ACCEPTED,
-            f"ACCEPTED: {summary.statuses[Status.PASS]} passed, {summary.statuses[Status.KNOWN]} known",
-        )
+        failed = 0 if nothing or status == pytest.ExitCode.OK else max(session.testsfailed, 1)
+        if not (settings.command or summary.statuses or failed or self._unmet()):
+            return ExitCode.ACCEPTED, "ACCEPTED: no test uses a device"
+        code, verdict = judge(summary, failed=failed, unmet=self._unmet(), required_by=settings.config.path)
+        if settings.shard:
+            own = verdict.replace("ACCEPTED: ", "", code is ExitCode.ACCEPTED)
+            verdict = f"{own}\nSHARD {settings.shard}: only `lanewise merge` gives the verdict on the whole run"
+        return code, verdict
 
     def _unmet(self) -> list[str]:
-        devices = {connection.name: connection.capabilities for connection in self._selection().connected}
-        return self._settings.require.unmet(devices, self._summary.native_cases())
+        return self._settings.require.unmet(self._roster.devices, self._summary.native_cases())
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> Generator[None]:
@@ -166,27 +203,23 @@ class Recorder:
         del failed[len(failed) - len(held_back) :]
         yield
         failed += held_back
-        if not self._verdict or not (self._summary.statuses or self._settings.own_exit_codes):
+        if not self._verdict or not (self._summary.statuses or self._settings.own_exit_codes or self._halted):
             return
         terminalreporter.section("lanewise")
-        notes = [*self._notes(), *([self._verdict] if self._settings.own_exit_codes else [])]
+        notes = [*self._notes(), *self._halted, *([self._verdict] if self._settings.own_exit_codes else [])]
         for line in [*self._summary.lines(), *([""] if self._summary.statuses else []), *notes]:
             terminalreporter.write_line(line)
 
     def _notes(self) -> list[str]:
-        selection = self._selection()
-        notes = [f"warning: {warning}" for warning in selection.warnings]
+        devices = self._roster.devices.values()
+        notes = [f"warning: {warning}" for warning in dict.fromkeys(self._roster.warnings)]
         if not self._summary.all_skipped:
             notes += [f"warning: every case skipped on {device}" for device in self._summary.idle_devices()]
-        if self._began and not self._settings.build_for:
+        if self._began and not (self._settings.build_for or self._settings.shard):
             notes += [f"warning: {line}" for line in idle_waivers(self._settings.config.waivers, self._summary.known)]
         if self._settings.build_for and self._began:
             notes.append("No kernel was launched: these results say only that the kernels compile.")
-        elif (
-            self._began
-            and selection.connected
-            and not any(connection.capabilities.gpu for connection in selection.connected)
-        ):
+        elif self._began and devices and not any(device.gpu for device in devices):
             notes.append("No GPU was tested: these results are evidence about CPU devices only.")
         if self._pack:
             kernels, size = len(self._pack.kernels), self._pack.path.stat().st_size

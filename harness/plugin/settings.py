@@ -15,10 +15,13 @@ from lanewise.build.packs import Pack
 from lanewise.build.toolchains import find_toolchain
 from lanewise.config import Config, Require, load_config
 from lanewise.errors import ExitCode, Unavailable, UsageError
+from lanewise.plugin.seats import Placement, Seat
+from lanewise.plugin.shards import Shard
 from lanewise.runtime.discovery import device_names, releases, static_target
 from lanewise.runtime.setup import Setup
 
 _TRIAGED = 20
+_WORKERS_PER_GPU = 8  # each has a context there, and they take turns at it
 
 
 @dataclass(frozen=True)
@@ -46,10 +49,13 @@ class Settings:
     setup: Setup
     toolchain: str | None  # these two as they were typed
     prebuilt: str | None
+    placement: Placement
+    shard: Shard | None
 
     @property
     def own_exit_codes(self) -> bool:
-        return bool(self.command or self.devices or self.toolchain or self.prebuilt or self.require != Require())
+        named = self.devices or self.toolchain or self.prebuilt or self.shard or self.placement.each_device
+        return bool(self.command or named or self.require != Require())
 
     @property
     def require(self) -> Require:
@@ -68,16 +74,19 @@ class Settings:
         here = config.invocation_params.dir
         for arch in filter(None, [option.lw_as, command.build_for if command else None]):
             static_target(arch)
-        for name, least in (("repeat", 1), ("triage", 0)):
-            if (count := getattr(option, f"lw_{name}")) is not None and count < least:
+        for name, least in (("repeat", 1), ("triage", 0), ("workers-per-gpu", 1)):
+            if (count := getattr(option, f"lw_{name}".replace("-", "_"))) is not None and count < least:
                 raise UsageError(f"--{name} takes a number from {least} up, not {count}")
         # Somebody's plain pytest run does not have its tests rerun unasked.
         triage = _TRIAGED if (command and not command.build_for) or (not command and option.lw_out) else 0
         users = load_config(None if option.lw_config is None else here / option.lw_config)
         required = [] if option.lw_prebuilt or (command and command.build_for) else list(users.require.devices)
+        seat = Seat(*worker["lanewise"]["seat"]) if "lanewise" in worker else Seat(of=worker.get("workercount", 1))
+        placement = Placement(seat, option.lw_workers_per_gpu or _WORKERS_PER_GPU, option.lw_each_device)
+        busy = min(seat.of, placement.workers_per_gpu)
         return cls(
             command=command,
-            devices=worker.get("lanewise_devices") or device_names(option.lw_device or []) or required,
+            devices=device_names(option.lw_device or []) or required,
             tier=option.lw_tier or ("full" if names_a_case else "standard"),
             seed=option.lw_seed or 0,
             out=here / option.lw_out if option.lw_out else None,
@@ -88,7 +97,9 @@ class Settings:
             config=users,
             toolchain=option.lw_toolchain,
             prebuilt=option.lw_prebuilt,
-            setup=_setup(option, here, worker.get("workercount", 1)),  # last, since it may start a long download
+            placement=placement,
+            shard=None if option.lw_shard is None else Shard.parse(option.lw_shard),
+            setup=_setup(option, here, busy),  # last, since it may start a long download
         )
 
 
@@ -103,13 +114,14 @@ def _setup(option: argparse.Namespace, here: Path, workers: int) -> Setup:
                 raise UsageError(f"--{name} cannot apply to --prebuilt, whose kernels are already compiled")
         pack = Pack(here / option.lw_prebuilt)
         static_target(pack.target)  # its back end may not be installed here
-        return Setup(launch_seconds=seconds, pack=pack, compiles=False)
+        return Setup(launch_seconds=seconds, pack=pack, compiles=False, sanitize=option.lw_sanitize)
     return Setup(
         toolchain=None if option.lw_toolchain is None else find_toolchain(option.lw_toolchain, here, releases()),
         launch_seconds=seconds,
         build_threads=max(1, usable_cores() // workers),
         pose_as=option.lw_as and option.lw_as.lower(),
         compiler_options=tuple(option.lw_compiler_option or ()),
+        sanitize=option.lw_sanitize,
     )
 
 

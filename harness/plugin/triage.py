@@ -1,7 +1,9 @@
 """Runs a case again: to find races, and to learn what changes a failure."""
 
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import replace
+from pathlib import Path
 from typing import Protocol
 
 from lanewise.errors import Kind
@@ -48,9 +50,11 @@ class Allowance:
 
 
 class Triage:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, refusal: Callable[[Case], str | None], outbox: Path | None) -> None:
+        """`refusal` is an Allowance's. Replay folders go to any `outbox`, on their way to the results."""
         self._settings = settings
-        self._allowance = Allowance(settings.triage)
+        self._refusal = refusal
+        self._outbox = outbox
         self._timed_out: set[tuple[str, bool]] = set()
 
     def settle(self, first: Attempt, rerun: Rerun) -> Attempt:
@@ -62,7 +66,7 @@ class Triage:
             return attempt
         if not (device and device._last_call):
             return attempt
-        if refusal := self._allowance.refusal(case):
+        if refusal := self._refusal(case):
             attempt.amend(replace(case, triage=dict.fromkeys(STEPS, NOT_TRIED + refusal)))
             return attempt
         steps = self._steps(case, device, rerun)
@@ -72,7 +76,7 @@ class Triage:
         notes = ["triage: " + "; ".join(f"{step.replace('_', ' ')}: {outcome}" for step, outcome in steps.items())]
         if out := self._settings.out:
             try:
-                case = replace(case, replay=write_replay(out, case, device, attempt.error))
+                case = replace(case, replay=write_replay(self._outbox or out, case, device, attempt.error))
                 notes.append(f"replay: {out / str(case.replay)}")
             except Exception as why:  # the case has failed either way, and the rest of the run must not be lost
                 notes.append(f"no replay folder: {why if isinstance(why, NotRecorded) else repr(why)}")

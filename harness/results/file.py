@@ -4,6 +4,7 @@ import json
 import platform
 import tempfile
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import asdict
 from datetime import UTC, datetime
 from importlib.metadata import version
@@ -12,6 +13,7 @@ from typing import Any
 
 from lanewise.capabilities import Capabilities
 from lanewise.errors import UsageError
+from lanewise.results.disk import writing
 from lanewise.results.records import Case
 
 FORMAT = 1
@@ -26,26 +28,21 @@ class ResultsWriter:
         for path in (self.path, *(folder / name for name in beside)):
             if path.exists() and not overwrite:
                 raise UsageError(f"{path} holds an earlier run; name another folder, or allow overwriting")
-        try:
+        with writing(self.path):
             folder.mkdir(parents=True, exist_ok=True)
             tempfile.TemporaryFile(dir=folder).close()
-        except OSError as error:
-            raise UsageError(f"cannot write {self.path}: {error.strerror}") from None
 
     def begin(self, devices: Mapping[str, Capabilities], **settings: object) -> None:
-        try:  # line-buffered, so that a killed run keeps every finished case
+        with writing(self.path):  # line-buffered, so that a killed run keeps every finished case
             self._file = self.path.open(self._mode, buffering=1, encoding="utf-8")
-        except OSError as error:
-            raise UsageError(f"cannot write {self.path}: {error.strerror}") from None
-        self._write(
-            "run",
-            format=FORMAT,
-            started=_now(),
-            versions={"python": platform.python_version()}
-            | {package: version(package) for package in ("lanewise", "numpy", "pytest")},
-            devices=[describe_device(name, capabilities) for name, capabilities in devices.items()],
-            **settings,
-        )
+        packages = {package: version(package) for package in ("lanewise", "numpy", "pytest")}
+        header = {
+            "format": FORMAT,
+            "started": _now(),
+            "versions": {"python": platform.python_version()} | packages,
+            "devices": [describe_device(name, capabilities) for name, capabilities in devices.items()],
+        }
+        self._write("run", **header | settings)
 
     def add(self, case: Case) -> None:
         self._write("case", **case.to_json())
@@ -54,10 +51,12 @@ class ResultsWriter:
         self._write("end", finished=_now(), cases=cases, exit_code=exit_code, shortfalls=list(shortfalls))
 
     def close(self) -> None:
-        self._file.close()
+        with suppress(OSError):  # only a line whose failure has been reported can still be in the buffer
+            self._file.close()
 
     def _write(self, line_type: str, /, **fields: object) -> None:
-        self._file.write(json.dumps({"type": line_type, **fields}) + "\n")
+        with writing(self.path):
+            self._file.write(json.dumps({"type": line_type, **fields}) + "\n")
 
 
 def describe_device(name: str, capabilities: Capabilities) -> dict[str, Any]:

@@ -1,7 +1,7 @@
 """Which back ends there are, and which devices a run uses."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -127,12 +127,19 @@ class Selection:
             connection.close()
 
 
-def select(names: Sequence[str], setup: Setup) -> Selection:
+Place = Callable[[Sequence[str]], Mapping[str, str]]  # from names to the device that each is to mean
+
+
+def _as_named(names: Sequence[str]) -> dict[str, str]:
+    return {name: name for name in names}
+
+
+def select(names: Sequence[str], setup: Setup, place: Place = _as_named) -> Selection:
     """The named devices; or else a pack's, or the GPUs; or, only where no GPU hardware is visible, the CPU."""
     if names:
-        return Selection(_connect_all(names, setup))
+        return Selection(_connect_all(place(names), setup))
     if setup.pack:
-        return Selection(_connect_all([device_for(setup.pack.target)], setup))
+        return Selection(_connect_all(place([device_for(setup.pack.target)]), setup))
     gpus, warnings = [], []
     for backend in backend_names():
         try:
@@ -140,13 +147,13 @@ def select(names: Sequence[str], setup: Setup) -> Selection:
         except Unavailable as problem:
             warnings.append(f"back end {backend}: {problem}")
     if visible := [name for name in gpus if name]:
-        devices = _connect_all(visible, setup)
+        devices = _connect_all(place(visible), setup)
         return Selection({name: _with_way_round(device) for name, device in devices.items()}, warnings)
-    devices = _connect_all(["sycl:cpu"], setup)
+    devices = _connect_all(_as_named(["sycl:cpu"]), setup)
     if isinstance(sycl := devices["sycl:cpu"], Unavailable):
         if sycl.state is not State.NOT_INSTALLED or setup.toolchain:
             warnings.append(f"device sycl:cpu: {sycl}")
-        devices = _connect_all(HOST_DEVICES, setup)
+        devices = _connect_all(_as_named(HOST_DEVICES), setup)
     return Selection(devices, warnings)
 
 
@@ -164,12 +171,12 @@ def _with_way_round(gpu: Connection | Unavailable) -> Connection | Unavailable:
     return Unavailable(gpu.state, f"its GPU is visible, but {gpu.cause}", fix)
 
 
-def _connect_all(names: Sequence[str], setup: Setup) -> dict[str, Connection | Unavailable]:
+def _connect_all(names: Mapping[str, str], setup: Setup) -> dict[str, Connection | Unavailable]:
     def attempt(name: str) -> Connection | Unavailable:
         try:
             return connect(name, setup)
         except Unavailable as problem:
             return problem
 
-    with ThreadPoolExecutor(len(names)) as pool:
-        return dict(zip(names, pool.map(attempt, names), strict=True))
+    with ThreadPoolExecutor(len(names) or 1) as pool:
+        return dict(zip(names, pool.map(attempt, names.values()), strict=True))

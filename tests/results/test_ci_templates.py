@@ -9,7 +9,7 @@ TEMPLATES = Path(__file__).parents[2] / "ci" / "templates"
 
 
 @pytest.mark.parametrize("service", ["github", "gitlab"])
-@pytest.mark.parametrize("name", ["gpu-runner", "conformance", "drop-gate"])
+@pytest.mark.parametrize("name", ["gpu-runner", "conformance", "drop-gate", "sharded"])
 def test_a_template_uses_only_commands_and_options_that_exist(capsys, service, name):
     commands = re.findall(r"[ /]lanewise (\w+) (.*)", (TEMPLATES / service / f"{name}.yml").read_text())
     assert len(commands) >= 2

@@ -1,6 +1,7 @@
 """A back end that acts as the environment says, and logs what it is asked to compile and load."""
 
 import os
+import signal
 import time
 from pathlib import Path
 
@@ -11,7 +12,7 @@ from lanewise.runtime.interface import Backend
 BACKEND = Backend(
     "standin",
     "standin:Driver",
-    "standin:Compiler",
+    None if os.environ.get("STANDIN_COMPILES_IN_DRIVER") else "standin:Compiler",
     selectors=r"\d+",
     visible_gpu=lambda: "standin" if os.environ.get("STANDIN_VISIBLE") else None,
     targets=lambda: {"sm_90": Driver("", None).describe()},
@@ -23,6 +24,22 @@ BACKEND = Backend(
 def log(name, text):
     with Path(name).open("a") as file:
         file.write(text + "\n")
+
+
+def gpus():
+    """The architecture of each."""
+    return os.environ.get("STANDIN_ARCH", "sm_90").split()
+
+
+def told_to(order):
+    """Orders are files, so that a test can give one in the middle of a run."""
+    return Path(order).exists()
+
+
+def be_killed_once(order):
+    if told_to(order):
+        Path(order).unlink()
+        os.kill(os.getpid(), signal.SIGKILL)
 
 
 class Compiler:
@@ -40,6 +57,7 @@ class Compiler:
     def compile(self, unit):
         log("compiled.log", f"{unit.arch} {' '.join(unit.entries)}")
         log("texts.log", unit.text)
+        be_killed_once("kill_the_compiler")
         if (bad := os.environ.get("STANDIN_CRASH_ON")) and bad in unit.text:
             os.abort()
         if (bad := os.environ.get("STANDIN_REJECT")) and bad in unit.text:
@@ -56,21 +74,32 @@ class Driver:
             os.abort()
         if os.environ.get("STANDIN_BROKEN"):
             raise Unavailable(State.BROKEN, "the driver is too old", "update the driver")
+        self.card = int(selector or 0)
+        if told_to(f"refuse_to_open_{self.card}"):
+            raise Unavailable(State.BROKEN, f"GPU {self.card} has fallen off the bus", "reseat it")
+        if os.environ.get("STANDIN_LOG_OPENINGS"):
+            log("opened.log", f"{self.card} {os.environ['CUDA_VISIBLE_DEVICES']}")
 
     @classmethod
     def find(cls):
-        return ["0"]
+        return [str(card) for card in range(len(gpus()))]
 
     def describe(self):
         features, types = frozenset({"shuffle", "ballot", "vote", "match", "lane_mask"}), frozenset({"f16", "f64"})
-        arch = os.environ.get("STANDIN_ARCH", "sm_90")
+        arch = gpus()[self.card]
         return Capabilities("standin", arch, "Stand-in", ("cuda",), (32,), 49152, 1024, types, features, gpu=True)
 
     def load(self, module):
-        log("texts.log", module.decode())
+        if isinstance(module, bytes):
+            log("texts.log", module.decode())
+        else:
+            Compiler(None).compile(module)
 
     def launch(self, loaded, launch):
         """Writes nothing."""
+        be_killed_once("kill_the_driver")
+        if told_to(f"crash_{self.card}"):
+            os.abort()
         if os.environ.get("STANDIN_HANG"):
             log("launches.log", launch.entry)
             time.sleep(30)

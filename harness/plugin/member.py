@@ -1,0 +1,118 @@
+"""A worker's side of a run on xdist workers."""
+
+import json
+import os
+import queue
+import shutil
+import signal
+import threading
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from lanewise.errors import ExitCode, Failure, Kind
+from lanewise.plugin.bundles import BatchOf, bundle, row_length
+from lanewise.plugin.roster import Roster
+from lanewise.plugin.scheduler import STRIKES
+from lanewise.plugin.settings import Settings
+from lanewise.replay.carry import read_folder
+from lanewise.results.records import Case, Status
+
+_GRACE_SECONDS = 3  # for tearing fixtures down, once the controller has gone
+
+
+class Member:
+    def __init__(self, config: pytest.Config, settings: Settings, is_spare: Callable[[], bool]) -> None:
+        worker: dict[str, Any] = vars(config)["workerinput"]
+        briefing = worker["lanewise"]
+        # Where replay folders wait for their report, if the results are on another machine.
+        self.outbox = Path(briefing["outbox"]) if briefing["outbox"] else None
+        if self.outbox:
+            del os.environ["PYTEST_ADDOPTS"]  # which brought the arguments here, and must not reach a test's children
+        self._settings = settings
+        self._is_spare = is_spare
+        self._dist, self._workers = briefing["dist"], worker["workercount"]
+        self.terse: bool = briefing["terse"]
+        self._places: dict[pytest.Item, int] = {}
+        self._items: Sequence[pytest.Item] = ()
+        self._batch_of: BatchOf = lambda item: None
+        self._condemned: set[pytest.Item] = set()
+        self._refusals: queue.SimpleQueue[str | None] = queue.SimpleQueue()
+        self._ending = False
+        signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job starts with it ignored
+        self._channel = briefing["channel"]
+        self._channel.setcallback(self._hear, endmarker=("gone",))
+
+    def report_for_duty(self, items: Sequence[pytest.Item], roster: Roster, batch_of: BatchOf) -> None:
+        self._items, self._batch_of = items, batch_of
+        self._places = {item: index for index, item in enumerate(items)}
+        manifest = {
+            "lanewise": version("lanewise"),
+            "roster": roster.to_json(),
+            "bundles": bundle(items, batch_of, row=row_length(len(items), self._workers), dist=self._dist),
+            "depth": self._settings.setup.build_threads + 1,
+        }
+        self._channel.send(("manifest", json.dumps(manifest)))
+
+    def refusal(self, case: Case) -> str | None:
+        """As `Allowance.refusal`, but the controller counts, so that the limits are the whole run's."""
+        self._channel.send(("triage", json.dumps(replace(case, detail=None).to_json())))
+        return self._refusals.get()
+
+    def takes(self, item: pytest.Item, reports: Sequence[pytest.TestReport]) -> bool:
+        """Whether the case's result has been sent in place of its reports, which then need no logging."""
+        line = getattr(reports[-1], "lanewise_case", None) if self.terse else None
+        if not line or line["status"] not in (Status.PASS, Status.SKIP):
+            return False
+        self._channel.send((self._places[item], json.dumps(line)))
+        return True
+
+    def halt(self, why: str) -> None:
+        self._channel.send(("halt", why))
+
+    def _hear(self, message: tuple[Any, ...]) -> None:
+        """In the thread that listens to the controller, so before the tests that the message is about."""
+        match message:
+            case "expect", tests, condemned:
+                self._condemned.update(self._items[test] for test in condemned)
+                # Only its own: rendering the text of every batch in every worker would cost more than workers gain.
+                for batch in dict.fromkeys(filter(None, (self._batch_of(self._items[test]) for test in tests))):
+                    batch.start()
+            case "refusal", why:
+                self._refusals.put(why)
+            case ("gone",):
+                self._leave()
+
+    def _leave(self) -> None:
+        if not self._ending:
+            signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGINT)
+            last_resort = threading.Timer(_GRACE_SECONDS, os._exit, [ExitCode.INCOMPLETE])
+            last_resort.daemon = True
+            last_resort.start()
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_collection(self) -> bool | None:
+        return self._is_spare() or None
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtestloop(self) -> bool | None:
+        return self._is_spare() or None
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_setup(self, item: pytest.Item) -> None:
+        if item in self._condemned:
+            raise Failure(Kind.ERROR, f"the test ended its xdist worker {STRIKES} times, and was not run again")
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        if self.outbox and (replay := getattr(report, "lanewise_case", {}).get("replay")):
+            vars(report)["lanewise_replay"] = read_folder(self.outbox, replay)
+            shutil.rmtree(self.outbox / replay)
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_sessionfinish(self) -> None:
+        self._ending = True

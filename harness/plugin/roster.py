@@ -1,0 +1,33 @@
+"""What a process found before its first case: all that the recorder, which may be elsewhere, needs to begin."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from lanewise.capabilities import Capabilities
+from lanewise.errors import Unavailable
+from lanewise.plugin.shards import Partition
+from lanewise.results.devices import read_device
+from lanewise.results.file import describe_device
+from lanewise.runtime.discovery import Selection
+
+
+@dataclass
+class Roster:
+    devices: dict[str, Capabilities] = field(default_factory=dict)  # those that work, by their name in the results
+    problems: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    partition: Partition | None = None
+
+    @classmethod
+    def of(cls, selection: Selection, partition: Partition | None) -> "Roster":
+        working = {name: each for name, each in selection.devices.items() if not isinstance(each, Unavailable)}
+        devices = {name: connection.capabilities for name, connection in working.items()}
+        return cls(devices, selection.problems, list(selection.warnings), partition)
+
+    def to_json(self) -> dict[str, Any]:
+        return vars(self) | {"devices": [describe_device(name, device) for name, device in self.devices.items()]}
+
+    @classmethod
+    def from_json(cls, plain: dict[str, Any]) -> "Roster":
+        devices = {device["name"]: read_device(device) for device in plain["devices"]}
+        return cls(devices, plain["problems"], plain["warnings"], plain["partition"] and Partition(*plain["partition"]))

@@ -1,0 +1,19 @@
+"""A disk that is full or read-only."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from lanewise.errors import UsageError
+
+
+class CannotWrite(UsageError):
+    """It names the file and the cause."""
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise CannotWrite(f"cannot write {path}: {error.strerror}") from None

@@ -1,0 +1,184 @@
+"""Joins the shards of a run into the run that they would have been. docs/scaling.md has the rules."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from lanewise.capabilities import Capabilities
+from lanewise.config import Require
+from lanewise.errors import ExitCode, UsageError
+from lanewise.replay.carry import read_folder, write_folder
+from lanewise.replay.folder import REPLAYS, clear_replays
+from lanewise.results.devices import read_device, unlike, variations
+from lanewise.results.file import ResultsWriter
+from lanewise.results.reader import Run
+from lanewise.results.records import Case
+from lanewise.results.summary import Summary
+from lanewise.results.verdict import judge, other_failures
+
+_FINISHED = (ExitCode.ACCEPTED, ExitCode.FAILED, ExitCode.MISSING)
+_MACHINES_OWN = ("config", "toolchain", "prebuilt")  # paths; what they led to is compared instead
+
+
+class NotOneRun(Exception):
+    """Its arguments say why, one reason each."""
+
+
+@dataclass(frozen=True)
+class Part:
+    """A run that says that it is a shard."""
+
+    run: Run
+    index: int
+    count: int
+    partition: str  # a hash of which test went to which shard
+    cases: int  # in all the shards
+    require: Require
+    devices: dict[str, Capabilities]
+
+    @classmethod
+    def of(cls, run: Run) -> "Part":
+        try:
+            shard = run.header["shard"]
+            devices, features, least = (shard["require"][key] for key in ("devices", "features", "min_native_cases"))
+            return cls(
+                run,
+                int(shard["index"]),
+                int(shard["count"]),
+                str(shard["partition"]),
+                int(shard["cases"]),
+                Require(tuple(map(str, devices)), tuple(map(str, features)), int(least)),
+                {device["name"]: read_device(device) for device in run.devices},
+            )
+        except (LookupError, TypeError, ValueError) as error:
+            raise UsageError(f"{run.path} is damaged at line 1: it does not describe its shard ({error!r})") from None
+
+    @property
+    def terms(self) -> dict[str, object]:
+        """All that the shards of one run agree on, besides their devices."""
+        header = self.run.header
+        options = {key: value for key, value in header.get("options", {}).items() if key not in _MACHINES_OWN}
+        return {
+            "number of shards": self.count,
+            "release of Lanewise": header.get("versions", {}).get("lanewise"),
+            "seed": header.get("seed"),
+            "[require]": vars(self.require),
+            **{f"selection ({key})": _unordered(value) for key, value in self.selection.items()},
+            **{f"option {key}": value for key, value in options.items()},
+        }
+
+    @property
+    def selection(self) -> dict[str, Any]:
+        return {key: value for key, value in self.run.header.get("selection", {}).items() if key != "shard"}
+
+    @property
+    def other_failures(self) -> int:
+        return sum(int(words[0]) for line in self.run.shortfalls if _counts_other_failures(words := line.split(" ")))
+
+
+@dataclass(frozen=True)
+class Merged:
+    summary: Summary
+    notes: list[str]
+    code: ExitCode
+
+
+def merge(runs: Sequence[Run], out: Path, *, overwrite: bool) -> Merged:
+    """Raises NotOneRun, and then writes nothing."""
+    if any(out.resolve() == run.path.resolve().parent for run in runs):
+        raise UsageError(f"{out} holds one of the shards; name another folder")
+    parts = _parts(runs)
+    first, summary = parts[0], Summary()
+    header, warnings = first.run.header, [line for part in parts for line in variations(first.devices, part.devices)]
+    writer = ResultsWriter(out, overwrite=overwrite, beside=[REPLAYS])
+    kept = {key: header[key] for key in ("command", "seed", "options", "versions") if key in header}
+    started = min(str(part.run.header.get("started")) for part in parts)
+    writer.begin(first.devices, **kept, started=started, selection=first.selection, merged_from=first.count)
+    try:
+        clear_replays(out)
+        for part in parts:
+            for case in part.run.cases:
+                summary.add(case := _carried(case, part.run.path.parent, out, warnings))
+                writer.add(case)
+        unmet = first.require.unmet(first.devices, summary.native_cases())
+        others = sum(part.other_failures for part in parts)
+        required_by = header.get("options", {}).get("config")
+        code, verdict = judge(summary, failed=summary.failures + others, unmet=unmet, required_by=required_by)
+        writer.end(cases=summary.statuses.total(), exit_code=code, shortfalls=[*unmet, *other_failures(others)])
+    finally:
+        writer.close()
+    notes = [f"warning: {warning}" for warning in dict.fromkeys(warnings)]
+    if not any(device.gpu for device in first.devices.values()):
+        notes.append("No GPU was tested: these results are evidence about CPU devices only.")
+    return Merged(summary, [*notes, f"results: {writer.path}", verdict], code)
+
+
+def _parts(runs: Sequence[Run]) -> list[Part]:
+    if reasons := [reason for run in runs if (reason := _unfit(run))]:
+        raise NotOneRun(*reasons)
+    parts = sorted(map(Part.of, runs), key=lambda part: part.index)
+    # Each check makes sense only once those before it hold.
+    for check in (_mismatches, _gaps_and_twins, _overlaps):
+        if reasons := list(check(parts)):
+            raise NotOneRun(*reasons)
+    return parts
+
+
+def _unfit(run: Run) -> str | None:
+    if why := run.unfinished or (None if run.exit_code in _FINISHED else f"it exited {run.exit_code}"):
+        return f"{run.path} is incomplete: {why}"
+    return None if "shard" in run.header else f"{run.path} is a whole run, not a shard"
+
+
+def _mismatches(parts: Sequence[Part]) -> Iterator[str]:
+    first, wanted = parts[0], parts[0].terms
+    for part in parts[1:]:
+        found = part.terms
+        differing = [key for key in wanted | found if found.get(key) != wanted.get(key)]
+        reasons = [f"its {key} is {found.get(key)!r}, not {wanted.get(key)!r}" for key in differing]
+        reasons += unlike(first.devices, part.devices)
+        if reasons or part.partition != first.partition:
+            why = reasons[0] if reasons else "it was cut from other tests"
+            yield f"{part.run.path} does not match {first.run.path}: {why}"
+
+
+def _gaps_and_twins(parts: Sequence[Part]) -> Iterator[str]:
+    count, given = parts[0].count, defaultdict(list)
+    for part in parts:
+        given[part.index].append(str(part.run.path))
+    yield from (f"shard {index}/{count} is missing" for index in range(1, count + 1) if index not in given)
+    for index, paths in given.items():
+        if len(paths) > 1:
+            yield f"shards overlap: {' and '.join(paths)} are each shard {index}/{count}"
+
+
+def _overlaps(parts: Sequence[Part]) -> Iterator[str]:
+    holders: dict[tuple[str, str], Part] = {}
+    for part in parts:
+        for case in part.run.cases:
+            if (holder := holders.setdefault((case.id, case.device), part)) is not part:
+                yield f"shards overlap: {holder.run.path} and {part.run.path} both hold {case.id}"
+                return
+    if (held := sum(len(part.run.cases) for part in parts)) != parts[0].cases:
+        yield f"cases are missing: the run has {parts[0].cases}, but its shards hold {held}"
+
+
+def _carried(case: Case, source: Path, out: Path, warnings: list[str]) -> Case:
+    """The case, once its replay folder is in `out`; or else without one."""
+    if case.replay:
+        try:
+            write_folder(out, case.replay, read_folder(source, case.replay))
+        except (OSError, ValueError) as problem:
+            warnings.append(f"the replay folder of {case.id} is left out: {problem}")
+            return replace(case, replay=None)
+    return case
+
+
+def _unordered(value: object) -> object:
+    return sorted(map(str, value)) if isinstance(value, list) else value
+
+
+def _counts_other_failures(words: list[str]) -> bool:
+    return words[0].isdecimal() and [" ".join(words)] == other_failures(int(words[0]))

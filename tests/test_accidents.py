@@ -1,0 +1,149 @@
+"""What befalls a run from outside: killed processes, dead devices, signals and full disks."""
+
+import os
+import signal
+import time
+from pathlib import Path
+
+import pytest
+
+
+@pytest.fixture
+def run_with(project):
+    project.install_stand_in()
+
+    def run(*arguments, **orders):
+        for name, words in orders.items():
+            project.write(name, words)
+        return project.run(project.sample("launching"), "--device", "standin", *arguments)
+
+    return run
+
+
+def statuses(run):
+    return [case["status"] for case in run.outcomes]
+
+
+def test_a_killed_compiler_or_driver_costs_no_case(run_with, project):
+    run = run_with("--triage", "0", at_10="kill_the_compiler", at_25="kill_the_driver")
+    assert (run.code, statuses(run)) == (0, ["pass"] * 40), run.output
+    assert not list(project.folder.glob("kill_*"))  # so both were carried out
+
+
+def test_a_killed_worker_costs_no_case(run_with):
+    run = run_with("-n", "2", at_5="die", at_39="die")
+    assert (run.code, statuses(run)) == (0, ["pass"] * 40), run.output
+    assert run.output.count("node down") == 2
+
+
+def test_a_test_that_always_kills_its_worker_is_one_failure(run_with):
+    run = run_with("-n", "1", "--max-worker-restart", "2", at_7="always die")
+    assert (run.code, run.complete, len(run.outcomes), statuses(run).count("pass")) == (1, True, 40, 39), run.output
+    assert run.cases["test_launch[7]"]["kind"] == "error"
+    assert "ended its xdist worker 2 times" in run.cases["test_launch[7]"]["detail"]
+
+
+def test_a_worker_that_never_starts_ends_the_run(run_with, project):
+    project.write("conftest.py", "import os\nif 'PYTEST_XDIST_WORKER' in os.environ: os._exit(1)")
+    run = run_with("-n", "1")
+    assert (run.code, run.lines, "worker 0 does not start" in run.output) == (2, [], True), run.output
+
+
+@pytest.mark.parametrize(
+    ("workers", "orders", "words"),
+    [
+        ("0", "crash_0 refuse_to_open_0", "does not start again: broken: GPU 0 has fallen off the bus"),
+        ("0", "crash_0", "no longer runs even an empty kernel"),
+        ("2", "crash_0 refuse_to_open_0", "does not start again"),
+    ],
+)
+def test_a_device_that_stays_dead_ends_the_run(run_with, workers, orders, words):
+    run = run_with("-n", workers, "--triage", "0", at_3=orders)
+    assert (run.code, run.complete, words in run.output) == (2, False, True), run.output
+    assert "pass" in statuses(run)
+    assert statuses(run).count("fail") < 5
+
+
+def status(pid):
+    """Its state and its parent. A process may end at any moment, even while this reads."""
+    try:
+        state, parent = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[:2]
+    except (OSError, ValueError):
+        return "Z", 0
+    return state, int(parent)
+
+
+def descendants(pid):
+    children = [int(path.name) for path in Path("/proc").glob("[0-9]*") if status(path.name)[1] == pid]
+    return children + [each for child in children for each in descendants(child)]
+
+
+def running(pid):
+    return status(pid)[0] != "Z"
+
+
+def eventually(condition, seconds):
+    deadline = time.monotonic() + seconds
+    while not condition() and time.monotonic() < deadline:
+        time.sleep(0.05)
+    return condition()
+
+
+@pytest.mark.skipif(not Path("/proc/self").exists(), reason="reads /proc")
+@pytest.mark.parametrize("workers", ["0", "2"])
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL], ids=lambda stop: stop.name)
+def test_a_stopped_run_keeps_its_results_and_leaves_no_process(project, stop, workers):
+    project.install_stand_in(STANDIN_HANG="1")
+    project.write(
+        "test_hang.py",
+        """
+        from lanewise import Kernel
+        def test_first(device): pass
+        def test_hangs(device): device.launch(Kernel("k", cuda=""), threads=1)
+        """,
+    )
+    process = project.start("lanewise", "run", "test_hang.py", "--device", "standin", "--out", "out", "-n", workers)
+    assert eventually(lambda: len(project.results("out")) == 2 and (project.folder / "launches.log").exists(), 60)
+    children = descendants(process.pid)
+    os.kill(process.pid, stop)
+    assert len(children) >= 2
+    assert eventually(lambda: not any(map(running, [process.pid, *children])), 10)
+    output, _ = process.communicate()
+    assert [line["type"] for line in project.results("out")] == ["run", "case"]
+    assert (process.returncode, "INCOMPLETE" in output) == ((-stop, False) if stop == signal.SIGKILL else (2, True))
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a full disk")
+@pytest.mark.parametrize(
+    ("file", "command", "code"),
+    [
+        ("results.jsonl", ["run", "--device", "standin"], 4),
+        ("pack.zip.partial", ["build", "--target", "standin/sm_90"], 2),
+    ],
+)
+def test_a_full_disk_is_named(project, file, command, code):
+    project.install_stand_in()
+    (project.folder / "out").mkdir()
+    (project.folder / "out" / file).symlink_to("/dev/full")
+    run = project.lanewise(*command, "warp/test_vote.py", "--tier", "smoke", "--out", "out", "--overwrite")
+    assert (run.code, "Traceback" in run.output, "INTERNALERROR" in run.output) == (code, False, False), run.output
+    assert f"{file.removesuffix('.partial')}: No space left on device" in run.output
+
+
+def test_a_disk_that_fills_up_ends_the_run_as_incomplete(project):
+    project.install_stand_in()
+    project.write(
+        "conftest.py",
+        """
+        import resource
+        def pytest_runtest_teardown(): resource.setrlimit(resource.RLIMIT_FSIZE, (4000, -1))
+        """,
+    )
+    run = project.lanewise("run", project.sample("launching"), "--device", "standin", "--out", "out")
+    assert (run.code, "results.jsonl: File too large\nINCOMPLETE" in run.output) == (2, True), run.output
+    assert "INCOMPLETE" in project.lanewise("report", "out").output
+
+
+def test_a_folder_that_cannot_be_written_is_named(project):
+    run = project.lanewise("run", "warp/test_vote.py", "--out", f"{project.write('a_file', '')}/out")
+    assert (run.code, "cannot write" in run.output, "a_file/out/results.jsonl" in run.output) == (4, True, True)
