@@ -133,10 +133,18 @@ def test_the_results_name_the_runtime_and_the_gpu_s_modes(on_gfx942):
     assert on_gfx942.lines[0]["devices"][0]["driver"].startswith("HIP 7.1.51803, sramecc+, xnack-, CuPy ")
 
 
-def test_a_replay_folder_launches_with_cupy_alone(on_gfx942, shared_project):
-    script = shared_project.folder / "out1" / on_gfx942.cases["test_wrong"]["replay"] / "replay.py"
+@pytest.mark.parametrize(
+    ("test", "code", "words"),
+    [
+        ("test_wrong", 1, "128 of 384"),
+        ("test_faults", 1, "fails: the kernel faulted: hipErrorIllegalAddress"),
+        ("test_no_room", 2, "undecided: it cannot run here"),
+    ],
+)
+def test_a_replay_folder_launches_with_cupy_alone(on_gfx942, shared_project, test, code, words):
+    script = shared_project.folder / "out1" / on_gfx942.cases[test]["replay"] / "replay.py"
     done = subprocess.run([sys.executable, script], env=shared_project.environment, capture_output=True, text=True)
-    assert (done.returncode, "128 of 384" in done.stdout) == (1, True), done.stdout + done.stderr
+    assert (done.returncode, words in done.stdout) == (code, True), done.stdout + done.stderr
 
 
 @pytest.mark.parametrize(

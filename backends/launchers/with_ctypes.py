@@ -6,6 +6,8 @@ import tempfile
 from collections.abc import Callable, Sequence
 from typing import Any
 
+FAULTS = (3, 4)  # the scheduler's outcomes TRAPPED and OVERRAN
+
 
 class Request(ctypes.Structure):
     """As in host_include/lanewise_scheduler.h."""
@@ -32,20 +34,23 @@ class Request(ctypes.Structure):
         return cls(tuple(groups), tuple(threads), shared, count, *arrays)
 
 
-def load(module: bytes, about: dict[str, Any], options: list[str]) -> Callable[..., None]:
+def load(module: bytes, about: dict[str, Any], options: list[str]) -> Callable[..., str | None]:
     launch = about["launch"]
     with tempfile.NamedTemporaryFile(suffix=".so") as file:
         file.write(module)
         file.flush()
         function = ctypes.CDLL(file.name)[f"lanewise_launch_{about['entry']}"]
 
-    def run(memory: bytearray, arguments: Sequence[int | bytes]) -> None:
+    def run(memory: bytearray, arguments: Sequence[int | bytes]) -> str | None:
         with mmap.mmap(-1, len(memory)) as aligned:
             aligned[:] = memory
             start = ctypes.addressof(ctypes.c_char.from_buffer(aligned))
             request = Request.of(launch["groups"], launch["threads"], launch["shared_bytes"], arguments, start)
-            if function(ctypes.byref(request)):
-                raise SystemExit(f"fails: {request.message.decode()}")
+            if (outcome := function(ctypes.byref(request))) in FAULTS:
+                return str(request.message.decode())
+            if outcome:
+                raise RuntimeError(request.message.decode())
             memory[:] = aligned[:]
+        return None
 
     return run

@@ -16,7 +16,7 @@ SCALARS = {1: ctypes.c_uint8, 2: ctypes.c_uint16, 4: ctypes.c_uint32, 8: ctypes.
 SPIRV = b"\x03\x02\x23\x07"
 
 
-def load(module: bytes, about: dict[str, Any], options: list[str]) -> Callable[..., None]:
+def load(module: bytes, about: dict[str, Any], options: list[str]) -> Callable[..., str | None]:
     backend = (about.get("route") or "opencl").partition("+")[0]
     if backend == "opencl" and (runtime := find_runtime(Path(about["compiler"]["path"]))):
         os.environ.setdefault("OCL_ICD_FILENAMES", str(runtime))  # before dpctl is imported
@@ -44,10 +44,10 @@ def load(module: bytes, about: dict[str, Any], options: list[str]) -> Callable[.
     def scalar(value: bytes) -> object:
         return SCALARS[len(value)].from_buffer_copy(value) if len(value) in SCALARS else dpctl.RawKernelArg(value)
 
-    def run(on_host: bytearray, arguments: Sequence[int | bytes]) -> None:
+    def run(on_host: bytearray, arguments: Sequence[int | bytes]) -> str | None:
         kernel = bundle.get_sycl_kernel(symbol)
         if launch["sub_group_size"] not in (None, size := kernel.compile_sub_group_size or kernel.max_sub_group_size):
-            raise SystemExit(f"fails: the kernel needs sub-group size {launch['sub_group_size']}, but has {size}")
+            return f"the kernel needs sub-group size {launch['sub_group_size']}, but has {size}"
         on_device = usm(len(on_host), alignment=256, queue=queue)
         on_device.copy_from_host(on_host)
         passed = [usm(tail(on_device, each)) if isinstance(each, int) else scalar(each) for each in arguments]
@@ -56,6 +56,7 @@ def load(module: bytes, about: dict[str, Any], options: list[str]) -> Callable[.
         extent = [groups * threads for groups, threads in zip(launch["groups"], launch["threads"], strict=True)]
         queue.submit(kernel, passed, extent[::-1], launch["threads"][::-1])  # SYCL lists the fastest dimension last
         on_device.copy_to_host(on_host)
+        return None
 
     return run
 

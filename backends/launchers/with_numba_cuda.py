@@ -12,10 +12,10 @@ from typing import Any
 import numpy as np
 from numba import cuda
 from numba.cuda.cudadrv.devicearray import DeviceNDArray
-from numba.cuda.cudadrv.driver import binding, driver
+from numba.cuda.cudadrv.driver import CudaAPIError, binding, driver
 
 
-def load(module: bytes, about: dict[str, Any], options: list[str]) -> Callable[..., None]:
+def load(module: bytes, about: dict[str, Any], options: list[str]) -> Callable[..., str | None]:
     launch = about["launch"]
     sys.path[:0] = [option[2:] for option in options if option.startswith("-I")]
     cuda.config.OPT = 0 if "-O0" in options else cuda.config.OPT
@@ -25,13 +25,17 @@ def load(module: bytes, about: dict[str, Any], options: list[str]) -> Callable[.
     types = [(each["dtype"], each.get("shape")) for each in launch["arguments"]]
     prepare(kernel, stand_ins(types), launch["shared_bytes"])
 
-    def run(memory: bytearray, arguments: Sequence[int | bytes]) -> None:
+    def run(memory: bytearray, arguments: Sequence[int | bytes]) -> str | None:
         on_host = np.frombuffer(memory, np.uint8)
         on_device = cuda.to_device(on_host)
         passed = [typed(on_device, each, *type) for each, type in zip(arguments, types, strict=True)]
         kernel[tuple(launch["groups"]), tuple(launch["threads"]), 0, launch["shared_bytes"]](*passed)
-        cuda.synchronize()
+        try:
+            cuda.synchronize()
+        except CudaAPIError as error:
+            return f"the kernel faulted: {error}"
         on_device.copy_to_host(on_host)
+        return None
 
     return run
 

@@ -4,6 +4,7 @@
 
 MODULE is your own build of the kernel (for OpenCL and Python, your own source), to try in place of the recorded one.
 Exits 0 if the launch is now right, 1 if it still fails, and 2 if it cannot run here or only the test can tell.
+A kernel that hangs still fails. One that crashes on a CPU ends this process with its signal.
 
 replay.json       the case, the compiler, its options, and the launch
 kernel.*          the kernel by itself
@@ -15,17 +16,21 @@ comparison.npz    the expected and the actual values, and which of them are defi
 Types that NumPy lacks are stored as their bits.
 """
 
+import faulthandler
 import importlib
 import json
-import math
-import signal
 import sys
+import traceback
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import numpy as np
-from numpy.typing import NDArray
+try:
+    import numpy as np
+    from numpy.typing import NDArray
+except ImportError as error:  # or Python would exit 1, as if the kernel had failed
+    print(f"undecided: it cannot run here: {error!r}")
+    sys.exit(2)
 
 FORMAT = 1
 POISONS = (0xFE, 0x01)  # an output that nothing wrote cannot be right under both
@@ -136,29 +141,52 @@ def _span(argument: dict[str, Any]) -> slice:
     return slice(argument["offset"], argument["offset"] + argument["bytes"])
 
 
-def main() -> int:
-    recording = Recording(Path(__file__).resolve().parent)
+class _Fault(Exception):
+    """What the launcher holds against the kernel."""
+
+
+def _replay(recording: Recording, module: Path) -> Verdict:
     about = recording.about
     print(f"{about['id']}\nrecorded on {about['model']} with {about['compiler']['name']}", about["compiler"]["version"])
     if recording.launch and recording.launch["of"] > 1:
         print(f"note: this is one of the test's {recording.launch['of']} launches, whose inputs may be another's work")
     if any(isinstance(argument, dict) for argument in recording.arguments):
-        print("undecided: this script cannot make the kernel's tensor map, though `lanewise replay` can")
-        return EXIT_CODES["undecided"]
-    module = Path(sys.argv[1]) if sys.argv[1:] else recording.folder / about["module"]
-    try:
-        run = importlib.import_module("launcher").load(module.read_bytes(), about, recording.options)
-    except Exception as error:  # which must not look like the kernel's failure
-        print(f"undecided: cannot load {module}: {error!r}")
-        return EXIT_CODES["undecided"]
+        return Verdict("undecided", "this script cannot make the kernel's tensor map, though `lanewise replay` can")
+    run = importlib.import_module("launcher").load(module.read_bytes(), about, recording.options)
+    wrote = []
 
     def launch(memory: bytearray) -> bytearray:
-        signal.alarm(math.ceil(about["timeout"]))  # which ends this process, if the kernel hangs
-        run(memory, recording.arguments)
-        signal.alarm(0)
+        before = bytes(memory)
+        sys.stdout.flush()
+        faulthandler.dump_traceback_later(about["timeout"], exit=True)  # with code 1, if the kernel hangs
+        try:
+            if fault := run(memory, recording.arguments):
+                raise _Fault(fault)
+        finally:
+            faulthandler.cancel_dump_traceback_later()
+        wrote.append(memory != before)
         return memory
 
     verdict = recording.judge(launch)
+    # Some bindings start a kernel on the wrong arguments, or fail to start it, and raise nothing.
+    if verdict.word == "passes" and about["kind"] == "launch":
+        return Verdict("undecided", "the launch was refused, and only `lanewise replay` makes those checks again")
+    if verdict.word == "passes" and about["compared"] is None and not any(wrote):
+        return Verdict("undecided", "the launch wrote nothing, so it may never have run")
+    return verdict
+
+
+def main() -> int:
+    try:
+        recording = Recording(Path(__file__).resolve().parent)
+        verdict = _replay(
+            recording, Path(sys.argv[1]) if sys.argv[1:] else recording.folder / recording.about["module"]
+        )
+    except _Fault as fault:
+        verdict = Verdict("fails", str(fault))
+    except (Exception, SystemExit) as error:  # a Python kernel's file may exit, with any code
+        traceback.print_exc()
+        verdict = Verdict("undecided", f"it cannot run here: {error!r}")
     print(f"{verdict.word}: {verdict.detail}")
     return EXIT_CODES[verdict.word]
 
