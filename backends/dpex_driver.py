@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from lanewise.backends.dpctl_launch import complaints
 from lanewise.backends.environments import DPEX_FIX
 from lanewise.backends.opencl import OpenclDevice
 from lanewise.backends.python_module import PythonModule, check_count, describe_compiler, optimises
@@ -81,7 +82,10 @@ class DpexDriver:
 
     def launch(self, loaded: Loaded, launch: Launch) -> None:
         extents = launch.groups[: launch.dimensions], launch.threads[: launch.dimensions]
-        self._launcher.run(loaded.kernels[launch.entry], launch.memory, launch.arguments, launch.types, *extents)
+        with complaints() as said:
+            self._launcher.run(loaded.kernels[launch.entry], launch.memory, launch.arguments, launch.types, *extents)
+        if said:  # the memory may then be just as it went in, which could pass for right
+            raise Failure(Kind.CRASH, f"the runtime refused or failed to run {launch.entry}: {'; '.join(said)}")
 
     def _check_fit(self, kernel: Any, launch: Launch) -> None:
         """numba-dpex does not look at whether its runtime accepts a launch, so all the limits are checked here."""

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from lanewise.backends import amd_code_object, amd_comgr, amd_targets, libraries
 from lanewise.backends.rtc import compile_program
+from lanewise.backends.variables import steered
 from lanewise.build.cache import file_sha256, files_sha256
 from lanewise.build.shared_memory import SizedListing
 from lanewise.capabilities import CompilerInfo
@@ -33,7 +34,7 @@ class Hiprtc:
         build = self._path.name.removeprefix("libhiprtc.so.")
         beside = [*self._path.parent.glob("libamd_comgr.so*"), *self._path.parent.glob("libhiprtc-builtins.so*")]
         support = files_sha256(list({path.resolve() for path in beside}))
-        return CompilerInfo(
+        info = CompilerInfo(
             name="hiprtc",
             version=build.partition("-")[0],
             build=build,
@@ -42,6 +43,7 @@ class Hiprtc:
             support_sha256=support,
             archs=amd_comgr.archs(self._comgr),  # asked for any other, hiprtc crashes
         )
+        return steered(info, "HIPRTC_", "AMD_COMGR_")
 
     def compile(self, unit: Unit) -> bytes:
         options = [f"--offload-arch={unit.arch}", *_OPTIONS, *unit.options]

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from lanewise.backends import libraries
 from lanewise.backends.rtc import compile_failure
+from lanewise.backends.variables import steered
 from lanewise.build import spirv
 from lanewise.build.cache import Cache, file_sha256, files_sha256
 from lanewise.build.includes import included_digest
@@ -20,6 +21,7 @@ from lanewise.runtime.interface import Unit
 
 _FIX = "reinstall oneAPI's DPC++ compiler, or take icpx off PATH to skip what is written in SYCL C++"
 _PARTS = ("clang", "llvm-link", "sycl-post-link", "llvm-spirv")
+_VARIABLES = ("ICPXCFG", "CCC_OVERRIDE_OPTIONS", "CPATH", "CPLUS_INCLUDE_PATH")
 _OPTIONS = (
     "-fsycl",
     "-fsycl-link",
@@ -49,11 +51,13 @@ class Icpx:
         # The program is only a front for the compiler's parts, and much of SYCL lies in its headers.
         parts = Path(said[3])
         self._prefix = parts.parent.parent
-        files = [file for file in (*(parts / name for name in _PARTS), path.with_suffix(".cfg")) if file.exists()]
+        configuration = Path(os.environ.get("ICPXCFG") or path.with_suffix(".cfg"))
+        files = [file for file in (*(parts / name for name in _PARTS), configuration) if file.exists()]
         support = hashlib.sha256(files_sha256([*files, Path(__file__)]).encode())
         for header in sorted(self._prefix.glob("include/sycl/**/*.*")):
             support.update(header.read_bytes())
-        self.info = CompilerInfo("icpx", said[1], said[2], str(path.resolve()), file_sha256(path), support.hexdigest())
+        info = CompilerInfo("icpx", said[1], said[2], str(path.resolve()), file_sha256(path), support.hexdigest())
+        self.info = steered(info, *_VARIABLES)
         self._cache = Cache("modules")
 
     def to_spirv(self, unit: Unit) -> bytes:

@@ -13,6 +13,7 @@ from lanewise.backends import intel_isa, libraries
 from lanewise.backends.icpx import Icpx
 from lanewise.backends.opencl import option_string, spirv_option_string
 from lanewise.backends.rtc import compile_failure
+from lanewise.backends.variables import steered
 from lanewise.build import spirv
 from lanewise.build.cache import file_sha256, files_sha256
 from lanewise.capabilities import CompilerInfo
@@ -63,9 +64,12 @@ class Ocloc:
         loaded = {Path(path).resolve() for path in re.findall(r"calling init: (/.+)", log)}
         support = files_sha256([*(path for path in loaded if path.name.startswith(_COMPILER_PARTS)), Path(__file__)])
         lacks = tuple(feature for feature in _LATER_FEATURES if f"offers_{feature}".encode() not in probed)
+        if self._icpx and self._predates(self._icpx):
+            lacks += ("sycl_machine_code",)
         own = CompilerInfo(
             "ocloc", self._version, self._build, str(self._path), file_sha256(self._path), support, lacks=lacks
         )
+        own = steered(own, "IGC_")
         return own.behind(self._icpx.info) if self._icpx else own
 
     def compile(self, unit: Unit) -> bytes:
@@ -80,26 +84,28 @@ class Ocloc:
                 spirv.entry_called(name, held)
         except Failure as failure:
             raise Failure(Kind.COMPILE, failure.detail) from None
-        # A release cannot be held to SPIR-V from a later year than its own, whose extensions it may never have met.
-        too_new = icpx and int(icpx.info.version.partition(".")[0]) > 2000 + self._year
-        # Nor does any release yet claim the instructions with offsets: 26.27 has never heard of them, and crashes.
+        too_new = icpx and self._predates(icpx)
+        # No release yet claims the instructions with offsets: 26.27 has never heard of them, and crashes.
         unclaimed = icpx and any("Offset" in instruction for entry in held for instruction in entry.instructions)
         machine_code = (
             b"" if too_new or unclaimed else self._machine_code(spirv.holding(module, unit) if icpx else unit)
         )
         return len(module).to_bytes(8) + module + machine_code
 
-    def disassemble(self, binary: bytes) -> Listing | str:
+    def disassemble(self, binary: bytes) -> Listing:
         """A SPIR-V instruction comes with the sub-group size that its kernel requires: `OpControlBarrier (16)`."""
         if binary.startswith(_ELF):
             return self._disassemble(binary)
         end = 8 + int.from_bytes(binary[:8])
-        listing = self._disassemble(binary[end:]) if binary[end:] else {}
-        known = {} if isinstance(listing, str) else listing
+        known = self._disassemble(binary[end:]) if binary[end:] else {}
         for entry in spirv.entries(binary[8:end]):
             sized = {f"{instruction} ({entry.sub_group_size or 'any'})" for instruction in entry.instructions}
             known[entry.symbol] = known.get(entry.symbol, frozenset()) | sized
         return known
+
+    def _predates(self, icpx: Icpx) -> bool:
+        """A release cannot be held to SPIR-V from a later year than its own, whose extensions it may never have met."""
+        return int(icpx.info.version.partition(".")[0]) > 2000 + self._year
 
     def _machine_code(self, unit: Unit) -> bytes:
         binary = self._module(unit)
@@ -109,7 +115,7 @@ class Ocloc:
             raise Failure(Kind.COMPILE, f"ocloc reported success, but left {', '.join(missing)} undefined")
         return binary
 
-    def _disassemble(self, binary: bytes) -> Listing | str:
+    def _disassemble(self, binary: bytes) -> Listing:
         with _scratch() as folder:
             (folder / "module.bin").write_bytes(binary)
             # ocloc opens its disassembler by a name that Debian gives only to the development package.
@@ -120,7 +126,10 @@ class Ocloc:
                 log = self._run(folder, "disasm", *arguments, environment={"LD_LIBRARY_PATH": str(folder)})
             except Failure as failure:
                 log = failure.detail
-            return intel_isa.read_dump(folder / "dump") or f"ocloc cannot disassemble: {' '.join(log.split())}"
+            listing = intel_isa.read_dump(folder / "dump")
+        if not listing:  # its exit code proves nothing, so a build that cannot be read has not passed
+            raise Failure(Kind.ERROR, f"ocloc cannot disassemble; is its libiga64 installed?\n{log}")
+        return listing
 
     def _module(self, unit: Unit, *more: str) -> bytes:
         with _scratch() as folder:

@@ -100,10 +100,14 @@ class Move(SyclTemplate):
 class Multiply(SyclTemplate):
     def __init__(self, atom: Atom) -> None:
         a, b, c = (Operand(atom, use) for use in _USES)
-        # Where ocloc takes the SPIR-V further, the result records the dpas too.
-        opcode = Opcode(rf"OpCooperativeMatrixMulAddKHR \({atom.lanes}\)|{atom.opcode}")
-        super().__init__("multiply", atom.needs, opcode=lambda device: opcode, atom=atom, a=a, b=b, c=c)
+        super().__init__("multiply", atom.needs, opcode=self._instruction, atom=atom, a=a, b=b, c=c)
         self.atom, self._order_b = atom, b.order
+
+    def _instruction(self, device: Capabilities) -> Opcode:
+        """The dpas itself, unless the build stops at SPIR-V."""
+        if device.compiler and "sycl_machine_code" in device.compiler.lacks:
+            return Opcode(rf"OpCooperativeMatrixMulAddKHR \({self.atom.lanes}\)")
+        return Opcode(str(self.atom.opcode))
 
     def operands(self, rng: np.random.Generator, kind: str, outputs: int) -> Operands:
         atom = self.atom

@@ -1,6 +1,7 @@
 """Building for AMD's targets, with the real hiprtc and no GPU."""
 
 import os
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
@@ -106,6 +107,15 @@ def test_a_chip_that_hiprtc_does_not_know_is_refused_before_it_can_crash(targets
     with pytest.raises(Unavailable) as caught:
         open_target("gfx950")
     assert caught.value.cause.endswith("but not gfx950")
+
+
+def test_a_build_is_not_reused_under_other_variables(targets, monkeypatch):
+    kernel = Kernel("k", hip='#ifdef STEERED\n#error steered\n#endif\nextern "C" __global__ void k() {}')
+    targets["gfx942"].build(kernel, [])
+    monkeypatch.setenv("HIPRTC_COMPILE_OPTIONS_APPEND", "-DSTEERED")
+    with closing(open_target("gfx942")) as steered, pytest.raises(Failure, match="error: steered"):
+        steered.build(kernel, [])
+    assert "HIPRTC_COMPILE_OPTIONS_APPEND=-DSTEERED" in steered.capabilities.compiler.build
 
 
 def test_other_bytes_are_not_taken_for_a_code_object():

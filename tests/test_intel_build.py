@@ -8,6 +8,7 @@ import pytest
 
 from lanewise import Kernel
 from lanewise.backends import intel_isa
+from lanewise.backends.ocloc import Ocloc
 from lanewise.build.offline import OfflineTarget
 from lanewise.errors import Failure, Kind
 from lanewise.kernels import memory, mma
@@ -95,6 +96,19 @@ def test_a_missing_or_broken_ocloc_is_a_fault_of_the_set_up(project, script, wor
     program.chmod(0o755)
     run = project.run("mma/test_dpas.py", "--tier", "smoke", "--target", "dg2", "--toolchain", "drop", command="build")
     assert (run.code, words in run.output) == (6, True), run.output
+
+
+def test_machine_code_that_cannot_be_read_does_not_pass(toolchain):
+    with pytest.raises(Failure, match="ocloc cannot disassemble") as caught:
+        Ocloc(toolchain).disassemble(b"\x7fELF")
+    assert caught.value.kind is Kind.ERROR
+
+
+def test_igcs_variables_count_as_part_of_the_compiler(toolchain, targets, monkeypatch):
+    monkeypatch.setenv("IGC_ForceOCLSIMDWidth", "16")
+    steered = Ocloc(toolchain).describe()
+    assert "IGC_ForceOCLSIMDWidth=16" in steered.build
+    assert steered.support_sha256 != targets["dg2"].capabilities.compiler.support_sha256
 
 
 def test_a_dump_is_read_by_kernel_and_a_comment_is_no_instruction(tmp_path):

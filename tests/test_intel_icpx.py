@@ -6,6 +6,7 @@ import shutil
 import struct
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -163,6 +164,16 @@ def test_the_suites_run_with_icpxs_whole_prefix_as_the_toolchain(project, icpx):
     assert outcomes == {("test_vote", "pass", "native"), ("test_multiply", "pass", "emulated")}, run.output
 
 
+def test_a_build_is_not_reused_under_another_configuration(icpx, tmp_path, monkeypatch):
+    monkeypatch.setenv("ICPXCFG", str(file := tmp_path / "icpx.cfg"))
+    hashes = set()
+    for text in ("-DA", "-DB"):
+        file.write_text(text)
+        hashes.add(Icpx(icpx).info.support_sha256)
+    monkeypatch.setenv("CCC_OVERRIDE_OPTIONS", "+-O0")
+    assert len({*hashes, Icpx(icpx).info.support_sha256}) == 3
+
+
 def test_a_broken_icpx_is_a_fault_of_the_set_up(project, need):
     need("sycl:cpu")
     (project.folder / project.write("drop/icpx", "#!/bin/sh\necho 'error: no libc'; exit 1\n")).chmod(0o755)
@@ -186,6 +197,18 @@ def test_a_build_finds_the_instruction_and_misses_another(pvc):
     multiply._opcode = joint_matrix.Move("load_checked", joint_matrix.MOVED[0])._opcode
     pvc.builder._built.clear()
     with pytest.raises(Failure, match=r"(?s)has no OpCooperativeMatrixLoadChecked.*it has .*MatrixLoadKHR \(16\)"):
+        pvc.build(multiply, [])
+
+
+def test_spirv_alone_does_not_pass_for_an_ocloc_that_makes_machine_code_of_it(pvc):
+    """The ocloc here is older than icpx, so what it leaves has no dpas."""
+    compiler = pvc.capabilities.compiler
+    assert "sycl_machine_code" in compiler.lacks
+    newer = replace(pvc.capabilities, compiler=replace(compiler, lacks=()))
+    multiply = joint_matrix.Multiply(ATOMS["dpas.m8n16k16.f32.bf16.bf16"])
+    opcode = multiply._opcode(newer)
+    multiply._opcode = lambda device: opcode
+    with pytest.raises(Failure, match=r"(?s)has no dpas.*it has .*MulAddKHR"):
         pvc.build(multiply, [])
 
 

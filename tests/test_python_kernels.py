@@ -169,6 +169,25 @@ def test_a_failure_is_triaged_and_replays_without_the_users_files(project, name)
     assert (replayed.code, "fails: 1 of 64" in replayed.output) == (1, True), replayed.output
 
 
+def test_a_launch_that_dpexs_runtime_drops_does_not_pass(project, need):
+    """The kernel's file turns off the check of limits, and so stands for a GPU with one that Lanewise does not know."""
+    need("dpex")
+    unchecked = "import lanewise.backends.dpex_driver as driver\ndriver.DpexDriver._check_fit = lambda *_: None\n"
+    greedy = "def k(item, y, s=dpex.kernel_api.LocalAccessor(1 << 22, np.int32)):\n    s[0] = y[0]\n    y[0] = s[0]"
+    project.write("k.py", f"import numpy as np, numba_dpex as dpex\n{unchecked}{greedy}")
+    project.write(
+        "test_a.py",
+        """
+        import numpy as np
+        from lanewise import InOut, Kernel, assert_exact
+        X = np.ones(1, np.int32)
+        def test_a(device): assert_exact(*device.launch(Kernel("k", dpex="k.py:k"), InOut(X), threads=1), X)
+        """,
+    )
+    case = project.run("test_a.py", "--device", "dpex", "--triage", "0").cases["test_a"]
+    assert (case.get("kind"), "the runtime refused" in case.get("detail", "")) == ("crash", True), case
+
+
 def test_an_endless_kernel_times_out_alone(project, need):
     need("dpex")
     write_kernels(project, "dpex")
