@@ -11,6 +11,8 @@ from lanewise.kernel import Kernel
 from lanewise.runtime.interface import Unit
 from lanewise.runtime.setup import Setup
 
+_MOST_COPIES = 16  # each holds a whole runtime
+
 
 class PoolBuilder(Builder):
     def __init__(self, device: Capabilities, compilers: CompilerPool, setup: Setup) -> None:
@@ -43,7 +45,7 @@ class Prebuilder(PoolBuilder):
 
     def __init__(self, device: Capabilities, copies: CompilerPool, setup: Setup, in_driver: Builder) -> None:
         self._in_driver = in_driver
-        super().__init__(device, copies, setup)
+        super().__init__(device, copies, replace(setup, build_threads=min(setup.build_threads, _MOST_COPIES)))
 
     def build(self, kernel: Kernel, least_archs: Sequence[str | None] = ()) -> Built:
         return super().build(kernel) if self.knows(kernel) else self._in_driver.build(kernel, least_archs)
