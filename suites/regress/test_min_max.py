@@ -54,6 +54,8 @@ def test_min_max(device, rng, case):
 )
 def test_nested(device, rng, case):
     x, a, b = negatable(rng, case.type, (3, GROUPS * THREADS))
+    if "not_x" in case.terms and case.nesting == "negated":  # the greatest value's complement is the least
+        x = np.minimum(x, case.type.scalar(case.type.limits[1] - 1))
     (y,) = device.launch(case.kernel, x, a, b, Out(x.shape, x.dtype), groups=GROUPS, threads=THREADS)
     terms = {"x": x, "a": a, "b": b, "neg_x": -x, "neg_a": -a, "neg_b": -b, "abs_x": abs(x)}
     terms |= {"not_x": -x - x.dtype.type(1), "zero": np.zeros_like(x), "five": np.full_like(x, 5)}
