@@ -2,8 +2,8 @@
 
     python ci/findings.py RUN...
 
-Exits 1 where the shipped known issues and the runs disagree: on a failure that none covers, or on an issue whose
-cases all pass under a release in its range.
+Exits 1 where the shipped known issues and the runs disagree: on a failure that none covers, or on an entry whose
+cases all pass under a release in its range. So it does if a run is incomplete, or launched nothing.
 """
 
 import re
@@ -14,32 +14,49 @@ from pathlib import Path
 
 from packaging.version import Version
 
+from lanewise.capabilities import CompilerInfo
+from lanewise.errors import UsageError
 from lanewise.results.reader import Run, read_run
-from lanewise.results.records import Status
+from lanewise.results.records import Execution, Status
 from lanewise.results.waivers import shipped_waivers
 
 
-def tally(run: Run) -> tuple[Counter[str], list[str]]:
+def tally(run: Run, compiler: CompilerInfo) -> tuple[Counter[str], list[str]]:
     """How many cases each known issue fails, and the disagreements."""
-    (compiler,) = run.compilers.values()
     failing: Counter[str] = Counter()
-    expected, problems = set(), [f"the run is incomplete: {run.unfinished}"] * (not run.complete)
+    shown, expected = set(), set()
+    problems = [f"the run is incomplete: {run.unfinished}"] * (not run.complete)
+    if not any(case.status is Status.PASS and case.execution is Execution.NATIVE for case in run.cases):
+        problems.append("no case passed on the device")
     for case in run.cases:
         if case.kind:
-            reasons = [waiver.reason for waiver in shipped_waivers() if waiver.covers(case, compiler)]
-            failing.update(reasons[:1])
-            problems += [f"no known issue covers the {case.kind} of {case.id}"] * (not reasons)
+            covering = [waiver for waiver in shipped_waivers() if waiver.covers(case, compiler)]
+            failing.update(waiver.reason for waiver in covering[:1])
+            shown.update(covering)
+            problems += [f"no known issue covers the {case.kind} of {case.id}"] * (not covering)
         elif case.status is Status.PASS:
-            expected |= {
-                each.reason for each in shipped_waivers() if each.covers(replace(case, kind=each.kinds[0]), compiler)
-            }
-    problems += [f"no case shows that {reason}" for reason in sorted(expected - failing.keys())]
+            expected |= {each for each in shipped_waivers() if each.covers(replace(case, kind=each.kinds[0]), compiler)}
+    problems += sorted(f"no case fails of {waiver}" for waiver in expected - shown)
     return failing, [f"{compiler.name} {compiler.version}: {problem}" for problem in problems]
 
 
-def main(folders: list[str]) -> int:
-    runs = {compiler.version: run for run in map(read_run, map(Path, folders)) for compiler in run.compilers.values()}
-    tallies = {version: tally(runs[version]) for version in sorted(runs, key=Version)}
+def by_release(folders: list[str]) -> dict[str, tuple[Run, CompilerInfo]]:
+    runs: dict[str, tuple[Run, CompilerInfo]] = {}
+    for run in map(read_run, map(Path, folders)):
+        if len(run.compilers) != 1:
+            raise UsageError(f"{run.path} must be a run on one device, with a compiler")
+        (compiler,) = run.compilers.values()
+        if compiler.version in runs:
+            raise UsageError(f"{runs[compiler.version][0].path} and {run.path} are both runs of {compiler.version}")
+        runs[compiler.version] = run, compiler
+    return {version: runs[version] for version in sorted(runs, key=Version)}
+
+
+def main(folders: list[str]) -> int | str:
+    try:
+        tallies = {version: tally(*each) for version, each in by_release(folders).items()}
+    except UsageError as error:
+        return str(error)
     print("| Bug |", " | ".join(tallies), "|")
     print("|---" * (len(tallies) + 1) + "|")
     for reason in dict.fromkeys(waiver.reason for waiver in shipped_waivers()):
