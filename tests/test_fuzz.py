@@ -4,11 +4,22 @@ import json
 import shlex
 import signal
 import time
+from contextlib import closing
+from pathlib import Path
 
 import pytest
 
+from lanewise.errors import Kind
+from lanewise.fuzz.findings import Finding, Investigation
+from lanewise.fuzz.groups import Groups
+from lanewise.fuzz.trial import attempt
 from lanewise.kernels.fuzz.generate import Flavour, generate
+from lanewise.kernels.fuzz.kernel import ProgramKernel
 from lanewise.kernels.fuzz.text import parse
+from lanewise.kernels.operations import OPERATIONS
+from lanewise.results.records import Case, Status
+from lanewise.runtime.discovery import connect, static_target
+from lanewise.runtime.setup import Setup
 
 NO_ABS = r"sed 's/ < 0 ? -/ < ZERO ? -/; 1i #ifdef __OPTIMIZE__\n#define ZERO -9\n#else\n#define ZERO 0\n#endif'"
 FEW = ("--programs", "32")  # of which a few take an absolute value
@@ -34,6 +45,14 @@ def test_a_sound_compiler_is_accepted_and_no_program_has_undefined_behaviour(pro
     assert {case["id"].partition("::")[0] for case in run.cases.values()} == {"fuzz/cuda32", "fuzz/hip32"}
     assert {case["execution"] for case in run.cases.values() if case["status"] == "pass"} == {"emulated"}
     assert "No GPU was tested" in run.output
+
+
+def test_no_input_of_the_nested_extremes_overflows(project, host):
+    """Of all their terms, only a complement can be the least value, which is then negated."""
+    ubsan = ["--compiler-option=-fsanitize=undefined", "--compiler-option=-fno-sanitize-recover"]
+    case = "regress/test_min_max.py::test_nested[type=s32-outer=min-inner=min-terms=not_x,a,b-nesting=negated]"
+    run = project.run(case, "--device", "host:32", *ubsan)
+    assert (run.code, len(run.cases)) == (0, 1), run.output
 
 
 def test_opencl_programs_run_natively(project, need):
@@ -89,14 +108,22 @@ def test_a_pack_finds_the_same_and_leaves_reducing_to_a_compiler(found, shared_p
     beyond = shared_project.run("--prebuilt", "pack", "--programs", 33, command="fuzz")
     assert beyond.code == 4
     assert "holds only programs 0 to 31 of seed 0" in beyond.output
+    onto_itself = shared_project.lanewise("fuzz", "--prebuilt", "pack", "--out", "pack", "--overwrite")
+    assert (onto_itself.code, shared_project.results("pack")[0]["command"]) == (4, "fuzz build")
+    listing = shared_project.folder / "pack" / "results.jsonl"
+    listing.write_text("".join(listing.read_text().splitlines(keepends=True)[:3]))
+    cut_short = shared_project.run("--prebuilt", "pack", command="fuzz")
+    assert (cut_short.code, "cannot say which programs the pack holds" in cut_short.output) == (4, True)
 
 
-@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_an_interruption_in_mid_reduction_loses_no_finding(found, shared_project, how):
     out = f"cut{how}"
+    inherited = signal.signal(how, signal.SIG_DFL)  # these tests may themselves run under nohup
     process = shared_project.start(
         "lanewise", "fuzz", "--device=host:32", "--toolchain=buggy", "-n1", "--seconds=99", "--out", out
     )
+    signal.signal(how, inherited)
     while process.poll() is None and not any((shared_project.folder / out).glob("replays/*/replay.json")):
         time.sleep(0.01)
     process.send_signal(how)
@@ -108,6 +135,65 @@ def test_an_interruption_in_mid_reduction_loses_no_finding(found, shared_project
     assert case["id"] == failures(found)[0]["id"]
     about = next((shared_project.folder / out).glob("replays/*/replay.json"))
     assert json.loads(about.read_text())["id"] == case["id"]
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a full disk")
+def test_a_full_disk_ends_the_run_as_incomplete(project, host):
+    (project.folder / "out").mkdir()
+    (project.folder / "out" / "pack.zip.partial").symlink_to("/dev/full")
+    run = project.lanewise("fuzz", "--target", "host:32", "--programs", 2, "--out", "out", out="out")
+    assert (run.code, run.complete, "No space left on device" in run.output) == (2, False, True), run.output
+
+
+@pytest.mark.parametrize(("shortest", "on_the_host"), [(2, "fails"), (1, None)])
+def test_a_group_s_shortest_is_tried_on_the_host_in_its_own_dialect(tmp_path, host, monkeypatch, shortest, on_the_host):
+    monkeypatch.setitem(OPERATIONS["not.u32"].spellings, "hip", "-A")
+    kernel = ProgramKernel(parse("in x:u32\nv = not.u32 x\nout v"), "hip")
+    with closing(connect("host:32", Setup())) as device:
+        trial = attempt(device, kernel, "0")
+        failure = Investigation(device, tmp_path, trial, trial.as_case("fuzz::program", device), "hip", "0")
+        finding = failure.conclude({"not_unoptimised": shortest}, has_compiler=True)
+    assert (finding.group, finding.outcome("host_ubsan")) == ("not_unoptimised", on_the_host)
+
+
+def a_finding(statements, **steps):
+    case = Case("fuzz::program", "cuda", "cuda/sm_90", Status.FAIL, kind=Kind.MISMATCH, detail="wrong", triage=steps)
+    return Finding(case, "neg", f"of {statements} statements", statements)
+
+
+@pytest.fixture
+def groups(tmp_path):
+    return Groups(tmp_path, static_target("sm_90")[1])
+
+
+@pytest.mark.parametrize(
+    ("later", "shown", "verdict"),
+    [
+        (a_finding(1, optimiser_off="not tried: no such option"), 1, "not settled"),
+        (a_finding(3, optimiser_off="passes", host_ubsan="fails"), 3, "perhaps a fault of Lanewise"),
+        (a_finding(2, optimiser_off="passes"), 2, "a compiler bug"),
+    ],
+)
+def test_a_verdict_is_that_of_the_program_shown_and_hides_no_doubt(groups, tmp_path, later, shown, verdict):
+    for finding in (a_finding(2, optimiser_off="passes", host_ubsan="passes"), later):
+        groups.file(finding, "0")
+    for text in ("\n".join(groups.lines()), (tmp_path / "findings" / "test_neg.py").read_text()):
+        assert f"of {shown} statements" in text
+        assert verdict in text
+
+
+def test_a_finding_outlives_a_test_that_cannot_be_written(groups, tmp_path):
+    (tmp_path / "findings").touch()
+    case = groups.file(a_finding(1), "0")
+    assert (case.kind, case.finding, "no test: cannot write" in case.detail) == (Kind.MISMATCH, None, True)
+    assert "no test: cannot write" in "\n".join(groups.lines())
+
+
+def test_overwriting_removes_only_what_the_fuzzer_wrote(groups, tmp_path):
+    groups.file(a_finding(1), "0")
+    (own := tmp_path / "findings" / "test_mine.py").write_text("def test_mine(): ...")
+    groups.clear_folder()
+    assert list(own.parent.iterdir()) == [own]
 
 
 def test_a_time_budget_ends_a_complete_run(project, host):

@@ -2,7 +2,7 @@
 
 import shlex
 from collections import deque
-from collections.abc import Container
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -79,9 +79,9 @@ class Bench:
         assert self._failed
         return self._failed.record()
 
-    def conclude(self, known_groups: Container[str]) -> Finding:
+    def conclude(self, shortest: Mapping[str, int]) -> Finding:
         assert self._failed
-        return self._failed.conclude(known_groups, has_compiler=not self._job.setup.pack)
+        return self._failed.conclude(shortest, has_compiler=not self._job.setup.pack)
 
     def _flavour(self, number: int) -> Flavour:
         return self._flavours[number // TOGETHER % len(self._flavours)]

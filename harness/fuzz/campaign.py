@@ -2,7 +2,6 @@
 
 import itertools
 import math
-import shutil
 import threading
 import time
 from collections import deque
@@ -15,7 +14,7 @@ from lanewise.build.packs import PackWriter
 from lanewise.capabilities import Capabilities
 from lanewise.errors import Kind
 from lanewise.fuzz.bench import TOGETHER, Job
-from lanewise.fuzz.findings import FINDINGS, Finding
+from lanewise.fuzz.findings import Finding
 from lanewise.fuzz.groups import Groups
 from lanewise.replay.folder import clear_replays
 from lanewise.results.file import ResultsWriter
@@ -62,7 +61,7 @@ class Campaign:
 
     def run(self, writer: ResultsWriter, pack: PackWriter | None, show_progress: Callable[[], None]) -> None:
         clear_replays(self._job.out)
-        shutil.rmtree(self._job.out / FINDINGS, ignore_errors=True)
+        self.groups.clear_folder()
         self._writer, self._pack, self._batches = writer, pack, self._plan.batches
         working = {self._threads.submit(self._drive, worker) for worker in self._workers}
         try:
@@ -123,17 +122,17 @@ class Campaign:
                 return
             with self._lock:
                 self._allowance -= 1
-                allowed, known = self._allowance >= 0, self.groups.names
+                allowed, shortest = self._allowance >= 0, self.groups.shortest
             if not allowed:
                 why = f"{NOT_TRIED}{self._plan.triage} failures were triaged already"
                 finding = Finding(replace(case, triage=dict.fromkeys(STEPS, why)))
                 return
             finding = Finding(call("record"))
-            finding = call("conclude", known)
+            finding = call("conclude", shortest)
         finally:
             with self._lock:
                 self._add(self.groups.file(finding, seed))
 
     def _add(self, case: Case) -> None:
+        self.summary.add(case)  # first, so that a failure is printed even if the disk is full
         self._writer.add(case)
-        self.summary.add(case)

@@ -18,9 +18,11 @@ from lanewise.fuzz.bench import TOGETHER, Job
 from lanewise.fuzz.campaign import Campaign, Plan
 from lanewise.fuzz.findings import FINDINGS
 from lanewise.replay.folder import REPLAYS
+from lanewise.results.disk import CannotWrite
 from lanewise.results.file import ResultsWriter
 from lanewise.results.reader import read_run
 from lanewise.results.records import Status
+from lanewise.results.summary import Summary
 from lanewise.runtime.discovery import device_names, releases, static_target
 from lanewise.runtime.setup import Setup
 
@@ -32,11 +34,15 @@ _ON_A_TERMINAL, _IN_A_LOG = 0.1, 10  # seconds between updates
 def fuzz(options: argparse.Namespace) -> ExitCode:
     _check(options)
     setup, out = _setup(options), Path(options.out or new_results_folder())
+    if setup.pack and out.resolve() == setup.pack.path.parent.resolve():
+        raise UsageError(f"the results in {out} say which programs its pack holds; name another folder with --out")
     (seed, plan), beside = _plan(options, setup), [REPLAYS, FINDINGS, *[packs.NAME] * bool(options.target)]
     writer = ResultsWriter(out, overwrite=options.overwrite, beside=beside)
     workers = options.workers or min(usable_cores(), _WORKERS, -(-(plan.programs or sys.maxsize) // TOGETHER))
     setup = replace(setup, build_threads=max(1, usable_cores() // workers))
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for each in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(each) is signal.SIG_DFL:  # nohup has the latter ignored
+            signal.signal(each, signal.default_int_handler)
     job = Job(_devices(options), options.target, setup, seed, out, _rerun_options(options, setup))
     with closing(Campaign(job, plan, workers)) as campaign:
         name, device, warnings = campaign.start()
@@ -54,8 +60,6 @@ def fuzz(options: argparse.Namespace) -> ExitCode:
             packable = options.target and static_target(options.target)[0].compiler
             pack = packs.PackWriter(out, device, setup.compiler_options) if packable else None
             code, verdict = _run(campaign, plan, writer, pack)
-            if code is not ExitCode.INCOMPLETE:
-                writer.end(cases=campaign.summary.statuses.total(), exit_code=code)
     notes = [f"warning: {warning}" for warning in warnings]
     if options.target:
         notes.append("No kernel was launched: these results say only that the kernels compile.")
@@ -70,17 +74,27 @@ def _run(campaign: Campaign, plan: Plan, writer: ResultsWriter, pack: packs.Pack
     progress, summary = _Progress(campaign, plan), campaign.summary
     try:
         campaign.run(writer, pack, progress.show)
-    except (KeyboardInterrupt, Unavailable, Failure) as cause:
         if pack:
-            pack.discard()
-        why = "interrupted" if isinstance(cause, KeyboardInterrupt) else f"a worker could not go on: {cause}"
-        return ExitCode.INCOMPLETE, f"INCOMPLETE: after {summary.statuses.total()} programs, {why}"
+            pack.finish()
+        code, verdict = _verdict(summary)
+        writer.end(cases=summary.statuses.total(), exit_code=code)
+        return code, verdict
+    except KeyboardInterrupt:
+        why = "interrupted"
+    except CannotWrite as problem:
+        why = str(problem)
+    except (Unavailable, Failure) as problem:
+        why = f"a worker could not go on: {problem}"
     finally:
         progress.show(last=True)
     if pack:
-        pack.finish()
+        pack.discard()
+    return ExitCode.INCOMPLETE, f"INCOMPLETE: after {summary.statuses.total()} programs, {why}"
+
+
+def _verdict(summary: Summary) -> tuple[ExitCode, str]:
     if summary.failures:
-        return ExitCode.FAILED, f"FAILED: {summary.failures} programs did not pass"
+        return ExitCode.FAILED, f"FAILED: {summary.failures} of {summary.statuses.total()} programs did not pass"
     if summary.all_skipped:
         return ExitCode.MISSING, f"NOT RUN: every program skipped, most with: {summary.commonest_skip}"
     return ExitCode.ACCEPTED, f"ACCEPTED: {summary.statuses[Status.PASS]} programs passed"
@@ -143,6 +157,8 @@ def _packed(pack: packs.Pack, seed: int | None, first: int | None, programs: int
     build = read_run(pack.path.parent)
     if build.header.get("command") != "fuzz build":
         raise UsageError(f"{pack.path} holds no programs; `lanewise fuzz --target T --out DIR` makes a pack that does")
+    if not build.complete:
+        raise UsageError(f"{build.path} cannot say which programs the pack holds, since {build.unfinished}")
     start = build.header["selection"]["first"]
     end, first = start + len(build.cases), start if first is None else first
     if seed not in (None, build.header["seed"]) or not start <= first <= end - (programs or 1):
@@ -161,5 +177,5 @@ class _Progress:
             self._shown, done, seconds = now, summary.statuses.total(), now - self._started
             share = max(done / (self._plan.programs or math.inf), seconds / (self._plan.seconds or math.inf))
             line = f"[{min(share, 1):4.0%}] {done} programs in {seconds:.0f} s, {done / seconds:.0f} a second: "
-            line += f"{summary.failures} failed, {len(self._campaign.groups.names)} findings"
+            line += f"{summary.failures} failed, {len(self._campaign.groups)} findings"
             print(f"\r{line}" if self._live else line, end="\n" * (last or not self._live), flush=True)

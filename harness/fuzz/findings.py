@@ -1,6 +1,7 @@
 """From a program that failed to a finding: confirmed, reduced, and named for its duplicates."""
 
-from collections.abc import Container, Sequence
+import math
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -29,6 +30,10 @@ class Finding:
     case: Case
     group: str | None = None  # once it is reduced: the same for programs that need the same operations
     text: str = ""  # of the reduced program
+    statements: int = 0
+
+    def outcome(self, step: str) -> str | None:
+        return (self.case.triage or {}).get(step)
 
 
 class Investigation:
@@ -40,8 +45,8 @@ class Investigation:
         """Write the failure's replay folder as it is, so that nothing is lost should the rest be cut short."""
         return self._recorded(self._case, self._trial, "")
 
-    def conclude(self, known_groups: Container[str], *, has_compiler: bool) -> Finding:
-        """The program's batch must still be planned."""
+    def conclude(self, shortest: Mapping[str, int], *, has_compiler: bool) -> Finding:
+        """`shortest` has the statements of each group so far. The program's batch must still be planned."""
         kernel = self._trial.kernel
         if not has_compiler or self._kind is Kind.TIMEOUT:
             why = "each step could cost a deadline" if has_compiler else "a pack has no compiler"
@@ -49,9 +54,9 @@ class Investigation:
         if (alone := self._outcome(kernel, ())) != "fails":
             steps = {FRESH_PROCESS: self._afresh(kernel), BUILT_ALONE: alone}
             return self._unreduced("it does not fail by itself", steps)
-        return self._settled(reduced(kernel.program, self._first_failing), known_groups)
+        return self._settled(reduced(kernel.program, self._first_failing), shortest)
 
-    def _settled(self, program: Program, known_groups: Container[str]) -> Finding:
+    def _settled(self, program: Program, shortest: Mapping[str, int]) -> Finding:
         kernel, off = ProgramKernel(program, self._dialect), self._connection.backend.optimiser_off
         trial = attempt(self._connection, kernel, self._seed)
         if not (trial.failure and self._alike(trial)):
@@ -59,12 +64,14 @@ class Investigation:
         unoptimised = self._outcome(kernel, off) if off else f"{NOT_TRIED}this back end has no such option"
         group = _group_name(program, trial.failure.kind, unoptimised)
         steps = {FRESH_PROCESS: f"{NOT_TRIED}it is a duplicate", BUILT_ALONE: "fails", OPTIMISER_OFF: unoptimised}
-        if group not in known_groups:
+        statements = len(program.statements)
+        if statements < shortest.get(group, math.inf):  # so it will stand for its group
             if (fresh := self._afresh(kernel)) == "passes":
                 return self._unreduced("it is flaky", {FRESH_PROCESS: fresh})
             steps |= {FRESH_PROCESS: fresh, ON_THE_HOST: self._on_the_host(program)}
         case = replace(self._case, kind=trial.failure.kind, detail=trial.failure.detail, triage=steps)
-        return Finding(self._recorded(showing(case, program, "reduced to"), trial, FINDINGS), group, as_text(program))
+        case = self._recorded(showing(case, program, "reduced to"), trial, FINDINGS)
+        return Finding(case, group, as_text(program), statements)
 
     def _unreduced(self, why: str, steps: dict[str, str]) -> Finding:
         steps = dict.fromkeys(STEPS, NOT_TRIED + why) | steps
@@ -107,7 +114,7 @@ class Investigation:
         return self._outcome(kernel, None)
 
     def _on_the_host(self, program: Program) -> str:
-        """The same statements under UBSan, at the nearest sub-group size that a host device has."""
+        """The same statements under UBSan, in the nearest dialect and sub-group size that a host device has."""
         size = 64 if program.size == 64 else 32
         if any(each.operation.atom and each.operation.atom.lanes != size for each in program.statements):
             return f"{NOT_TRIED}no host device has its matrix instruction"
@@ -115,8 +122,9 @@ class Investigation:
             host = connect(f"host:{size}", Setup())
         except Unavailable as problem:
             return NOT_TRIED + problem.cause
+        dialect = self._dialect if self._dialect in host.capabilities.dialects else None
         try:
-            return self._outcome(ProgramKernel(replace(program, size=size)), UBSAN, host)
+            return self._outcome(ProgramKernel(replace(program, size=size), dialect), UBSAN, host)
         finally:
             host.close()
 

@@ -2,11 +2,13 @@
 
 import textwrap
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from lanewise.capabilities import Capabilities
 from lanewise.fuzz.findings import FINDINGS, ON_THE_HOST, Finding
+from lanewise.replay.folder import clear_replays
 from lanewise.results.records import Case
 from lanewise.results.steps import OPTIMISER_OFF
 
@@ -30,18 +32,9 @@ def test_{name}(device, case):
 
 @dataclass
 class _Group:
-    steps: dict[str, str]  # of the first, which was confirmed in full
-    shortest: Finding
+    shown: Finding  # its shortest, unless one casts doubt on Lanewise itself
     count: int = 0
-
-    @property
-    def verdict(self) -> str:
-        """A disagreement is Lanewise's own fault until something shows otherwise."""
-        if self.steps.get(ON_THE_HOST) == "fails":
-            return "perhaps a fault of Lanewise, since it fails on the host device too"
-        if self.steps[OPTIMISER_OFF] == "passes":
-            return "a compiler bug: right with the optimiser off"
-        return "not settled: replay it with another release"
+    no_test: str | None = None  # why
 
 
 class Groups:
@@ -49,40 +42,73 @@ class Groups:
         self._out, self._device = out, device
         self._groups: dict[str, _Group] = {}
 
+    def __len__(self) -> int:
+        return len(self._groups)
+
     @property
-    def names(self) -> frozenset[str]:
-        return frozenset(self._groups)
+    def shortest(self) -> dict[str, int]:
+        """By group, how many statements a finding has to beat."""
+        return {name: group.shown.statements for name, group in self._groups.items()}
+
+    def clear_folder(self) -> None:
+        """An overwritten run's findings must not pass for this one's. Whatever else is there stays."""
+        clear_replays(self._out / FINDINGS)
+        for test in self._out.glob(_test_of("*")):
+            with suppress(OSError, UnicodeError):
+                if test.read_text(encoding="utf-8").startswith(_TEST.partition("\n")[0]):
+                    test.unlink()
 
     def file(self, finding: Finding, seed: str) -> Case:
         """Returns its result, which names its group's test if it has been reduced."""
         if not (name := finding.group):
             return finding.case
-        group = self._groups.setdefault(name, _Group(finding.case.triage or {}, finding))
+        group = self._groups.setdefault(name, _Group(finding))
         group.count += 1
-        if group.count == 1 or finding.text.count("=") < group.shortest.text.count("="):
-            group.shortest = finding
-            (self._out / FINDINGS).mkdir(exist_ok=True)
-            (self._out / _test_of(name)).write_text(self._as_test(name, finding, seed), encoding="utf-8")
+        group.shown = min(group.shown, finding, key=lambda each: (not _is_suspect(each), each.statements))
+        if group.shown is finding:
+            group.no_test = self._write_test(name, finding, seed)
+        if group.no_test:
+            return replace(finding.case, detail=f"{finding.case.detail}\n{group.no_test}")
         return replace(finding.case, finding=_test_of(name))
 
     def lines(self) -> Iterator[str]:
         for name, group in self._groups.items():
-            yield f"\nfinding, in {group.count} of the programs: {group.verdict}"
-            yield textwrap.indent(group.shortest.text, "    ")
-            yield f"  test: {self._out / _test_of(name)}"
-            if replay := group.shortest.case.replay:
+            yield f"\nfinding, in {group.count} of the programs: {_verdict(group.shown)}"
+            yield textwrap.indent(group.shown.text, "    ")
+            yield f"  {group.no_test}" if group.no_test else f"  test: {self._out / _test_of(name)}"
+            if replay := group.shown.case.replay:
                 yield f"  replay: {self._out / replay}"
 
-    def _as_test(self, name: str, finding: Finding, seed: str) -> str:
-        device = self._device
+    def _write_test(self, name: str, finding: Finding, seed: str) -> str | None:
+        """Returns why it could not."""
+        device, path = self._device, self._out / _test_of(name)
         compiler = f"{device.compiler.name} {device.compiler.version}" if device.compiler else "its compiler"
-        story = f"A {finding.case.kind} with {compiler} on {device.target}; {self._groups[name].verdict}."
-        return _TEST.format(
+        story = f"A {finding.case.kind} with {compiler} on {device.target}; {_verdict(finding)}."
+        test = _TEST.format(
             story="\n".join(f"# {line}" for line in textwrap.wrap(story, 116)),
             program=textwrap.indent(finding.text, "    "),
             name=name,
             seed=seed,
         )
+        try:
+            path.parent.mkdir(exist_ok=True)
+            path.write_text(test, encoding="utf-8")
+        except OSError as error:
+            return f"no test: cannot write {path}: {error.strerror}"
+        return None
+
+
+def _is_suspect(finding: Finding) -> bool:
+    return finding.outcome(ON_THE_HOST) == "fails"
+
+
+def _verdict(finding: Finding) -> str:
+    """A disagreement is Lanewise's own fault until something shows otherwise."""
+    if _is_suspect(finding):
+        return "perhaps a fault of Lanewise, since it fails on the host device too"
+    if finding.outcome(OPTIMISER_OFF) == "passes":
+        return "a compiler bug: right with the optimiser off"
+    return "not settled: replay it with another release"
 
 
 def _test_of(group: str) -> str:
