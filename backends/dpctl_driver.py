@@ -16,6 +16,7 @@ from lanewise.backends.opencl_binaries import BinaryLoader, environment_sha256
 from lanewise.backends.opencl_clang import OpenclClang
 from lanewise.backends.rtc import compile_failure
 from lanewise.backends.sycl_devices import CPU_BY_SPIRV, CPU_RUNTIME, CPU_WHEEL
+from lanewise.backends.variables import steered
 from lanewise.build import spirv
 from lanewise.build.cache import file_sha256, files_sha256
 from lanewise.capabilities import Capabilities, CompilerInfo
@@ -152,7 +153,7 @@ class SyclDriver:
             cause = f"{self._device.name.strip()} is on Level Zero, but not by {_LEVEL_ZERO_DRIVER}"
             raise Unavailable(State.BROKEN, cause, "reach it through OpenCL, with ONEAPI_DEVICE_SELECTOR=opencl:*")
         support = files_sha256([*drivers[1:], *libraries.loaded(*_GPU_COMPILER)])
-        return replace(_runtime_info(drivers[0], self._device.driver_version), support_sha256=support)
+        return steered(replace(_runtime_info(drivers[0], self._device.driver_version), support_sha256=support), "IGC_")
 
 
 def _as_given_to_runtime(unit: Unit) -> tuple[str | bytes, str, list[spirv.Entry] | None]:

@@ -24,12 +24,12 @@ def judge(atom: Atom, chip: str, kind: str, operands: Operands, d: Array) -> Non
     def locate(expected: Array) -> Locate:
         return lambda index: _whereabouts(atom, kind, index) + _distance(d[index], expected[index])
 
+    if kind not in EXACT_KINDS or _loses_exact_sums(atom, chip):
+        expected, bound, where = _bounded(atom, *operands)
+        check_bound(d, expected, bound, where=where, locate=locate(expected))
     if kind in EXACT_KINDS:
-        _check_exact(d, exact_result(atom, *operands), locate)
-        return
-    expected, bound, where = _bounded(atom, *operands)
-    check_bound(d, expected, bound, where=where, locate=locate(expected))
-    if kind == "one_product":  # which leaves no order open, so PTX fixes every bit
+        _check_exact(atom, chip, d, exact_result(atom, *operands), locate)
+    elif kind == "one_product":  # which leaves no order open, so PTX fixes every bit
         fused = fma_chain(*operands, atom.rounding)
         check_bits(d, fused, locate=locate(fused))
     elif (model := predict(atom, chip, *operands)) and model[1].any():
@@ -44,12 +44,12 @@ def judge_gemm(atom: Atom, chip: str, kind: str, operands: Operands, epilogue: E
     def locate(expected: Array) -> Locate:
         return lambda index: f"row {index[0]}, column {index[1]}{_distance(d[index], expected[index])}"
 
+    if kind not in EXACT_KINDS or _loses_exact_sums(atom, chip):
+        expected, bound, where = epilogue.bounded(_bounded(atom, a, b, np.zeros_like(c)), c)
+        check_bound(d, expected, bound, where=where, locate=locate(expected))
     if kind in EXACT_KINDS:
-        _check_exact(d, epilogue.apply(exact_result(atom, a, b, np.zeros_like(c)), c), locate)
-        return
-    expected, bound, where = epilogue.bounded(_bounded(atom, a, b, np.zeros_like(c)), c)
-    check_bound(d, expected, bound, where=where, locate=locate(expected))
-    if (model := predict_chain(atom, chip, a, b)) and model[1].any():
+        _check_exact(atom, chip, d, epilogue.apply(exact_result(atom, a, b, np.zeros_like(c)), c), locate)
+    elif (model := predict_chain(atom, chip, a, b)) and model[1].any():
         predicted = epilogue.apply(model[0], c)
         # Every dialect defines fma to the last bit. No vendor promises that of a tensor core.
         miss = Kind.MISMATCH if atom.family == "fma" else Kind.DRIFT
@@ -60,10 +60,17 @@ def exact_result(atom: Atom, a: Array, b: Array, c: Array) -> Array:
     return exact_product(a, b, c, dtype=atom.d.dtype, product=atom.product, saturates=atom.saturates)
 
 
-def _check_exact(d: Array, expected: Array, locate: Callable[[Array], Locate]) -> None:
+def _loses_exact_sums(atom: Atom, chip: str) -> bool:
+    """RDNA3 is reported to (ROCm/rocm-systems#12056). A near miss there is the chip's doing, and no miscompile."""
+    return atom.vendor == "amd" and chip.startswith("gfx11") and not atom.d.is_integer
+
+
+def _check_exact(atom: Atom, chip: str, d: Array, expected: Array, locate: Callable[[Array], Locate]) -> None:
     """Only the sign of a zero is left open, since that follows the rounding."""
     expected = np.where((expected == 0) & (d == 0), d, expected)
-    check_bits(d, expected, locate=locate(expected))
+    check_bits(
+        d, expected, locate=locate(expected), kind=Kind.DRIFT if _loses_exact_sums(atom, chip) else Kind.MISMATCH
+    )
 
 
 def _bounded(atom: Atom, a: Array, b: Array, c: Array) -> Bounded:
