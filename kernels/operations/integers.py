@@ -90,13 +90,13 @@ def _low_24(type: Type, a: Array) -> Array:
 
 def _of_words(type: Type) -> Iterator[Operation]:
     u, of = "u" * (not type.is_signed), partial(_operation, type)
-    # OpenCL's is defined only for operands that fit.
+    # OpenCL's is defined only for operands that fit. CUDA's signed product wraps, but HIP's overflows an int.
     fitted = [f"({type})((u32){name} << 8) >> 8" for name in "AB"]
-    yield of(
-        "mul24",
-        spelt(cpp=f"__{u}mul24(A, B)", opencl=None if type.is_signed else f"mul24({', '.join(fitted)})"),
-        lambda t, a, b: _low_24(t, a) * _low_24(t, b),
-    )
+    if type.is_signed:
+        spellings = spelt(cuda="__mul24(A, B)", hip=" * ".join(f"(u32)({each})" for each in fitted))
+    else:
+        spellings = spelt(cpp="__umul24(A, B)", opencl=f"mul24({', '.join(fitted)})")
+    yield of("mul24", spellings, lambda t, a, b: _low_24(t, a) * _low_24(t, b))
     yield of(
         "sad", spelt(cuda=f"__{u}sad(A, B, C)", opencl="abs_diff(A, B) + (u32)C"), lambda t, a, b, c: abs(a - b) + c
     )
