@@ -7,6 +7,8 @@ from pathlib import Path
 
 import pytest
 
+ON_LINUX = pytest.mark.skipif(not Path("/proc/self").exists(), reason="needs /proc and /dev/full")
+
 
 @pytest.fixture
 def run_with(project):
@@ -89,7 +91,7 @@ def eventually(condition, seconds):
     return condition()
 
 
-@pytest.mark.skipif(not Path("/proc/self").exists(), reason="reads /proc")
+@ON_LINUX
 @pytest.mark.parametrize("workers", ["0", "2"])
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL], ids=lambda stop: stop.name)
 def test_a_stopped_run_keeps_its_results_and_leaves_no_process(project, stop, workers):
@@ -113,7 +115,7 @@ def test_a_stopped_run_keeps_its_results_and_leaves_no_process(project, stop, wo
     assert (process.returncode, "INCOMPLETE" in output) == ((-stop, False) if stop == signal.SIGKILL else (2, True))
 
 
-@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a full disk")
+@ON_LINUX
 @pytest.mark.parametrize(
     ("file", "command", "code"),
     [
@@ -130,18 +132,22 @@ def test_a_full_disk_is_named(project, file, command, code):
     assert f"{file.removesuffix('.partial')}: No space left on device" in run.output
 
 
+@ON_LINUX
 def test_a_disk_that_fills_up_ends_the_run_as_incomplete(project):
     project.install_stand_in()
     project.write(
         "conftest.py",
         """
-        import resource
-        def pytest_runtest_teardown(): resource.setrlimit(resource.RLIMIT_FSIZE, (4000, -1))
+        import os, pathlib
+        def pytest_runtest_teardown(item):
+            for file in pathlib.Path("/proc/self/fd").iterdir():
+                if item.name == "test_launch[9]" and file.resolve().name == "results.jsonl":
+                    os.dup2(os.open("/dev/full", os.O_WRONLY), int(file.name))
         """,
     )
     run = project.lanewise("run", project.sample("launching"), "--device", "standin", "--out", "out")
-    assert (run.code, "results.jsonl: File too large\nINCOMPLETE" in run.output) == (2, True), run.output
-    assert "INCOMPLETE" in project.lanewise("report", "out").output
+    assert (run.code, "results.jsonl: No space left on device\nINCOMPLETE" in run.output) == (2, True), run.output
+    assert [line["type"] for line in project.results("out")] == ["run", *["case"] * 9]
 
 
 def test_a_folder_that_cannot_be_written_is_named(project):
