@@ -1,9 +1,13 @@
 """Workers on other machines, which here are socket servers on loopback with folders and caches of their own."""
 
+import os
 import re
+import select
 import socket
 import subprocess
 import sys
+import time
+from pathlib import Path
 
 import pytest
 
@@ -12,7 +16,7 @@ SERVER = ["-u", "-m", "execnet.script.socketserver", "127.0.0.1:0"]
 
 @pytest.fixture
 def machine(project, tmp_path_factory):
-    """Starts one, and gives its --tx. `SERVER_PID` there is its server's."""
+    """Starts one, and gives its --tx. There, `SERVER_PID` is the process to kill in order to lose it."""
     servers = []
 
     def start(**environment):
@@ -88,6 +92,34 @@ def test_a_lost_machine_costs_no_case(project, machine):
     assert "was lost" in run.output
     run = project.run(*tests, "--tx", machine(DOOMED="1"))
     assert (run.code, run.complete, "no worker is left" in run.output) == (2, False, True), run.output
+
+
+def test_a_killed_controller_leaves_nothing_on_a_machine(project, machine):
+    project.install_stand_in()
+    os.mkfifo(pipe := project.folder / ".pipe")
+    project.write(
+        "test_a.py",
+        f"""
+        import os, time
+        def test_a(device):
+            with open({str(pipe)!r}, "w") as pipe:
+                print(os.getcwd(), file=pipe, flush=True)
+                time.sleep(60)
+        """,
+    )
+    address = machine()
+    controller = project.start("lanewise", "run", "test_a.py", "--device", "standin", "--tx", address)
+    with pipe.open() as worker:
+        scratch = Path(worker.readline().strip())
+        controller.kill()
+        controller.communicate()
+        assert select.select([worker], [], [], 10)[0]  # which it closes
+    # The server is free for the next run.
+    assert project.run(project.sample("launching"), "--device", "standin", "--tx", address).code == 0
+    deadline = time.monotonic() + 10
+    while scratch.exists() and time.monotonic() < deadline:
+        time.sleep(0.05)
+    assert not scratch.exists()
 
 
 def test_a_machine_with_another_compiler_is_refused(project, machine):

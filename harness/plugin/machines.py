@@ -12,7 +12,7 @@ import execnet
 import pytest
 
 from lanewise.errors import ExitCode
-from lanewise.plugin import arrival
+from lanewise.plugin import arrival, lifeline
 from lanewise.plugin.luggage import Luggage, pack_for
 from lanewise.plugin.scheduler import Node
 from lanewise.plugin.seats import Seat
@@ -34,7 +34,9 @@ class Machines:
         self._settings = settings
         self._invocation = config.invocation_params
         self._group: Any = ()  # execnet's, once there is one
-        self._outboxes: dict[str, str] = {}
+        self._outboxes: dict[str, str] = {}  # by worker
+        self._lifelines: dict[str, str] = {}  # by door
+        self._held: list[object] = []  # their channels, which would close if they were dropped
 
     def seat(self, node: Node) -> Place:
         machine, number, of, address = node.gateway.spec.lanewise_place
@@ -46,7 +48,11 @@ class Machines:
 
     def briefing(self, node: Node) -> dict[str, object]:
         self._config.invocation_params = self._invocation
-        return {"seat": tuple(self.seat(node).seat), "outbox": self._outboxes.get(node.gateway.id)}
+        return {
+            "seat": tuple(self.seat(node).seat),
+            "outbox": self._outboxes.get(node.gateway.id),
+            "lifeline": self._lifelines.get(node.gateway.spec.via),
+        }
 
     def reopened(self, node: Node) -> Node:
         """Ready for xdist to start another like it."""
@@ -76,8 +82,19 @@ class Machines:
             spec.lanewise_place = list(workers).index(address), seated[address], workers[address], address
             seated[address] += 1
             if not spec.popen:
-                doors[address] = doors.get(address) or _open_door(self._group, spec, address)
+                doors[address] = doors.get(address) or self._open_door(spec, address)
                 vars(spec).update(dict.fromkeys((*_ADDRESSES, "installvia", "chdir")), popen=True, via=doors[address])
+
+    def _open_door(self, spec: Any, address: str) -> str:
+        """One connection to a machine, through which each worker gets a process of its own that can be replaced."""
+        door = copy.copy(spec)
+        door.id, door.execmodel, door.chdir, door.nice = f"{spec.id}-door", "thread", None, None
+        try:
+            self._held.append(channel := self._group.makegateway(door).remote_exec(lifeline))
+            self._lifelines[door.id] = channel.receive()
+        except UNREACHABLE as error:
+            raise OSError(f"{address} does not answer: {error}") from None
+        return str(door.id)
 
     @pytest.hookimpl(trylast=True)
     def pytest_xdist_newgateway(self, gateway: Any) -> None:
@@ -102,13 +119,3 @@ class Machines:
     def _luggage(self) -> Luggage:
         with usage_errors():
             return pack_for(self._config, self._settings)
-
-
-def _open_door(group: Any, spec: Any, address: str) -> str:
-    """One connection to a machine, through which each worker gets a process of its own that can be replaced."""
-    door = copy.copy(spec)
-    door.id, door.execmodel, door.chdir, door.nice = f"{spec.id}-door", "thread", None, None
-    try:
-        return str(group.makegateway(door).id)
-    except UNREACHABLE as error:
-        raise OSError(f"{address} does not answer: {error}") from None

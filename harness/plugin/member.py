@@ -1,12 +1,15 @@
 """A worker's side of a run on xdist workers."""
 
+import fcntl
 import json
 import os
 import queue
 import shutil
 import signal
 import threading
+import time
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
@@ -46,6 +49,8 @@ class Member:
         signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job starts with it ignored
         self._channel = briefing["channel"]
         self._channel.setcallback(self._hear, endmarker=("gone",))
+        if lifeline := briefing["lifeline"]:
+            threading.Thread(target=self._leave_with, args=[Path(lifeline)], daemon=True).start()
 
     def report_for_duty(self, items: Sequence[pytest.Item], roster: Roster, batch_of: BatchOf) -> None:
         self._items, self._batch_of = items, batch_of
@@ -84,15 +89,21 @@ class Member:
                     batch.start()
             case "refusal", why:
                 self._refusals.put(why)
-            case ("gone",):
-                self._leave()
+            case ("gone",) if not self._ending:
+                threading.Thread(target=self._leave, daemon=True).start()
+
+    def _leave_with(self, lifeline: Path) -> None:
+        with suppress(FileNotFoundError), lifeline.open() as file:
+            fcntl.flock(file, fcntl.LOCK_SH)
+        self._leave()
 
     def _leave(self) -> None:
         if not self._ending:
             signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGINT)
-            last_resort = threading.Timer(_GRACE_SECONDS, os._exit, [ExitCode.INCOMPLETE])
-            last_resort.daemon = True
-            last_resort.start()
+        time.sleep(_GRACE_SECONDS)
+        if self.outbox:
+            shutil.rmtree(self.outbox.parent, ignore_errors=True)  # the scratch folder
+        os._exit(ExitCode.INCOMPLETE)
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_collection(self) -> bool | None:

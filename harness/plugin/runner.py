@@ -116,7 +116,7 @@ class Runner:
             metafunc.parametrize(OUR_DEVICE, self._device_names, indirect=True, ids=device_parameter)
 
     @pytest.hookimpl(wrapper=True)
-    def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> Generator[None]:
+    def pytest_collection_modifyitems(self, config: pytest.Config, items: list[pytest.Item]) -> Generator[None]:
         items[:] = [item for item in items if _table(item) is None or parameters_of(item)]
         if self._settings.build_for:
             items[:] = [item for item in items if OUR_DEVICE in getattr(item, "fixturenames", ())]
@@ -126,7 +126,7 @@ class Runner:
                     item.stash[_NEEDS] = [read_marker(mark) for mark in item.iter_markers("requires")]
         yield
         if shard := self._settings.shard:
-            self._partition = keep_shard(items, shard, self._batch_of)
+            self._partition = keep_shard(config, items, shard, self._batch_of)
         self._collected = True
 
     def _batch_of(self, item: pytest.Item) -> Batch | None:
