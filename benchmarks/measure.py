@@ -93,7 +93,7 @@ def run(module: str, *arguments: object, cwd: Path, variables: Mapping[str, str]
         output = log.read()
     if process.returncode not in codes:
         raise SystemExit(f"{output[-4000:]}\n{' '.join(command)} exited with {process.returncode}")
-    return Cost(seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1000, output)
+    return Cost(seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e6, output)
 
 
 def results(folder: Path) -> tuple[dict[str, Any], list[dict[str, Any]]]:

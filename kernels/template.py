@@ -3,7 +3,7 @@
 import copy
 import hashlib
 from collections.abc import Callable
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any, Self
 
@@ -51,7 +51,7 @@ class Template(Batchable):
         self.cost = cost
         self.parameters = parameters
         self._template = template
-        self._needs = needs
+        self._needs = _shared(needs)
         self._dialects = dialects
         self._opcode = opcode
         self._level = "default"
@@ -123,6 +123,12 @@ class _Rendering:
         """Called right where the text composes what the dialect lacks, so that the case says `emulated`."""
         self.imitations.add(operation)
         return ""
+
+
+@lru_cache(maxsize=1024)
+def _shared(needs: Needs) -> Needs:
+    """One object for all equal needs. A copy for each case was a tenth of a large run's memory."""
+    return needs
 
 
 @cache
