@@ -11,23 +11,23 @@ from packaging.version import InvalidVersion, Version
 from lanewise import architectures
 from lanewise.errors import UsageError, unknown
 
-FEATURES = {
-    "shuffle": "shuffles by index, up, down and xor",
-    "ballot": "ballot and the active mask",
-    "vote": "any and all, among whichever lanes take part",
-    "lane_mask": "masks of the lanes below, at and above one's own",
-    "match": "match_any and match_all",
-    "reduce": "reductions across a sub-group",
-    "scan": "scans across a sub-group",
-    "block_io": "Intel's sub-group block reads and writes",
-    "shared_block_io": "the same, in shared memory",
-    "block_io32": "the same, at sub-group size 32",
-    "dpas8": "Intel's matrix instructions, at sub-group size 8",
-    "dpas16": "the same, at sub-group size 16",
-    "dpas_tf32": "the same, on tf32",
-    "block_2d": "Intel's 2D block IO, for joint_matrix's prefetch and its checked loads, stores and fills",
-    "matrix_offsets": "joint_matrix's loads and stores at offsets",
-}
+FEATURES = (
+    "shuffle",  # shuffles by index, up, down and xor
+    "ballot",  # ballot and the active mask
+    "vote",  # any and all, among whichever lanes take part
+    "lane_mask",  # masks of the lanes below, at and above one's own
+    "match",  # match_any and match_all
+    "reduce",  # reductions across a sub-group
+    "scan",  # scans across a sub-group
+    "block_io",  # Intel's sub-group block reads and writes
+    "shared_block_io",  # the same, in shared memory
+    "block_io32",  # the same, at sub-group size 32
+    "dpas8",  # Intel's matrix instructions, at sub-group size 8
+    "dpas16",  # the same, at sub-group size 16
+    "dpas_tf32",  # the same, on tf32
+    "block_2d",  # Intel's 2D block IO, for joint_matrix's prefetch and its checked loads, stores and fills
+    "matrix_offsets",  # joint_matrix's loads and stores at offsets
+)
 # Types that only some devices or dialects have. "long" is C++'s second 64-bit integer, beside long long.
 OPTIONAL_TYPES = ("f16", "bf16", "f64", "long")
 _COMPILERS = (

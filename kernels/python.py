@@ -9,7 +9,7 @@ from lanewise.capabilities import Capabilities, Needs
 from lanewise.kernel import Source
 from lanewise.kernels.atoms.record import Atom
 from lanewise.kernels.types import Type
-from lanewise.kernels.warp import SUB_GROUPS, _sparse
+from lanewise.kernels.warp import SUB_GROUPS, sparse_mask
 
 SIZE = 32  # of a sub-group
 GEMM_SIDE = 16  # a GEMM's group is a square of threads
@@ -61,7 +61,7 @@ def match(op: str, lanes: str) -> PythonKernel:
 def _in_teams(maker: str, lanes: str, **parameters: object) -> PythonKernel:
     features = frozenset(["match"] if maker == "match" or lanes.startswith("match") else [])
     needs = Needs(sub_group_size=SIZE, group_size=SUB_GROUPS * SIZE, features=features)
-    return PythonKernel("lanes", maker, needs, lanes=lanes, sparse=_sparse(SIZE), **parameters)
+    return PythonKernel("lanes", maker, needs, lanes=lanes, sparse=sparse_mask(SIZE), **parameters)
 
 
 def barriers(kib: int, memory: str, threads: int) -> PythonKernel:

@@ -72,11 +72,11 @@ def _kernel(template: str, size: int, lanes: str, features: set[str], **paramete
     types = parameters["type"].gates if "type" in parameters else frozenset()
     needs = Needs(sub_group_size=size, group_size=SUB_GROUPS * size, types=types, features=frozenset(features))
     return Template(
-        f"warp/{template}", needs, size=size, lanes=lanes, sparse_mask=_sparse(size), team_type=S32, **parameters
+        f"warp/{template}", needs, size=size, lanes=lanes, sparse_mask=sparse_mask(size), team_type=S32, **parameters
     )
 
 
-def _sparse(size: int) -> int:
+def sparse_mask(size: int) -> int:
     return _SPARSE % (1 << size) | 1 << size - 1
 
 
@@ -107,7 +107,7 @@ class Grid:
         chosen[1] = [lane < size // 2, lane >= size // 2, lane % 2 == 1]
         teams: Any = 0
         if lanes == "sparse":
-            teams = [0 if _sparse(size) >> each & 1 else ABSENT for each in range(size)]
+            teams = [0 if sparse_mask(size) >> each & 1 else ABSENT for each in range(size)]
         elif lanes == "runtime":
             teams = np.where(chosen, 0, ABSENT)
         elif lanes == "divergent":

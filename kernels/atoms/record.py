@@ -10,6 +10,7 @@ from lanewise.kernel import C_DIALECTS
 from lanewise.kernels.types import Type
 from lanewise.layout import Layout
 from lanewise.layout.tuples import flatten, shaped_like
+from lanewise.oracles.matrices import FP8_SUM_BITS
 
 
 @dataclass(frozen=True)
@@ -122,7 +123,8 @@ class Atom:
     @property
     def precision(self) -> int:
         """The significant bits that every partial sum keeps. NVIDIA's keep few when they add fp8 products."""
-        return min(self.c.precision, self.d.precision, 13 if (self.vendor, self.a.bits) == ("nvidia", 8) else 53)
+        kept = min(self.c.precision, self.d.precision)
+        return min(kept, FP8_SUM_BITS) if (self.vendor, self.a.bits) == ("nvidia", 8) else kept
 
     @cached_property
     def fragments(self) -> dict[str, Fragment]:
