@@ -54,3 +54,12 @@ def test_an_installed_copy_runs_the_example_and_the_suites(project, host, clone,
     case = "warp/test_masks.py::test_numbering[size=32]"
     run = project.run(case, "--device", "host:32")
     assert (run.code, run.lines[1]["id"]) == (0, case)
+
+
+def test_the_wheel_can_fuzz_and_plant_a_fault(project, host, wheel):
+    subprocess.run([*PIP, "install", *OFFLINE, "--target", project.folder / "site", wheel], check=True)
+    project.add_to_path("site")
+    fuzz = project.run("--device", "host:32", "--programs", "2", command="fuzz")
+    assert (fuzz.code, [case["status"] for case in fuzz.outcomes]) == (0, ["pass", "pass"]), fuzz.output
+    selftest = project.lanewise("selftest", "--device", "host:32", "wrong-swizzle-bit")
+    assert (selftest.code, "1 of 1 faults caught" in selftest.output) == (0, True), selftest.output
