@@ -164,3 +164,9 @@ def test_a_near_miss_of_an_exact_sum_is_drift_only_on_rdna3(rng, chip, fault, ki
     with pytest.raises(Failure) as caught:
         judge(atom, chip, "exact", (a, b, c), wrong)
     assert caught.value.kind is kind
+
+
+def test_the_fma_model_claims_no_nan():
+    atom = next(atom for atom in ATOMS.values() if atom.family == "fma" and atom.c.name == atom.a.name == "f32")
+    a, b, c = np.float32([[np.inf], [1]]), np.float32([[0]]), np.float32([[1], [1]])
+    assert predict(atom, "sm_90", a, b, c)[1].tolist() == [[False], [True]]

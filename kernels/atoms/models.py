@@ -16,7 +16,8 @@ def predict(atom: Atom, chip: str, a: Array, b: Array, c: Array) -> tuple[Array,
     """The bits of D, and where they are known. None if there is no validated model."""
     if atom.family == "fma":
         a, b = (to_tf32(a), to_tf32(b)) if atom.a is TF32 else (a, b)
-        return fma_chain(a, b, c), np.ones(c.shape, bool)
+        d = fma_chain(a, b, c)
+        return d, ~np.isnan(d)  # no dialect says which NaN
     if atom.vendor != "nvidia":
         return None
     try:
