@@ -32,6 +32,14 @@ def test_a_killed_compiler_or_driver_costs_no_case(run_with, project):
     assert not list(project.folder.glob("kill_*"))  # so both were carried out
 
 
+def test_a_killed_compiler_costs_a_build_no_kernel(project):
+    project.install_stand_in()
+    project.write("kill_the_compiler", "")
+    run = project.run("warp/test_masks.py::test_numbering[size=32]", "--target", "standin/sm_90", command="build")
+    assert (run.code, statuses(run)) == (0, ["pass"]), run.output
+    assert not (project.folder / "kill_the_compiler").exists()
+
+
 def test_a_killed_worker_costs_no_case(run_with):
     run = run_with("-n", "2", at_5="die", at_39="die")
     assert (run.code, statuses(run)) == (0, ["pass"] * 40), run.output

@@ -9,6 +9,7 @@ from lanewise.capabilities import CompilerInfo
 from lanewise.errors import Failure, Kind, State, Unavailable
 from lanewise.runtime.interface import Listing, Unit
 from lanewise.runtime.service import BUILD_SECONDS, Service
+from lanewise.runtime.worker import was_killed
 
 
 class CompilerHung(Failure):
@@ -63,16 +64,18 @@ class CompilerPool:
         for service in self._services:
             service.stop()
 
-    def _call(self, method: str, argument: object) -> Any:
+    def _call(self, method: str, argument: object, *, again: bool = True) -> Any:
         if self._closed:
             raise InterruptedError
         service = self._take()
         try:
             return service.call(method, argument, doing=self.info.name, seconds=BUILD_SECONDS)
         except Failure as failure:
-            raise as_compile_failure(failure) from None
+            if not (again and was_killed(failure)):
+                raise as_compile_failure(failure) from None
         finally:
             self._idle.put(service)
+        return self._call(method, argument, again=False)
 
     def _take(self) -> Service:
         try:

@@ -30,19 +30,13 @@ class Trial:
             on.name,
             on.capabilities.target,
             Status.FAIL if failure else Status.PASS,
-            _execution(device),
+            device._execution if device else Execution.COMPILED,
             round(self.seconds, 4),
             self.compared,
             sorted(device._imitated) or None if device else None,
             kind=failure.kind if failure else None,
             detail=failure.detail if failure else None,
         )
-
-
-def _execution(device: Device | None) -> Execution:
-    if not (device and device._launches):
-        return Execution.COMPILED
-    return Execution.EMULATED if device._capabilities.emulated or device._imitated else Execution.NATIVE
 
 
 def attempt(

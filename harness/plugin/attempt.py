@@ -160,10 +160,9 @@ class Attempt:
             return replace(case, status=Status.SKIP, reason="the test's body was not run")
         if case.status is Status.SKIP or not device or not device._attempts:
             return case
-        launched = Execution.EMULATED if device._capabilities.emulated or device._imitated else Execution.NATIVE
         return replace(
             case,
-            execution=launched if device._launches else Execution.COMPILED,
+            execution=device._execution,
             compared=compared.elements - self._compared_before,
             imitated=sorted(device._imitated) or None,
         )

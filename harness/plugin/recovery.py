@@ -1,6 +1,5 @@
 """Tells a case's own failure from an accident to its compiler or device, and an accident from a dead device."""
 
-import re
 import time
 from collections import Counter
 
@@ -9,9 +8,8 @@ from lanewise.errors import Failure, Kind, Unavailable
 from lanewise.plugin.attempt import Attempt
 from lanewise.plugin.triage import Rerun
 from lanewise.runtime.device import Device
+from lanewise.runtime.worker import was_killed
 
-# No kernel and no compiler raises these itself: they come from an operator, or from the system when memory is short.
-_KILLED = re.compile(r"ended its process with signal (9|15) ")
 _PAUSES = (0.5, 2)  # in seconds, before each new try to open a device
 _PATIENCE = 10  # seconds; a start that hung is not waited out again
 _SUSPICIOUS = 5  # crashes and timeouts in a row
@@ -27,7 +25,7 @@ class Recovery:
 
     def settle(self, attempt: Attempt, rerun: Rerun) -> Attempt:
         """The attempt that speaks for the case. Raises DeviceLost if none can."""
-        if isinstance(error := attempt.error, Failure) and _KILLED.search(error.detail.partition("\n")[0]):
+        if isinstance(error := attempt.error, Failure) and was_killed(error):
             attempt = rerun(() if error.kind is Kind.COMPILE else None)  # the builder remembers a failed build
         for pause in _PAUSES:
             if isinstance(attempt.error, Unavailable) and attempt.result.seconds < _PATIENCE:

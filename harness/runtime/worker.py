@@ -22,6 +22,11 @@ _OUTPUT_KEPT = 4000
 _OUTPUT_STORED = 1 << 24
 
 
+def was_killed(failure: Failure) -> bool:
+    """No kernel or compiler raises these signals itself: they come from an operator, or from want of memory."""
+    return bool(re.search(r"ended its process with signal (9|15) ", failure.detail.partition("\n")[0]))
+
+
 class Worker:
     """A fresh interpreter, since a vendor library survives neither a fork nor its own faults."""
 
@@ -58,9 +63,12 @@ class Worker:
         Given `memory`, the method gets a copy as its last argument, and the result is that copy as it was left.
         """
         os.ftruncate(self._output.fileno(), 0)
-        try:
-            if memory is not None:
+        if memory is not None:
+            try:
                 self._hatch.put(memory)
+            except OSError as cause:  # which no kernel is to blame for
+                raise Failure(Kind.ERROR, f"cannot hand {len(memory)} bytes to {doing}: {cause.strerror}") from None
+        try:
             self._connection.send((method, arguments, None if memory is None else len(memory)))
             if not self._answers_within(seconds):
                 self.kill()
