@@ -150,3 +150,13 @@ def test_a_failed_test_with_no_device_fails_the_merged_run(project):
     assert [shard.code for shard in shards] == [1, 0]
     assert "ACCEPTED" not in shards[1].output
     assert project.lanewise("merge", "out1", "out2", "--out", "all").code == 1
+
+
+def test_a_file_that_does_not_collect_fails_the_merged_run(project):
+    project.install_stand_in()
+    files = project.sample("launching"), project.write("test_a.py", "import nonesuch")
+    for n in (1, 2):
+        shard = "--lw-device=standin", f"--lw-shard={n}/2", f"--lw-out=out{n}", "--continue-on-collection-errors"
+        assert project.pytest(*files, *shard).code == 1
+    merged = project.lanewise("merge", "out1", "out2", "--out", "all")
+    assert (merged.code, "FAILED" in merged.output) == (1, True), merged.output

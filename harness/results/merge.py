@@ -14,7 +14,7 @@ from lanewise.replay.folder import REPLAYS, clear_replays
 from lanewise.results.devices import read_device, unlike, variations
 from lanewise.results.file import ResultsWriter
 from lanewise.results.reader import Run
-from lanewise.results.records import Case
+from lanewise.results.records import Case, Status
 from lanewise.results.summary import Summary
 from lanewise.results.verdict import judge, other_failures
 
@@ -75,7 +75,10 @@ class Part:
 
     @property
     def other_failures(self) -> int:
-        return sum(int(words[0]) for line in self.run.shortfalls if _counts_other_failures(words := line.split(" ")))
+        """Those with no result line. Not all are counted: a file that does not collect shows only in the exit code."""
+        counted = sum(int(words[0]) for line in self.run.shortfalls if _counts_other_failures(words := line.split(" ")))
+        explained = any(case.status in (Status.FAIL, Status.FLAKY) for case in self.run.cases)
+        return counted or int(self.run.exit_code == ExitCode.FAILED and not explained)
 
 
 @dataclass(frozen=True)
