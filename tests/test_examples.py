@@ -55,6 +55,16 @@ def test_a_kernel_and_an_atom_pass_and_a_wrong_layout_does_not(project):
     assert seen == {("test_swap.py", "pass"), ("test_new_atom.py", "pass"), ("test_wrong.py", "mismatch")}, run.output
 
 
+def test_two_atoms_with_one_name_are_refused(project):
+    atom = (EXAMPLES / "test_new_atom.py").read_text()
+    project.write("test_same.py", atom)
+    project.write("test_wrong.py", atom.replace("LANES, ((0, 1), 0)", "((2, 16), 1), ((1, 0), 0)"))
+    assert project.run("test_new_atom.py", "test_same.py", "--device", "host:32").code == 0
+    run = project.run("test_wrong.py", "test_new_atom.py", "--device", "host:32")
+    assert (run.code, run.outcomes) == (2, []), run.output
+    assert "two different values of atom are both called fma.m2n16k1.f32.f16.f16" in run.output
+
+
 def test_the_back_end_installs_and_traps_what_the_host_lets_by(project):
     offline = ["--no-index", "--no-deps", "--no-build-isolation"]
     installed = project.module("pip", "install", *offline, "--target", "site", "./backend")

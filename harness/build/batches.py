@@ -3,6 +3,7 @@
 from abc import abstractmethod
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 from lanewise import architectures
 from lanewise.capabilities import Capabilities
@@ -17,6 +18,7 @@ class Batchable(Kernel):
     """A built-in kernel. Its symbols are unique to its parameters, so it can share a module."""
 
     cost: int  # its compile time, in small kernels
+    parameters: dict[str, Any] = {}  # noqa: RUF012 (never changed; its name holds only the `str` of each)
 
     @abstractmethod
     def _flags(self, device: Capabilities) -> tuple[str, ...]:

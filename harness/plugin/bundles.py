@@ -42,12 +42,18 @@ class Families:
 
     def __init__(self) -> None:
         self._kernels: dict[str, dict[Path, dict[str, Batchable]]] = {tier: defaultdict(dict) for tier in TIERS}
+        self._by_name: dict[str, Batchable] = {}
         self._batches: dict[object, dict[str, Batch]] = {}  # by connection and kernel
 
     def __iter__(self) -> Iterator[Iterable[Batchable]]:
         return (family.values() for by_file in self._kernels.values() for family in by_file.values())
 
     def add(self, tier: str, file: Path, kernel: Batchable) -> None:
+        """Builders know a kernel by its name, so a namesake would be judged by the other's code."""
+        first = self._by_name.setdefault(kernel.name, kernel)
+        for axis, value in kernel.parameters.items():
+            if first is not kernel and first.parameters.get(axis) != value:
+                pytest.fail(f"two different values of {axis} are both called {value}; rename one", pytrace=False)
         self._kernels[tier][file][kernel.name] = kernel
 
     def batch_of(self, kernel: Batchable, connection: Connection | OfflineTarget) -> Batch | None:
