@@ -44,7 +44,7 @@ def test_a_wrong_answer_fails_either_way(verdict, need, tmp_path):
     problem.write_text(problem.read_text().replace("lane ^ operand", "lane ^ operand ^ 1"))
     with pytest.raises(SystemExit, match="compared elements are wrong"):
         verdict.our_way(tmp_path, "sycl:cpu", 1)
-    with pytest.raises(SystemExit, match="AssertionError"):
+    with pytest.raises(SystemExit, match="the shuffle is wrong"):
         verdict.plain_way(tmp_path, "sycl:cpu", 1, workers=0)
 
 

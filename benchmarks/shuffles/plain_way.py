@@ -46,4 +46,5 @@ def test_shuffle(kernel):
     masks, x, operands = problem.inputs(kernel["dtype"], kernel["operand"])
     y = (with_dpctl if BACKEND == "sycl" else with_cupy)(kernel, [masks, x, operands, np.zeros_like(x)])
     expected, defined = problem.answer(kernel["op"], kernel["operand"], x, clamps=BACKEND == "cuda")
-    assert y[..., defined].tobytes() == expected[..., defined].tobytes()
+    if y[..., defined].tobytes() != expected[..., defined].tobytes():
+        pytest.fail("the shuffle is wrong", pytrace=False)
