@@ -1,16 +1,18 @@
 """Element types: their names in ids, in NumPy and in each dialect."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
-import ml_dtypes
 import numpy as np
+
+from lanewise.oracles.formats import finfo, scalar_called
 
 
 @dataclass(frozen=True)
 class Type:
     name: str
-    scalar: type[np.generic]  # how NumPy holds one
+    held_as: str  # the name of a type of NumPy or ml_dtypes
     cpp: str
     opencl: str = ""
     gate: str | None = None  # the optional type that a device must have to spell it
@@ -21,6 +23,10 @@ class Type:
         return self.name
 
     @property
+    def scalar(self) -> type[np.generic]:
+        return scalar_called(self.held_as)
+
+    @cached_property
     def dtype(self) -> np.dtype[Any]:
         return np.dtype(self.scalar)
 
@@ -44,7 +50,7 @@ class Type:
     @property
     def precision(self) -> int:
         """A floating-point type's significant bits."""
-        return 11 if self.name == "tf32" else int(ml_dtypes.finfo(self.dtype).nmant) + 1
+        return 11 if self.name == "tf32" else int(finfo(self.dtype).nmant) + 1
 
     @property
     def word(self) -> str:
@@ -60,32 +66,32 @@ class Type:
         return frozenset([self.gate] if self.gate else [])
 
 
-S8 = Type("s8", np.int8, "signed char", "char")
-U8 = Type("u8", np.uint8, "unsigned char", "uchar")
-S16 = Type("s16", np.int16, "short", "short")
-U16 = Type("u16", np.uint16, "unsigned short", "ushort")
-S32 = Type("s32", np.int32, "int", "int")
-U32 = Type("u32", np.uint32, "unsigned", "uint")
-S64 = Type("s64", np.int64, "long long", "long")
-U64 = Type("u64", np.uint64, "unsigned long long", "ulong")
+S8 = Type("s8", "int8", "signed char", "char")
+U8 = Type("u8", "uint8", "unsigned char", "uchar")
+S16 = Type("s16", "int16", "short", "short")
+U16 = Type("u16", "uint16", "unsigned short", "ushort")
+S32 = Type("s32", "int32", "int", "int")
+U32 = Type("u32", "uint32", "unsigned", "uint")
+S64 = Type("s64", "int64", "long long", "long")
+U64 = Type("u64", "uint64", "unsigned long long", "ulong")
 # As wide as long long, but the vendors' headers give them overloads of their own.
-LONG = Type("long", np.int64, "long", gate="long")
-ULONG = Type("ulong", np.uint64, "unsigned long", gate="long")
-F16 = Type("f16", np.float16, "__half", "half", gate="f16")
-BF16 = Type("bf16", ml_dtypes.bfloat16, "__nv_bfloat16", gate="bf16")
-F32 = Type("f32", np.float32, "float", "float")
-F64 = Type("f64", np.float64, "double", "double", gate="f64")
-F16X2 = Type("f16x2", np.uint32, "__half2", "half2", gate="f16", pair_of=F16)
-BF16X2 = Type("bf16x2", np.uint32, "__nv_bfloat162", gate="bf16", pair_of=BF16)
+LONG = Type("long", "int64", "long", gate="long")
+ULONG = Type("ulong", "uint64", "unsigned long", gate="long")
+F16 = Type("f16", "float16", "__half", "half", gate="f16")
+BF16 = Type("bf16", "bfloat16", "__nv_bfloat16", gate="bf16")
+F32 = Type("f32", "float32", "float", "float")
+F64 = Type("f64", "float64", "double", "double", gate="f64")
+F16X2 = Type("f16x2", "uint32", "__half2", "half2", gate="f16", pair_of=F16)
+BF16X2 = Type("bf16x2", "uint32", "__nv_bfloat162", gate="bf16", pair_of=BF16)
 # Only matrix instructions take these, and only as bits.
-TF32 = Type("tf32", np.float32, "")
-E4M3 = Type("e4m3", ml_dtypes.float8_e4m3fn, "")
-E5M2 = Type("e5m2", ml_dtypes.float8_e5m2, "")
+TF32 = Type("tf32", "float32", "")
+E4M3 = Type("e4m3", "float8_e4m3fn", "")
+E5M2 = Type("e5m2", "float8_e5m2", "")
 # CDNA3's fp8: finite, with an unsigned zero, whose other encoding is the one NaN.
-E4M3FNUZ = Type("e4m3fnuz", ml_dtypes.float8_e4m3fnuz, "")
-E5M2FNUZ = Type("e5m2fnuz", ml_dtypes.float8_e5m2fnuz, "")
-S4 = Type("s4", np.int8, "", narrow=4)
-U4 = Type("u4", np.uint8, "", narrow=4)
-B1 = Type("b1", np.uint8, "", narrow=1)
+E4M3FNUZ = Type("e4m3fnuz", "float8_e4m3fnuz", "")
+E5M2FNUZ = Type("e5m2fnuz", "float8_e5m2fnuz", "")
+S4 = Type("s4", "int8", "", narrow=4)
+U4 = Type("u4", "uint8", "", narrow=4)
+B1 = Type("b1", "uint8", "", narrow=1)
 
 INTEGERS = (S8, U8, S16, U16, S32, U32, S64, U64)

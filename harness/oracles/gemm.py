@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 
-import ml_dtypes
 import numpy as np
 
 from lanewise.arguments import Array
 from lanewise.oracles.fma import fma
+from lanewise.oracles.formats import finfo
 from lanewise.oracles.matrices import Bounded
 
 
@@ -37,7 +37,7 @@ class Epilogue:
 
     def bounded(self, product: Bounded, c: Array) -> Bounded:
         """Three more roundings: of beta C, of the sum, and to the type of C."""
-        limits, scaled = ml_dtypes.finfo(c.dtype), self.beta * c.astype(product.expected.dtype)
+        limits, scaled = finfo(c.dtype), self.beta * c.astype(product.expected.dtype)
         d, inherited = self.alpha * product.expected + scaled, abs(self.alpha) * product.bound
         magnitudes = abs(self.alpha * product.expected) + abs(scaled) + inherited + float(limits.smallest_normal)
         bound = inherited + 3 * float(limits.eps) * magnitudes

@@ -2,11 +2,11 @@
 
 from typing import NamedTuple
 
-import ml_dtypes
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from lanewise.arguments import Array
+from lanewise.oracles.formats import finfo
 
 FP8_SUM_BITS = 13  # all that tensor cores keep when they add fp8 products
 
@@ -75,7 +75,7 @@ def mma_bound(
     `flushes` lets any subnormal operand, product or sum count as zero.
     """
     a, b, c = checked_operands(a, b, c)
-    limits = ml_dtypes.finfo(accumulator or c.dtype)
+    limits = finfo(accumulator or c.dtype)
     wide = np.longdouble if c.dtype == np.float64 else np.float64
     # Each product may be cut once and each sum once, by under a unit in the last place of the sum of magnitudes.
     cuts = 2 * a.shape[-1]
@@ -99,15 +99,13 @@ def mma_bound(
 
 
 def _is_subnormal(x: Array) -> Array:
-    return np.asarray(np.abs(x.astype(np.float64)) < float(ml_dtypes.finfo(x.dtype).smallest_normal))
+    return np.asarray(np.abs(x.astype(np.float64)) < float(finfo(x.dtype).smallest_normal))
 
 
 def _magnitude(x: Array, wide: DTypeLike) -> Array:
     """Hardware aligns by exponent, so a subnormal counts as the least normal. Infinities and NaN count apart."""
     size = np.abs(x.astype(wide))
-    return np.where(
-        np.isfinite(size) & (size > 0), np.maximum(size, float(ml_dtypes.finfo(x.dtype).smallest_normal)), 0
-    )
+    return np.where(np.isfinite(size) & (size > 0), np.maximum(size, float(finfo(x.dtype).smallest_normal)), 0)
 
 
 def _with_specials(a: Array, b: Array) -> Array:

@@ -3,12 +3,12 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
-import ml_dtypes
 import numpy as np
 from numpy.typing import ArrayLike
 
 from lanewise.arguments import Array
 from lanewise.oracles.fma import fma
+from lanewise.oracles.formats import finfo
 from lanewise.oracles.matrices import checked_operands, exact_product, to_tf32
 
 _INPUTS = {"float16": "f16", "bfloat16": "bf16", "float32": "tf32", "float8_e4m3fn": "fp8", "float8_e5m2": "fp8"}
@@ -104,7 +104,7 @@ def chain(a: Array, b: Array, c: Array, adder: Adder) -> Array:
 def _decoded(x: Array) -> tuple[Array, Array]:
     """Values and exponents. A subnormal has its format's least exponent."""
     wide = x.astype(np.float64)
-    exponents = np.maximum(np.frexp(wide)[1] - 1, ml_dtypes.finfo(x.dtype).minexp)
+    exponents = np.maximum(np.frexp(wide)[1] - 1, finfo(x.dtype).minexp)
     return wide, np.where(wide == 0, _NONE, exponents).astype(np.int16)
 
 

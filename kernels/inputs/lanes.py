@@ -2,11 +2,11 @@
 
 from functools import cache
 
-import ml_dtypes
 import numpy as np
 
 from lanewise.arguments import Array
 from lanewise.kernels.types import Type
+from lanewise.oracles.formats import finfo
 from lanewise.oracles.lanes import peers
 
 Shape = tuple[int, ...]
@@ -25,7 +25,7 @@ def edge_bits(type: Type) -> Array:
     sign = 1 << type.bits - 1
     edges = [0, 1, sign, sign - 1, 2 * sign - 1]
     if not type.is_integer:
-        fraction = int(ml_dtypes.finfo(type.dtype).nmant)
+        fraction = int(finfo(type.dtype).nmant)
         infinity = sign - (1 << fraction)
         quiet_nan, signalling_nan = infinity | 1 << fraction - 1, infinity | 1
         edges += [infinity, sign | infinity, infinity - 1, quiet_nan, signalling_nan]

@@ -5,12 +5,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-import ml_dtypes
 import numpy as np
 
 from lanewise.arguments import Array
 from lanewise.kernels.atoms.record import Atom
 from lanewise.kernels.types import F16, TF32, Type
+from lanewise.oracles.formats import finfo
 from lanewise.oracles.matrices import to_tf32
 
 Operands = tuple[Array, Array, Array]
@@ -48,14 +48,14 @@ class Problem:
 
 def stored(values: Array, type: Type) -> Array:
     """Finite `values`, rounded to the type."""
-    largest = float(ml_dtypes.finfo(type.dtype).max)
+    largest = float(finfo(type.dtype).max)
     narrowed = values.clip(-largest, largest).astype(type.dtype)
     return to_tf32(narrowed) if type is TF32 else narrowed
 
 
 def _exponents(type: Type) -> tuple[int, int]:
     """Those of the least subnormal and of the largest number."""
-    limits = ml_dtypes.finfo(type.dtype)
+    limits = finfo(type.dtype)
     return int(limits.minexp) - type.precision + 1, int(limits.maxexp) - 1
 
 
@@ -178,7 +178,7 @@ def huge(problem: Problem) -> Operands:
     a, b, c = problem.each(lambda type, shape: problem.with_exponents(type, shape, highest // 2 - 3, highest // 2))
     a[..., ::2, :] = problem.with_exponents(atom.a, a[..., ::2, :].shape, highest // 2 - 12, highest // 2 - 4)
     c[...] = problem.with_exponents(atom.c, c.shape, highest - 3, highest)
-    largest = min(float(ml_dtypes.finfo(type.dtype).max) for type in (atom.c, atom.d))
+    largest = min(float(finfo(type.dtype).max) for type in (atom.c, atom.d))
     problem.sprinkle(c, [largest, -largest], 0.3)
     return a, b, c
 
