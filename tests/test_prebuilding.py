@@ -29,7 +29,7 @@ def cached(need, tmp_path, monkeypatch):
 
 def opened(*kernels, device="sycl:cpu", **setup) -> closing[Connection]:
     connection = connect(device, Setup(**setup))
-    connection.builder.plan([kernels], {kernel.name for kernel in kernels})
+    connection.builder.prepare(kernels)
     return closing(connection)
 
 
@@ -77,3 +77,12 @@ def test_the_driver_that_launches_caches_nothing(cached):
         own = connection.builder.build(Kernel("k", opencl="kernel void k() {}"))
         alone = connection.builder.rebuild(own.source, ())
     assert (own.module.content.binary, alone.module.content.binary, cached()) == (None, None, {})
+
+
+def test_an_own_kernel_that_is_expected_is_built_by_a_copy_and_cached(cached):
+    own = Kernel("k", opencl="kernel void k(global int* y, int x, local int* s) { *s = x; *y = *s; }", shared_bytes=4)
+    with opened() as connection:
+        connection.builder.expect(own)
+        (y,) = Device(connection, (), built_in=False).launch(own, Out(1, np.int32), np.int32(7), threads=1)
+        assert connection.builder.build(own).module.content.binary
+    assert (y[0], len(cached())) == (7, 1)

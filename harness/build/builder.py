@@ -3,15 +3,18 @@
 import hashlib
 import os
 import threading
-from collections.abc import Iterable, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections import OrderedDict
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import Protocol
 
+from lanewise.build.ahead import Ahead
 from lanewise.build.batches import Batchable, build_arch, cut, join
 from lanewise.build.cache import Busy
 from lanewise.build.compilers import CompilerHung
-from lanewise.build.includes import included_digest
+from lanewise.build.includes import included_digest, quotes_a_file
 from lanewise.capabilities import Capabilities
 from lanewise.errors import Failure, Kind, State, Unavailable
 from lanewise.kernel import Kernel, Source
@@ -19,6 +22,7 @@ from lanewise.runtime.interface import Unit
 
 _EMPTY_CPP = 'extern "C" __global__ void empty() {}'
 EMPTY = Kernel("empty", cuda=_EMPTY_CPP, hip=_EMPTY_CPP, opencl="kernel void empty() {}")
+_KEPT = 64  # batches and lone kernels. One that is wanted again after so many others comes from the cache.
 
 
 @dataclass(frozen=True)
@@ -38,10 +42,13 @@ class Compile(Protocol):
     def __call__(self, name: str, unit: Unit, *, wait: bool) -> bytes | Unit: ...
 
 
-@dataclass
+@dataclass(eq=False)
 class _Batch:
     kernels: list[Batchable]
-    ahead: Future[list[Built]] | None = None
+
+
+_Builds = dict[str, Built]  # by entry
+_Job = Callable[..., _Builds]  # which takes `wait`
 
 
 class Builder:
@@ -55,39 +62,55 @@ class Builder:
         self.options = options
         self._device = device
         self._compile = compile_unit
-        self._pool = ThreadPoolExecutor(threads, "lanewise-build") if threads else None
+        self._ahead = Ahead[_Builds](threads)
         self._rendering = threading.Lock()
         self._batches: dict[str, _Batch] = {}
-        self._built: dict[str, Built] = {}
+        self._recent: OrderedDict[Hashable, _Builds] = OrderedDict()  # by batch, or by a lone kernel's key
 
-    def plan(self, families: Iterable[Iterable[Batchable]], wanted: set[str]) -> None:
-        """Cut every family into batches, whatever is wanted, then start on those that hold a wanted name."""
-        for family in families:
-            for kernels in cut([kernel for kernel in family if not self.knows(kernel)], self._device):
-                batch, names = _Batch(kernels), [kernel.name for kernel in kernels]
-                self._batches.update(dict.fromkeys(names, batch))
-                if self._pool and not wanted.isdisjoint(names):
-                    batch.ahead = self._pool.submit(self._build_batch, batch, wait=False)
+    def plan(self, family: Iterable[Batchable]) -> None:
+        """Cut these kernels into batches, but for those that have one."""
+        for kernels in cut([kernel for kernel in family if not self.knows(kernel)], self._device):
+            self._batches.update(dict.fromkeys((kernel.name for kernel in kernels), _Batch(kernels)))
+
+    def expect(self, kernel: Kernel, least_archs: Sequence[str | None] = ()) -> None:
+        """Build it, or its whole batch, ahead. Kernels should be named in the order in which they will be asked for."""
+        key: Hashable
+        if self.knows(kernel):
+            key = batch = self._batches[kernel.name]
+            job = partial(self._build_batch, batch, wait=False)
+        else:
+            try:
+                source = self._source_of(kernel, least_archs)
+            except Exception:  # a fixture may yet write its file; if not, the test that launches it will say
+                return
+            if source.included or quotes_a_file(source.body):  # the file could change between its hash and its use
+                return
+            key, job = source.key, partial(self._build_alone, source, wait=False)
+        if key not in self._recent:
+            self._ahead.add(key, job)
+
+    def prepare(self, family: Sequence[Batchable]) -> None:
+        """Plan these kernels, and expect them all."""
+        self.plan(family)
+        for kernel in filter(self.knows, family):
+            self.expect(kernel)
 
     def forget(self, kernels: Iterable[Batchable]) -> None:
         """Drop planned kernels, with what was built or is still to be, so that an endless stream of them fits."""
         for kernel in kernels:
-            self._built.pop(kernel.name, None)
-            if (batch := self._batches.pop(kernel.name, None)) and batch.ahead:
-                batch.ahead.cancel()
+            if batch := self._batches.pop(kernel.name, None):
+                self._recent.pop(batch, None)
+                self._ahead.claim(batch)
 
     def knows(self, kernel: Kernel) -> bool:
         return isinstance(kernel, Batchable) and kernel.name in self._batches
 
     def build(self, kernel: Kernel, least_archs: Sequence[str | None] = ()) -> Built:
         if self.knows(kernel):
-            if kernel.name not in self._built:
-                self._built |= {built.source.entry: built for built in self._finish(self._batches[kernel.name])}
-            return self._built[kernel.name]
-        source = kernel._source(self._device, build_arch(self._device, [kernel._needs.min_arch, *least_archs]))
-        if source.key not in self._built:
-            (self._built[source.key],) = self._build([source], wait=True)
-        return self._built[source.key]
+            batch = self._batches[kernel.name]
+            return self._obtain(batch, partial(self._build_batch, batch))[kernel.name]
+        source = self._source_of(kernel, least_archs)
+        return self._obtain(source.key, partial(self._build_alone, source))[source.entry]
 
     def rebuild(self, source: Source, options: tuple[str, ...]) -> Built:
         """In a module of its own, with `options` after all the others. Raises Failure."""
@@ -105,27 +128,32 @@ class Builder:
             raise Unavailable(State.BROKEN, cause, "correct --compiler-option")
 
     def close(self) -> None:
-        self._cancel()
-        if self._pool:
-            self._pool.shutdown()
+        self._ahead.stop(wait=True)
 
-    def _cancel(self) -> None:
-        if self._pool:
-            self._pool.shutdown(wait=False, cancel_futures=True)
+    def _source_of(self, kernel: Kernel, least_archs: Sequence[str | None]) -> Source:
+        return kernel._source(self._device, build_arch(self._device, [kernel._needs.min_arch, *least_archs]))
 
-    def _finish(self, batch: _Batch) -> list[Built]:
-        if batch.ahead and not batch.ahead.cancel():
-            try:
-                return batch.ahead.result()
-            except Busy:
-                pass
-        return self._build_batch(batch, wait=True)
+    def _obtain(self, key: Hashable, job: _Job) -> _Builds:
+        if key not in self._recent:
+            self._recent[key] = self._finish(key, job)
+            if len(self._recent) > _KEPT:
+                self._recent.popitem(last=False)
+        self._recent.move_to_end(key)
+        return self._recent[key]
 
-    def _build_batch(self, batch: _Batch, *, wait: bool) -> list[Built]:
-        arch = build_arch(self._device, [batch.kernels[0]._needs.min_arch])
+    def _finish(self, key: Hashable, job: _Job) -> _Builds:
+        if begun := self._ahead.claim(key):
+            with suppress(Busy):
+                return begun.result()
+        return job(wait=True)
+
+    def _build_batch(self, batch: _Batch, *, wait: bool) -> _Builds:
         with self._rendering:  # threads that shared the interpreter would each keep a compiler waiting the longer
-            sources = [kernel._source(self._device, arch) for kernel in batch.kernels]
-        return self._build(sources, wait=wait)
+            sources = [self._source_of(kernel, ()) for kernel in batch.kernels]
+        return {built.source.entry: built for built in self._build(sources, wait=wait)}
+
+    def _build_alone(self, source: Source, *, wait: bool) -> _Builds:
+        return {source.entry: self._build([source], wait=wait)[0]}
 
     def _build(self, sources: list[Source], *, wait: bool) -> list[Built]:
         unit, parts = join(sources).with_options(self.options), [source.key for source in sources]

@@ -28,7 +28,7 @@ class PoolBuilder(Builder):
             raise
 
     def close(self) -> None:
-        self._cancel()
+        self._ahead.stop(wait=False)
         self._compilers.interrupt()
         super().close()
         self._compilers.close()
@@ -38,17 +38,24 @@ class PoolBuilder(Builder):
 
 
 class Prebuilder(PoolBuilder):
-    """For a driver that is its own compiler. Copies of it build the batches, and `in_driver` all else.
+    """For a driver that is its own compiler. Copies of it build what is expected, and `in_driver` all else.
 
     The driver that launches never adds to the cache, since a kernel may have damaged it.
     """
 
     def __init__(self, device: Capabilities, copies: CompilerPool, setup: Setup, in_driver: Builder) -> None:
         self._in_driver = in_driver
+        self._expected: set[Kernel] = set()  # of those in no batch
         super().__init__(device, copies, replace(setup, build_threads=min(setup.build_threads, _MOST_COPIES)))
 
+    def expect(self, kernel: Kernel, least_archs: Sequence[str | None] = ()) -> None:
+        if not self.knows(kernel):
+            self._expected.add(kernel)
+        super().expect(kernel, least_archs)
+
     def build(self, kernel: Kernel, least_archs: Sequence[str | None] = ()) -> Built:
-        return super().build(kernel) if self.knows(kernel) else self._in_driver.build(kernel, least_archs)
+        in_copies = self.knows(kernel) or kernel in self._expected
+        return (super().build if in_copies else self._in_driver.build)(kernel, least_archs)
 
     def build_unit(self, unit: Unit) -> Module:
         return self._in_driver.build_unit(unit)

@@ -38,6 +38,11 @@ def included_files(text: str, options: Sequence[str]) -> dict[Path, bytes] | Non
     return contents
 
 
+def quotes_a_file(text: str) -> bool:
+    """Whether `text` includes one by its name in quotes, be it there or not."""
+    return any(quoted for quoted, _, _ in _INCLUDE.findall(text))
+
+
 def include_folders(options: Sequence[str]) -> list[Path]:
     return [Path(folder).resolve() for folder in _values(options, _FOLDER_FLAGS)]
 

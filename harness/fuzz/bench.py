@@ -61,7 +61,7 @@ class Bench:
     def plan(self, numbers: range) -> None:
         flavour = self._flavour(numbers[0])
         kernels = [ProgramKernel(generate(flavour, self._job.seed_of(number)), flavour.dialect) for number in numbers]
-        self._on.builder.plan([kernels], {kernel.name for kernel in kernels})
+        self._on.builder.prepare(kernels)
         self._planned += zip(numbers, kernels, strict=True)
 
     def run(self, count: int) -> tuple[list[Case], Parcel | None]:

@@ -92,7 +92,7 @@ class Investigation:
         cost = BATCH_COST if self._kind is Kind.COMPILE else BATCH_COST // 4
         kernels = [ProgramKernel(program, self._dialect, cost=cost) for program in programs]
         builder = self._connection.builder
-        builder.plan([kernels], {kernel.name for kernel in kernels})
+        builder.prepare(kernels)
         try:
             failing = (each for each in kernels if self._alike(attempt(self._connection, each, self._seed)))
             return next((kernel.program for kernel in failing), None)

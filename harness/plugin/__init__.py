@@ -28,7 +28,7 @@ _ASKING = ("command", "device", "out", "toolchain", "prebuilt", "shard", "each_d
 class _DeviceFixture:
     @pytest.fixture(name=OUR_DEVICE)
     def our_device(self, request: pytest.FixtureRequest) -> "Device":
-        return runner_of(request.config).device_for(request.node)
+        return runner_of(request.config).protocol.device_for(request.node)
 
     @pytest.fixture
     def device(self, _lanewise_device: "Device") -> "Device":

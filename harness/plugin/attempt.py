@@ -1,23 +1,29 @@
 """One case on one device: turns pytest's three reports into its result."""
 
 import os
+import re
 import shlex
+import time
 from collections.abc import Sequence
 from dataclasses import replace
 
 import pytest
 
 from lanewise.build.offline import OfflineTarget
-from lanewise.capabilities import Needs
 from lanewise.checks.compare import compared
 from lanewise.errors import Failure, Kind, Unavailable
 from lanewise.kernel import Kernel
+from lanewise.plugin import direct
 from lanewise.plugin.identity import case_id, suites_root
+from lanewise.plugin.kernels import parameters_of
+from lanewise.plugin.marker import NEEDS
 from lanewise.plugin.settings import Settings
 from lanewise.results.records import Case, Execution, Status
 from lanewise.results.waivers import shipped_waivers, waived
 from lanewise.runtime.connection import Connection
 from lanewise.runtime.device import Device
+
+_RNG_ADDRESS = re.compile(r"(?<=Generator\(PCG64\)) at 0x\w+")  # which would differ between two runs of one case
 
 
 class Attempt:
@@ -35,6 +41,7 @@ class Attempt:
         self.error: BaseException | None = None
         self._alone_with = alone_with
         self._item = item
+        self._needs = item.stash[NEEDS]
         self._settings = settings
         self._connection = connection
         self._capabilities = None if isinstance(connection, Unavailable) else connection.capabilities
@@ -46,13 +53,33 @@ class Attempt:
         self._ran = False
         self._case = Case(case_id(item), name, self._capabilities.target if self._capabilities else name, Status.PASS)
 
-    def open_device(self, needs: Sequence[Needs]) -> Device:
+    def reason_to_skip(self) -> str | None:
+        if not (device := self._capabilities):
+            return None
+        case, reasons = parameters_of(self._item), [needs.unmet_by(device) for needs in self._needs]
+        return next(filter(None, [*reasons, case.kernel._unmet_by(device) if case else None]), None)
+
+    def open_device(self) -> Device:
         if not isinstance(self._connection, Connection):
             raise Failure(Kind.ERROR, f"device {self._case.device}: {self._connection}")
-        self.device = Device(self._connection, needs, built_in=self._built_in, alone_with=self._alone_with)
+        if not self.device:
+            self.device = Device(self._connection, self._needs, built_in=self._built_in, alone_with=self._alone_with)
         return self.device
 
-    def build(self, kernels: Sequence[Kernel], needs: Sequence[Needs]) -> None:
+    def run_directly(self, item: pytest.Function) -> direct.Ending | None:
+        """With no reports. Unless the case is gated out or passes, its ending must still go through `observe`."""
+        if reason := self.reason_to_skip():
+            self.result = replace(self._case, status=Status.SKIP, reason=reason)
+            return None
+        started = time.perf_counter()
+        ending = direct.call(item, self.open_device(), self._case.id, self._settings.seed)
+        self._seconds, self._ran = time.perf_counter() - started, True
+        if ending.error or not self._checked_something():
+            return ending
+        self.result = self._result()
+        return None
+
+    def build(self, kernels: Sequence[Kernel]) -> None:
         """In place of the test's body, under `lanewise build`."""
         target = self._connection
         assert isinstance(target, OfflineTarget)
@@ -63,7 +90,7 @@ class Attempt:
         failures = []
         for kernel, reason in zip(kernels, reasons, strict=True):
             try:
-                if not reason and (seen := target.build(kernel, [need.min_arch for need in needs])):
+                if not reason and (seen := target.build(kernel, [need.min_arch for need in self._needs])):
                     self._case = replace(self._case, machine_code=seen)
             except Failure as failure:  # the others still belong in the pack
                 failures.append(failure)
@@ -112,7 +139,7 @@ class Attempt:
         else:
             headline = f"{type(error).__name__}: {error}".partition("\n")[0] if error else ""
             kind = Kind.MISMATCH if isinstance(error, AssertionError) and not self._built_in else Kind.ERROR
-            detail = f"{headline}\n{report.longreprtext}".strip()
+            detail = _RNG_ADDRESS.sub("", f"{headline}\n{report.longreprtext}".strip())
         seed, rerun = self._settings.seed, self._rerun_command()
         case = replace(self._case, status=Status.FAIL, kind=kind, detail=detail, seed=seed, rerun=rerun, waiver=None)
         xfail_reason = vars(report).pop("wasxfail", None)
@@ -155,13 +182,14 @@ class Attempt:
         return shlex.join(words)
 
     def _result(self) -> Case:
-        case, device = replace(self._case, seconds=round(self._seconds, 4)), self.device
+        case, device, seconds = self._case, self.device, round(self._seconds, 4)
         if case.status is Status.PASS and not self._ran:  # as under --setup-only
-            return replace(case, status=Status.SKIP, reason="the test's body was not run")
+            return replace(case, seconds=seconds, status=Status.SKIP, reason="the test's body was not run")
         if case.status is Status.SKIP or not device or not device._attempts:
-            return case
+            return replace(case, seconds=seconds)
         return replace(
             case,
+            seconds=seconds,
             execution=device._execution,
             compared=compared.elements - self._compared_before,
             imitated=sorted(device._imitated) or None,

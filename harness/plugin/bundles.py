@@ -1,7 +1,7 @@
 """Which tests go to one worker or shard together: above all, those whose kernels compile together."""
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -28,10 +28,12 @@ class Batch:
     def __init__(self, connection: Connection | OfflineTarget, kernels: list[Batchable]) -> None:
         self.cost = sum(kernel.cost for kernel in kernels)
         self._connection = connection
-        self._kernels = kernels
+        self._unplanned = kernels
 
-    def start(self) -> None:
-        self._connection.builder.plan([self._kernels], {self._kernels[0].name})
+    def plan(self) -> None:
+        """Make it known to the builder, which starts on it when one of its kernels is expected."""
+        self._connection.builder.plan(self._unplanned)
+        self._unplanned = []
 
 
 BatchOf = Callable[[pytest.Item], Batch | None]
@@ -45,9 +47,6 @@ class Families:
         self._by_name: dict[str, Batchable] = {}
         self._batches: dict[object, dict[str, Batch]] = {}  # by connection and kernel
 
-    def __iter__(self) -> Iterator[Iterable[Batchable]]:
-        return (family.values() for by_file in self._kernels.values() for family in by_file.values())
-
     def add(self, tier: str, file: Path, kernel: Batchable) -> None:
         """Builders know a kernel by its name, so a namesake would be judged by the other's code."""
         first = self._by_name.setdefault(kernel.name, kernel)
@@ -57,10 +56,10 @@ class Families:
         self._kernels[tier][file][kernel.name] = kernel
 
     def batch_of(self, kernel: Batchable, connection: Connection | OfflineTarget) -> Batch | None:
-        """The very batch that the builder would cut, given all the families at once. For after collection."""
+        """For after collection. None if the device cannot run it."""
         if connection not in self._batches:
             batches = self._batches[connection] = {}
-            for family in self:
+            for family in (family.values() for by_file in self._kernels.values() for family in by_file.values()):
                 for kernels in cut([each for each in family if each.name not in batches], connection.capabilities):
                     batches |= dict.fromkeys((each.name for each in kernels), Batch(connection, kernels))
         return self._batches[connection].get(kernel.name)

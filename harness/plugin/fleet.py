@@ -7,11 +7,12 @@ from contextlib import suppress
 from functools import partial
 from importlib.metadata import version
 from threading import Lock
-from typing import Any, Literal
+from typing import Any
 
 import pytest
 
 from lanewise.plugin.bundles import Bundle
+from lanewise.plugin.direct import log_uneventful, nothing_listens
 from lanewise.plugin.machines import UNREACHABLE, Machines
 from lanewise.plugin.recorder import Recorder
 from lanewise.plugin.roster import Roster
@@ -19,7 +20,7 @@ from lanewise.plugin.scheduler import STRIKES, Node, Scheduler
 from lanewise.plugin.settings import Settings
 from lanewise.plugin.triage import Allowance
 from lanewise.results.devices import unlike, variations
-from lanewise.results.records import Case, Status
+from lanewise.results.records import Case
 
 _FALSE_STARTS = 3  # of one worker and its replacements, before the run gives up
 
@@ -32,8 +33,7 @@ class Fleet:
         self._recorder = recorder
         self._machines = Machines(config, settings)
         self._scheduler = Scheduler(lambda node, *tests: self._channels[node].send(("expect", *tests)), self._ended)
-        self._terse = _nothing_reads_reports(config, settings)
-        self._uneventful: dict[int, str] = {}  # results that came in place of reports, by test
+        self._uneventful: dict[int, str] = {}  # by test, results that came in place of xdist's five dear messages
         self._allowance, self._allowing = Allowance(settings.triage), Lock()
         self._channels: dict[Node, Any] = {}
         self._manifests: dict[Node, dict[str, Any]] = {}
@@ -58,7 +58,7 @@ class Fleet:
         self._scheduler.awaited.add(node)
         self._channels[node] = channel = node.gateway.newchannel()
         channel.setcallback(partial(self._hear, node))
-        briefing = {"channel": channel, "dist": self._config.option.dist, "terse": self._terse}
+        briefing = {"channel": channel, "dist": self._config.option.dist, "listens": not nothing_listens(self._config)}
         node.workerinput["lanewise"] = briefing | self._machines.briefing(node)
 
     @pytest.hookimpl(tryfirst=True)
@@ -93,14 +93,7 @@ class Fleet:
 
     def _ended(self, test: int) -> None:
         if text := self._uneventful.pop(test, None):
-            line, name, hook = json.loads(text), self._ids[test], self._config.hook
-            place, skipped = (name.partition("::")[0], None, name), line["status"] == Status.SKIP
-            reason = (place[0], 0, line["reason"]) if skipped else None
-            outcome: Literal["skipped", "passed"] = "skipped" if skipped else "passed"
-            hook.pytest_runtest_logreport(
-                report=pytest.TestReport(name, place, {}, outcome, reason, "call", lanewise_case=line)
-            )
-            hook.pytest_runtest_logfinish(nodeid=name, location=place)
+            log_uneventful(self._config, self._ids[test], json.loads(text))
 
     def pytest_testnodedown(self, node: Node, error: object) -> None:
         if self._halted:
@@ -183,11 +176,3 @@ class Fleet:
         for channel in self._channels.values():
             with suppress(OSError):
                 channel.close()  # which stops any worker that is still busy
-
-
-def _nothing_reads_reports(config: pytest.Config, settings: Settings) -> bool:
-    """xdist's five messages a test cost the controller about as much as the test, so no number of workers would pay."""
-    option, command = config.option, settings.command
-    others = set(option.plugins) - {"lanewise.plugin", "xdist.plugin", "no:cacheprovider"}
-    listed = option.verbose >= 0 or option.reportchars != "N" or option.xmlpath or option.durations is not None
-    return bool(command and not (command.paths or command.build_for or others or listed))

@@ -1,13 +1,18 @@
 """Which kernels a test launches, as far as can be told without running it."""
 
 import inspect
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from types import CodeType, FunctionType
 
 import pytest
 
 from lanewise.cases import Parameters
 from lanewise.kernel import Kernel
+from lanewise.plugin.identity import chosen_device
+
+_MAY_NOT_RUN = ("skip", "skipif", "xfail")
 
 
 def parameters_of(item: pytest.Item) -> Parameters | None:
@@ -18,14 +23,44 @@ def parameters_of(item: pytest.Item) -> Parameters | None:
 
 def kernels_of(item: pytest.Function) -> list[Kernel]:
     """Those in its parameters, and in the globals that it, its module's fixtures or their helpers name."""
-    parameters = item.callspec.params.values() if hasattr(item, "callspec") else ()
-    if own := [case.kernel for case in parameters if isinstance(case, Parameters)]:
-        return list(own)
+    if case := parameters_of(item):
+        return [case.kernel]
+    return _reached(item, [*_parameters(item), *_code_of(item)])
+
+
+class Forecast:
+    """The kernels of users' tests, to compile ahead. A wrong guess costs only time."""
+
+    def __init__(self) -> None:
+        self._searched: set[tuple[object, str | None]] = set()
+
+    def news_of(self, item: pytest.Item) -> list[Kernel]:
+        """As `kernels_of`, without the globals that an earlier case of its function has shown."""
+        if not isinstance(item, pytest.Function) or any(mark.name in _MAY_NOT_RUN for mark in item.iter_markers()):
+            return []  # its kernel may be what the compiler cannot survive
+        roots = _parameters(item)
+        if (function := (item.function, chosen_device(item))) not in self._searched:
+            self._searched.add(function)
+            roots += _code_of(item)
+        with suppress(Exception):  # a global may be a proxy that raises when it is looked at
+            return _reached(item, roots)
+        return []
+
+
+def _parameters(item: pytest.Function) -> list[object]:
+    return list(item.callspec.params.values()) if hasattr(item, "callspec") else []
+
+
+def _code_of(item: pytest.Function) -> list[object]:
     fixtures = [vars(item.module).get(name) for name in item.fixturenames]
-    pending: list[object] = [*fixtures, item.cls and list(vars(item.cls).values()), item.function, *parameters]
+    return [item.function, item.cls and list(vars(item.cls).values()), *fixtures]
+
+
+def _reached(item: pytest.Function, roots: Iterable[object]) -> list[Kernel]:
+    pending = deque(roots)
     seen: dict[int, object] = {}
     while pending:
-        value = pending.pop()
+        value = pending.popleft()
         if id(value) in seen:
             continue
         seen[id(value)] = value

@@ -9,6 +9,7 @@ from lanewise.capabilities import FEATURES, OPTIONAL_TYPES, CompilerRange, Needs
 from lanewise.errors import UsageError, unknown
 from lanewise.runtime.discovery import backend_names
 
+NEEDS = pytest.StashKey[tuple[Needs, ...]]()  # which just the tests that use our device have
 _KEYWORDS = ("backend", "min_arch", "sub_group_size", "shared_bytes", "features", "compiler")
 
 

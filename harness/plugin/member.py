@@ -23,9 +23,11 @@ from lanewise.plugin.roster import Roster
 from lanewise.plugin.scheduler import STRIKES
 from lanewise.plugin.settings import Settings
 from lanewise.replay.carry import read_folder
-from lanewise.results.records import Case, Status
+from lanewise.results.records import Case
 
 _GRACE_SECONDS = 3  # for tearing fixtures down, once the controller has gone
+
+Expect = Callable[[Sequence[pytest.Item]], None]  # starts on the kernels of tests that are about to run
 
 
 class Member:
@@ -39,10 +41,10 @@ class Member:
         self._settings = settings
         self._is_spare = is_spare
         self._dist, self._workers = briefing["dist"], worker["workercount"]
-        self.terse: bool = briefing["terse"]
+        self.controller_listens: bool = briefing["listens"]
         self._places: dict[pytest.Item, int] = {}
         self._items: Sequence[pytest.Item] = ()
-        self._batch_of: BatchOf = lambda item: None
+        self._expect: Expect = lambda items: None
         self._condemned: set[pytest.Item] = set()
         self._refusals: queue.SimpleQueue[str | None] = queue.SimpleQueue()
         self._ending = False
@@ -52,8 +54,8 @@ class Member:
         if lifeline := briefing["lifeline"]:
             threading.Thread(target=self._leave_with, args=[Path(lifeline)], daemon=True).start()
 
-    def report_for_duty(self, items: Sequence[pytest.Item], roster: Roster, batch_of: BatchOf) -> None:
-        self._items, self._batch_of = items, batch_of
+    def report_for_duty(self, items: Sequence[pytest.Item], roster: Roster, batch_of: BatchOf, expect: Expect) -> None:
+        self._items, self._expect = items, expect
         self._places = {item: index for index, item in enumerate(items)}
         manifest = {
             "lanewise": version("lanewise"),
@@ -68,13 +70,12 @@ class Member:
         self._channel.send(("triage", json.dumps(replace(case, detail=None).to_json())))
         return self._refusals.get()
 
-    def takes(self, item: pytest.Item, reports: Sequence[pytest.TestReport]) -> bool:
-        """Whether the case's result has been sent in place of its reports, which then need no logging."""
-        line = getattr(reports[-1], "lanewise_case", None) if self.terse else None
-        if not line or line["status"] not in (Status.PASS, Status.SKIP):
-            return False
-        self._channel.send((self._places[item], json.dumps(line)))
-        return True
+    def send_result(self, item: pytest.Item, result: Case) -> None:
+        """In place of the reports of a case that was called directly."""
+        self._channel.send((self._places[item], json.dumps(result.to_json())))
+
+    def is_condemned(self, item: pytest.Item) -> bool:
+        return item in self._condemned
 
     def halt(self, why: str) -> None:
         self._channel.send(("halt", why))
@@ -85,8 +86,7 @@ class Member:
             case "expect", tests, condemned:
                 self._condemned.update(self._items[test] for test in condemned)
                 # Only its own: rendering the text of every batch in every worker would cost more than workers gain.
-                for batch in dict.fromkeys(filter(None, (self._batch_of(self._items[test]) for test in tests))):
-                    batch.start()
+                self._expect([self._items[test] for test in tests])
             case "refusal", why:
                 self._refusals.put(why)
             case ("gone",) if not self._ending:
@@ -115,7 +115,7 @@ class Member:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_setup(self, item: pytest.Item) -> None:
-        if item in self._condemned:
+        if self.is_condemned(item):
             raise Failure(Kind.ERROR, f"the test ended its xdist worker {STRIKES} times, and was not run again")
 
     @pytest.hookimpl(tryfirst=True)

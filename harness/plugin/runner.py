@@ -1,37 +1,27 @@
-"""Collects cases, gates them and gives them their devices, in each process that runs tests."""
+"""Opens the devices, collects the cases and starts on their kernels, in each process of a run."""
 
-from collections.abc import Generator
+from collections.abc import Generator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from importlib.resources import files
-from typing import NoReturn
 
 import pytest
-from _pytest.runner import runtestprotocol  # what every plugin that reruns tests relies on
 
-from lanewise.capabilities import Needs
 from lanewise.cases import CaseTable
-from lanewise.errors import ExitCode, Failure, Kind, Unavailable
-from lanewise.kernel import Kernel
-from lanewise.plugin import OUR_DEVICE, is_asked_for
+from lanewise.errors import Unavailable
+from lanewise.plugin import OUR_DEVICE, direct, is_asked_for
 from lanewise.plugin.attempt import Attempt
 from lanewise.plugin.bundles import Batch, Families
 from lanewise.plugin.identity import chosen_device, device_parameter
-from lanewise.plugin.kernels import kernels_of, parameters_of
-from lanewise.plugin.marker import read_marker
+from lanewise.plugin.kernels import Forecast, parameters_of
+from lanewise.plugin.marker import NEEDS, read_marker
 from lanewise.plugin.member import Member
 from lanewise.plugin.process import Sigterm, Uncollected
+from lanewise.plugin.protocol import Protocol
 from lanewise.plugin.recorder import Recorder
-from lanewise.plugin.recovery import DeviceLost, Recovery
 from lanewise.plugin.roster import Roster
 from lanewise.plugin.settings import Settings, usage_errors
 from lanewise.plugin.shards import Partition, keep_shard
-from lanewise.plugin.triage import Allowance, Triage
-from lanewise.runtime.device import Device
 from lanewise.runtime.discovery import Selection, select, select_target
-
-_NEEDS = pytest.StashKey[list[Needs]]()
-_KERNELS = pytest.StashKey[list[Kernel]]()
-_ATTEMPT = pytest.StashKey[Attempt]()
 
 
 class Runner:
@@ -39,8 +29,6 @@ class Runner:
         with usage_errors():
             self._settings = settings = Settings.read(config)
         self._families = Families()
-        self._alone_with: tuple[str, ...] | None = None
-        self._finished: list[Attempt] = []
         self._partition: Partition | None = None
         self._collected = False
         listing, worker = config.option.collectonly or config.option.help, getattr(config, "workerinput", None)
@@ -67,9 +55,8 @@ class Runner:
             config.pluginmanager.register(Fleet(config, settings, self._recorder), "lanewise-fleet")
         if is_asked_for(config) and not worker:
             config.pluginmanager.register(Sigterm())
-        triage = Triage(settings, (member or Allowance(settings.triage)).refusal, member.outbox if member else None)
-        self._triage = triage if settings.triage or settings.repeat > 1 else None
-        self._recovery = Recovery() if self._triage or is_asked_for(config) else None
+        self.protocol = Protocol(settings, self._begin, member or self._recorder, asked=is_asked_for(config))
+        config.pluginmanager.register(self.protocol, "lanewise-protocol")
         if command := settings.command:
             config.pluginmanager.register(Uncollected())
             suites = [f"{files('lanewise.suites')}/{suite}" for suite in command.suites]
@@ -123,7 +110,7 @@ class Runner:
         for item in items:
             if OUR_DEVICE in getattr(item, "fixturenames", ()):
                 with usage_errors(f"{item.nodeid}: "):
-                    item.stash[_NEEDS] = [read_marker(mark) for mark in item.iter_markers("requires")]
+                    item.stash[NEEDS] = tuple(map(read_marker, item.iter_markers("requires")))
         yield
         if shard := self._settings.shard:
             self._partition = keep_shard(config, items, shard, self._batch_of)
@@ -135,12 +122,41 @@ class Runner:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_collection_finish(self, session: pytest.Session) -> None:
+        self.protocol.calls_directly = self._may_call_directly(session)
         if self._member and self._collected:
-            self._member.report_for_duty(session.items, Roster.of(self.selection, self._partition), self._batch_of)
+            roster = Roster.of(self.selection, self._partition)
+            self._member.report_for_duty(session.items, roster, self._batch_of, self._expect)
         elif not (self._member or session.config.option.collectonly):
-            wanted = {case.kernel.name for item in session.items if (case := parameters_of(item))}
-            for connection in self.selection.connected:
-                connection.builder.plan(list(self._families), wanted)
+            # Every xdist worker collects every test, but runs few; only a member is told which.
+            self._expect(session.items, own_too=not hasattr(session.config, "workerinput"))
+
+    def _may_call_directly(self, session: pytest.Session) -> bool:
+        if not (self._member or self._recorder) or self._settings.build_for or self.selection.problems:
+            return False
+        heard = (self._member and self._member.controller_listens) or not direct.nothing_listens(session.config)
+        return bool(self._settings.command) and not heard and direct.need_no_phases(session.items)
+
+    def _expect(self, items: Sequence[pytest.Item], *, own_too: bool = True) -> None:
+        """Start on the kernels of these tests, in their order."""
+        forecast = Forecast()
+        for item in items:
+            if NEEDS not in item.stash:
+                continue
+            connection, needs = self.selection.devices[self._name_for(item)], item.stash[NEEDS]
+            if isinstance(connection, Unavailable):
+                continue
+            if case := parameters_of(item):
+                if batch := self._families.batch_of(case.kernel, connection):
+                    batch.plan()
+                    connection.builder.expect(case.kernel)
+            elif own_too and not any(each.unmet_by(connection.capabilities) for each in needs):
+                for kernel in forecast.news_of(item):
+                    if not kernel._unmet_by(connection.capabilities):
+                        connection.builder.expect(kernel, [each.min_arch for each in needs])
+
+    def _begin(self, item: pytest.Item, alone_with: tuple[str, ...] | None) -> Attempt:
+        name = self._name_for(item)
+        return Attempt(item, self._settings, name, self.selection.devices[name], alone_with)
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtestloop(self, session: pytest.Session) -> bool | None:
@@ -155,88 +171,6 @@ class Runner:
         if self._recorder:
             self._recorder.begin(Roster.of(self.selection, None))
             self._recorder.pytest_runtest_logreport(first)
-
-    @pytest.hookimpl(tryfirst=True)
-    def pytest_runtest_protocol(self, item: pytest.Item, nextitem: pytest.Item | None) -> bool | None:
-        """As pytest's own, but the reports are held back until any reruns have settled the result."""
-        if not self._recovery or _NEEDS not in item.stash:
-            return None
-
-        def run(alone_with: tuple[str, ...] | None = None) -> list[pytest.TestReport]:
-            self._alone_with = alone_with
-            return runtestprotocol(item, log=False, nextitem=nextitem)
-
-        def rerun(alone_with: tuple[str, ...] | None = None) -> Attempt:
-            run(alone_with)
-            return self._finished.pop()
-
-        if not (self._member and self._member.terse):
-            item.ihook.pytest_runtest_logstart(nodeid=item.nodeid, location=item.location)
-        reports = run()
-        try:
-            if self._finished:
-                attempt = self._recovery.settle(self._finished.pop(), rerun)
-                reports = attempt.reports
-                if self._triage:
-                    reports = self._triage.settle(attempt, rerun).reports
-        except DeviceLost as lost:
-            reports = []  # they say nothing about the case
-            self._halt(str(lost))
-        finally:  # an interruption must not lose the first result
-            self._log(item, reports)
-        return True
-
-    def _log(self, item: pytest.Item, reports: list[pytest.TestReport]) -> None:
-        if reports and not (self._member and self._member.takes(item, reports)):
-            for report in reports:
-                item.ihook.pytest_runtest_logreport(report=report)
-            item.ihook.pytest_runtest_logfinish(nodeid=item.nodeid, location=item.location)
-
-    def _halt(self, why: str) -> NoReturn:
-        if overseer := self._member or self._recorder:
-            overseer.halt(why)
-        pytest.exit(why, ExitCode.INCOMPLETE)
-
-    @pytest.hookimpl(wrapper=True)
-    def pytest_runtest_setup(self, item: pytest.Item) -> Generator[None]:
-        if _NEEDS in item.stash:
-            name = self._name_for(item)
-            connection = self.selection.devices[name]
-            item.stash[_ATTEMPT] = Attempt(item, self._settings, name, connection, self._alone_with)
-            if not isinstance(connection, Unavailable):
-                device, case = connection.capabilities, parameters_of(item)
-                reasons = [needs.unmet_by(device) for needs in item.stash[_NEEDS]]
-                reason = next(filter(None, [*reasons, case and case.kernel._unmet_by(device)]), None)
-                if reason:
-                    item.add_marker(pytest.mark.skip(reason=reason))
-            if self._settings.build_for and isinstance(item, pytest.Function):
-                item.stash[_KERNELS] = kernels_of(item)
-                item.fixturenames = []  # a build runs none of a test's code
-        yield
-
-    @pytest.hookimpl(tryfirst=True)
-    def pytest_pyfunc_call(self, pyfuncitem: pytest.Function) -> bool | None:
-        if _KERNELS not in pyfuncitem.stash:
-            return None
-        pyfuncitem.stash[_ATTEMPT].build(pyfuncitem.stash[_KERNELS], pyfuncitem.stash[_NEEDS])
-        return True
-
-    def device_for(self, item: pytest.Item) -> Device:
-        if _ATTEMPT not in item.stash:
-            raise Failure(Kind.ERROR, "Lanewise's device fixture must be an argument of the test or of its fixtures")
-        return item.stash[_ATTEMPT].open_device(item.stash[_NEEDS])
-
-    @pytest.hookimpl(wrapper=True, tryfirst=True)
-    def pytest_runtest_makereport(
-        self, item: pytest.Item, call: pytest.CallInfo[None]
-    ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
-        report = yield
-        if attempt := item.stash.get(_ATTEMPT, None):
-            attempt.observe(report, call)
-            if call.when == "teardown":
-                del item.stash[_ATTEMPT]
-                self._finished = [attempt]
-        return report
 
 
 def _table(item: pytest.Item) -> CaseTable | None:

@@ -71,8 +71,8 @@ class Planter:
             alone = fault.restarts_driver and not connection.backend.compiler
             faulty[fault.name if alone else ""].append(planted)
         # Planned before the suites' own batches, which would build hundreds of kernels that are not needed.
-        families = [list(sound.values()), *faulty.values()]
-        connection.builder.plan(families, {kernel.name for family in families for kernel in family})
+        for family in (list(sound.values()), *faulty.values()):
+            connection.builder.prepare(family)
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtestloop(self) -> bool:

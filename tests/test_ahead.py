@@ -1,0 +1,82 @@
+"""Compiling ahead: users' own kernels, and the bounds on what waits in memory."""
+
+import threading
+from concurrent.futures import Future
+
+import pytest
+
+from lanewise import Kernel
+from lanewise.backends import nvidia_targets
+from lanewise.build import ahead
+from lanewise.build.builder import Builder
+
+KERNELS = """
+    import time, pytest
+    from pathlib import Path
+    from lanewise import Kernel
+
+    def kernel(name, first="", **more):
+        return Kernel(name, cuda=f'{first}\\nextern "C" __global__ void {name}() {{}}', **more)
+
+    GLOBAL, WIDE, SKIPPED, UNMET = kernel("g"), kernel("wide", sub_group_size=64), kernel("skipped"), kernel("unmet")
+    INCLUDING, UNWRITTEN = kernel("including", '#include "later.h"'), Kernel("unwritten", cuda=Path("later.cu"))
+
+    def test_first_waits_for_the_compiler(device):
+        log, deadline = Path("compiled.log"), time.monotonic() + 60
+        while not (log.exists() and len(log.read_text().splitlines()) >= 3):
+            assert time.monotonic() < deadline
+            time.sleep(0.05)
+        Path("later.cu").write_text('extern "C" __global__ void unwritten() {}')
+        log.rename("ahead.log")
+
+    @pytest.mark.parametrize("given", [kernel("p0"), kernel("p1")])
+    def test_launches(device, given):
+        for each in (given, GLOBAL, INCLUDING, UNWRITTEN):
+            device.launch(each, threads=32)
+
+    def test_wide(device): device.launch(WIDE, threads=64)
+
+    @pytest.mark.skip
+    def test_skipped(device): device.launch(SKIPPED, threads=32)
+
+    @pytest.mark.requires(min_arch="sm_100")
+    def test_unmet(device): device.launch(UNMET, threads=32)
+"""
+
+
+@pytest.mark.parametrize("workers", ["0", "1"])
+def test_own_kernels_compile_ahead_and_once_unless_they_skip_or_read_files(project, workers):
+    project.install_stand_in()
+    run = project.run(project.write("test_own.py", KERNELS), "--device", "standin", "-n", workers)
+    assert run.code == 0, run.output
+    assert project.logged("ahead.log") == ["sm_90 g", "sm_90 p0", "sm_90 p1"]
+    assert project.logged("compiled.log") == ["sm_90 including", "sm_90 unwritten"]
+
+
+def test_jobs_keep_to_their_lead(monkeypatch):
+    monkeypatch.setattr(ahead, "LEAD", 2)
+    queue, done = ahead.Ahead(1), [threading.Event() for _ in range(6)]
+    for number, event in enumerate(done):
+        queue.add(number, event.set)
+    assert done[1].wait(60)
+    assert not done[2].wait(0.1)
+    assert isinstance(queue.claim(1), Future)
+    assert done[3].wait(60)
+    assert queue.claim(5) is None
+    assert done[4].wait(60)
+    queue.stop(wait=True)
+    assert not done[5].is_set()
+
+
+def test_a_builder_keeps_only_what_it_was_asked_for_lately():
+    compiled = []
+
+    def compile_unit(name, unit, *, wait):
+        compiled.extend(unit.entries)
+        return b""
+
+    builder = Builder(nvidia_targets.capabilities("sm_80"), compile_unit, threads=0)
+    once, often, *others = (Kernel(f"k{number}", cuda="") for number in range(200))
+    for kernel in (once, *(each for other in others for each in (other, often)), once):
+        builder.build(kernel)
+    assert (compiled.count("k0"), compiled.count("k1"), len(compiled)) == (2, 1, 201)
