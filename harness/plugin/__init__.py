@@ -121,9 +121,12 @@ def _names_in_plugins(config: pytest.Config) -> set[str]:
 
 
 def runner_of(config: pytest.Config) -> "Runner":
-    from lanewise.plugin.runner import Runner
-
     runner: Runner | None = config.pluginmanager.get_plugin(_RUNNER)
     if runner is None:
-        config.pluginmanager.register(runner := Runner(config), _RUNNER)
+        from lanewise.plugin.opening import Opening
+
+        opening = Opening(config)
+        from lanewise.plugin import runner as module  # while the devices start
+
+        config.pluginmanager.register(runner := module.Runner(config, opening), _RUNNER)
     return runner

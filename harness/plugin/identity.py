@@ -3,11 +3,14 @@
 import hashlib
 from functools import cache
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-import numpy as np
 import pytest
 
 from lanewise.plugin import OUR_DEVICE
+
+if TYPE_CHECKING:
+    import numpy as np
 
 SUITES_CONFIG = "lanewise_suites.ini"
 
@@ -37,5 +40,7 @@ def case_id(item: pytest.Item) -> str:
     return f"{path}::{name}"
 
 
-def generator(case: str, seed: int) -> np.random.Generator:
+def generator(case: str, seed: int) -> "np.random.Generator":
+    import numpy as np  # only now, since devices are opened before it loads
+
     return np.random.default_rng(int.from_bytes(hashlib.sha256(f"{seed} {case}".encode()).digest()[:16]))

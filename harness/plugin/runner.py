@@ -1,7 +1,6 @@
-"""Opens the devices, collects the cases and starts on their kernels, in each process of a run."""
+"""Sets up each process of a run, collects its cases and starts on their kernels."""
 
 from collections.abc import Generator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from importlib.resources import files
 
 import pytest
@@ -15,41 +14,32 @@ from lanewise.plugin.identity import chosen_device, device_parameter
 from lanewise.plugin.kernels import Forecast, parameters_of
 from lanewise.plugin.marker import NEEDS, read_marker
 from lanewise.plugin.member import Member
+from lanewise.plugin.opening import Opening
 from lanewise.plugin.process import Sigterm, Uncollected
 from lanewise.plugin.protocol import Protocol
 from lanewise.plugin.recorder import Recorder
 from lanewise.plugin.roster import Roster
-from lanewise.plugin.settings import Settings, usage_errors
+from lanewise.plugin.settings import usage_errors
 from lanewise.plugin.shards import Partition, keep_shard
-from lanewise.runtime.discovery import Selection, select, select_target
+from lanewise.runtime.discovery import Selection
 
 
 class Runner:
-    def __init__(self, config: pytest.Config) -> None:
-        with usage_errors():
-            self._settings = settings = Settings.read(config)
+    def __init__(self, config: pytest.Config, opening: Opening) -> None:
+        self._opening = opening
+        self._settings = settings = opening.settings
         self._families = Families()
         self._partition: Partition | None = None
         self._collected = False
-        listing, worker = config.option.collectonly or config.option.help, getattr(config, "workerinput", None)
-        self._controls = not listing and config.getoption("dist", "no") != "no" and bool(config.getoption("tx"))
-        leads = self._controls and is_asked_for(config)
-        # Devices start while pytest collects. A listing needs none, unless they decide what is listed.
-        idle = listing and not (settings.shard or settings.placement.each_device)
-        idle |= leads or (self._controls and not settings.own_exit_codes)
-        starter = ThreadPoolExecutor(1)
-        self._selection = starter.submit(lambda: Selection({}) if idle else self._select())
-        starter.shutdown(wait=False)
-        config.add_cleanup(lambda: self._selection.result().close())
-
+        worker = getattr(config, "workerinput", None)
         self._recorder = self._member = member = None
         if worker and "lanewise" in worker:
             self._member = member = Member(config, settings, self._is_spare)
             config.pluginmanager.register(member, "lanewise-member")
-        elif not (worker or listing) and (not settings.command or settings.command.recorded):
+        elif not (worker or opening.lists) and (not settings.command or settings.command.recorded):
             self._recorder = Recorder(config, settings)
             config.pluginmanager.register(self._recorder, "lanewise-recorder")
-        if leads and self._recorder:
+        if opening.leads and self._recorder:
             from lanewise.plugin.fleet import Fleet  # which needs xdist
 
             config.pluginmanager.register(Fleet(config, settings, self._recorder), "lanewise-fleet")
@@ -62,16 +52,9 @@ class Runner:
             suites = [f"{files('lanewise.suites')}/{suite}" for suite in command.suites]
             config.args = [each for target in [*suites, *command.paths] for each in self._on_each_device(target)]
 
-    def _select(self) -> Selection:
-        settings = self._settings
-        if settings.build_for:
-            return select_target(settings.build_for, settings.setup)
-        return select(settings.devices, settings.setup, settings.placement)
-
     @property
     def selection(self) -> Selection:
-        """Waits until the devices have started."""
-        return self._selection.result()
+        return self._opening.selection
 
     @property
     def _device_names(self) -> list[str]:
@@ -160,7 +143,7 @@ class Runner:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtestloop(self, session: pytest.Session) -> bool | None:
-        if not self._recorder or self._controls:
+        if not self._recorder or self._opening.controls:
             return None
         if session.testsfailed and not session.config.option.continue_on_collection_errors:
             return None  # pytest stops at once
