@@ -23,6 +23,8 @@ _CACHES = (
     "cl_cache_dir",
     "AMD_COMGR_CACHE_DIR",
 )
+# As `lanewise run` has it for the built-in suites.
+NO_OTHER_PLUGINS = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
 
 
 @dataclass(frozen=True)

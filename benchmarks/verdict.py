@@ -20,9 +20,7 @@ from lanewise.kernels.types import F32, F64, S16, S32, S64, U16, U32, U64
 
 LANES = 32
 POINTS = list(itertools.product(range(LANES), (S16, U16, S32, U32, S64, U64, F32, F64), warp.SHUFFLES))
-# Whatever other plugins this machine has would cost either way the same.
 _PYTEST = ("-p", "no:cacheprovider", "-p", "xdist.plugin")
-_NO_OTHER_PLUGINS = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
 
 
 def lay_out(folder: Path, device: str, count: int) -> None:
@@ -42,7 +40,7 @@ def lay_out(folder: Path, device: str, count: int) -> None:
 
 def our_way(folder: Path, device: str, count: int, workers: int = 0) -> tuple[float, str]:
     """The seconds, and the device's model."""
-    variables = measure.empty_caches(folder) | _NO_OTHER_PLUGINS
+    variables = measure.empty_caches(folder) | measure.NO_OTHER_PLUGINS
     arguments = ["run", "our_way.py", "--device", device, "--out", "results", "--overwrite", "-p", "lanewise.plugin"]
     cost = measure.run("lanewise", *arguments, "-n", workers, *_PYTEST, cwd=folder, variables=variables)
     described, launched = measure.results(folder / "results")
@@ -51,7 +49,7 @@ def our_way(folder: Path, device: str, count: int, workers: int = 0) -> tuple[fl
 
 
 def plain_way(folder: Path, device: str, count: int, workers: int) -> float:
-    variables = measure.empty_caches(folder) | _NO_OTHER_PLUGINS | {"DEVICE": device}
+    variables = measure.empty_caches(folder) | measure.NO_OTHER_PLUGINS | {"DEVICE": device}
     if device == "sycl:cpu" and (runtime := sycl_devices.cpu_runtime(None)):
         variables["OCL_ICD_FILENAMES"] = str(runtime)
     cost = measure.run("pytest", "plain_way.py", "-q", "-n", workers, *_PYTEST, cwd=folder, variables=variables)
