@@ -20,6 +20,8 @@ _BY_TOOL = {
     "racecheck": "--racecheck-report analysis",
 }
 _PREFIX = re.compile(r"(?m)^={9} ?(COMPUTE-SANITIZER\n)?")
+_HEADLINE = re.compile(r"\n(?=\S)")  # the other lines of a report are indented
+_AT_CANARY = re.compile(rf"\bat {CANARY}_(memcheck|racecheck)\b")
 _REPORTS_SHOWN = 5
 _PATIENCE = 10  # seconds
 
@@ -60,15 +62,15 @@ class Log:
     def require_clean(self, entry: str) -> None:
         """Raise if anything is reported before the canary is. Call this once after each launch of that."""
         deadline, pause = time.monotonic() + _PATIENCE, 1e-4
-        while not re.search(rf"(?s){CANARY}.*\n\n", text := self.so_far()) and time.monotonic() < deadline:
+        while not re.search(rf"(?s){_AT_CANARY.pattern}.*\n\n", text := self.so_far()) and time.monotonic() < deadline:
             time.sleep(pause := min(2 * pause, 0.1))
         self._unread = ""
         self.raise_reports(entry, text)
-        if CANARY not in text:
+        if not _AT_CANARY.search(text):
             raise Failure(Kind.ERROR, f"{self.tool} did not report a planted fault, so it cannot vouch for {entry}")
 
     def raise_reports(self, entry: str, text: str) -> None:
-        if reports := [report.strip() for report in text.split("\n\n") if report.strip() and CANARY not in report]:
+        if reports := [each.strip() for each in _HEADLINE.split(text) if each.strip() and not _AT_CANARY.search(each)]:
             more = [f"and {len(reports) - _REPORTS_SHOWN} more reports"] * (len(reports) > _REPORTS_SHOWN)
             # A race is undefined behaviour, and so says nothing of a compiler until someone has read the kernel.
             kind = Kind.OVERRUN if self.tool == "memcheck" else Kind.ERROR

@@ -6,7 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from lanewise.backends import libraries
+from lanewise.backends import libraries, sanitizer
+from lanewise.errors import Failure
 
 SANITIZER = f"""\
 #!{sys.executable}
@@ -74,6 +75,39 @@ def test_a_sanitizer_that_does_not_work_is_never_green(project, run, acting, sai
     assert (done.code, done.cases) == (6, {})
     assert said in done.output
     assert "compute-sanitizer" in done.output
+
+
+# As compute-sanitizer wrote them on an H100, but for the kernel's name.
+REPORTS = {
+    "memcheck": """\
+========= Invalid __global__ read of size 4 bytes
+=========     at {0}+0x30
+=========     by thread (0,0,0) in block (0,0,0)
+=========     Access to 0x7fcba8800004 is out of bounds
+=========     and is 1 bytes after the nearest allocation at 0x7fcba8800000 of size 4 bytes
+""",
+    "racecheck": """\
+========= Error: Race reported between Write access at {0}+0x50
+=========     and Write access at {0}+0x50 [63 hazards]
+""",
+}
+
+
+@pytest.mark.parametrize("tool", REPORTS)
+@pytest.mark.parametrize("gap", ["========= \n", ""], ids=["apart", "adjoining"])
+@pytest.mark.parametrize("kernel", ["faulty", "lanewise_canary_of_mine"])
+def test_the_planted_faults_report_hides_no_other(tmp_path, monkeypatch, tool, gap, kernel):
+    canary = REPORTS[tool].format(f"lanewise_canary_{tool}") + "========= \n"
+    monkeypatch.setenv("LANEWISE_SANITIZER_TOOL", tool)
+    monkeypatch.setenv("LANEWISE_SANITIZER_LOG", str(tmp_path / "log"))
+    with (tmp_path / "log").open("w", buffering=1) as written:
+        log = sanitizer.Log()
+        written.write(f"========= COMPUTE-SANITIZER\n{canary}")
+        log.require_clean("sound")
+        written.write(REPORTS[tool].format(kernel) + gap + canary)
+        with pytest.raises(Failure) as raised:
+            log.require_clean(kernel)
+    assert raised.value.detail == f"{tool} on {kernel}: {REPORTS[tool].format(kernel).replace('========= ', '')[:-1]}"
 
 
 def test_other_devices_refuse_it(project):
