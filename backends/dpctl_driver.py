@@ -142,7 +142,7 @@ class SyclDriver:
 
     def _compiler(self) -> CompilerInfo:
         if not self._device.is_gpu:
-            return _runtime_info(self._opencl.runtime, self._device.driver_version)
+            return steered(_runtime_info(self._opencl.runtime, self._device.driver_version), "CL_CONFIG_", "VOLCANO_")
         try:
             self.load(_EMPTY)  # a GPU's compiler is in libraries of its own, which its driver opens when it needs them
         except Failure as failure:

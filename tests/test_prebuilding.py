@@ -61,6 +61,7 @@ def test_options_and_the_runtime_s_variables_have_entries_of_their_own(cached, m
         with opened(SWAP, compiler_options=options) as connection:
             check_swap(connection)
         assert len(cached()) == entries
+        assert ("CL_CONFIG_USE_VECTORIZER=True" in connection.capabilities.compiler.build) == steered
 
 
 def test_a_kernel_that_does_not_build_fails_alone_with_its_log(cached):
