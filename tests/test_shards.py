@@ -102,6 +102,7 @@ def test_a_shard_never_passes_a_diff(lanewise, pair):
         ("", lambda lines: lines[0]["shard"].update(count=4), "its number of shards is 4"),
         ("", lambda lines: lines[0]["shard"].update(partition="0"), "cut from other tests"),
         ("", lambda lines: lines[0]["shard"]["require"].update(min_native_cases=1), "its [require]"),
+        ("", lambda lines: lines[0]["shard"].update(waivers=[{"case": "*"}]), "has other waivers"),
         ("", lambda lines: lines[0]["devices"][0].update(arch="sm_80"), "target standin/sm_80"),
         ("", lambda lines: lines[0]["devices"][0]["compiler"].update(sha256="ab"), "the compiler standin 1.0 (ab"),
     ],
@@ -160,3 +161,14 @@ def test_a_file_that_does_not_collect_fails_the_merged_run(project):
         assert project.pytest(*files, *shard).code == 1
     merged = project.lanewise("merge", "out1", "out2", "--out", "all")
     assert (merged.code, "FAILED" in merged.output) == (1, True), merged.output
+
+
+def test_shards_with_different_waivers_are_not_one_run(project):
+    project.install_stand_in()
+    selection = project.sample("launching"), "--device=standin"
+    project.run(*selection, "--shard=1/2")
+    waiver = "case='test_*'\ntarget='standin/*'\ncompiler='standin==1.0'\nkind='crash'\nreason='r'\nexpires=2999-01-01"
+    project.write("lanewise.toml", f"[[waiver]]\n{waiver}")
+    assert project.run(*selection, "--shard=2/2").code == 0
+    merged = project.lanewise("merge", "out1", "out2", "--out", "all")
+    assert (merged.code, "has other waivers" in merged.output) == (7, True), merged.output

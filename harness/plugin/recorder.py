@@ -110,7 +110,8 @@ class Recorder:
         if not ((shard := self._settings.shard) and (whole := self._roster.partition)):
             return {}
         place = {"index": shard.number, "count": shard.of, "partition": whole.sha256, "cases": whole.cases}
-        return {"shard": place | {"require": asdict(self._settings.require)}}
+        waivers = [waiver.record() for waiver in self._settings.config.waivers]
+        return {"shard": place | {"require": asdict(self._settings.require), "waivers": waivers}}
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:

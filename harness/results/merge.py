@@ -70,6 +70,11 @@ class Part:
         }
 
     @property
+    def waivers(self) -> object:
+        """Or else which shard a case fell into would decide whether its failure counts."""
+        return _unordered(self.run.header["shard"].get("waivers", []))
+
+    @property
     def selection(self) -> dict[str, Any]:
         return {key: value for key, value in self.run.header.get("selection", {}).items() if key != "shard"}
 
@@ -141,6 +146,7 @@ def _mismatches(parts: Sequence[Part]) -> Iterator[str]:
         found = part.terms
         differing = [key for key in wanted | found if found.get(key) != wanted.get(key)]
         reasons = [f"its {key} is {found.get(key)!r}, not {wanted.get(key)!r}" for key in differing]
+        reasons += ["its lanewise.toml has other waivers"] * (part.waivers != first.waivers)
         reasons += unlike(first.devices, part.devices)
         if reasons or part.partition != first.partition:
             why = reasons[0] if reasons else "it was cut from other tests"
