@@ -47,6 +47,11 @@ class Type:
         """An integer type's least and greatest value."""
         return (-(1 << self.bits - 1), (1 << self.bits - 1) - 1) if self.is_signed else (0, (1 << self.bits) - 1)
 
+    def wrapped(self, number: int) -> int:
+        """As an integer type holds it."""
+        least, _ = self.limits
+        return (number - least) % (1 << self.bits) + least
+
     @property
     def precision(self) -> int:
         """A floating-point type's significant bits."""

@@ -190,7 +190,7 @@ class _Writer:
         any_bits = int(self._random() * 2**32) << 32 | int(self._random() * 2**32)
         field = (1 << self._pick((8, 16))) - 1 << self._pick((0, 0, 8, 16))
         number: int = self._pick((small, small, bit, bit - 1, field, any_bits, self._pick(edges(type).tolist())))
-        return (number - type.limits[0]) % (1 << type.bits) + type.limits[0]
+        return type.wrapped(number)
 
     def _name(self, letter: str) -> str:
         self._names += 1

@@ -66,9 +66,8 @@ def _spell_operand(program: Program, operand: Operand, type: Type) -> str:
     if isinstance(operand, float):
         text = f"{np.float32(operand)!s}f" if type is F32 else repr(operand)
         return f"({text})" if text.startswith("-") else text
-    least, most = type.limits
-    number = (operand - least) % (1 << type.bits) + least
-    if type is S32 and abs(number) <= most:
+    number = type.wrapped(operand)
+    if type is S32 and abs(number) <= type.limits[1]:
         return f"({number})" if number < 0 else str(number)
     if type is U32:
         return f"{number:#x}u" if number > 9 else f"{number}u"
