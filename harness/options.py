@@ -3,6 +3,7 @@
 from typing import Any
 
 TIERS = ("smoke", "standard", "full")
+WORKERS_PER_GPU = 8  # each has a context there, and they take turns at it
 
 RUN_OPTIONS: dict[str, dict[str, Any]] = {
     "device": {

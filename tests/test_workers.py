@@ -1,8 +1,14 @@
 """`-n` and `--each-device`, on a stand-in with several GPUs."""
 
+import os
+import re
 from collections import Counter
 
 import pytest
+
+from lanewise import cli
+from lanewise.backends import hardware
+from lanewise.cli import workers as defaults
 
 BUILT_IN = ("warp/test_vote.py", "warp/test_match.py", "--device", "standin", "--triage", "0", "--tb=no")
 
@@ -32,6 +38,38 @@ def test_workers_spread_over_the_gpus_up_to_a_cap(project):
     assert set(project.logged("ran.log")) == {"standin", "standin:1"}
 
 
+def test_whole_suites_on_a_gpu_get_workers_unasked_and_keep_to_the_first_card(project):
+    project.install_stand_in(STANDIN_ARCH="sm_90 sm_90", STANDIN_VISIBLE="1", STANDIN_LOG_OPENINGS="1")
+    project.write("site/sitecustomize.py", "import os; os.sched_getaffinity = lambda process: range(4)")
+    run = project.run("python", "--device", "standin")
+    assert (run.complete, project.logged("opened.log")) == (True, ["0 "] * 2), run.output
+    assert project.run("python", "--device", "standin", "-n", "0").outcomes == run.outcomes
+    assert project.logged("opened.log") == ["0 "]
+
+
+@pytest.mark.parametrize(
+    ("cores", "arguments", "expected"),
+    [
+        (16, "", 8),
+        (64, "warp mma --tier full --device cuda:1 -x --junitxml=j.xml --tb no", 8),
+        (6, "--device cuda", 3),
+        (16, "--workers-per-gpu 2", 2),
+        (3, "", 0),
+        *((16, arguments, 0) for arguments in ("-n 0", "-n2", "--numprocesses=2", "--tx popen", "-k a", "-s", "--pdb")),
+        *((16, arguments, 0) for arguments in ("--tier smoke", "warp/test_vote.py", "warp .", "--sanitize")),
+        *((16, f"--device {device}", 0) for device in ("host", "sycl:cpu", "hip")),
+    ],
+)
+def test_which_runs_get_workers(monkeypatch, cores, arguments, expected):
+    started = []
+    monkeypatch.setattr(os, "environ", {"HIP_VISIBLE_DEVICES": ""})
+    monkeypatch.setattr(hardware, "nvidia_visible", lambda: True)
+    monkeypatch.setattr(defaults, "usable_cores", lambda: cores)
+    monkeypatch.setattr(pytest, "main", lambda words: started.extend(words) or 0)
+    assert cli.main(["run", *arguments.split()]) == 0
+    assert [word for word in started if re.fullmatch(r"-n\d+", word)] == [f"-n{expected}"] * bool(expected)
+
+
 def test_a_named_card_is_the_only_one_used(project):
     assert run_on(project, "sm_90 sm_90", "-n", "3", "--workers-per-gpu", "2", "--device", "standin:1").code == 0
     assert project.logged("opened.log") == ["1 7,5"] * 2
@@ -47,6 +85,7 @@ def test_a_broken_second_gpu_is_not_passed_over(project):
     project.write("refuse_to_open_1", "")
     run = run_on(project, "sm_90 sm_90", "-n", "2")
     assert (run.code, run.lines, "GPU 1 has fallen off the bus" in run.output) == (6, [], True), run.output
+    assert "one process at a time, give -n 0" in run.output
 
 
 @pytest.mark.parametrize("workers", ["0", "2"])

@@ -14,7 +14,10 @@ from lanewise.options import RUN_OPTIONS
 
 _DOCUMENTED = {
     "-k": ("EXPRESSION", "run only the cases whose names match, as in pytest"),
-    "-n": ("WORKERS", "run in this many processes, with pytest-xdist"),
+    "-n": (
+        "WORKERS",
+        "run in this many processes, with pytest-xdist (default: up to 8 for whole suites on a GPU, else 0)",
+    ),
     "--tx": ("SPEC", "run in workers on another machine, as in 4*ssh=HOST; may be repeated"),
 }
 # Others of pytest's that take a value, which would otherwise be read as a suite.
@@ -49,6 +52,8 @@ def add_arguments(parser: argparse.ArgumentParser, run_options: Iterable[str]) -
 def run_pytest(options: argparse.Namespace, *, build_for: str | None = None) -> int:
     import pytest
 
+    from lanewise.cli.workers import default_workers
+
     flags = [word for word in options.rest if word.startswith("-") and word != "--"]
     try:
         suites, paths = split_targets([*options.targets, *(word for word in options.rest if not word.startswith("-"))])
@@ -58,8 +63,9 @@ def run_pytest(options: argparse.Namespace, *, build_for: str | None = None) -> 
         raise
     install_toolchain(options)
     options.out = options.out or new_results_folder()
-    arguments = plugin_arguments(options, suites=suites, paths=paths, build_for=build_for)
-    arguments += ["-q", "-rN", "-o", "console_output_style=classic"]
+    workers = 0 if paths or build_for else default_workers(options, suites, [*options.pytest_arguments, *flags])
+    arguments = plugin_arguments(options, suites=suites, paths=paths, build_for=build_for, chose_workers=workers > 0)
+    arguments += ["-q", "-rN", "-o", "console_output_style=classic", *[f"-n{workers}"] * bool(workers)]
     if any(word.partition("=")[0] == "--tx" for word in options.pytest_arguments):
         arguments.append("--dist=load")  # without which xdist ignores --tx
     return pytest.main([*arguments, *options.pytest_arguments, *flags, *paths])

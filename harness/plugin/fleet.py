@@ -134,8 +134,11 @@ class Fleet:
             self._roster, self._ids = Roster.from_json(self._manifests[first]["roster"]), arrived[first]
         bundles = [Bundle(*each) for each in self._manifests[first]["bundles"]]
         known = len(self._roster.problems)
+        opened = {not self._manifests[node]["roster"]["problems"] for node in arrived}
         for node, ids in arrived.items():
             self._admit(node, ids, self._roster)
+        if opened == {True, False}:
+            self._roster.problems.append("other workers opened theirs; if a GPU takes one process at a time, give -n 0")
         if late and (problems := self._roster.problems[known:]):
             self._recorder.halt(problems[0])
         if not late and self._begins(self._roster):

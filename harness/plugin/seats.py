@@ -23,6 +23,7 @@ class Placement:
     seat: Seat
     workers_per_gpu: int
     each_device: bool
+    spreads: bool  # over the visible GPUs. Workers that nobody asked for keep to the one that a lone process takes.
 
     @property
     def may_be_spare(self) -> bool:
@@ -46,7 +47,7 @@ class Placement:
         """The GPUs that `name` may mean. Asking costs a process, so it is left out where it would change nothing."""
         backend, _, selector = name.partition(":")
         if selector in _ANY_GPU:
-            return _gpus(backend) if self.seat.number or self.each_device else []
+            return _gpus(backend) if (self.seat.number and self.spreads) or self.each_device else []
         return [name] if self.may_be_spare and not selector.startswith("cpu") and _gpus(backend) else []
 
 

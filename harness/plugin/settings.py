@@ -15,13 +15,13 @@ from lanewise.build.packs import Pack
 from lanewise.build.toolchains import find_toolchain
 from lanewise.config import Config, Require, load_config
 from lanewise.errors import ExitCode, Unavailable, UsageError
+from lanewise.options import WORKERS_PER_GPU
 from lanewise.plugin.seats import Placement, Seat
 from lanewise.plugin.shards import Shard
 from lanewise.runtime.discovery import device_names, releases, static_target
 from lanewise.runtime.setup import Setup
 
 _TRIAGED = 20
-_WORKERS_PER_GPU = 8  # each has a context there, and they take turns at it
 
 
 @dataclass(frozen=True)
@@ -32,6 +32,7 @@ class Command:
     paths: list[str]
     build_for: str | None = None
     recorded: bool = True  # or else the command judges the cases itself
+    chose_workers: bool = False  # as nobody gave -n
 
 
 @dataclass(frozen=True)
@@ -82,7 +83,8 @@ class Settings:
         users = load_config(None if option.lw_config is None else here / option.lw_config)
         required = [] if option.lw_prebuilt or (command and command.build_for) else list(users.require.devices)
         seat = Seat(*worker["lanewise"]["seat"]) if "lanewise" in worker else Seat(of=worker.get("workercount", 1))
-        placement = Placement(seat, option.lw_workers_per_gpu or _WORKERS_PER_GPU, option.lw_each_device)
+        spreads = not (command and command.chose_workers)
+        placement = Placement(seat, option.lw_workers_per_gpu or WORKERS_PER_GPU, option.lw_each_device, spreads)
         busy = min(seat.of, placement.workers_per_gpu)
         return cls(
             command=command,
