@@ -16,7 +16,6 @@ from pathlib import Path
 from lanewise.errors import State, Unavailable
 
 _DIGEST_BYTES = hashlib.sha256().digest_size
-_NOT_STORED: set[str] = set()
 _DEFAULT_SIZE = "2G"
 _UNITS = {"": 1, "K": 10**3, "M": 10**6, "G": 10**9, "T": 10**12}
 _BLOCK = 4096  # what the least file takes of a disk
@@ -38,11 +37,6 @@ def cache_size() -> int:
     return int(float(size[1]) * _UNITS[size[2]])
 
 
-def stop_storing_modules() -> None:
-    """For a process whose kernels will never be built again, and would crowd out those that will."""
-    _NOT_STORED.add("modules")
-
-
 class Busy(Exception):
     """Another process is making this entry."""
 
@@ -56,7 +50,7 @@ class Cache:
     def __init__(self, section: str, *, cap: int | None = None) -> None:
         self._folder = cache_home() / "v1" / section
         self._cap = cache_size() if cap is None else cap
-        self._stores = section not in _NOT_STORED and self._cap > 0
+        self._stores = self._cap > 0
         self._room = 0  # that this process may fill before it looks again
         self._trimming = threading.Lock()
 
@@ -94,7 +88,7 @@ class Cache:
             if self._stores:
                 with contextlib.suppress(OSError):  # put() will say why
                     self._folder.mkdir(parents=True, exist_ok=True)
-                    held.enter_context(_locked(self._folder / f"{name}.lock", wait=wait))
+                    held.enter_context(locked(self._folder / f"{name}.lock", wait=wait))
             yield
 
     def _make_room(self, size: int) -> None:
@@ -112,7 +106,7 @@ class Cache:
         for path in self._folder.iterdir():
             with contextlib.suppress(OSError, Busy):  # another process has removed it, or holds it
                 if path.suffix == ".lock":
-                    with _locked(path, wait=False):
+                    with locked(path, wait=False):
                         continue
                 status = path.stat()
                 if path.suffix == ".draft":
@@ -127,7 +121,7 @@ def _on_disk(size: int) -> int:
 
 
 @contextlib.contextmanager
-def _locked(path: Path, *, wait: bool) -> Iterator[None]:
+def locked(path: Path, *, wait: bool) -> Iterator[None]:
     """The holder removes the file before it lets go, so whoever was waiting on that file must start again."""
     while True:
         with path.open("ab") as file:

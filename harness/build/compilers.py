@@ -17,11 +17,13 @@ class CompilerHung(Failure):
 
 
 class CompilerPool:
-    def __init__(self, factory: str, *arguments: object, info: CompilerInfo | None = None) -> None:
+    def __init__(
+        self, factory: str, *arguments: object, cache_bytes: int | None, info: CompilerInfo | None = None
+    ) -> None:
         """Given the compiler's `info`, no process starts until there is something to compile."""
         self._factory = factory
         self._arguments = arguments
-        self._cache = Cache("modules")
+        self._cache = Cache("modules", cap=cache_bytes)
         self._services: list[Service] = []
         self._idle: queue.SimpleQueue[Service] = queue.SimpleQueue()
         self._closed = False
@@ -68,6 +70,7 @@ class CompilerPool:
         if self._closed:
             raise InterruptedError
         service = self._take()
+        service.compiler = self.info
         try:
             return service.call(method, argument, doing=self.info.name, seconds=BUILD_SECONDS)
         except Failure as failure:

@@ -8,7 +8,7 @@ import sys
 from collections.abc import Mapping
 from pathlib import Path
 
-from lanewise.build.cache import cache_home
+from lanewise.build.cache import cache_home, locked
 from lanewise.capabilities import CompilerInfo
 from lanewise.errors import State, Unavailable, UsageError, unknown
 from lanewise.runtime.interface import Wheels
@@ -50,12 +50,10 @@ def require_from(toolchain: Path | None, compiler: CompilerInfo | None) -> None:
 
 def _install(release: str, wheels: list[str], folder: Path) -> None:
     """Into a draft that is then renamed, so that a folder of the right name is always whole."""
-    import filelock
-
     draft = folder.with_name(f"{folder.name}.partial")
     try:
         folder.parent.mkdir(parents=True, exist_ok=True)
-        with filelock.FileLock(f"{folder}.lock"):
+        with locked(Path(f"{folder}.lock"), wait=True):
             if folder.is_dir():
                 return
             shutil.rmtree(draft, ignore_errors=True)

@@ -6,7 +6,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from lanewise.build.cache import stop_storing_modules
 from lanewise.build.offline import OfflineTarget
 from lanewise.build.packs import Parcel
 from lanewise.capabilities import Capabilities
@@ -39,7 +38,6 @@ class Job:
 
 class Bench:
     def __init__(self, job: Job) -> None:
-        stop_storing_modules()
         selection = select_target(job.target, job.setup) if job.target else select(job.devices, job.setup)
         for name, device in selection.devices.items():
             if isinstance(device, Unavailable):

@@ -4,7 +4,6 @@ import argparse
 import math
 import signal
 import sys
-import time
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
@@ -17,6 +16,7 @@ from lanewise.errors import ExitCode, Failure, Unavailable, UsageError
 from lanewise.fuzz.bench import TOGETHER, Job
 from lanewise.fuzz.campaign import Campaign, Plan
 from lanewise.fuzz.findings import FINDINGS
+from lanewise.options import WORKERS_PER_GPU
 from lanewise.replay.folder import REPLAYS
 from lanewise.results.disk import CannotWrite
 from lanewise.results.file import ResultsWriter
@@ -25,10 +25,9 @@ from lanewise.results.records import Status
 from lanewise.results.summary import Summary
 from lanewise.runtime.discovery import device_names, releases, static_target
 from lanewise.runtime.setup import Setup
+from lanewise.ticker import Ticker, banner
 
 _PROGRAMS = 1000
-_WORKERS = 8  # each has a context on the GPU, and they take turns at it
-_ON_A_TERMINAL, _IN_A_LOG = 0.1, 10  # seconds between updates
 
 
 def fuzz(options: argparse.Namespace) -> ExitCode:
@@ -38,7 +37,7 @@ def fuzz(options: argparse.Namespace) -> ExitCode:
         raise UsageError(f"the results in {out} say which programs its pack holds; name another folder with --out")
     (seed, plan), beside = _plan(options, setup), [REPLAYS, FINDINGS, *[packs.NAME] * bool(options.target)]
     writer = ResultsWriter(out, overwrite=options.overwrite, beside=beside)
-    workers = options.workers or min(usable_cores(), _WORKERS, -(-(plan.programs or sys.maxsize) // TOGETHER))
+    workers = options.workers or min(usable_cores(), WORKERS_PER_GPU, -(-(plan.programs or sys.maxsize) // TOGETHER))
     setup = replace(setup, build_threads=max(1, usable_cores() // workers))
     for each in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(each) is signal.SIG_DFL:  # nohup has the latter ignored
@@ -46,8 +45,7 @@ def fuzz(options: argparse.Namespace) -> ExitCode:
     job = Job(_devices(options), options.target, setup, seed, out, _rerun_options(options, setup))
     with closing(Campaign(job, plan, workers)) as campaign:
         name, device, warnings = campaign.start()
-        compiler = f", {device.compiler.name} {device.compiler.version}" if device.compiler else ""
-        print(f"{name}: {device.model} ({device.target}){compiler}", flush=True)
+        print(banner(name, device), flush=True)
         writer.begin(
             {name: device},
             command="fuzz build" if options.target else "fuzz",
@@ -116,7 +114,8 @@ def _check(options: argparse.Namespace) -> None:
 
 
 def _setup(options: argparse.Namespace) -> Setup:
-    setup = Setup(launch_seconds=options.timeout or Setup.launch_seconds)
+    # Its programs are never built again, and would crowd out the kernels that will be.
+    setup = Setup(launch_seconds=options.timeout or Setup.launch_seconds, cache_bytes=0)
     if options.prebuilt is not None:
         return replace(setup, pack=packs.Pack(Path(options.prebuilt)), compiles=False)
     return replace(
@@ -168,14 +167,14 @@ def _packed(pack: packs.Pack, seed: int | None, first: int | None, programs: int
 
 class _Progress:
     def __init__(self, campaign: Campaign, plan: Plan) -> None:
-        self._campaign, self._plan, self._live = campaign, plan, sys.stdout.isatty()
-        self._started = self._shown = time.monotonic()
+        self._campaign, self._plan, self._ticker = campaign, plan, Ticker(live=sys.stdout.isatty())
 
     def show(self, *, last: bool = False) -> None:
-        now, summary = time.monotonic(), self._campaign.summary
-        if last or now - self._shown >= (_ON_A_TERMINAL if self._live else _IN_A_LOG):
-            self._shown, done, seconds = now, summary.statuses.total(), now - self._started
-            share = max(done / (self._plan.programs or math.inf), seconds / (self._plan.seconds or math.inf))
-            line = f"[{min(share, 1):4.0%}] {done} programs in {seconds:.0f} s, {done / seconds:.0f} a second: "
-            line += f"{summary.failures} failed, {len(self._campaign.groups)} findings"
-            print(f"\r{line}" if self._live else line, end="\n" * (last or not self._live), flush=True)
+        print(self._ticker.text(self._line_after, last=last), end="\n" * (last and self._ticker.live), flush=True)
+
+    def _line_after(self, seconds: float) -> str:
+        summary, findings = self._campaign.summary, len(self._campaign.groups)
+        done = summary.statuses.total()
+        share = max(done / (self._plan.programs or math.inf), seconds / (self._plan.seconds or math.inf))
+        line = f"[{min(share, 1):4.0%}] {done} programs in {seconds:.0f} s, {done / seconds:.0f} a second"
+        return f"{line}: {summary.failures} failed, {findings} findings"

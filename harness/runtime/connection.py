@@ -26,13 +26,18 @@ class Connection:
         self.name = name
         self.backend = backend
         self.launch_seconds = setup.launch_seconds
+        self.compiles = setup.compiles
         self._setup = setup
         self._selector = name.partition(":")[2]
         self._driver = _driver_service(backend, self._selector, setup)
         self._loaded: dict[str, None] = {}  # module names, least recently used first
         with ThreadPoolExecutor(1) as beside, ExitStack() as undo:
             compiler = backend.compiler if setup.compiles else None
-            compilers = beside.submit(CompilerPool, compiler, setup.toolchain) if compiler else None
+            compilers = (
+                beside.submit(CompilerPool, compiler, setup.toolchain, cache_bytes=setup.cache_bytes)
+                if compiler
+                else None
+            )
             undo.callback(self._driver.stop)
             undo.callback(_close_once_started, compilers)
             self.capabilities: Capabilities = self._driver.start()
@@ -65,7 +70,9 @@ class Connection:
         require_from(setup.toolchain, self.capabilities.compiler)
         builder = Builder(self.capabilities, self._compile_in_driver, threads=0, options=setup.compiler_options)
         if backend.prebuilds and (info := self._driver.ask("prebuilding")):
-            copies = CompilerPool(backend.driver, self._selector, setup.toolchain, info=info)
+            copies = CompilerPool(
+                backend.driver, self._selector, setup.toolchain, cache_bytes=setup.cache_bytes, info=info
+            )
             return Prebuilder(self.capabilities, copies, setup, builder)
         if not backend.interpreter:  # whose few options are all in `heeded`
             builder.try_options()

@@ -13,6 +13,7 @@ class Setup:
     toolchain: Path | None = None
     launch_seconds: float = 30
     build_threads: int = 1
+    cache_bytes: int | None = None  # in place of the user's cap on stored modules
     pose_as: str | None = None  # an older architecture
     compiler_options: tuple[str, ...] = ()
     pack: Pack | None = None
