@@ -30,6 +30,9 @@ def test_a_killed_compiler_or_driver_costs_no_case(run_with, project):
     run = run_with("--triage", "0", at_10="kill_the_compiler", at_25="kill_the_driver")
     assert (run.code, statuses(run)) == (0, ["pass"] * 40), run.output
     assert not list(project.folder.glob("kill_*"))  # so both were carried out
+    (retried,) = (case for case in run.outcomes if "retried" in case)
+    assert "ended its process with signal 9" in retried["retried"]
+    assert f"{retried['id']}  {retried['retried']}" in run.output
 
 
 def test_a_killed_compiler_costs_a_build_no_kernel(project):
@@ -72,6 +75,40 @@ def test_a_device_that_stays_dead_ends_the_run(run_with, workers, orders, words)
     assert (run.code, run.complete, words in run.output) == (2, False, True), run.output
     assert "pass" in statuses(run)
     assert statuses(run).count("fail") < 5
+
+
+def test_a_dead_device_is_seen_from_a_pack_too(project):
+    project.install_stand_in()
+    tests = """
+        import pathlib, pytest
+        from lanewise import Kernel
+        KERNEL = Kernel("k", cuda="")
+        @pytest.mark.parametrize("number", range(20))
+        def test_launch(device, number):
+            if number == 3: pathlib.Path("crash_0").touch()
+            device.launch(KERNEL, threads=1)
+        """
+    project.run(project.write("test_a.py", tests), "--target", "standin/sm_90", command="build")
+    run = project.run("test_a.py", "--prebuilt", "out1", "--triage", "0")
+    assert (run.code, "no longer runs a kernel that passed before" in run.output) == (2, True), run.output
+
+
+@pytest.mark.parametrize("in_driver", ["", "1"], ids=["compiler", "driver"])
+def test_a_compiler_that_is_replaced_meanwhile_ends_the_run(project, in_driver):
+    project.install_stand_in(STANDIN_COMPILES_IN_DRIVER=in_driver)
+    project.write("drop/version", "1.0")
+    tests = """
+        import pathlib
+        from lanewise import Kernel
+        def test_first(device): device.launch(Kernel("first", cuda=""), threads=1)
+        def test_second(device):
+            if (version := pathlib.Path("drop/version")).read_text() == "1.0":
+                version.write_text("2.0")
+                pathlib.Path("kill_the_compiler").touch()
+            device.launch(Kernel("second", cuda=""), threads=1)
+        """
+    run = project.run(project.write("test_a.py", tests), "--device", "standin", "--toolchain", "drop")
+    assert (run.code, list(run.cases), "from standin 1.0 to 2.0" in run.output) == (2, ["test_first"], True), run.output
 
 
 def status(pid):

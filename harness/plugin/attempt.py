@@ -118,10 +118,14 @@ class Attempt:
             if isinstance(self._connection, OfflineTarget):
                 vars(report)["lanewise_parcel"] = self._connection.packer.take()
 
-    def amend(self, result: Case, *notes: str) -> None:
-        """Replace the result of a finished attempt that failed, before its reports are logged."""
+    def replace_result(self, result: Case) -> None:
+        """Of a finished attempt, before its reports are logged."""
         self.result = result
         vars(self.reports[-1])["lanewise_case"] = result.to_json()
+
+    def amend(self, result: Case, *notes: str) -> None:
+        """As `replace_result`, for one that failed. Its report follows suit."""
+        self.replace_result(result)
         report = next(report for report in self.reports if not report.passed)
         report.longrepr = "\n".join([str(report.longrepr), *notes])
         if not result.waiver:

@@ -2,11 +2,13 @@
 
 import time
 from collections import Counter
+from dataclasses import replace
 
-from lanewise.build.builder import EMPTY
+from lanewise.build.builder import EMPTY, Module
 from lanewise.errors import Failure, Kind, Unavailable
 from lanewise.plugin.attempt import Attempt
 from lanewise.plugin.triage import Rerun
+from lanewise.runtime.call import Call
 from lanewise.runtime.device import Device
 from lanewise.runtime.worker import was_killed
 
@@ -22,31 +24,45 @@ class DeviceLost(Exception):
 class Recovery:
     def __init__(self) -> None:
         self._in_a_row: Counter[str] = Counter()
+        self._last_sound: dict[str, Call] = {}  # on a device with no compiler
 
     def settle(self, attempt: Attempt, rerun: Rerun) -> Attempt:
         """The attempt that speaks for the case. Raises DeviceLost if none can."""
-        if isinstance(error := attempt.error, Failure) and was_killed(error):
-            attempt = rerun(() if error.kind is Kind.COMPILE else None)  # the builder remembers a failed build
+        first, error = attempt, attempt.error
+        alone_with = () if attempt.result.kind is Kind.COMPILE else None  # the builder remembers a failed build
+        if isinstance(error, Failure) and was_killed(error):
+            attempt = rerun(alone_with)
         for pause in _PAUSES:
             if isinstance(attempt.error, Unavailable) and attempt.result.seconds < _PATIENCE:
                 time.sleep(pause)
-                attempt = rerun()
+                attempt = rerun(alone_with)
         if device := attempt.device:
             if isinstance(attempt.error, Unavailable):
                 raise DeviceLost(f"device {device.name} stopped working, and does not start again: {attempt.error}")
             self._watch(device, attempt.result.kind)
+        if attempt is not first:
+            attempt.replace_result(replace(attempt.result, retried=str(error).partition("\n")[0]))
         return attempt
 
     def _watch(self, device: Device, kind: Kind | None) -> None:
         """A device may still open, yet fail every launch, and each of those may cost a whole deadline."""
         if kind not in (Kind.CRASH, Kind.TIMEOUT):
             self._in_a_row[device.name] *= not device._launches
+            if not kind and (call := device._last_call) and call.after and not device._connection.compiles:
+                self._last_sound[device.name] = call
             return
         self._in_a_row[device.name] += 1
-        if self._in_a_row[device.name] % _SUSPICIOUS or EMPTY._unmet_by(device._capabilities):
-            return
+        if self._in_a_row[device.name] % _SUSPICIOUS == 0:
+            self._probe(device)
+
+    def _probe(self, device: Device) -> None:
+        sound = self._last_sound.get(device.name)
         try:
-            Device(device._connection, [], built_in=False).launch(EMPTY, threads=1)
+            if sound and sound.launch and isinstance(sound.built.module, Module):
+                device._connection.launch(sound.built.module, sound.launch)
+            elif not EMPTY._unmet_by(device._capabilities):
+                Device(device._connection, [], built_in=False).launch(EMPTY, threads=1)
         except (Failure, Unavailable) as problem:
             if isinstance(problem, Unavailable) or problem.kind in (Kind.CRASH, Kind.TIMEOUT):
-                raise DeviceLost(f"device {device.name} no longer runs even an empty kernel: {problem}") from None
+                probe = "a kernel that passed before" if sound else "even an empty kernel"
+                raise DeviceLost(f"device {device.name} no longer runs {probe}: {problem}") from None

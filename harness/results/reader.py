@@ -171,7 +171,7 @@ def _readers() -> Iterator[tuple[str, Callable[[Any], Any]]]:
     # Interned, because these repeat from line to line or from run to run, and a run may have 500,000 lines.
     yield from ((key, intern) for key in ("id", "device", "target", "reason", "machine_code"))
     yield from ((key, {member.value: member for member in enum}.__getitem__) for key, enum in _ENUMS.items())
-    yield from ((key, _only(str)) for key in ("detail", "rerun", "replay"))
+    yield from ((key, _only(str)) for key in ("detail", "rerun", "retried", "replay"))
     yield from ((key, _only(int)) for key in ("compared", "seed"))
     yield from ((key, _words_by_key) for key in ("waiver", "triage"))
     yield from (("seconds", _only(int, float)), ("imitated", _words))

@@ -45,6 +45,7 @@ class Case:
     waiver: dict[str, str] | None = None
     # By step (fresh_process, built_alone, optimiser_off): "passes", "fails" or "not tried: <why>".
     triage: dict[str, str] | None = None
+    retried: str | None = None  # why a first try was not counted
     replay: str | None = None  # a folder, relative to the results
     finding: str | None = None  # from `lanewise fuzz`: the test that stands for it and its duplicates, likewise
 

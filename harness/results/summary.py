@@ -18,6 +18,7 @@ class Summary:
         self._skips: Counter[tuple[str, str]] = Counter()
         self._machine_code: Counter[str] = Counter()
         self._failed: list[Case] = []
+        self._retried: list[Case] = []
         self._known: dict[str, list[Case]] = defaultdict(list)
 
     def add(self, case: Case) -> None:
@@ -26,6 +27,8 @@ class Summary:
         row[case.status] += 1
         if case.execution and case.status is not Status.SKIP:
             row[case.execution] += 1
+        if case.retried:
+            self._retried.append(case)
         if seen := case.machine_code:
             self._machine_code[_MACHINE_CODE.get(seen.partition(":")[0], seen)] += 1
         if case.status is Status.SKIP:
@@ -82,6 +85,10 @@ class Summary:
             yield f"\nknown issue: {why}"
             yield from (f"  {case.device}  {case.id}" for case in cases[:_NAMED])
             yield from _rest(len(cases))
+        if self._retried:
+            yield "\ntried again, after an accident to the device or compiler:"
+            yield from (f"  {case.device}  {case.id}  {case.retried}" for case in self._retried[:_NAMED])
+            yield from _rest(len(self._retried))
         if self._failed:
             yield "\nfailed:"
             for case in self._failed:

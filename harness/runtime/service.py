@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from lanewise.capabilities import Capabilities, CompilerInfo
 from lanewise.errors import Failure, State, Unavailable
 from lanewise.runtime.interface import Interpreter
 from lanewise.runtime.worker import Worker
@@ -17,6 +18,7 @@ class Service:
         self._factory = factory
         self._arguments = arguments
         self._worker: Worker | None = None
+        self.compiler: CompilerInfo | None = None  # once it is known, each new process must load the same
 
     @property
     def running(self) -> bool:
@@ -27,7 +29,9 @@ class Service:
         self.stop()
         self._worker = Worker(self._interpreter)
         try:
-            return ask(self._worker, "open", self._factory, *self._arguments)
+            described = ask(self._worker, "open", self._factory, *self._arguments)
+            self._require_same(described.compiler if isinstance(described, Capabilities) else described)
+            return described
         except Unavailable as problem:
             self.stop()
             if problem.fix == _REINSTALL and self._interpreter and (under := self._interpreter.under):
@@ -57,6 +61,14 @@ class Service:
         worker, self._worker = self._worker, None
         if worker:
             worker.close()
+
+    def _require_same(self, loaded: object) -> None:
+        """Or another release's builds would be recorded, and cached, under this one's name."""
+        if isinstance(loaded, CompilerInfo):
+            self.compiler = first = self.compiler or loaded
+            if loaded.sha256 != first.sha256:
+                cause = f"the compiler changed during the run, from {first.name} {first.version} to {loaded.version}"
+                raise Unavailable(State.BROKEN, cause, f"leave {first.path} alone until the run ends")
 
 
 def ask(worker: Worker, method: str, factory: str, *arguments: object) -> Any:

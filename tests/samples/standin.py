@@ -75,6 +75,7 @@ class Driver:
         if os.environ.get("STANDIN_BROKEN"):
             raise Unavailable(State.BROKEN, "the driver is too old", "update the driver")
         self.card = int(selector or 0)
+        self.compiler = Compiler(toolchain).describe() if toolchain and not BACKEND.compiler else None
         if told_to(f"refuse_to_open_{self.card}"):
             raise Unavailable(State.BROKEN, f"GPU {self.card} has fallen off the bus", "reseat it")
         if os.environ.get("STANDIN_LOG_OPENINGS"):
@@ -87,7 +88,19 @@ class Driver:
     def describe(self):
         features, types = frozenset({"shuffle", "ballot", "vote", "match", "lane_mask"}), frozenset({"f16", "f64"})
         arch = gpus()[self.card]
-        return Capabilities("standin", arch, "Stand-in", ("cuda",), (32,), 49152, 1024, types, features, gpu=True)
+        return Capabilities(
+            "standin",
+            arch,
+            "Stand-in",
+            ("cuda",),
+            (32,),
+            49152,
+            1024,
+            types,
+            features,
+            gpu=True,
+            compiler=self.compiler,
+        )
 
     def load(self, module):
         if isinstance(module, bytes):
