@@ -21,7 +21,7 @@ _BY_TOOL = {
 }
 _PREFIX = re.compile(r"(?m)^={9} ?(COMPUTE-SANITIZER\n)?")
 _HEADLINE = re.compile(r"\n(?=\S)")  # the other lines of a report are indented
-_AT_CANARY = re.compile(rf"\bat {CANARY}_(memcheck|racecheck)\b")
+_AT_CANARY = re.compile(rf"\b{CANARY}_(memcheck|racecheck)\b")
 _REPORTS_SHOWN = 5
 _PATIENCE = 10  # seconds
 

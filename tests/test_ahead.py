@@ -9,6 +9,7 @@ from lanewise import Kernel
 from lanewise.backends import nvidia_targets
 from lanewise.build import ahead
 from lanewise.build.builder import Builder
+from lanewise.build.includes import may_include_own
 
 KERNELS = """
     import time, pytest
@@ -80,3 +81,62 @@ def test_a_builder_keeps_only_what_it_was_asked_for_lately():
     for kernel in (once, *(each for other in others for each in (other, often)), once):
         builder.build(kernel)
     assert (compiled.count("k0"), compiled.count("k1"), len(compiled)) == (2, 1, 201)
+
+
+HEADERS = """
+    import os, pathlib, numpy as np, pytest
+    from lanewise import Kernel, Out
+
+    BODY = "#include <value.h>\\n%s void k(%s int* y) { *y = VALUE; }"
+    KERNEL = Kernel("k", cuda=BODY % ('extern "C" __global__', ""), opencl=BODY % ("kernel", "global"))
+
+    @pytest.mark.parametrize("folder", ["elsewhere", "."])
+    @pytest.mark.parametrize("value", os.environ["VALUES"].split())
+    def test_header(device, monkeypatch, value, folder):
+        pathlib.Path("include/value.h").write_text(f"#define VALUE {value}")
+        monkeypatch.chdir(folder)
+        assert device.launch(KERNEL, Out(1, np.int32), threads=1)[0] == int(value)
+"""
+
+
+@pytest.mark.parametrize("device", ["host:32", "sycl:cpu"])
+def test_a_kernel_has_its_header_as_it_is_at_the_launch_wherever_the_test_has_gone(project, need, device):
+    need(device)
+    project.write("include/value.h", "#define VALUE 1")
+    project.write("elsewhere/include/value.h", "#define VALUE -1")
+    for values in ("2 3", "4"):
+        project.environment |= {"VALUES": values, "LANEWISE_CACHE": str(project.folder / "cache")}
+        run = project.run(project.write("test_a.py", HEADERS), "--device", device, "--compiler-option=-Iinclude")
+        assert run.code == 0, run.output
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "may"),
+    [
+        ("#include <cuda_fp16.h>", [], False),
+        ("", ["-Ihere"], False),
+        ("#include <mine.h>", ["-I", "here"], True),
+        ('#include "mine.h"', [], True),
+        ("#include MINE", [], True),
+        ("", ["--pre-include=mine.h"], True),
+    ],
+)
+def test_what_could_read_a_users_file(text, options, may):
+    assert may_include_own(text, options) is may
+
+
+def test_a_process_that_starts_during_a_test_has_the_runs_folder_and_variables(project):
+    project.install_stand_in()
+    tests = """
+        import pathlib
+        from lanewise import Kernel
+        def test_a(device, monkeypatch, tmp_path):
+            pathlib.Path("kill_the_compiler").touch()
+            device._connection.distrust()
+            monkeypatch.chdir(tmp_path)
+            monkeypatch.setenv("STANDIN_REJECT", "text")
+            monkeypatch.setenv("STANDIN_BROKEN", "1")
+            device.launch(Kernel("k", cuda="text"), threads=1)
+        """
+    run = project.run(project.write("test_a.py", tests), "--device", "standin")
+    assert (run.code, project.logged("compiled.log")) == (0, ["sm_90 k"] * 2), run.output

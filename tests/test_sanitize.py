@@ -96,8 +96,9 @@ REPORTS = {
 @pytest.mark.parametrize("tool", REPORTS)
 @pytest.mark.parametrize("gap", ["========= \n", ""], ids=["apart", "adjoining"])
 @pytest.mark.parametrize("kernel", ["faulty", "lanewise_canary_of_mine"])
-def test_the_planted_faults_report_hides_no_other(tmp_path, monkeypatch, tool, gap, kernel):
-    canary = REPORTS[tool].format(f"lanewise_canary_{tool}") + "========= \n"
+@pytest.mark.parametrize("place", ["", "0x50 in "], ids=["name_first", "offset_first"])
+def test_the_planted_faults_report_hides_no_other(tmp_path, monkeypatch, tool, gap, kernel, place):
+    canary = REPORTS[tool].format(f"{place}lanewise_canary_{tool}") + "========= \n"
     monkeypatch.setenv("LANEWISE_SANITIZER_TOOL", tool)
     monkeypatch.setenv("LANEWISE_SANITIZER_LOG", str(tmp_path / "log"))
     with (tmp_path / "log").open("w", buffering=1) as written:

@@ -2,6 +2,8 @@
 
 import os
 import re
+import subprocess
+import sys
 from collections import Counter
 
 import pytest
@@ -41,9 +43,11 @@ def test_workers_spread_over_the_gpus_up_to_a_cap(project):
 def test_whole_suites_on_a_gpu_get_workers_unasked_and_keep_to_the_first_card(project):
     project.install_stand_in(STANDIN_ARCH="sm_90 sm_90", STANDIN_VISIBLE="1", STANDIN_LOG_OPENINGS="1")
     project.write("site/sitecustomize.py", "import os; os.sched_getaffinity = lambda process: range(4)")
-    run = project.run("python", "--device", "standin")
+    arguments = "memory", "--device", "standin", "--triage", "0", "--tb=no"
+    run = project.run(*arguments)
     assert (run.complete, project.logged("opened.log")) == (True, ["0 "] * 2), run.output
-    assert project.run("python", "--device", "standin", "-n", "0").outcomes == run.outcomes
+    assert any(case.get("compared") for case in run.outcomes)
+    assert project.run(*arguments, "-n", "0").outcomes == run.outcomes
     assert project.logged("opened.log") == ["0 "]
 
 
@@ -68,6 +72,13 @@ def test_which_runs_get_workers(monkeypatch, cores, arguments, expected):
     monkeypatch.setattr(pytest, "main", lambda words: started.extend(words) or 0)
     assert cli.main(["run", *arguments.split()]) == 0
     assert [word for word in started if re.fullmatch(r"-n\d+", word)] == [f"-n{expected}"] * bool(expected)
+
+
+def test_the_suites_workers_import_nothing_from_the_current_folder(project, host):
+    project.write("queue.py", "raise ImportError")
+    command = [sys.executable, "-P", "-m", "lanewise", "run", "warp/test_vote.py", "--tier=smoke", "--device=host:32"]
+    done = subprocess.run([*command, "-n1"], cwd=project.folder, env=project.environment, capture_output=True)
+    assert done.returncode == 0, done.stdout
 
 
 def test_a_named_card_is_the_only_one_used(project):

@@ -8,13 +8,14 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 from typing import Protocol
 
 from lanewise.build.ahead import Ahead
 from lanewise.build.batches import Batchable, build_arch, cut, join
 from lanewise.build.cache import Busy
 from lanewise.build.compilers import CompilerHung
-from lanewise.build.includes import included_digest, quotes_a_file
+from lanewise.build.includes import included_digest, may_include_own
 from lanewise.capabilities import Capabilities
 from lanewise.errors import Failure, Kind, State, Unavailable
 from lanewise.kernel import Kernel, Source
@@ -53,19 +54,26 @@ _Job = Callable[..., _Builds]  # which takes `wait`
 
 class Builder:
     def __init__(
-        self, device: Capabilities, compile_unit: Compile, *, threads: int, options: tuple[str, ...] = ()
+        self,
+        device: Capabilities,
+        compile_unit: Compile,
+        *,
+        threads: int,
+        options: tuple[str, ...] = (),
+        here: Path = Path(),
     ) -> None:
         """With no `threads`, a batch is built when the first of its kernels is asked for.
 
-        `options` go to the compiler after each kernel's own.
+        `options` go to the compiler after each kernel's own. It runs in the folder `here`, wherever a test goes.
         """
         self.options = options
         self._device = device
         self._compile = compile_unit
+        self._here = here
         self._ahead = Ahead[_Builds](threads)
         self._rendering = threading.Lock()
         self._batches: dict[str, _Batch] = {}
-        self._recent: OrderedDict[Hashable, _Builds] = OrderedDict()  # by batch, or by a lone kernel's key
+        self._recent: OrderedDict[Hashable, _Builds] = OrderedDict()  # by batch, or by a lone kernel's module
 
     def plan(self, family: Iterable[Batchable]) -> None:
         """Cut these kernels into batches, but for those that have one."""
@@ -74,20 +82,17 @@ class Builder:
 
     def expect(self, kernel: Kernel, least_archs: Sequence[str | None] = ()) -> None:
         """Build it, or its whole batch, ahead. Kernels should be named in the order in which they will be asked for."""
-        key: Hashable
         if self.knows(kernel):
-            key = batch = self._batches[kernel.name]
-            job = partial(self._build_batch, batch, wait=False)
-        else:
-            try:
-                source = self._source_of(kernel, least_archs)
-            except Exception:  # a fixture may yet write its file; if not, the test that launches it will say
-                return
-            if source.included or quotes_a_file(source.body):  # the file could change between its hash and its use
-                return
-            key, job = source.key, partial(self._build_alone, source, wait=False)
-        if key not in self._recent:
-            self._ahead.add(key, job)
+            batch = self._batches[kernel.name]
+            self._queue(batch, partial(self._build_batch, batch))
+            return
+        try:
+            source = self._source_of(kernel, least_archs)
+        except Exception:  # a fixture may yet write its file; if not, the test that launches it will say
+            return
+        # A header could change between being hashed and being compiled.
+        if not (source.included or may_include_own(source.body, (*source.options, *self.options))):
+            self._expect_alone(source)
 
     def prepare(self, family: Sequence[Batchable]) -> None:
         """Plan these kernels, and expect them all."""
@@ -109,8 +114,7 @@ class Builder:
         if self.knows(kernel):
             batch = self._batches[kernel.name]
             return self._obtain(batch, partial(self._build_batch, batch))[kernel.name]
-        source = self._source_of(kernel, least_archs)
-        return self._obtain(source.key, partial(self._build_alone, source))[source.entry]
+        return self._obtain_alone(self._source_of(kernel, least_archs))
 
     def rebuild(self, source: Source, options: tuple[str, ...]) -> Built:
         """In a module of its own, with `options` after all the others. Raises Failure."""
@@ -118,7 +122,7 @@ class Builder:
 
     def build_unit(self, unit: Unit) -> Module:
         """With just the unit's own options. Raises Failure."""
-        name = _digest(repr(unit), included_digest(unit.text, unit.options))
+        name = _digest(repr(unit), included_digest(unit.text, unit.options, self._here))
         return Module(name, self._compile(name, unit, wait=True))
 
     def try_options(self) -> None:
@@ -132,6 +136,16 @@ class Builder:
 
     def _source_of(self, kernel: Kernel, least_archs: Sequence[str | None]) -> Source:
         return kernel._source(self._device, build_arch(self._device, [kernel._needs.min_arch, *least_archs]))
+
+    def _expect_alone(self, source: Source) -> None:
+        self._queue(self._module_for([source])[0], partial(self._build_alone, source))
+
+    def _obtain_alone(self, source: Source) -> Built:
+        return self._obtain(self._module_for([source])[0], partial(self._build_alone, source))[source.entry]
+
+    def _queue(self, key: Hashable, job: _Job) -> None:
+        if key not in self._recent:
+            self._ahead.add(key, partial(job, wait=False))
 
     def _obtain(self, key: Hashable, job: _Job) -> _Builds:
         if key not in self._recent:
@@ -155,11 +169,14 @@ class Builder:
     def _build_alone(self, source: Source, *, wait: bool) -> _Builds:
         return {source.entry: self._build([source], wait=wait)[0]}
 
+    def _module_for(self, sources: list[Source]) -> tuple[str, Unit]:
+        """Its name covers all that the compiler will read."""
+        unit = join(sources).with_options(self.options)
+        included = included_digest(unit.text, unit.options, self._here)
+        return _digest(*(source.key for source in sources), repr(self.options), included), unit
+
     def _build(self, sources: list[Source], *, wait: bool) -> list[Built]:
-        unit, parts = join(sources).with_options(self.options), [source.key for source in sources]
-        if self.options:
-            parts += [repr(self.options), included_digest(unit.text, unit.options)]
-        name = _digest(*parts)
+        name, unit = self._module_for(sources)
         module: Module | Failure
         try:
             module = Module(name, self._compile(name, unit, wait=wait))

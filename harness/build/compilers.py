@@ -2,7 +2,7 @@
 
 import hashlib
 import queue
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from lanewise.build.cache import Cache
 from lanewise.capabilities import CompilerInfo
@@ -11,19 +11,21 @@ from lanewise.runtime.interface import Listing, Unit
 from lanewise.runtime.service import BUILD_SECONDS, Service
 from lanewise.runtime.worker import was_killed
 
+if TYPE_CHECKING:
+    from lanewise.runtime.setup import Setup
+
 
 class CompilerHung(Failure):
     """It missed its deadline."""
 
 
 class CompilerPool:
-    def __init__(
-        self, factory: str, *arguments: object, cache_bytes: int | None, info: CompilerInfo | None = None
-    ) -> None:
+    def __init__(self, factory: str, *arguments: object, setup: "Setup", info: CompilerInfo | None = None) -> None:
         """Given the compiler's `info`, no process starts until there is something to compile."""
         self._factory = factory
         self._arguments = arguments
-        self._cache = Cache("modules", cap=cache_bytes)
+        self._surroundings = setup.surroundings
+        self._cache = Cache("modules", cap=setup.cache_bytes)
         self._services: list[Service] = []
         self._idle: queue.SimpleQueue[Service] = queue.SimpleQueue()
         self._closed = False
@@ -84,7 +86,7 @@ class CompilerPool:
         try:
             return self._idle.get_nowait()
         except queue.Empty:
-            service = Service(self._factory, *self._arguments)
+            service = Service(self._factory, *self._arguments, surroundings=self._surroundings)
             self._services.append(service)
             return service
 

@@ -1,13 +1,12 @@
 """Builders that keep a pool of compilers busy, and close it when they are closed."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 from lanewise.build.builder import Builder, Built, Module
 from lanewise.build.compilers import CompilerPool
 from lanewise.build.toolchains import require_from
 from lanewise.capabilities import Capabilities
-from lanewise.kernel import Kernel
+from lanewise.kernel import Source
 from lanewise.runtime.interface import Unit
 from lanewise.runtime.setup import Setup
 
@@ -17,7 +16,13 @@ _MOST_COPIES = 16  # each holds a whole runtime
 class PoolBuilder(Builder):
     def __init__(self, device: Capabilities, compilers: CompilerPool, setup: Setup) -> None:
         """Raises Unavailable, with the pool closed, unless it is the compiler that `setup` and `device` call for."""
-        super().__init__(device, self._compile_in_pool, threads=setup.build_threads, options=setup.compiler_options)
+        super().__init__(
+            device,
+            self._compile_in_pool,
+            threads=setup.build_threads,
+            options=setup.compiler_options,
+            here=setup.surroundings.folder,
+        )
         self._compilers = compilers
         try:
             require_from(setup.toolchain, compilers.info)
@@ -45,20 +50,19 @@ class Prebuilder(PoolBuilder):
 
     def __init__(self, device: Capabilities, copies: CompilerPool, setup: Setup, in_driver: Builder) -> None:
         self._in_driver = in_driver
-        self._expected: set[Kernel] = set()  # of those in no batch
+        self._expected: set[str] = set()  # the keys of lone kernels
         super().__init__(device, copies, replace(setup, build_threads=min(setup.build_threads, _MOST_COPIES)))
-
-    def expect(self, kernel: Kernel, least_archs: Sequence[str | None] = ()) -> None:
-        if not self.knows(kernel):
-            self._expected.add(kernel)
-        super().expect(kernel, least_archs)
-
-    def build(self, kernel: Kernel, least_archs: Sequence[str | None] = ()) -> Built:
-        in_copies = self.knows(kernel) or kernel in self._expected
-        return (super().build if in_copies else self._in_driver.build)(kernel, least_archs)
 
     def build_unit(self, unit: Unit) -> Module:
         return self._in_driver.build_unit(unit)
+
+    def _expect_alone(self, source: Source) -> None:
+        self._expected.add(source.key)
+        super()._expect_alone(source)
+
+    def _obtain_alone(self, source: Source) -> Built:
+        in_copies = source.key in self._expected
+        return super()._obtain_alone(source) if in_copies else self._in_driver._obtain_alone(source)
 
     def _compile_in_pool(self, name: str, unit: Unit, *, wait: bool) -> Unit:
         if self._compilers.info.front_ends:

@@ -11,20 +11,20 @@ _FOLDER_FLAGS = ("--include-path", "-isystem", "-iquote", "-I")
 _FILE_FLAGS = ("--pre-include", "-include")
 
 
-def included_digest(text: str, options: Sequence[str]) -> str:
+def included_digest(text: str, options: Sequence[str], here: Path = Path()) -> str:
     """A digest of every file that `text` can include. The toolchain's own headers count with the compiler."""
-    contents = included_files(text, options)
+    contents = included_files(text, options, here)
     if contents is None:  # no earlier build can be trusted
         return secrets.token_hex()
     return hashlib.sha256(repr(list(contents.values())).encode()).hexdigest() if contents else ""
 
 
-def included_files(text: str, options: Sequence[str]) -> dict[Path, bytes] | None:
-    """None if a macro names one of them, since only the compiler knows which file that is."""
-    folders = include_folders(options)
+def included_files(text: str, options: Sequence[str], here: Path = Path()) -> dict[Path, bytes] | None:
+    """For a compiler that runs in `here`. None if a macro names one of them, since only the compiler knows which."""
+    folders = include_folders(options, here)
     forced = "".join(f'#include "{name}"\n' for name in _values(options, _FILE_FLAGS))
     contents: dict[Path, bytes] = {}
-    pending = [(forced + text, Path.cwd())]
+    pending = [(forced + text, here)]
     while pending:
         including, home = pending.pop()
         for quoted, angled, by_macro in _INCLUDE.findall(including):
@@ -38,13 +38,14 @@ def included_files(text: str, options: Sequence[str]) -> dict[Path, bytes] | Non
     return contents
 
 
-def quotes_a_file(text: str) -> bool:
-    """Whether `text` includes one by its name in quotes, be it there or not."""
-    return any(quoted for quoted, _, _ in _INCLUDE.findall(text))
+def may_include_own(text: str, options: Sequence[str]) -> bool:
+    """Whether it names a file that could be the user's, be it there yet or not."""
+    searches = any(_values(options, _FOLDER_FLAGS))
+    return any(_values(options, _FILE_FLAGS)) or any(searches or not angled for _, angled, _ in _INCLUDE.findall(text))
 
 
-def include_folders(options: Sequence[str]) -> list[Path]:
-    return [Path(folder).resolve() for folder in _values(options, _FOLDER_FLAGS)]
+def include_folders(options: Sequence[str], here: Path = Path()) -> list[Path]:
+    return [(here / folder).resolve() for folder in _values(options, _FOLDER_FLAGS)]
 
 
 def without_folders(options: Sequence[str]) -> tuple[str, ...]:

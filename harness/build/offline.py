@@ -24,7 +24,7 @@ class OfflineTarget:
         setup.require_heeded_by(backend)
         self.name = name
         self.packer = Packer()
-        self._compilers = CompilerPool(compiler, setup.toolchain, cache_bytes=setup.cache_bytes)
+        self._compilers = CompilerPool(compiler, setup.toolchain, setup=setup)
         self.capabilities = replace(capabilities, compiler=self._compilers.info)
         self.builder: Builder = PoolBuilder(self.capabilities, self._compilers, setup)
         self._listings: dict[str, Listing | str] = {}

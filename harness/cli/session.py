@@ -88,6 +88,7 @@ def plugin_arguments(options: argparse.Namespace, **command: object) -> list[str
     if not command["paths"]:
         # The suites answer to no configuration or plugin that happens to be around.
         os.environ["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
+        os.environ["PYTHONSAFEPATH"] = "1"  # or xdist's workers would import a queue.py from the current folder
         arguments += ["-c", str(suites_folder() / SUITES_CONFIG), "-p", "lanewise.plugin", "-p", "xdist.plugin"]
     return arguments
 

@@ -33,11 +33,7 @@ class Connection:
         self._loaded: dict[str, None] = {}  # module names, least recently used first
         with ThreadPoolExecutor(1) as beside, ExitStack() as undo:
             compiler = backend.compiler if setup.compiles else None
-            compilers = (
-                beside.submit(CompilerPool, compiler, setup.toolchain, cache_bytes=setup.cache_bytes)
-                if compiler
-                else None
-            )
+            compilers = beside.submit(CompilerPool, compiler, setup.toolchain, setup=setup) if compiler else None
             undo.callback(self._driver.stop)
             undo.callback(_close_once_started, compilers)
             self.capabilities: Capabilities = self._driver.start()
@@ -68,11 +64,15 @@ class Connection:
     def _from_driver(self) -> Builder:
         setup, backend = self._setup, self.backend
         require_from(setup.toolchain, self.capabilities.compiler)
-        builder = Builder(self.capabilities, self._compile_in_driver, threads=0, options=setup.compiler_options)
+        builder = Builder(
+            self.capabilities,
+            self._compile_in_driver,
+            threads=0,
+            options=setup.compiler_options,
+            here=setup.surroundings.folder,
+        )
         if backend.prebuilds and (info := self._driver.ask("prebuilding")):
-            copies = CompilerPool(
-                backend.driver, self._selector, setup.toolchain, cache_bytes=setup.cache_bytes, info=info
-            )
+            copies = CompilerPool(backend.driver, self._selector, setup.toolchain, setup=setup, info=info)
             return Prebuilder(self.capabilities, copies, setup, builder)
         if not backend.interpreter:  # whose few options are all in `heeded`
             builder.try_options()
@@ -154,12 +154,12 @@ def _close_once_started(compilers: Future[CompilerPool] | None) -> None:
 
 
 def _driver_service(backend: Backend, selector: str, setup: Setup) -> Service:
+    driver, toolchain, interpreter = backend.driver, setup.toolchain, None
     if setup.sanitize and backend.sanitized:
         driver, interpreter = backend.sanitized(setup.sanitize)
-        return Service(driver, selector, setup.toolchain, interpreter=interpreter)
-    if backend.interpreter:  # the toolchain is then the environment that the driver finds itself in
-        return Service(backend.driver, selector, None, interpreter=backend.interpreter(setup.toolchain))
-    return Service(backend.driver, selector, setup.toolchain)
+    elif backend.interpreter:  # the toolchain is then the environment that the driver finds itself in
+        toolchain, interpreter = None, backend.interpreter(setup.toolchain)
+    return Service(driver, selector, toolchain, interpreter=interpreter, surroundings=setup.surroundings)
 
 
 def _posing(device: Capabilities, arch: str, backend: Backend) -> Capabilities:

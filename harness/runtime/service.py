@@ -5,7 +5,7 @@ from typing import Any
 from lanewise.capabilities import Capabilities, CompilerInfo
 from lanewise.errors import Failure, State, Unavailable
 from lanewise.runtime.interface import Interpreter
-from lanewise.runtime.worker import Worker
+from lanewise.runtime.worker import Surroundings, Worker
 
 START_SECONDS = 120
 BUILD_SECONDS = 300
@@ -13,7 +13,14 @@ _REINSTALL = "check the driver, and reinstall the back end's packages"
 
 
 class Service:
-    def __init__(self, factory: str, *arguments: object, interpreter: Interpreter | None = None) -> None:
+    def __init__(
+        self,
+        factory: str,
+        *arguments: object,
+        interpreter: Interpreter | None = None,
+        surroundings: Surroundings | None = None,
+    ) -> None:
+        self._surroundings = surroundings or Surroundings.now()
         self._interpreter = interpreter
         self._factory = factory
         self._arguments = arguments
@@ -27,7 +34,7 @@ class Service:
     def start(self) -> Any:
         """Start afresh, and return what the driver or compiler says of itself."""
         self.stop()
-        self._worker = Worker(self._interpreter)
+        self._worker = Worker(self._interpreter, self._surroundings)
         try:
             described = ask(self._worker, "open", self._factory, *self._arguments)
             self._require_same(described.compiler if isinstance(described, Capabilities) else described)

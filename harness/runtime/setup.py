@@ -1,11 +1,12 @@
 """The choices that hold for every device of a run."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from lanewise.build.packs import Pack
 from lanewise.errors import State, Unavailable
 from lanewise.runtime.interface import Backend
+from lanewise.runtime.worker import Surroundings
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,7 @@ class Setup:
     pack: Pack | None = None
     compiles: bool = True  # or else binaries come from a pack or a replay folder
     sanitize: str | None = None  # a tool of compute-sanitizer
+    surroundings: Surroundings = field(default_factory=Surroundings.now, repr=False)  # of every compiler and driver
 
     def require_heeded_by(self, backend: Backend) -> None:
         """Results must never pass for those of a pack or an option that was not used."""

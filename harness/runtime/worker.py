@@ -9,6 +9,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from dataclasses import dataclass
 from importlib.resources import files
 from multiprocessing.connection import Pipe
 from pathlib import Path
@@ -27,11 +28,24 @@ def was_killed(failure: Failure) -> bool:
     return bool(re.search(r"ended its process with signal (9|15) ", failure.detail.partition("\n")[0]))
 
 
+@dataclass(frozen=True)
+class Surroundings:
+    """A process's folder and variables. One that starts in the middle of a test must not take that test's."""
+
+    folder: Path
+    variables: dict[str, str]
+
+    @classmethod
+    def now(cls) -> "Surroundings":
+        found = ((name, os.environ.get(name)) for name in list(os.environ))  # another thread may remove one
+        return cls(Path.cwd(), {name: value for name, value in found if value is not None})
+
+
 class Worker:
     """A fresh interpreter, since a vendor library survives neither a fork nor its own faults."""
 
-    def __init__(self, interpreter: Interpreter | None = None) -> None:
-        interpreter = interpreter or Interpreter()
+    def __init__(self, interpreter: Interpreter | None = None, surroundings: Surroundings | None = None) -> None:
+        interpreter, surroundings = interpreter or Interpreter(), surroundings or Surroundings.now()
         command = [*interpreter.under, *_command(interpreter.environment)]
         self._connection, theirs = Pipe()
         lifeline, self._lifeline = os.pipe()
@@ -42,8 +56,8 @@ class Worker:
         descriptors = (theirs.fileno(), lifeline, self._hatch.descriptor)
         self._process = subprocess.Popen(
             [*command, *map(str, descriptors)],
-            # Inherited where it can be: pytest changes os.environ while a build thread would be copying it.
-            env={**os.environ, **interpreter.variables} if interpreter.variables else None,
+            cwd=surroundings.folder,
+            env={**surroundings.variables, **interpreter.variables},
             stdin=subprocess.DEVNULL,
             stdout=self._output,
             stderr=subprocess.STDOUT,
