@@ -48,7 +48,7 @@ KERNELS = """
 @pytest.mark.parametrize("workers", ["0", "1"])
 def test_own_kernels_compile_ahead_and_once_unless_they_skip_or_read_files(project, workers):
     project.install_stand_in()
-    run = project.run(project.write("test_own.py", KERNELS), "--device", "standin", "-n", workers)
+    run = project.run(project.write("test_own.py", KERNELS), "--device", "standin", "-n", workers, "--dist=loadfile")
     assert run.code == 0, run.output
     assert project.logged("ahead.log") == ["sm_90 g", "sm_90 p0", "sm_90 p1"]
     assert project.logged("compiled.log") == ["sm_90 including", "sm_90 unwritten"]
