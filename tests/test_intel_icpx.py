@@ -195,7 +195,7 @@ def test_a_build_finds_the_instruction_and_misses_another(pvc):
     multiply = joint_matrix.Multiply(ATOMS["dpas.m8n16k16.f32.bf16.bf16"])
     assert pvc.build(multiply, []).startswith("found: OpCooperativeMatrixMulAddKHR (16)")
     multiply._opcode = joint_matrix.Move("load_checked", joint_matrix.MOVED[0])._opcode
-    pvc.builder._built.clear()
+    pvc.builder._recent.clear()
     with pytest.raises(Failure, match=r"(?s)has no OpCooperativeMatrixLoadChecked.*it has .*MatrixLoadKHR \(16\)"):
         pvc.build(multiply, [])
 
