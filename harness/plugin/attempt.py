@@ -186,14 +186,13 @@ class Attempt:
         return shlex.join(words)
 
     def _result(self) -> Case:
-        case, device, seconds = self._case, self.device, round(self._seconds, 4)
+        case, device = replace(self._case, seconds=round(self._seconds, 4)), self.device
         if case.status is Status.PASS and not self._ran:  # as under --setup-only
-            return replace(case, seconds=seconds, status=Status.SKIP, reason="the test's body was not run")
+            return replace(case, status=Status.SKIP, reason="the test's body was not run")
         if case.status is Status.SKIP or not device or not device._attempts:
-            return replace(case, seconds=seconds)
+            return case
         return replace(
             case,
-            seconds=seconds,
             execution=device._execution,
             compared=compared.elements - self._compared_before,
             imitated=sorted(device._imitated) or None,

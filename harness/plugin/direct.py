@@ -1,7 +1,7 @@
 """Calls a built-in case's body with none of pytest's phases, where nothing would hear of them.
 
-Those phases cost more than a small kernel's launch, and a skip several times as much. A case that does not plainly
-pass is handed to pytest with its exception, and is never run again for that: the second run could pass.
+Those phases cost more than a small kernel's launch. A case that does not plainly pass is handed to pytest with its
+exception, and is never run again for that: the second run could pass.
 """
 
 import io

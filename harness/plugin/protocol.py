@@ -69,10 +69,11 @@ class Protocol:
             attempt, reports = None, []  # they say nothing about the case
             self._halt(str(lost))
         finally:  # an interruption must not lose the first result
-            if attempt and not attempt.reports:
-                self._log_uneventful(item, attempt)
-            elif reports := attempt.reports if attempt else reports:
+            reports = attempt.reports if attempt else reports
+            if reports:
                 self._log(item, reports)
+            elif attempt:
+                self._log_uneventful(item, attempt)
         return True
 
     def _ends_uneventfully(self, item: pytest.Item) -> bool:

@@ -114,10 +114,11 @@ class Runner:
             self._expect(session.items, own_too=not hasattr(session.config, "workerinput"))
 
     def _may_call_directly(self, session: pytest.Session) -> bool:
-        if not (self._member or self._recorder) or self._settings.build_for or self.selection.problems:
+        if not (self._settings.command and (self._member or self._recorder)) or self._settings.build_for:
             return False
-        heard = (self._member and self._member.controller_listens) or not direct.nothing_listens(session.config)
-        return bool(self._settings.command) and not heard and direct.need_no_phases(session.items)
+        if self.selection.problems or (self._member and self._member.controller_listens):
+            return False
+        return direct.nothing_listens(session.config) and direct.need_no_phases(session.items)
 
     def _expect(self, items: Sequence[pytest.Item], *, own_too: bool = True) -> None:
         """Start on the kernels of these tests, in their order."""

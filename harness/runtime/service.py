@@ -14,13 +14,9 @@ _REINSTALL = "check the driver, and reinstall the back end's packages"
 
 class Service:
     def __init__(
-        self,
-        factory: str,
-        *arguments: object,
-        interpreter: Interpreter | None = None,
-        surroundings: Surroundings | None = None,
+        self, factory: str, *arguments: object, surroundings: Surroundings, interpreter: Interpreter | None = None
     ) -> None:
-        self._surroundings = surroundings or Surroundings.now()
+        self._surroundings = surroundings
         self._interpreter = interpreter
         self._factory = factory
         self._arguments = arguments
