@@ -15,7 +15,7 @@ from lanewise.runtime.interface import Backend
 
 CUDA = Backend(
     "cuda",
-    driver="lanewise.backends.cupy_driver:CudaDriver",
+    driver="lanewise.backends.cuda_driver:CudaDriver",
     compiler="lanewise.backends.nvrtc:Nvrtc",
     selectors=r"\d+",
     visible_gpu=lambda: "cuda" if hardware.nvidia_visible() else None,
@@ -28,7 +28,7 @@ CUDA = Backend(
 )
 HIP = Backend(
     "hip",
-    driver="lanewise.backends.cupy_driver:HipDriver",
+    driver="lanewise.backends.hip_driver:HipDriver",
     compiler="lanewise.backends.hiprtc:Hiprtc",
     selectors=r"\d+",
     visible_gpu=lambda: "hip" if hardware.amd_visible() else None,

@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from lanewise.backends import sanitizer
-from lanewise.backends.cupy_driver import CudaDriver, Placement
+from lanewise.backends.cuda_driver import CudaDriver
+from lanewise.backends.cupy_driver import Placement
 from lanewise.capabilities import Capabilities
 from lanewise.errors import Failure, Kind, State, Unavailable
 from lanewise.runtime.interface import Launch

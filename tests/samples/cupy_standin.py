@@ -6,7 +6,7 @@ import sys
 import threading
 from types import SimpleNamespace
 
-from lanewise.backends import cupy_driver
+from lanewise.backends import cuda_driver
 
 __version__ = "0"
 ACTING = os.environ.get("SANITIZER_ACTS")
@@ -62,5 +62,5 @@ sys.modules["cupy.cuda"] = SimpleNamespace(
     Module=lambda: SimpleNamespace(load=lambda module: None, get_function=function),
 )
 __path__ = []
-cupy_driver._libcuda = lambda: None
+cuda_driver._libcuda = lambda: None
 sys.modules["lanewise.backends.sanitizer"]._PATIENCE = 1 if ACTING == "blind" else 30
