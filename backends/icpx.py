@@ -63,7 +63,13 @@ class Icpx:
     def to_spirv(self, unit: Unit) -> bytes:
         options = [option for option in unit.options if not option.startswith(("-cl-", "-ze-"))]
         options += ["-O0"] * any(option in ("-cl-opt-disable", "-ze-opt-disable") for option in unit.options)
-        key = self.info.sha256, self.info.support_sha256, unit.text, options, included_digest(unit.text, options)
+        key = (
+            self.info.sha256,
+            self.info.support_sha256,
+            unit.text,
+            options,
+            included_digest(unit.dialect, unit.text, options),
+        )
         name = hashlib.sha256(repr(key).encode()).hexdigest()
         with self._cache.making(name, wait=True):
             if (module := self._cache.get(name)) is None:

@@ -10,10 +10,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from lanewise.build.includes import include_folders, included_digest
 from lanewise.capabilities import Capabilities, Needs
 from lanewise.errors import unknown
-from lanewise.python_files import PYTHON_DEVICES, PythonFunction, imported_files, read_python
+from lanewise.python_files import PYTHON_DEVICES, PythonFunction, read_python
 
 C_DIALECTS = ("cuda", "hip", "opencl")  # those that one template can serve
 DIALECTS = (*C_DIALECTS, "sycl", "spirv", *PYTHON_DEVICES)
@@ -39,7 +38,7 @@ class Source:
     prelude: tuple[str, ...] = ()  # pieces that a module needs once, however many of its kernels ask
     options: tuple[str, ...] = ()
     imitated: tuple[str, ...] = ()  # operations that the dialect lacks, and the text composes
-    included: str = ""  # a digest of the user's files that the body includes
+    included: str = ""  # a digest of the user's files that the body reads; the builder fills it in
     opcode: Opcode | None = None
 
     @cached_property
@@ -120,7 +119,8 @@ class Kernel:
         dialect = self._dialect(device)
         options = self._options.get(dialect, ())
         if dialect in self._functions:
-            return _python_source(dialect, arch, self._functions[dialect], options)
+            file = (function := self._functions[dialect]).file()
+            return Source(dialect, arch, function.name, read_python(file), options=(f"-I{file.parent}", *options))
         given = self._sources[dialect]
         if isinstance(given, str):
             body = given
@@ -131,14 +131,7 @@ class Kernel:
             body = path.read_text(encoding="utf-8-sig")
             if "include" in body:
                 options = (*options, f"-I{path.parent}")
-        return Source(dialect, arch, self.name, body, options=options, included=included_digest(body, options))
-
-
-def _python_source(dialect: str, arch: str, function: PythonFunction, options: tuple[str, ...]) -> Source:
-    file = function.file()
-    body, options = read_python(file), (f"-I{file.parent}", *options)
-    imported = hashlib.sha256(repr(imported_files(body, include_folders(options))).encode()).hexdigest()
-    return Source(dialect, arch, function.name, body, options=options, included=imported)
+        return Source(dialect, arch, self.name, body, options=options)
 
 
 def _options_by_dialect(options: Options | Mapping[str, Options]) -> dict[str, tuple[str, ...]]:

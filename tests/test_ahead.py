@@ -110,6 +110,37 @@ def test_a_kernel_has_its_header_as_it_is_at_the_launch_wherever_the_test_has_go
         assert run.code == 0, run.output
 
 
+WANDERING = """
+    import os, pathlib, numpy as np
+    from lanewise import Kernel, Out, assert_exact
+
+    TEXT = '#include <value.h>\\nextern "C" __global__ void k(int* y) { *y = VALUE; }'
+    KERNEL = Kernel("k", cuda=TEXT, options="-Iinclude")
+
+    def test_header(device):
+        os.chdir(pathlib.Path(__file__).with_name("elsewhere"))
+        (y,) = device.launch(KERNEL, Out(1, np.int32), threads=1)
+        assert_exact(y, np.int32([1]))
+"""
+
+
+def test_a_pack_is_searched_with_the_runs_header_wherever_the_test_has_gone(project, host):
+    project.write("include/value.h", "#define VALUE 1")
+    project.write("elsewhere/include/value.h", "#define VALUE -1")
+    built = project.lanewise("build", project.write("test_a.py", WANDERING), "--target", "host:32", "--out", "pack")
+    assert built.code == 0, built.output
+    run = project.run("test_a.py", "--prebuilt", "pack")
+    assert run.code == 0, run.output
+
+
+def test_a_replay_folder_gets_the_runs_header_wherever_the_test_has_gone(project, host):
+    project.write("include/value.h", "#define VALUE 2")
+    project.write("elsewhere/include/value.h", "#define VALUE 1")
+    run = project.run(project.write("test_a.py", WANDERING), "--device", "host:32")
+    (header,) = (project.folder / "out1" / run.cases["test_header"]["replay"]).rglob("value.h")
+    assert header.read_text() == "#define VALUE 2"
+
+
 @pytest.mark.parametrize(
     ("text", "options", "may"),
     [

@@ -6,7 +6,7 @@ import threading
 from collections import OrderedDict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Protocol
@@ -67,9 +67,9 @@ class Builder:
         `options` go to the compiler after each kernel's own. It runs in the folder `here`, wherever a test goes.
         """
         self.options = options
+        self.here = here
         self._device = device
         self._compile = compile_unit
-        self._here = here
         self._ahead = Ahead[_Builds](threads)
         self._rendering = threading.Lock()
         self._batches: dict[str, _Batch] = {}
@@ -122,7 +122,7 @@ class Builder:
 
     def build_unit(self, unit: Unit) -> Module:
         """With just the unit's own options. Raises Failure."""
-        name = _digest(repr(unit), included_digest(unit.text, unit.options, self._here))
+        name = _digest(repr(unit), included_digest(unit.dialect, unit.text, unit.options, self.here))
         return Module(name, self._compile(name, unit, wait=True))
 
     def try_options(self) -> None:
@@ -135,7 +135,10 @@ class Builder:
         self._ahead.stop(wait=True)
 
     def _source_of(self, kernel: Kernel, least_archs: Sequence[str | None]) -> Source:
-        return kernel._source(self._device, build_arch(self._device, [kernel._needs.min_arch, *least_archs]))
+        source = kernel._source(self._device, build_arch(self._device, [kernel._needs.min_arch, *least_archs]))
+        if isinstance(kernel, Batchable):
+            return source
+        return replace(source, included=included_digest(source.dialect, source.body, source.options, self.here))
 
     def _expect_alone(self, source: Source) -> None:
         self._queue(self._module_for([source])[0], partial(self._build_alone, source))
@@ -172,7 +175,7 @@ class Builder:
     def _module_for(self, sources: list[Source]) -> tuple[str, Unit]:
         """Its name covers all that the compiler will read."""
         unit = join(sources).with_options(self.options)
-        included = included_digest(unit.text, unit.options, self._here)
+        included = included_digest(unit.dialect, unit.text, unit.options, self.here)
         return _digest(*(source.key for source in sources), repr(self.options), included), unit
 
     def _build(self, sources: list[Source], *, wait: bool) -> list[Built]:

@@ -1,4 +1,4 @@
-"""Follows a user's #include lines, so that editing a header rebuilds its kernels."""
+"""Follows a user's #include lines and imports, so that editing a header rebuilds its kernels."""
 
 import hashlib
 import re
@@ -6,22 +6,26 @@ import secrets
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from lanewise.python_files import PYTHON_DEVICES, imported_files
+
 _INCLUDE = re.compile(r'^[ \t]*#[ \t]*include[ \t]*(?:"([^"\n]+)"|<([^>\n]+)>|(\w))', re.MULTILINE)
 _FOLDER_FLAGS = ("--include-path", "-isystem", "-iquote", "-I")
 _FILE_FLAGS = ("--pre-include", "-include")
 
 
-def included_digest(text: str, options: Sequence[str], here: Path = Path()) -> str:
-    """A digest of every file that `text` can include. The toolchain's own headers count with the compiler."""
-    contents = included_files(text, options, here)
+def included_digest(dialect: str, text: str, options: Sequence[str], here: Path = Path()) -> str:
+    """A digest of every file that `text` can read. The toolchain's own headers count with the compiler."""
+    contents = included_files(dialect, text, options, here)
     if contents is None:  # no earlier build can be trusted
         return secrets.token_hex()
     return hashlib.sha256(repr(list(contents.values())).encode()).hexdigest() if contents else ""
 
 
-def included_files(text: str, options: Sequence[str], here: Path = Path()) -> dict[Path, bytes] | None:
+def included_files(dialect: str, text: str, options: Sequence[str], here: Path) -> dict[Path, bytes] | None:
     """For a compiler that runs in `here`. None if a macro names one of them, since only the compiler knows which."""
     folders = include_folders(options, here)
+    if dialect in PYTHON_DEVICES:
+        return imported_files(text, folders)
     forced = "".join(f'#include "{name}"\n' for name in _values(options, _FILE_FLAGS))
     contents: dict[Path, bytes] = {}
     pending = [(forced + text, here)]

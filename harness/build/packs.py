@@ -160,8 +160,8 @@ class Pack:
 class PackBuilder(Builder):
     """Looks kernels up where a Builder would compile them."""
 
-    def __init__(self, device: Capabilities, pack: Pack) -> None:
-        super().__init__(device, _never_compile, threads=0, options=pack.compiler_options)
+    def __init__(self, device: Capabilities, pack: Pack, here: Path) -> None:
+        super().__init__(device, _never_compile, threads=0, options=pack.compiler_options, here=here)
         self._pack = pack
 
     def _build(self, sources: list[Source], *, wait: bool) -> list[Built]:

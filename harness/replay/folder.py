@@ -23,7 +23,7 @@ from lanewise.checks.compare import Wrong, widened
 from lanewise.checks.explain import Difference
 from lanewise.checks.outputs import bits, origin
 from lanewise.errors import Failure
-from lanewise.python_files import PYTHON_DEVICES, imported_files
+from lanewise.python_files import PYTHON_DEVICES
 from lanewise.replay import script
 from lanewise.results.records import Case
 from lanewise.runtime.call import Call
@@ -138,8 +138,8 @@ class _Draft:
 
     def _add_headers(self, dialect: str, text: str, options: tuple[str, ...]) -> list[str]:
         """The user's own, laid out as they were, so that they still find each other."""
-        folders = include_folders(options)
-        headers = imported_files(text, folders) if dialect in PYTHON_DEVICES else included_files(text, options)
+        here = self._connection.builder.here
+        folders, headers = include_folders(options, here), included_files(dialect, text, options, here)
         if headers is None:  # a macro names one, so they stay where they are
             return list(map(str, folders))
         if not headers:

@@ -50,7 +50,7 @@ class Connection:
             cause = f"{pack.path} is built for {pack.target}, but the device is {self.capabilities.target}"
             raise Unavailable(State.NO_DEVICE, cause, f"build a pack with --target {self.capabilities.target}")
         self.capabilities = replace(self.capabilities, compiler=pack.compiler)
-        return PackBuilder(self.capabilities, pack)
+        return PackBuilder(self.capabilities, pack, self._setup.surroundings.folder)
 
     def _from_pool(self, compilers: CompilerPool) -> Builder:
         self.capabilities = replace(self.capabilities, compiler=compilers.info)
