@@ -14,6 +14,7 @@ from lanewise.runtime.interface import TensorMap
 
 _COMMENT = re.compile(r"//[^\n]*|/\*.*?\*/", re.DOTALL)
 _QUALIFIER = re.compile(r"(__)?(const|volatile|restrict|global|constant|private)(__)?", re.IGNORECASE)
+_MACRO = re.compile(r"#\s*define\s+(\w+)")
 _PARAMETER_LIST = re.compile(r"\s*\(([^()]*)\)\s*\{")
 _SPELLINGS = {
     "i1": "signed char|char|int8_t",
@@ -81,13 +82,17 @@ def _parameters(entry: str, text: str) -> tuple[Parameter, ...] | None:
     """The parameters, or None if it takes a preprocessor to tell."""
     text = _COMMENT.sub(" ", text)
     declarations = _declarations(entry, text)
-    if len(declarations) != 1 or re.search(r"[#<=\[]", declarations[0]):
+    return _parse(declarations[0], frozenset(_MACRO.findall(text))) if len(declarations) == 1 else None
+
+
+@lru_cache(maxsize=256)  # the kernels of a family differ, but hardly in this
+def _parse(listed: str, macros: frozenset[str]) -> tuple[Parameter, ...] | None:
+    if re.search(r"[#<=\[]", listed):
         return None
-    if declarations[0].strip() in ("", "void"):
+    if listed.strip() in ("", "void"):
         return ()
-    macros = set(re.findall(r"#\s*define\s+(\w+)", text))
     parameters = []
-    for declaration in declarations[0].split(","):
+    for declaration in listed.split(","):
         words = [word for word in re.findall(r"\w+", declaration) if not _QUALIFIER.fullmatch(word)]
         if len(words) < 2 or macros.intersection(words):
             return None
