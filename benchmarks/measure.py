@@ -23,6 +23,7 @@ _CACHES = (
     "cl_cache_dir",
     "AMD_COMGR_CACHE_DIR",
 )
+_NOT_INHERITED = ("PYTEST_", "PYTHONDONTWRITEBYTECODE")
 # As `lanewise run` has it for the built-in suites.
 NO_OTHER_PLUGINS = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
 
@@ -85,7 +86,7 @@ def empty_caches(folder: Path) -> dict[str, str]:
 def run(module: str, *arguments: object, cwd: Path, variables: Mapping[str, str], codes: Container[int] = (0,)) -> Cost:
     """Time `python -m module`. Unless it exits with one of `codes`, the benchmark ends: a broken run has no speed."""
     command = [sys.executable, "-m", module, *map(str, arguments)]
-    environment = {name: value for name, value in os.environ.items() if not name.startswith("PYTEST_")}
+    environment = {name: value for name, value in os.environ.items() if not name.startswith(_NOT_INHERITED)}
     with tempfile.TemporaryFile("w+") as log:
         started = time.perf_counter()
         process = subprocess.Popen(command, cwd=cwd, env=environment | dict(variables), stdout=log, stderr=log)

@@ -57,6 +57,14 @@ def plain_way(folder: Path, device: str, count: int, workers: int) -> float:
     return cost.seconds
 
 
+def rehearse(device: str) -> None:
+    """Both ways once, untimed. Or the first to run would pay for Python's bytecode and for reading the libraries."""
+    with measure.scratch() as folder:
+        lay_out(folder, device, 1)
+        our_way(folder, device, 1)
+        plain_way(folder, device, 1, workers=0)
+
+
 def _require_all(count: int, passed: int) -> None:
     if passed != count:
         raise SystemExit(f"only {passed} of the {count} kernels were checked")
@@ -77,6 +85,7 @@ def main() -> None:
         parser.error(f"--kernels takes 1 to {len(POINTS)}")
     targeted = device.startswith("cuda") and count == len(POINTS)
 
+    rehearse(device)
     with measure.scratch() as folder:
         lay_out(folder, device, count)
         ours, model = our_way(folder, device, count, options.n)
