@@ -78,6 +78,10 @@ class Project:
         self.add_to_path("site")
         self.environment |= environment | {"LANEWISE_CACHE": str(self.folder / "cache"), "CUDA_VISIBLE_DEVICES": ""}
 
+    def pretend_cores(self, count):
+        self.write("cores/sitecustomize.py", f"import os\nos.sched_getaffinity = lambda pid: range({count})\n")
+        self.add_to_path("cores")
+
     def ship_waiver(self, entry):
         """Write the plugin `known`, which adds `entry` to the shipped waivers."""
         self.write(

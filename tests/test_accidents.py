@@ -97,6 +97,7 @@ def test_a_dead_device_is_seen_from_a_pack_too(project):
 def test_a_compiler_that_is_replaced_meanwhile_ends_the_run(project, in_driver):
     project.install_stand_in(STANDIN_COMPILES_IN_DRIVER=in_driver)
     project.write("drop/version", "1.0")
+    project.pretend_cores(1)  # with more, the first release is still loaded in a spare process
     tests = """
         import pathlib
         from lanewise import Kernel

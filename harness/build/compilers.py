@@ -2,6 +2,7 @@
 
 import hashlib
 import queue
+from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING, Any
 
 from lanewise.build.cache import Cache
@@ -13,6 +14,8 @@ from lanewise.runtime.worker import was_killed
 
 if TYPE_CHECKING:
     from lanewise.runtime.setup import Setup
+
+_MOST_STARTED_EARLY = 8
 
 
 class CompilerHung(Failure):
@@ -29,10 +32,7 @@ class CompilerPool:
         self._services: list[Service] = []
         self._idle: queue.SimpleQueue[Service] = queue.SimpleQueue()
         self._closed = False
-        if not info:
-            info = (first := self._take()).start()
-            self._idle.put(first)
-        self.info: CompilerInfo = info
+        self.info = info or self._start(max(1, min(setup.build_threads // 2, _MOST_STARTED_EARLY)))
 
     def require(self, arch: str) -> None:
         """A compiler that has dropped this chip, or not met it yet, is a fault of the set-up."""
@@ -62,11 +62,27 @@ class CompilerPool:
     def interrupt(self) -> None:
         self._closed = True
         for service in self._services:
-            service.kill()
+            service.doom()
 
     def close(self) -> None:
         for service in self._services:
             service.stop()
+
+    def _start(self, count: int) -> CompilerInfo:
+        """Several, while the device opens: the first cases would overtake compilers that started only on demand."""
+        services = [self._take() for _ in range(count)]
+        try:
+            with ThreadPoolExecutor(count) as starters:
+                starts = [starters.submit(service.start) for service in services]
+            info: CompilerInfo = starts[0].result()
+        except BaseException:
+            self.close()
+            raise
+        for service in services:
+            if service.compiler != info:  # it starts again when it is needed, and any fault is reported then
+                service.stop()
+            self._idle.put(service)
+        return info
 
     def _call(self, method: str, argument: object, *, again: bool = True) -> Any:
         if self._closed:

@@ -5,7 +5,7 @@ import json
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import pytest
@@ -22,6 +22,7 @@ from lanewise.runtime.discovery import device_names, releases, static_target
 from lanewise.runtime.setup import Setup
 
 _TRIAGED = 20
+_SPARE_CORES = 4  # for one pytest process, with its driver and compilers
 
 
 @dataclass(frozen=True)
@@ -109,6 +110,8 @@ def _setup(option: argparse.Namespace, here: Path, workers: int) -> Setup:
     seconds = Setup.launch_seconds if option.lw_timeout is None else option.lw_timeout
     if not (math.isfinite(seconds) and seconds > 0):
         raise UsageError(f"the timeout must be a positive number of seconds, not {seconds}")
+    cores = max(1, usable_cores() // workers)
+    common = Setup(launch_seconds=seconds, spare_cores=cores >= _SPARE_CORES, sanitize=option.lw_sanitize)
     # An empty name, as from an unset variable, is an error too: it must not mean the installed compiler.
     if option.lw_prebuilt is not None:
         for name in ("toolchain", "compiler-option", "as"):
@@ -116,14 +119,13 @@ def _setup(option: argparse.Namespace, here: Path, workers: int) -> Setup:
                 raise UsageError(f"--{name} cannot apply to --prebuilt, whose kernels are already compiled")
         pack = Pack(here / option.lw_prebuilt)
         static_target(pack.target)  # its back end may not be installed here
-        return Setup(launch_seconds=seconds, pack=pack, compiles=False, sanitize=option.lw_sanitize)
-    return Setup(
+        return replace(common, pack=pack, compiles=False)
+    return replace(
+        common,
         toolchain=None if option.lw_toolchain is None else find_toolchain(option.lw_toolchain, here, releases()),
-        launch_seconds=seconds,
-        build_threads=max(1, usable_cores() // workers),
+        build_threads=cores,
         pose_as=option.lw_as and option.lw_as.lower(),
         compiler_options=tuple(option.lw_compiler_option or ()),
-        sanitize=option.lw_sanitize,
     )
 
 

@@ -5,6 +5,7 @@ import fcntl
 import os
 import pkgutil
 import resource
+import select
 import signal
 import sys
 import traceback
@@ -15,6 +16,7 @@ from typing import Any
 from lanewise.errors import Failure, Kind, Unavailable
 from lanewise.runtime.hatch import Hatch
 from lanewise.runtime.interface import Launch, Unit
+from lanewise.runtime.vigil import stay_awake
 
 _LIBC = ctypes.CDLL(None)
 
@@ -67,10 +69,11 @@ def die_with_parent(lifeline: int) -> None:
 
 
 def serve(connection: Connection, hatch: Hatch) -> None:
-    host = Host()
+    host, asked = Host(), select.poll()
+    asked.register(connection, select.POLLIN)
     while True:
         try:
-            method, arguments, size = connection.recv()
+            method, arguments, size, awake = connection.recv()
         except EOFError:
             return
         try:
@@ -80,6 +83,8 @@ def serve(connection: Connection, hatch: Hatch) -> None:
                 result = getattr(host, method)(*arguments, memory := hatch.take(size))
                 hatch.put(memory)
             connection.send((result, None))
+            if awake:
+                stay_awake(asked)
         except (Failure, Unavailable) as error:
             connection.send((None, error))
         except Exception as error:

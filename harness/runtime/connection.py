@@ -94,9 +94,10 @@ class Connection:
         self._load(module)
         self.specialise(module, launch)
         outline, doing = replace(launch, memory=bytearray()), f"kernel {launch.entry}"
+        seconds, awake = self.launch_seconds, self.capabilities.gpu and self._setup.spare_cores
         try:
             memory: bytearray = self._driver.call(
-                "launch", module.name, outline, doing=doing, seconds=self.launch_seconds, memory=launch.memory
+                "launch", module.name, outline, doing=doing, seconds=seconds, memory=launch.memory, awake=awake
             )
         except Failure as failure:
             if failure.kind not in (Kind.LAUNCH, Kind.SUB_GROUP_SIZE):  # those two never started the kernel
@@ -110,6 +111,7 @@ class Connection:
         self._driver.stop()
 
     def close(self) -> None:
+        self._driver.doom()  # a GPU's context is slow to go, so it goes while the compilers do
         self.builder.close()
         self._driver.stop()
 

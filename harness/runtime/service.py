@@ -41,11 +41,12 @@ class Service:
                 raise Unavailable(problem.state, problem.cause, f"check that {under[0]} works here") from None
             raise
 
-    def call(self, method: str, *arguments: object, doing: str, seconds: float, memory: bytearray | None = None) -> Any:
+    def call(self, method: str, *arguments: object, **how: Any) -> Any:
+        """As `Worker.call`."""
         if not self.running:
             self.start()
         assert self._worker is not None
-        return self._worker.call(method, *arguments, doing=doing, seconds=seconds, memory=memory)
+        return self._worker.call(method, *arguments, **how)
 
     def ask(self, method: str) -> Any:
         """More about what has just started. Raises Unavailable."""
@@ -55,10 +56,10 @@ class Service:
     def printed(self) -> str:
         return self._worker.printed() if self._worker else ""
 
-    def kill(self) -> None:
-        """End a call that another thread is waiting for."""
+    def doom(self) -> None:
+        """Have the process end, with any call that another thread is waiting for. `stop` waits for that."""
         if worker := self._worker:
-            worker.kill()
+            worker.doom()
 
     def stop(self) -> None:
         worker, self._worker = self._worker, None

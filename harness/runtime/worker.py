@@ -18,6 +18,7 @@ from typing import Any
 from lanewise.errors import Failure, Kind, State, Unavailable
 from lanewise.runtime.hatch import Hatch
 from lanewise.runtime.interface import Interpreter
+from lanewise.runtime.vigil import stay_awake
 
 _OUTPUT_KEPT = 4000
 _OUTPUT_STORED = 1 << 24
@@ -71,10 +72,19 @@ class Worker:
     def alive(self) -> bool:
         return self._process.poll() is None
 
-    def call(self, method: str, *arguments: object, doing: str, seconds: float, memory: bytearray | None = None) -> Any:
+    def call(
+        self,
+        method: str,
+        *arguments: object,
+        doing: str,
+        seconds: float,
+        memory: bytearray | None = None,
+        awake: bool = False,
+    ) -> Any:
         """Call a method of the hosted object. A crash or a missed deadline ends the worker, and raises.
 
         Given `memory`, the method gets a copy as its last argument, and the result is that copy as it was left.
+        If `awake`, this side stays so a moment for the answer, and the other for the next call.
         """
         os.ftruncate(self._output.fileno(), 0)
         if memory is not None:
@@ -83,7 +93,9 @@ class Worker:
             except OSError as cause:  # which no kernel is to blame for
                 raise Failure(Kind.ERROR, f"cannot hand {len(memory)} bytes to {doing}: {cause.strerror}") from None
         try:
-            self._connection.send((method, arguments, None if memory is None else len(memory)))
+            self._connection.send((method, arguments, None if memory is None else len(memory), awake))
+            if awake:
+                stay_awake(self._answered)
             if not self._answers_within(seconds):
                 self.kill()
                 raise Failure(Kind.TIMEOUT, f"{doing} took more than {seconds:g} s, and was stopped")
@@ -109,12 +121,16 @@ class Worker:
         # Intel's runtime asks this on any fault in its process, a kernel's own wild write included.
         return re.sub(r"PLEASE submit a bug report.*\n?", "", text)
 
-    def kill(self) -> None:
+    def doom(self) -> None:
+        """As `kill`, without waiting for the end."""
         if self._process.returncode is None:
             with contextlib.suppress(ProcessLookupError, PermissionError):
                 os.killpg(self._process.pid, signal.SIGKILL)
-            with contextlib.suppress(subprocess.TimeoutExpired):  # a wedged driver can hold it for good
-                self._process.wait(10)
+
+    def kill(self) -> None:
+        self.doom()
+        with contextlib.suppress(subprocess.TimeoutExpired):  # a wedged driver can hold it for good
+            self._process.wait(10)
 
     def close(self) -> None:
         self.kill()
