@@ -9,6 +9,7 @@ import tempfile
 from pathlib import Path
 
 from lanewise.backends.host_targets import heeded
+from lanewise.backends.libraries import Program
 from lanewise.backends.rtc import compile_failure
 from lanewise.build.cache import file_sha256, files_sha256
 from lanewise.capabilities import CompilerInfo
@@ -34,6 +35,7 @@ class HostCompiler:
             fix = "a host device takes only a C++ compiler's prefix as its --toolchain" if toolchain else _FIX
             raise Unavailable(State.NOT_INSTALLED, f"found no C++ compiler (tried {', '.join(candidates)})", fix)
         self._command = [found, *named[1:]]
+        self._program = Program(Path(found))
 
     def describe(self) -> CompilerInfo:
         try:
@@ -67,6 +69,7 @@ class HostCompiler:
 
     def _run(self, arguments: list[str], text: str) -> str:
         done = subprocess.run([*self._command, *arguments], input=text.encode(), capture_output=True)
+        self._program.require_unchanged()
         if done.returncode:
             raise compile_failure(Path(self._command[0]).name, done.stderr.decode(errors="replace"))
         return done.stdout.decode(errors="replace")

@@ -14,14 +14,14 @@ from lanewise.backends.rtc import compile_failure
 from lanewise.backends.variables import steered
 from lanewise.build import spirv
 from lanewise.build.cache import Cache, file_sha256, files_sha256
-from lanewise.build.includes import included_digest
+from lanewise.build.includes import included_digest, left_alone
 from lanewise.capabilities import CompilerInfo
 from lanewise.errors import Failure, Kind, State, Unavailable
 from lanewise.runtime.interface import Unit
 
 _FIX = "reinstall oneAPI's DPC++ compiler, or take icpx off PATH to skip what is written in SYCL C++"
 _PARTS = ("clang", "llvm-link", "sycl-post-link", "llvm-spirv")
-_VARIABLES = ("ICPXCFG", "CCC_OVERRIDE_OPTIONS", "CPATH", "CPLUS_INCLUDE_PATH")
+_VARIABLES = ("ICPXCFG", "CCC_OVERRIDE_OPTIONS")
 _OPTIONS = (
     "-fsycl",
     "-fsycl-link",
@@ -42,6 +42,7 @@ class Icpx:
 
     def __init__(self, path: Path) -> None:
         self._path = path
+        self._program = libraries.Program(path)
         try:
             banner = self._run("--version")
         except (Failure, OSError) as error:
@@ -73,7 +74,8 @@ class Icpx:
         name = hashlib.sha256(repr(key).encode()).hexdigest()
         with self._cache.making(name, wait=True):
             if (module := self._cache.get(name)) is None:
-                module = self._compile(unit.text, options)
+                with left_alone(unit.dialect, unit.text, options):
+                    module = self._compile(unit.text, options)
                 self._cache.put(name, module)
         return module
 
@@ -103,6 +105,7 @@ class Icpx:
         done = subprocess.run(
             [self._path, *arguments], env=environment, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
         )
+        self._program.require_unchanged()
         log = done.stdout.decode(errors="replace")
         if done.returncode:
             raise compile_failure(f"icpx (status {done.returncode})", log.replace(f"{scratch}/", ""))

@@ -45,6 +45,7 @@ class Ocloc:
             where = " or ".join([f"under {toolchain}"] * bool(toolchain) + ["on PATH"] * bool(on_path_too))
             raise Unavailable(State.NOT_INSTALLED, f"there is no ocloc {where}", _FIX)
         self._path = Path(found).resolve()
+        self._program = libraries.Program(self._path)
         # An unpacked release must use its own libraries, and not those of one that is installed.
         homes = [self._path.parent.parent / name for name in _LIBRARY_FOLDERS]
         self._own = [home for home in homes if any(any(home.glob(f"{part}.so*")) for part in _COMPILER_PARTS)]
@@ -157,6 +158,7 @@ class Ocloc:
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
         )
+        self._program.require_unchanged()
         log = done.stdout.decode(errors="replace")
         if done.returncode:
             raise compile_failure(f"ocloc (status {done.returncode})", log)

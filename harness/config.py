@@ -52,10 +52,10 @@ class Config:
     waivers: tuple[Waiver, ...] = ()
 
 
-def load_config(path: Path | None) -> Config:
-    """The file at `path`, which must exist; or, given None, the current folder's if it has one."""
+def load_config(path: Path | None, here: Path = Path()) -> Config:
+    """The file at `path`, which must exist; or, given None, the one in `here` if there is one."""
     if path is None:
-        path = Path(NAME)
+        path = here / NAME
         if not (path.exists() or path.is_symlink()):
             return Config()
     with handwritten.within(path):

@@ -40,6 +40,7 @@ class Source:
     imitated: tuple[str, ...] = ()  # operations that the dialect lacks, and the text composes
     included: str = ""  # a digest of the user's files that the body reads; the builder fills it in
     opcode: Opcode | None = None
+    file: Path | None = None  # from which the body was read, if its folder is among the options
 
     @cached_property
     def key(self) -> str:
@@ -130,7 +131,7 @@ class Kernel:
             path = Path(given).resolve()
             body = path.read_text(encoding="utf-8-sig")
             if "include" in body:
-                options = (*options, f"-I{path.parent}")
+                return Source(dialect, arch, self.name, body, options=(*options, f"-I{path.parent}"), file=path)
         return Source(dialect, arch, self.name, body, options=options)
 
 

@@ -112,6 +112,21 @@ def test_a_compiler_that_is_replaced_meanwhile_ends_the_run(project, in_driver):
     assert (run.code, list(run.cases), "from standin 1.0 to 2.0" in run.output) == (2, ["test_first"], True), run.output
 
 
+def test_a_compiler_that_is_run_for_each_build_cannot_be_replaced_unseen(project, host):
+    project.toolchain("drop")
+    project.toolchain("next")
+    tests = """
+        import shutil
+        from lanewise import Kernel
+        def test_swaps(device):
+            shutil.copy("next/bin/c++", "drop/bin/c++")
+            device.launch(Kernel("k", cuda='extern "C" __global__ void k() {}'), threads=1)
+        """
+    project.environment["LANEWISE_CACHE"] = str(project.folder / "cache")
+    run = project.run(project.write("test_a.py", tests), "--device", "host:32", "--toolchain", "drop")
+    assert (run.code, run.cases, "the compiler changed during the run" in run.output) == (2, {}, True), run.output
+
+
 def status(pid):
     """Its state and its parent. A process may end at any moment, even while this reads."""
     try:

@@ -9,7 +9,6 @@ from lanewise import Kernel
 from lanewise.backends import nvidia_targets
 from lanewise.build import ahead
 from lanewise.build.builder import Builder
-from lanewise.build.includes import may_include_own
 
 KERNELS = """
     import time, pytest
@@ -83,79 +82,6 @@ def test_a_builder_keeps_only_what_it_was_asked_for_lately():
     assert (compiled.count("k0"), compiled.count("k1"), len(compiled)) == (2, 1, 201)
 
 
-HEADERS = """
-    import os, pathlib, numpy as np, pytest
-    from lanewise import Kernel, Out
-
-    BODY = "#include <value.h>\\n%s void k(%s int* y) { *y = VALUE; }"
-    KERNEL = Kernel("k", cuda=BODY % ('extern "C" __global__', ""), opencl=BODY % ("kernel", "global"))
-
-    @pytest.mark.parametrize("folder", ["elsewhere", "."])
-    @pytest.mark.parametrize("value", os.environ["VALUES"].split())
-    def test_header(device, monkeypatch, value, folder):
-        pathlib.Path("include/value.h").write_text(f"#define VALUE {value}")
-        monkeypatch.chdir(folder)
-        assert device.launch(KERNEL, Out(1, np.int32), threads=1)[0] == int(value)
-"""
-
-
-@pytest.mark.parametrize("device", ["host:32", "sycl:cpu"])
-def test_a_kernel_has_its_header_as_it_is_at_the_launch_wherever_the_test_has_gone(project, need, device):
-    need(device)
-    project.write("include/value.h", "#define VALUE 1")
-    project.write("elsewhere/include/value.h", "#define VALUE -1")
-    for values in ("2 3", "4"):
-        project.environment |= {"VALUES": values, "LANEWISE_CACHE": str(project.folder / "cache")}
-        run = project.run(project.write("test_a.py", HEADERS), "--device", device, "--compiler-option=-Iinclude")
-        assert run.code == 0, run.output
-
-
-WANDERING = """
-    import os, pathlib, numpy as np
-    from lanewise import Kernel, Out, assert_exact
-
-    TEXT = '#include <value.h>\\nextern "C" __global__ void k(int* y) { *y = VALUE; }'
-    KERNEL = Kernel("k", cuda=TEXT, options="-Iinclude")
-
-    def test_header(device):
-        os.chdir(pathlib.Path(__file__).with_name("elsewhere"))
-        (y,) = device.launch(KERNEL, Out(1, np.int32), threads=1)
-        assert_exact(y, np.int32([1]))
-"""
-
-
-def test_a_pack_is_searched_with_the_runs_header_wherever_the_test_has_gone(project, host):
-    project.write("include/value.h", "#define VALUE 1")
-    project.write("elsewhere/include/value.h", "#define VALUE -1")
-    built = project.lanewise("build", project.write("test_a.py", WANDERING), "--target", "host:32", "--out", "pack")
-    assert built.code == 0, built.output
-    run = project.run("test_a.py", "--prebuilt", "pack")
-    assert run.code == 0, run.output
-
-
-def test_a_replay_folder_gets_the_runs_header_wherever_the_test_has_gone(project, host):
-    project.write("include/value.h", "#define VALUE 2")
-    project.write("elsewhere/include/value.h", "#define VALUE 1")
-    run = project.run(project.write("test_a.py", WANDERING), "--device", "host:32")
-    (header,) = (project.folder / "out1" / run.cases["test_header"]["replay"]).rglob("value.h")
-    assert header.read_text() == "#define VALUE 2"
-
-
-@pytest.mark.parametrize(
-    ("text", "options", "may"),
-    [
-        ("#include <cuda_fp16.h>", [], False),
-        ("", ["-Ihere"], False),
-        ("#include <mine.h>", ["-I", "here"], True),
-        ('#include "mine.h"', [], True),
-        ("#include MINE", [], True),
-        ("", ["--pre-include=mine.h"], True),
-    ],
-)
-def test_what_could_read_a_users_file(text, options, may):
-    assert may_include_own(text, options) is may
-
-
 def test_a_process_that_starts_during_a_test_has_the_runs_folder_and_variables(project):
     project.install_stand_in()
     tests = """
@@ -171,3 +97,30 @@ def test_a_process_that_starts_during_a_test_has_the_runs_folder_and_variables(p
         """
     run = project.run(project.write("test_a.py", tests), "--device", "standin")
     assert (run.code, project.logged("compiled.log")) == (0, ["sm_90 k"] * 2), run.output
+
+
+def test_the_runs_folder_is_the_first_even_if_a_module_leaves_it_as_it_is_imported(project):
+    project.install_stand_in()
+    project.write("lanewise.toml", 'format = 1\n[require]\ndevices = ["standin"]')
+    project.write("elsewhere/nothing", "")
+    tests = """
+        import os
+        from lanewise import Kernel
+        os.chdir("elsewhere")
+        def test_a(device): device.launch(Kernel("k", cuda=""), threads=1)
+        """
+    run = project.pytest(project.write("test_a.py", tests))
+    assert (run.code, project.logged("compiled.log")) == (0, ["sm_90 k"]), run.output
+
+
+def test_a_relative_cache_stays_where_the_run_began(project):
+    project.install_stand_in()
+    project.environment["LANEWISE_CACHE"] = "cache"
+    tests = """
+        from lanewise import Kernel
+        def test_a(device, monkeypatch, tmp_path):
+            monkeypatch.chdir(tmp_path)
+            device.launch(Kernel("k", cuda=""), threads=1)
+        """
+    run = project.run(project.write("test_a.py", tests), "--device", "standin")
+    assert (run.code, len(list(project.folder.glob("cache/v1/modules/*")))) == (0, 1), run.output

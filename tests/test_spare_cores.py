@@ -55,6 +55,13 @@ def test_compilers_start_early_on_half_of_the_cores(numbered, cores, compilers):
     assert (run.code, len(list(numbered.folder.glob("compiler*")))) == (0, compilers), run.output
 
 
+def test_workers_on_several_gpus_do_not_each_count_on_all_the_cores(numbered):
+    numbered.pretend_cores(12)
+    numbered.environment["STANDIN_ARCH"] = "sm_90 sm_90 sm_90"
+    run = numbered.run(numbered.write("test_a.py", ONE_LAUNCH), "--device", "standin", "-n3", "--workers-per-gpu=1")
+    assert (run.code, len(list(numbered.folder.glob("compiler*")))) == (0, 6), run.output
+
+
 def test_a_spare_that_loaded_another_release_compiles_nothing(numbered):
     numbered.pretend_cores(8)
     numbered.environment["LATER"] = "release"

@@ -15,7 +15,7 @@ from lanewise.build.ahead import Ahead
 from lanewise.build.batches import Batchable, build_arch, cut, join
 from lanewise.build.cache import Busy
 from lanewise.build.compilers import CompilerHung
-from lanewise.build.includes import included_digest, may_include_own
+from lanewise.build.includes import included_digest, may_include_own, require_unshadowed
 from lanewise.capabilities import Capabilities
 from lanewise.errors import Failure, Kind, State, Unavailable
 from lanewise.kernel import Kernel, Source
@@ -138,7 +138,10 @@ class Builder:
         source = kernel._source(self._device, build_arch(self._device, [kernel._needs.min_arch, *least_archs]))
         if isinstance(kernel, Batchable):
             return source
-        return replace(source, included=included_digest(source.dialect, source.body, source.options, self.here))
+        options = (*source.options, *self.options)
+        if source.file:
+            require_unshadowed(source.file, source.body, options, self.here)
+        return replace(source, included=included_digest(source.dialect, source.body, options, self.here))
 
     def _expect_alone(self, source: Source) -> None:
         self._queue(self._module_for([source])[0], partial(self._build_alone, source))

@@ -25,7 +25,7 @@ _ABANDONED_AFTER = 3600  # seconds
 
 def cache_home() -> Path:
     if chosen := os.environ.get("LANEWISE_CACHE"):
-        return Path(chosen)
+        return Path(chosen).absolute()  # a test may change the folder
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "lanewise"
 
 

@@ -3,9 +3,11 @@
 import hashlib
 import queue
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from typing import TYPE_CHECKING, Any
 
 from lanewise.build.cache import Cache
+from lanewise.build.includes import left_alone
 from lanewise.capabilities import CompilerInfo
 from lanewise.errors import Failure, Kind, State, Unavailable
 from lanewise.runtime.interface import Listing, Unit
@@ -32,7 +34,7 @@ class CompilerPool:
         self._services: list[Service] = []
         self._idle: queue.SimpleQueue[Service] = queue.SimpleQueue()
         self._closed = False
-        self.info = info or self._start(max(1, min(setup.build_threads // 2, _MOST_STARTED_EARLY)))
+        self.info = info or self._start(max(1, min(setup.own_cores // 2, _MOST_STARTED_EARLY)))
 
     def require(self, arch: str) -> None:
         """A compiler that has dropped this chip, or not met it yet, is a fault of the set-up."""
@@ -45,10 +47,13 @@ class CompilerPool:
         entry = hashlib.sha256(f"{name} {self.info.sha256} {self.info.support_sha256}".encode()).hexdigest()
         if (binary := self._cache.get(entry)) is not None:
             return binary
-        with self._cache.making(entry, wait=wait):
-            if (binary := self._cache.get(entry)) is None:
+        with ExitStack() as making:
+            with left_alone(unit.dialect, unit.text, unit.options, self._surroundings.folder):
+                making.enter_context(self._cache.making(entry, wait=wait))
+                if (binary := self._cache.get(entry)) is not None:
+                    return binary
                 binary = bytes(self._call("compile", unit))
-                self._cache.put(entry, binary)
+            self._cache.put(entry, binary)
         return binary
 
     def lower(self, unit: Unit) -> Unit:

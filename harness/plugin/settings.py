@@ -20,9 +20,9 @@ from lanewise.plugin.seats import Placement, Seat
 from lanewise.plugin.shards import Shard
 from lanewise.runtime.discovery import device_names, releases, static_target
 from lanewise.runtime.setup import Setup
+from lanewise.runtime.worker import Surroundings
 
 _TRIAGED = 20
-_SPARE_CORES = 4  # for one pytest process, with its driver and compilers
 
 
 @dataclass(frozen=True)
@@ -81,12 +81,11 @@ class Settings:
                 raise UsageError(f"--{name} takes a number from {least} up, not {count}")
         # Somebody's plain pytest run does not have its tests rerun unasked.
         triage = _TRIAGED if (command and not command.build_for) or (not command and option.lw_out) else 0
-        users = load_config(None if option.lw_config is None else here / option.lw_config)
+        users = load_config(None if option.lw_config is None else here / option.lw_config, here)
         required = [] if option.lw_prebuilt or (command and command.build_for) else list(users.require.devices)
         seat = Seat(*worker["lanewise"]["seat"]) if "lanewise" in worker else Seat(of=worker.get("workercount", 1))
         spreads = not (command and command.chose_workers)
         placement = Placement(seat, option.lw_workers_per_gpu or WORKERS_PER_GPU, option.lw_each_device, spreads)
-        busy = min(seat.of, placement.workers_per_gpu)
         return cls(
             command=command,
             devices=device_names(option.lw_device or []) or required,
@@ -102,16 +101,21 @@ class Settings:
             prebuilt=option.lw_prebuilt,
             placement=placement,
             shard=None if option.lw_shard is None else Shard.parse(option.lw_shard),
-            setup=_setup(option, here, busy),  # last, since it may start a long download
+            setup=_setup(option, here, placement),  # last, since it may start a long download
         )
 
 
-def _setup(option: argparse.Namespace, here: Path, workers: int) -> Setup:
+def _setup(option: argparse.Namespace, here: Path, placement: Placement) -> Setup:
     seconds = Setup.launch_seconds if option.lw_timeout is None else option.lw_timeout
     if not (math.isfinite(seconds) and seconds > 0):
         raise UsageError(f"the timeout must be a positive number of seconds, not {seconds}")
-    cores = max(1, usable_cores() // workers)
-    common = Setup(launch_seconds=seconds, spare_cores=cores >= _SPARE_CORES, sanitize=option.lw_sanitize)
+    cores, workers = usable_cores(), placement.seat.of
+    common = Setup(
+        launch_seconds=seconds,
+        own_cores=max(1, cores // workers),
+        sanitize=option.lw_sanitize,
+        surroundings=replace(Surroundings.now(), folder=here),  # a test's module may have left it by now
+    )
     # An empty name, as from an unset variable, is an error too: it must not mean the installed compiler.
     if option.lw_prebuilt is not None:
         for name in ("toolchain", "compiler-option", "as"):
@@ -123,7 +127,7 @@ def _setup(option: argparse.Namespace, here: Path, workers: int) -> Setup:
     return replace(
         common,
         toolchain=None if option.lw_toolchain is None else find_toolchain(option.lw_toolchain, here, releases()),
-        build_threads=cores,
+        build_threads=max(1, cores // min(workers, placement.workers_per_gpu)),
         pose_as=option.lw_as and option.lw_as.lower(),
         compiler_options=tuple(option.lw_compiler_option or ()),
     )

@@ -1,5 +1,6 @@
 """Launches what a replay folder holds, under Lanewise's own deadlines. It never runs the folder's scripts."""
 
+import re
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -8,6 +9,7 @@ from pathlib import Path
 
 from lanewise.build import spirv
 from lanewise.build.builder import Module
+from lanewise.build.includes import included_files
 from lanewise.capabilities import Capabilities
 from lanewise.errors import Failure, Kind, State, Unavailable, UsageError
 from lanewise.replay.folder import ABOUT, REPLAYS, save_about
@@ -19,6 +21,7 @@ from lanewise.runtime.interface import ArgumentType, Launch, PendingTensorMap, T
 from lanewise.runtime.setup import Setup
 
 _TRIES = 10
+_NO_HEADER = re.compile(r"No such file|file not found|(cannot|could not) open source file")
 _FRONT_ENDS = {"sycl": "icpx", "opencl": "opencl-clang"}
 
 
@@ -134,16 +137,28 @@ class Replay:
 
     def _try(self, connection: Connection, what: Module | Unit) -> tuple[Verdict, Failure | None]:
         try:
+            if isinstance(what, Unit):
+                self._require_own_headers(what)
             module = what if isinstance(what, Module) else connection.builder.build_unit(what)
             if self._recording.launch:
                 return self._recording.judge(lambda memory: connection.launch(module, self._launch(memory))), None
         except Failure as failure:
             # A binary that this driver will not load says nothing about its compiler.
             refused = isinstance(what, Module) and failure.kind in {Kind.LAUNCH, Kind.COMPILE} - {self._kind}
+            # Nor does a header that the folder lacks.
+            refused |= failure.kind in {Kind.COMPILE} - {self._kind} and bool(_NO_HEADER.search(failure.detail))
             return Verdict("undecided" if refused or failure.kind is Kind.ERROR else "fails", str(failure)), failure
         if self._about.get("opcode"):
             return Verdict("undecided", "it compiles, but only `lanewise build` checks its machine code"), None
         return Verdict("passes", "it compiles; it was never launched, so its values are not judged"), None
+
+    def _require_own_headers(self, unit: Unit) -> None:
+        """A compiler also looks in the current folder, where the header may have been mended since."""
+        own = {path.read_bytes() for path in self._recording.folder.glob("include/**/*") if path.is_file()}
+        for path, content in (included_files(unit.dialect, unit.text, unit.options, Path()) or {}).items():
+            if content not in own:
+                cause = f"{path} is not the recorded header, but would be compiled"
+                raise Failure(Kind.ERROR, f"{cause}; replay from another folder, or move that file")
 
     def _complete(self, steps: dict[str, str]) -> Iterator[str]:
         """Only the compiler that failed can answer for the steps that the run left out."""

@@ -18,7 +18,7 @@ from lanewise.arguments import Argument, Array, InOut, Out
 from lanewise.build import spirv
 from lanewise.build.batches import join
 from lanewise.build.builder import Module
-from lanewise.build.includes import include_folders, included_files, without_folders
+from lanewise.build.includes import include_folders, included_files, search_order, without_folders
 from lanewise.checks.compare import Wrong, widened
 from lanewise.checks.explain import Difference
 from lanewise.checks.outputs import bits, origin
@@ -144,6 +144,7 @@ class _Draft:
             return list(map(str, folders))
         if not headers:
             return []
+        folders = folders if dialect in PYTHON_DEVICES else search_order(text, options, here)
         root = os.path.commonpath([*folders, *(path.parent for path in headers)])
         self._files |= {str("include" / path.relative_to(root)): content for path, content in headers.items()}
         return [str("include" / folder.relative_to(root)) for folder in folders or [Path(root)]]

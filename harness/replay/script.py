@@ -19,6 +19,7 @@ Types that NumPy lacks are stored as their bits.
 import faulthandler
 import importlib
 import json
+import os
 import sys
 import traceback
 from collections.abc import Callable
@@ -179,9 +180,9 @@ def _replay(recording: Recording, module: Path) -> Verdict:
 def main() -> int:
     try:
         recording = Recording(Path(__file__).resolve().parent)
-        verdict = _replay(
-            recording, Path(sys.argv[1]) if sys.argv[1:] else recording.folder / recording.about["module"]
-        )
+        module = Path(sys.argv[1]).absolute() if sys.argv[1:] else recording.folder / recording.about["module"]
+        os.chdir(recording.folder)  # a compiler looks for headers in the current folder first
+        verdict = _replay(recording, module)
     except _Fault as fault:
         verdict = Verdict("fails", str(fault))
     except (Exception, SystemExit) as error:  # a Python kernel's file may exit, with any code

@@ -99,5 +99,7 @@ if __name__ == "__main__":
     os.set_inheritable(hatch, False)
     die_with_parent(lifeline)
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # or importing NumPy sets a thread spinning on every core
+    for name in ("CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH"):  # an edit to a header there would rebuild nothing
+        os.environ.pop(name, None)
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # a crash here is a result, and a run may have hundreds
     serve(Connection(requests), Hatch(hatch))

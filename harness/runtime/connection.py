@@ -17,6 +17,7 @@ from lanewise.runtime.service import BUILD_SECONDS, Service
 from lanewise.runtime.setup import Setup
 
 _MODULES_KEPT = 32
+_CORES_TO_STAY_AWAKE = 4
 
 
 class Connection:
@@ -94,7 +95,7 @@ class Connection:
         self._load(module)
         self.specialise(module, launch)
         outline, doing = replace(launch, memory=bytearray()), f"kernel {launch.entry}"
-        seconds, awake = self.launch_seconds, self.capabilities.gpu and self._setup.spare_cores
+        seconds, awake = self.launch_seconds, self.capabilities.gpu and self._setup.own_cores >= _CORES_TO_STAY_AWAKE
         try:
             memory: bytearray = self._driver.call(
                 "launch", module.name, outline, doing=doing, seconds=seconds, memory=launch.memory, awake=awake

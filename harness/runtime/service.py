@@ -33,7 +33,7 @@ class Service:
         self._worker = Worker(self._interpreter, self._surroundings)
         try:
             described = ask(self._worker, "open", self._factory, *self._arguments)
-            self._require_same(described.compiler if isinstance(described, Capabilities) else described)
+            self._require_same(described)
             return described
         except Unavailable as problem:
             self.stop()
@@ -66,11 +66,14 @@ class Service:
         if worker:
             worker.close()
 
-    def _require_same(self, loaded: object) -> None:
+    def _require_same(self, described: object) -> None:
         """Or another release's builds would be recorded, and cached, under this one's name."""
+        loaded = described.compiler if isinstance(described, Capabilities) else described
         if isinstance(loaded, CompilerInfo):
             self.compiler = first = self.compiler or loaded
-            if loaded.sha256 != first.sha256:
+            # A driver's copies are known by more than they say of their support.
+            supported_alike = loaded is not described or loaded.support_sha256 == first.support_sha256
+            if loaded.sha256 != first.sha256 or not supported_alike:
                 cause = f"the compiler changed during the run, from {first.name} {first.version} to {loaded.version}"
                 raise Unavailable(State.BROKEN, cause, f"leave {first.path} alone until the run ends")
 

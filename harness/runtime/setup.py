@@ -14,7 +14,7 @@ class Setup:
     toolchain: Path | None = None
     launch_seconds: float = 30
     build_threads: int = 1
-    spare_cores: bool = False  # enough to keep one awake for a GPU's driver
+    own_cores: int = 1  # that no other worker may want, so that some can be spent on waiting
     cache_bytes: int | None = None  # in place of the user's cap on stored modules
     pose_as: str | None = None  # an older architecture
     compiler_options: tuple[str, ...] = ()
