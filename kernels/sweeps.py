@@ -33,7 +33,7 @@ def alone(op: Operation, level: str) -> ProgramKernel:
     return ProgramKernel(Program(inputs, body, ("result",)), cost=1).at(level)
 
 
-def followed(op: Operation, last: str) -> ProgramKernel:
+def followed(op: Operation, last: str, level: str = "default") -> ProgramKernel:
     """The operation once for each sequel, on inputs of its own, so that the bits which a sequel drops are dead."""
     inputs: list[tuple[str, Type]] = []
     body: list[Statement] = []
@@ -45,7 +45,14 @@ def followed(op: Operation, last: str) -> ProgramKernel:
         inputs += loaded
         body.append(Statement(f"whole{number}", op, tuple(operands)))
         body.append(Statement(f"part{number}", OPERATIONS[sequel], (f"whole{number}", *rest)))
-    return ProgramKernel(Program(tuple(inputs), tuple(body), tuple(each.name for each in body[1::2])), cost=4)
+    program = Program(tuple(inputs), tuple(body), tuple(each.name for each in body[1::2]))
+    return ProgramKernel(program, cost=4).at(level)
+
+
+def exhausting_each(rng: np.random.Generator, op: Operation, last: str) -> dict[str, Array]:
+    """For `followed`: every sequel gets the same inputs, which exhaust the operation."""
+    columns = list(exhausting(rng, op).items())[: -1 if last == "constant" else None]
+    return {f"{letter}{number}": column for number in range(len(_SEQUELS)) for letter, column in columns}
 
 
 def exhausting(rng: np.random.Generator, op: Operation) -> dict[str, Array]:

@@ -1,7 +1,7 @@
 """Each integer, packed, bit-field, permute, floating-point and conversion operation: alone, and with what follows it.
 
-Alone, an operation on bytes gets every pair of values, and one on halves every value of each of its first two operands;
-so does each part of a packed one. Every operation gets every pair of edge values.
+Except in `test_followed`, which samples, an operation on bytes gets every pair of values, and one on halves every
+value of each of its first two operands; so does each part of a packed one. Every operation gets every pair of edges.
 
 Not assumed: which NaN a result is; nor anything about signed overflow, wide shifts, division by zero or conversions out
 of range, which the kernels' text rules out.
@@ -15,6 +15,12 @@ from lanewise.kernels.template import LEVELS
 from lanewise.kernels.types import S16, S32, U32
 
 OPERATIONS = (*INTEGER, *PACKED, *FLOATING)
+FOLLOWED = [
+    {"op": op, "last": last}
+    for op in OPERATIONS
+    for last in ("loaded", "constant")
+    if op.result.is_integer and (last == "loaded" or len(op.operands) > 1)
+]
 
 
 @cases(
@@ -31,9 +37,7 @@ def test_alone(device, rng, case):
 
 @cases(
     sweeps.followed,
-    op=[op for op in OPERATIONS if op.result.is_integer],
-    last=("loaded", "constant"),
-    where=lambda case: case.last == "loaded" or len(case.op.operands) > 1,
+    points=FOLLOWED,
     smoke=lambda case: case.op.name == "rotate.u32",
     standard=lambda case: (
         case.op in PACKED
@@ -44,3 +48,9 @@ def test_alone(device, rng, case):
 def test_followed(device, rng, case):
     """By narrowing, widening and masking, with the last operand loaded or constant."""
     case.kernel.check(device, str(rng.integers(1 << 62)), groups=8)
+
+
+@cases(sweeps.followed, points=FOLLOWED, level=LEVELS, smoke=lambda case: False, standard=lambda case: False)
+def test_followed_in_full(device, rng, case):
+    inputs = sweeps.exhausting_each(rng, case.op, case.last)
+    case.kernel.check_on(device, inputs, groups=len(inputs["a0"]) // THREADS)
