@@ -9,7 +9,7 @@ import tempfile
 from pathlib import Path
 
 from lanewise.backends.host_targets import heeded
-from lanewise.backends.libraries import Program
+from lanewise.backends.program import Program
 from lanewise.backends.rtc import compile_failure
 from lanewise.build.cache import file_sha256, files_sha256
 from lanewise.capabilities import CompilerInfo
@@ -69,7 +69,8 @@ class HostCompiler:
 
     def _run(self, arguments: list[str], text: str) -> str:
         done = subprocess.run([*self._command, *arguments], input=text.encode(), capture_output=True)
-        self._program.require_unchanged()
+        log = done.stderr.decode(errors="replace")
+        self._program.require_undisturbed(done.returncode, log)
         if done.returncode:
-            raise compile_failure(Path(self._command[0]).name, done.stderr.decode(errors="replace"))
+            raise compile_failure(Path(self._command[0]).name, log)
         return done.stdout.decode(errors="replace")

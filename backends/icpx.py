@@ -10,6 +10,7 @@ from functools import cached_property
 from pathlib import Path
 
 from lanewise.backends import libraries
+from lanewise.backends.program import Program
 from lanewise.backends.rtc import compile_failure
 from lanewise.backends.variables import steered
 from lanewise.build import spirv
@@ -42,7 +43,7 @@ class Icpx:
 
     def __init__(self, path: Path) -> None:
         self._path = path
-        self._program = libraries.Program(path)
+        self._program = Program(path)
         try:
             banner = self._run("--version")
         except (Failure, OSError) as error:
@@ -105,8 +106,8 @@ class Icpx:
         done = subprocess.run(
             [self._path, *arguments], env=environment, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
         )
-        self._program.require_unchanged()
         log = done.stdout.decode(errors="replace")
+        self._program.require_undisturbed(done.returncode, log)
         if done.returncode:
             raise compile_failure(f"icpx (status {done.returncode})", log.replace(f"{scratch}/", ""))
         return log

@@ -6,27 +6,7 @@ import re
 from importlib import metadata
 from pathlib import Path
 
-from lanewise.build.cache import file_sha256
 from lanewise.errors import State, Unavailable
-
-
-class Program:
-    """A compiler that is run anew for each build, and so, unlike a loaded library, can be replaced under a run."""
-
-    def __init__(self, path: Path) -> None:
-        self._path = path
-        self._sha256 = self._hash()
-
-    def require_unchanged(self) -> None:
-        if self._hash() != self._sha256:
-            cause = f"the compiler changed during the run: {self._path} was replaced"
-            raise Unavailable(State.BROKEN, cause, "leave it alone until the run ends")
-
-    def _hash(self) -> str | None:
-        try:
-            return file_sha256(self._path.resolve())
-        except OSError:  # running it will say why
-            return None
 
 
 def in_wheel(distribution: str, pattern: str) -> Path | None:

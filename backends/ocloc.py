@@ -12,6 +12,7 @@ from pathlib import Path
 from lanewise.backends import intel_isa, libraries
 from lanewise.backends.icpx import Icpx
 from lanewise.backends.opencl import option_string, spirv_option_string
+from lanewise.backends.program import Program
 from lanewise.backends.rtc import compile_failure
 from lanewise.backends.variables import steered
 from lanewise.build import spirv
@@ -45,7 +46,7 @@ class Ocloc:
             where = " or ".join([f"under {toolchain}"] * bool(toolchain) + ["on PATH"] * bool(on_path_too))
             raise Unavailable(State.NOT_INSTALLED, f"there is no ocloc {where}", _FIX)
         self._path = Path(found).resolve()
-        self._program = libraries.Program(self._path)
+        self._program = Program(self._path)
         # An unpacked release must use its own libraries, and not those of one that is installed.
         homes = [self._path.parent.parent / name for name in _LIBRARY_FOLDERS]
         self._own = [home for home in homes if any(any(home.glob(f"{part}.so*")) for part in _COMPILER_PARTS)]
@@ -158,8 +159,8 @@ class Ocloc:
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
         )
-        self._program.require_unchanged()
         log = done.stdout.decode(errors="replace")
+        self._program.require_undisturbed(done.returncode, log)
         if done.returncode:
             raise compile_failure(f"ocloc (status {done.returncode})", log)
         return log

@@ -7,6 +7,7 @@ set -euo pipefail
 usage="usage: qualify_a_drop.sh OLD NEW [options of lanewise run]"
 old=${1:?$usage} new=${2:?$usage}
 shift 2
+[ ! -e drop ] || { echo "drop/ holds an earlier verdict; move it away first" >&2; exit 2; }
 
 # Failed cases (exit 1) are for the diff to judge. Any other failure of a run leaves nothing to judge.
 lanewise run "$@" --toolchain "$old" --out drop/old || [ $? = 1 ] || exit 2

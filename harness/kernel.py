@@ -91,6 +91,8 @@ class Kernel:
             content, called = (bytes, "bytes") if dialect == "spirv" else (str, "a str")
             if not isinstance(source, content | os.PathLike):
                 raise TypeError(f"{dialect}= takes {called} or a Path, not {type(source).__name__}")
+            if isinstance(source, str) and re.fullmatch(r"[\w./-]+\.\w+", source):
+                raise ValueError(f"{dialect}= takes a str as the source's text; for a file, give Path({source!r})")
         if sub_group_size is not None and sub_group_size < 1:
             raise ValueError(f"sub_group_size must be positive, not {sub_group_size}")
         if shared_bytes < 0:

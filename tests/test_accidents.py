@@ -43,6 +43,30 @@ def test_a_killed_compiler_costs_a_build_no_kernel(project):
     assert not (project.folder / "kill_the_compiler").exists()
 
 
+@pytest.mark.parametrize(
+    "death",
+    [
+        "kill -KILL $$",
+        "kill -TERM $$",
+        "exit 137",
+        "echo 'c++: fatal error: Killed signal terminated program cc1plus' >&2; exit 1",
+        "echo 'clang: error: unable to execute command: Killed' >&2; exit 254",
+    ],
+)
+def test_a_killed_compiler_program_is_not_blamed(project, host, death):
+    compiler = project.folder / project.toolchain("drop") / "bin/c++"
+    once = f'case "$*" in *-shared*) rm doomed 2>/dev/null && {{ {death}; }};; esac\n'
+    compiler.write_text(compiler.read_text().replace("# drop\n", once))
+    project.write("doomed", "")
+    project.environment["LANEWISE_CACHE"] = str(project.folder / "cache")
+    tests = """
+        from lanewise import Kernel
+        def test_a(device): device.launch(Kernel("k", cuda='extern "C" __global__ void k() {}'), threads=1)
+        """
+    run = project.run(project.write("test_a.py", tests), "--device", "host:32", "--toolchain", "drop")
+    assert (run.code, (project.folder / "doomed").exists()) == (0, False), run.output
+
+
 def test_a_killed_worker_costs_no_case(run_with):
     run = run_with("-n", "2", at_5="die", at_39="die")
     assert (run.code, statuses(run)) == (0, ["pass"] * 40), run.output

@@ -55,6 +55,21 @@ def test_a_kernel_and_an_atom_pass_and_a_wrong_layout_does_not(project):
     assert seen == {("test_swap.py", "pass"), ("test_new_atom.py", "pass"), ("test_wrong.py", "mismatch")}, run.output
 
 
+def test_the_tensor_core_kernel_builds_but_not_without_its_plain_name(project, lacking):
+    project.write("test_mangled.py", (EXAMPLES / "test_tensor_core.py").read_text().replace('extern "C" ', ""))
+    built = project.run("test_tensor_core.py", "test_mangled.py", "--target", "sm_80", command="build")
+    if built.code == 6:
+        lacking(built.output)
+    seen = {(case["id"].partition("::")[0], case.get("kind", case["status"])) for case in built.outcomes}
+    assert seen == {("test_tensor_core.py", "pass"), ("test_mangled.py", "launch")}, built.output
+
+
+def test_the_tensor_core_kernel_passes_on_a_gpu(project, need):
+    need("cuda")
+    run = project.run("test_tensor_core.py", "--device", "cuda")
+    assert run.code == 0, run.output
+
+
 def test_two_atoms_with_one_name_are_refused(project):
     atom = (EXAMPLES / "test_new_atom.py").read_text()
     project.write("test_same.py", atom)

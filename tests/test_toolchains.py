@@ -76,6 +76,13 @@ def test_what_a_device_would_ignore_stops_the_run(project, host, arguments, word
     assert words in run.output
 
 
+def test_a_release_for_another_device_is_refused_before_it_is_installed(project):
+    project.install_stand_in(PIP_NO_INDEX="1")
+    run = project.run(ONE_CASE, "--device", "host:32", "--toolchain", "standin-cc==1.2.3")
+    assert (run.code, "standin-cc is not a compiler of host:32" in run.output) == (4, True), run.output
+    assert not (project.folder / "cache").exists()
+
+
 def test_options_reach_the_compiler_past_the_cache(project, host):
     project.write(
         "test_a.py",

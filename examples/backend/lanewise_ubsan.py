@@ -12,6 +12,7 @@ from pathlib import Path
 
 from lanewise.backends.host_compiler import HostCompiler
 from lanewise.backends.host_driver import HostDriver
+from lanewise.backends.host_targets import HEEDED_OPTIONS
 from lanewise.capabilities import Capabilities, CompilerInfo
 from lanewise.runtime.interface import Backend, Unit
 
@@ -20,7 +21,9 @@ BACKEND = Backend(
     driver="lanewise_ubsan:Driver",
     compiler="lanewise_ubsan:Compiler",
     selectors="",  # there is one device, so nothing follows its name
+    heeded=HEEDED_OPTIONS,  # any other --compiler-option is refused, and not silently dropped
     optimiser_off=("-O0",),
+    launcher="lanewise.backends.launchers.with_ctypes",  # for replay folders that run without Lanewise
 )
 TRAPPING = ("-fsanitize=undefined", "-fsanitize-undefined-trap-on-error")
 

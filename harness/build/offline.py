@@ -35,6 +35,7 @@ class OfflineTarget:
         try:
             if isinstance(module := built.module, Failure):
                 raise Failure(module.kind, module.detail)
+            self._check_entry(built.source, module)
             self._check_shared_memory(built.source, module, kernel._needs)
             seen = self._check_machine_code(built.source, module)
         except Failure as failure:
@@ -51,6 +52,12 @@ class OfflineTarget:
             assert isinstance(module.content, bytes)
             self._listings[module.name] = self._compilers.disassemble(module.content)
         return self._listings[module.name]
+
+    def _check_entry(self, source: Source, module: Module) -> None:
+        """A GPU's driver finds a kernel by its plain name, which a mangled one does not end in."""
+        assert isinstance(module.content, bytes)
+        if self.capabilities.backend in ("cuda", "hip") and f"{source.entry}\0".encode() not in module.content:
+            raise Failure(Kind.LAUNCH, f'no kernel {source.entry}; is it declared extern "C"?')
 
     def _check_shared_memory(self, source: Source, module: Module, needs: Needs) -> None:
         # Only HIP's listings have sizes, so no other compiler's module is disassembled for this.

@@ -74,9 +74,13 @@ def run_pytest(options: argparse.Namespace, *, build_for: str | None = None) -> 
 def install_toolchain(options: argparse.Namespace) -> None:
     """Before pytest takes over the terminal, since it may take a long download."""
     from lanewise.build.toolchains import find_toolchain
-    from lanewise.runtime.discovery import releases
+    from lanewise.runtime.discovery import device_names, load_backend, releases
 
     if options.toolchain and not getattr(options, "prebuilt", None):
+        name, is_release, _ = options.toolchain.lower().replace(" ", "").partition("==")
+        for device in device_names(getattr(options, "device", None) or []):
+            if is_release and name in releases().keys() - load_backend(device.partition(":")[0]).releases.keys():
+                raise UsageError(f"{name} is not a compiler of {device}; name a toolchain for that device")
         find_toolchain(options.toolchain, Path.cwd(), releases())
 
 

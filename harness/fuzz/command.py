@@ -177,4 +177,4 @@ class _Progress:
         done = summary.statuses.total()
         share = max(done / (self._plan.programs or math.inf), seconds / (self._plan.seconds or math.inf))
         line = f"[{min(share, 1):4.0%}] {done} programs in {seconds:.0f} s, {done / seconds:.0f} a second"
-        return f"{line}: {summary.failures} failed, {findings} findings"
+        return f"{line}: {summary.failures} failed, {findings} finding{'s' * (findings != 1)}"

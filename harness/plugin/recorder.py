@@ -224,7 +224,7 @@ class Recorder:
             notes.append("No GPU was tested: these results are evidence about CPU devices only.")
         if self._pack:
             kernels, size = len(self._pack.kernels), self._pack.path.stat().st_size
-            notes.append(f"pack: {self._pack.path} ({kernels} kernels, {size / 1000:.0f} kB)")
+            notes.append(f"pack: {self._pack.path} ({kernels} kernel{'s' * (kernels != 1)}, {size / 1000:.0f} kB)")
         if self._writer:
             notes.append(f"results: {self._writer.path}")
         return notes

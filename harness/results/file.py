@@ -27,7 +27,9 @@ class ResultsWriter:
         self._mode = "w" if overwrite else "x"
         for path in (self.path, *(folder / name for name in beside)):
             if path.exists() and not overwrite:
-                raise UsageError(f"{path} holds an earlier run; name another folder, or allow overwriting")
+                raise UsageError(
+                    f"{path} holds an earlier run; name another folder, or give --overwrite (to pytest, --lw-overwrite)"
+                )
         with writing(self.path):
             folder.mkdir(parents=True, exist_ok=True)
             tempfile.TemporaryFile(dir=folder).close()

@@ -24,6 +24,11 @@ _OUTPUT_KEPT = 4000
 _OUTPUT_STORED = 1 << 24
 
 
+def ended_by(code: int) -> str:
+    how = f"signal {-code} ({signal.strsignal(-code)})" if code < 0 else f"exit code {code}"
+    return f"ended its process with {how}"
+
+
 def was_killed(failure: Failure) -> bool:
     """No kernel or compiler raises these signals itself: they come from an operator, or from want of memory."""
     return bool(re.search(r"ended its process with signal (9|15) ", failure.detail.partition("\n")[0]))
@@ -152,9 +157,7 @@ class Worker:
         with contextlib.suppress(subprocess.TimeoutExpired):
             self._process.wait(5)
         self.kill()
-        code = self._process.returncode or 0
-        how = f"signal {-code} ({signal.strsignal(-code)})" if code < 0 else f"exit code {code}"
-        return f"ended its process with {how}\n{self.printed()}".strip()
+        return f"{ended_by(self._process.returncode or 0)}\n{self.printed()}".strip()
 
 
 def _command(environment: Path | None) -> list[str]:

@@ -93,7 +93,7 @@ class Report:
 
 def _require_free(path: Path, *, overwrite: bool) -> None:
     if path.exists() and not overwrite:
-        raise UsageError(f"{path} holds an earlier self-test; name another folder, or allow overwriting")
+        raise UsageError(f"{path} holds an earlier self-test; name another folder, or give --overwrite")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=path.parent).close()
