@@ -4,6 +4,8 @@ import difflib
 from collections.abc import Iterable
 from enum import IntEnum, StrEnum
 
+_MOST_LISTED = 100  # of the names to choose from
+
 
 class Kind(StrEnum):
     """Why a case failed."""
@@ -71,5 +73,7 @@ def unknown(what: str, name: object, known: Iterable[str]) -> UsageError:
     """The error for a misspelt name, with the nearest right one."""
     choices = sorted(map(str, known))
     nearest = difflib.get_close_matches(str(name).lower(), choices, n=1, cutoff=0.5)
+    if len(choices) > _MOST_LISTED:
+        choices = [*choices[:: len(choices) // 4][:4], f"and {len(choices) - 4} others"]
     hint = f"did you mean {nearest[0]!r}?" if nearest else f"choose from {', '.join(choices)}"
     return UsageError(f"unknown {what} {name!r}; {hint}")

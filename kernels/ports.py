@@ -29,7 +29,8 @@ class InPython(Template):
         super().__init__(template, kernel._needs, cost=BATCH_COST, dialects=dialects, **kernel.parameters)
 
     def _unmet_by(self, device: Capabilities) -> str | None:
-        if "dpex" in device.dialects and self.parameters.get("form", "operators") != "operators":
+        fused = self._template.endswith("fma_butterfly") and self.parameters["form"] != "operators"
+        if fused and "dpex" in device.dialects:
             return "numba-dpex has no fma"
         return super()._unmet_by(device)
 

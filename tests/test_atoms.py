@@ -64,5 +64,7 @@ def test_the_command_lists_and_draws(capsys):
     assert row_9.split()[1 + 11] == "5:3.1"
     assert main(["atoms", "wmma.m16n16k8.f32.tf32.tf32"]) == 0
     assert "unspecified" in capsys.readouterr().out
+    assert main(["atoms", "gfx950"]) == 4
+    assert len(capsys.readouterr().err) < 300
     assert main(["atoms", "mma.m16n8k16.f32.f16.f17"]) == 4
     assert f"did you mean '{F16.name}'" in capsys.readouterr().err

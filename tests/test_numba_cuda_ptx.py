@@ -12,9 +12,10 @@ import pytest
 from lanewise.backends import environments, nvidia_targets
 from lanewise.build.batches import join
 from lanewise.errors import Unavailable
-from lanewise.kernels import python
+from lanewise.kernels import python, regress
 from lanewise.kernels.atoms import FMA
-from lanewise.kernels.types import F16, F32, S8, U64
+from lanewise.kernels.ports import InPython
+from lanewise.kernels.types import F16, F32, S8, S32, U64
 from lanewise.kernels.warp import LANES
 
 DEVICE = replace(nvidia_targets.capabilities("sm_90"), dialects=("numba_cuda",))
@@ -72,6 +73,26 @@ KERNELS = {
         python.combine("inclusive", "add", F32, 100),
         f"({arrays('float32', 'float32', dimensions=2)})",
         [BARRIER, r"add(\.rn)?\.f32"],
+    ),
+    "min_max": (
+        InPython(regress.min_max("min_of_negated", "shuffled")),
+        f"({arrays(*['int32'] * 4, dimensions=1)})",
+        [r"shfl\.sync\.bfly", r"neg\.s32", r"(?s)min\.s32.*min\.s32"],
+    ),
+    "nested": (
+        InPython(regress.nested(S32, "max", "min", "neg_x,five,b", "left")),
+        f"({arrays(*['int32'] * 4, dimensions=1)})",
+        [r"(?s)min\.s32.*max\.s32"],
+    ),
+    "butterfly": (
+        InPython(regress.fma_butterfly(F32, "neg_w", 1)),
+        f"({arrays(*['float32'] * 3, dimensions=1)})",
+        [BARRIER, r"fma\.rn\.f32"],
+    ),
+    "guarded": (
+        InPython(regress.guarded_store(5, "group_first")),
+        f"({arrays('int32', 'int32', dimensions=1)})",
+        [r"st\.global"],
     ),
     "gemm-f16": (python.gemm(ATOMS[F16], 32, 8), gemm("float16", "float32"), [BARRIER, r"ld\.shared", r"fma\.rn\.f32"]),
     "gemm-s8": (python.gemm(ATOMS[S8], 64, 16), gemm("int8", "int32"), [BARRIER, r"ld\.shared\.(v\d\.)?[sub]8"]),
