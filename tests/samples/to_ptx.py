@@ -13,7 +13,7 @@ dispatcher.get_current_device = lambda: SimpleNamespace(compute_capability=(9, 0
 
 def to_ptx(text, entry, signature):
     exec(text, module := {"__name__": "__main__"})
-    return cuda.compile_ptx(module[entry].py_func, signature, cc=(9, 0))[0]
+    return cuda.compile_ptx(getattr(module[entry], "py_func", module[entry]), signature, cc=(9, 0))[0]
 
 
 json.dump([to_ptx(*kernel) for kernel in json.load(sys.stdin)], sys.stdout)
