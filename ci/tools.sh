@@ -5,6 +5,7 @@ ci/install-nvdisasm12
 export ROCM_PATH=$PWD/.tools/rocm
 export PATH=$PATH:$PWD/.tools/nvdisasm12/bin
 export LANEWISE_EXTRAS=sycl,nvrtc
+unset PYTHONDONTWRITEBYTECODE  # the tests start thousands of Pythons, and each would compile Lanewise anew
 
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT

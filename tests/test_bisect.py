@@ -22,7 +22,7 @@ def test_history(cells, story):
 
 
 def test_every_release_runs_and_the_bad_one_is_named(project, host):
-    selection = "regress", "-k", "min_of_negated and memory or max_of_negated and memory"
+    selection = "regress/test_min_max.py", "-k", "min_of_negated and memory or max_of_negated and memory"
     bad = project.toolchain("bad", rewrite=LOSES_A_NEGATION)
     assert project.lanewise("build", *selection, "--target", "host:32", "--toolchain", bad, "--out", "pack").code == 0
     good, empty = project.toolchain("good"), project.write("empty/file", "").partition("/")[0]
