@@ -64,7 +64,8 @@ def test_an_edited_header_is_not_served_stale(runner):
     for name in ("test_packed.py", "k.cu"):
         runner.write(f"edited/{name}", (runner.folder / name).read_text())
     runner.write("edited/seven.h", "#define SEVEN 8")
-    (case,) = runner.run("edited/test_packed.py::test_right", "--prebuilt", "pack").cases.values()
+    edited = type(runner)(runner.folder / "edited")
+    (case,) = edited.run("test_packed.py::test_right", "--prebuilt", "../pack").cases.values()
     assert (case["kind"], "is not in the pack" in case["detail"]) == ("error", True)
 
 
