@@ -1,13 +1,15 @@
 """Cold time to a verdict on 1,024 distinct shuffle kernels: `lanewise run` against plain pytest.
 
 The plain way builds one kernel in each test, with CuPy's RawKernel or with dpctl. Both ways get the same text and
-inputs, and compare the same lanes with the same answer. Each run starts with every compiler's cache empty.
+inputs, and compare the same lanes with the same answer. Each run starts with every compiler's cache empty,
+and each figure is the median of several runs.
 """
 
 import itertools
 import json
 import re
 import shutil
+import statistics
 from pathlib import Path
 
 import measure
@@ -77,26 +79,35 @@ def main() -> None:
     parser.add_argument("--skip", action="append", default=[], choices=("serial", "parallel"), help="a plain run")
     parser.add_argument("--workers", type=int, nargs="+", metavar="N", help="each -n that the plain way tries")
     parser.add_argument("-n", type=int, default=0, metavar="WORKERS", help="for `lanewise run` (default: none)")
+    parser.add_argument("--tries", type=int, default=3, metavar="N", help="runs of each way (default: 3)")
     options = parser.parse_args()
     device, count, cores = options.device, options.kernels, measure.cores()
     if not re.fullmatch(r"cuda(:\d+)?|sycl:[cg]pu", device):
         parser.error(f"there is no plain way for the device {device!r}")
     if not 1 <= count <= len(POINTS):
         parser.error(f"--kernels takes 1 to {len(POINTS)}")
+    if options.tries < 1:
+        parser.error("--tries takes a number from 1 up")
+    tries = range(options.tries)
     targeted = device.startswith("cuda") and count == len(POINTS)
 
     rehearse(device)
     with measure.scratch() as folder:
         lay_out(folder, device, count)
-        ours, model = our_way(folder, device, count, options.n)
+
+        def plainly(workers: int) -> float:
+            return statistics.median(plain_way(folder, device, count, workers) for _ in tries)
+
+        times, models = zip(*(our_way(folder, device, count, options.n) for _ in tries), strict=True)
+        ours, model = statistics.median(times), models[0]
         figures = [Figure("kernels", count), Figure("lanewise_seconds", ours)]
         if "serial" not in options.skip:
-            serial = plain_way(folder, device, count, workers=0)
+            serial = plainly(0)
             figures += [Figure("plain_serial_seconds", serial)]
             figures += [Figure("speedup_serial", serial / ours, at_least=15 if targeted else None)]
         if "parallel" not in options.skip:
             tried = options.workers or sorted({max(2, cores // share) for share in (4, 2, 1)})
-            parallel = {workers: plain_way(folder, device, count, workers) for workers in tried}
+            parallel = {workers: plainly(workers) for workers in tried}
             figures += [Figure(f"plain_n{workers}_seconds", seconds) for workers, seconds in parallel.items()]
             figures += [Figure("speedup_best", min(parallel.values()) / ours, at_least=3 if targeted else None)]
     measure.show(figures, as_json=options.json, device=device, model=model, workers=options.n)

@@ -25,7 +25,7 @@ def verdict(monkeypatch):
 @pytest.mark.parametrize("device", ["sycl:cpu", "cuda"])
 def test_verdict_reports_both_speedups(need, device):
     need(device)
-    found = figures("verdict.py", "--device", device, "--kernels", "4", "--workers", "1")
+    found = figures("verdict.py", "--device", device, "--kernels", "4", "--workers", "1", "--tries", "1")
     assert found["kernels"] == 4
     for speedup, plain in (("speedup_serial", "plain_serial_seconds"), ("speedup_best", "plain_n1_seconds")):
         assert found[speedup] == pytest.approx(found[plain] / found["lanewise_seconds"], abs=0.01)
