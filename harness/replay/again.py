@@ -155,7 +155,8 @@ class Replay:
     def _require_own_headers(self, unit: Unit) -> None:
         """A compiler also looks in the current folder, where the header may have been mended since."""
         own = {path.read_bytes() for path in self._recording.folder.glob("include/**/*") if path.is_file()}
-        for path, content in (included_files(unit.dialect, unit.text, unit.options, Path()) or {}).items():
+        here = self._recording.folder if unit.dialect == "sycl" else Path()  # icpx alone does not
+        for path, content in (included_files(unit.dialect, unit.text, unit.options, here) or {}).items():
             if content not in own:
                 cause = f"{path} is not the recorded header, but would be compiled"
                 raise Failure(Kind.ERROR, f"{cause}; replay from another folder, or move that file")
