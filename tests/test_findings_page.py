@@ -24,8 +24,7 @@ def test_the_table_marks_just_the_releases_that_are_waived(number, compiler):
         (waiver.reason, version)
         for waiver in shipped_waivers()
         for version in versions
-        if any(case.startswith(("regress/", "composed/")) for case in waiver.cases)
-        and any(CompilerInfo(compiler, version, "", "", "") in releases for releases in waiver.compilers)
+        if any(CompilerInfo(compiler, version, "", "", "") in releases for releases in waiver.compilers)
     }
     assert waived
     assert waived == {(bug, version) for bug in rows for version, cell in zip(versions, rows[bug], strict=True) if cell}
