@@ -59,6 +59,10 @@ class CompilerInfo:
     lacks: tuple[str, ...] = field(default=(), compare=False)
     # The compilers that make SPIR-V for it. They count in `support_sha256` too.
     front_ends: tuple["CompilerInfo", ...] = field(default=(), compare=False)
+    # The versions of the other compilers that it hands its work to, by lower-case name. They count there too.
+    components: dict[str, str] = field(default_factory=dict, compare=False)
+    # The names of the environment variables that steer it. Their values are in `build`.
+    variables: tuple[str, ...] = field(default=(), compare=False)
 
     def behind(self, *front_ends: "CompilerInfo") -> "CompilerInfo":
         if not front_ends:

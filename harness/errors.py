@@ -56,6 +56,13 @@ class Unavailable(Exception):
         return f"{self.state}: {self.cause}\n  fix: {self.fix}"
 
 
+class MachineFault(Unavailable):
+    """The machine has run out of disk or memory. No kernel or compiler is to blame, and the run is incomplete."""
+
+    def __str__(self) -> str:
+        return f"a fault of this machine: {self.cause}\n  fix: {self.fix}"
+
+
 class UsageError(ValueError):
     """An option, marker or file says something that Lanewise cannot follow."""
 

@@ -1,6 +1,7 @@
 """Comparisons of a launch's outputs with an oracle's."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,6 +16,13 @@ class Wrong(Failure):
     """A failed comparison, with its operands for a replay folder."""
 
     difference: Difference
+
+
+def wrong_values(error: BaseException | None) -> dict[str, Any]:
+    """The fields of a result that tell how wrong a failed comparison was."""
+    if not isinstance(error, Wrong):
+        return {}
+    return {"wrong": error.difference.count, "wrong_sha256": error.difference.sha256}
 
 
 @dataclass

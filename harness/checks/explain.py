@@ -1,7 +1,9 @@
 """Says which elements are wrong, in which lanes, and how. The HTML report draws its heat maps from this text."""
 
+import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -25,6 +27,18 @@ class Difference:
     wrong: Array
     unwritten: Array
     bound: Array | None
+
+    @cached_property
+    def count(self) -> int:
+        return int(np.count_nonzero(self.wrong))
+
+    @cached_property
+    def sha256(self) -> str:
+        """Of where the wrong elements are, and of their expected and actual bits."""
+        digest = hashlib.sha256(np.packbits(self.wrong).tobytes())
+        for array in (self.expected, self.actual):
+            digest.update(array[self.wrong].tobytes())
+        return digest.hexdigest()
 
 
 def explain(difference: Difference, geometry: Geometry | None, locate: Locate | None) -> str:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from lanewise.build.batches import BATCH_COST
+from lanewise.checks.compare import wrong_values
 from lanewise.errors import Kind, Unavailable
 from lanewise.fuzz.trial import Trial, attempt
 from lanewise.kernels.fuzz.kernel import ProgramKernel
@@ -70,6 +71,7 @@ class Investigation:
                 return self._unreduced("it is flaky", {FRESH_PROCESS: fresh})
             steps |= {FRESH_PROCESS: fresh, ON_THE_HOST: self._on_the_host(program)}
         case = replace(self._case, kind=trial.failure.kind, detail=trial.failure.detail, triage=steps)
+        case = replace(case, **wrong_values(trial.failure))
         case = self._recorded(showing(case, program, "reduced to"), trial, FINDINGS)
         return Finding(case, group, as_text(program), statements)
 

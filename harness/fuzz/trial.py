@@ -4,7 +4,7 @@ import time
 from dataclasses import dataclass
 
 from lanewise.build.offline import OfflineTarget
-from lanewise.checks.compare import compared
+from lanewise.checks.compare import compared, wrong_values
 from lanewise.errors import Failure
 from lanewise.kernels.fuzz.kernel import ProgramKernel
 from lanewise.results.records import Case, Execution, Status
@@ -36,6 +36,7 @@ class Trial:
             sorted(device._imitated) or None if device else None,
             kind=failure.kind if failure else None,
             detail=failure.detail if failure else None,
+            **wrong_values(failure),
         )
 
 

@@ -1,8 +1,5 @@
 """One case on one device: turns pytest's three reports into its result."""
 
-import os
-import re
-import shlex
 import time
 from collections.abc import Sequence
 from dataclasses import replace
@@ -10,20 +7,20 @@ from dataclasses import replace
 import pytest
 
 from lanewise.build.offline import OfflineTarget
-from lanewise.checks.compare import compared
+from lanewise.checks.compare import compared, wrong_values
 from lanewise.errors import Failure, Kind, Unavailable
 from lanewise.kernel import Kernel
 from lanewise.plugin import direct
 from lanewise.plugin.identity import case_id, suites_root
 from lanewise.plugin.kernels import parameters_of
 from lanewise.plugin.marker import NEEDS
+from lanewise.plugin.rerun import rerun_command
 from lanewise.plugin.settings import Settings
+from lanewise.plugin.tracebacks import describe_error
 from lanewise.results.records import Case, Execution, Status
 from lanewise.results.waivers import shipped_waivers, waived
 from lanewise.runtime.connection import Connection
 from lanewise.runtime.device import Device
-
-_RNG_ADDRESS = re.compile(r"(?<=Generator\(PCG64\)) at 0x\w+")  # which would differ between two runs of one case
 
 
 class Attempt:
@@ -115,6 +112,7 @@ class Attempt:
         if report.when == "teardown":
             self.result = self._result()
             vars(report)["lanewise_case"] = self.result.to_json()
+            vars(report)["lanewise_lacks_capability"] = self._lacks_capability()
             if isinstance(self._connection, OfflineTarget):
                 vars(report)["lanewise_parcel"] = self._connection.packer.take()
 
@@ -132,6 +130,11 @@ class Attempt:
             vars(report).pop("wasxfail", None)
             report.outcome = "failed"
 
+    def _lacks_capability(self) -> bool:
+        """Whether Lanewise skipped the case, for want of something in the device."""
+        gated = self.reason_to_skip() or (self.device and self.device._lacks)
+        return self.result.status is Status.SKIP and self.result.reason == gated
+
     def _checked_something(self) -> bool:
         if self._settings.build_for:
             return self._case.execution is Execution.COMPILED
@@ -141,11 +144,11 @@ class Attempt:
         if isinstance(error, Failure):
             kind, detail = error.kind, error.detail
         else:
-            headline = f"{type(error).__name__}: {error}".partition("\n")[0] if error else ""
             kind = Kind.MISMATCH if isinstance(error, AssertionError) and not self._built_in else Kind.ERROR
-            detail = _RNG_ADDRESS.sub("", f"{headline}\n{report.longreprtext}".strip())
-        seed, rerun = self._settings.seed, self._rerun_command()
+            detail = describe_error(self._item, report, error)
+        seed, rerun = self._settings.seed, rerun_command(self._item, self._settings, self._card)
         case = replace(self._case, status=Status.FAIL, kind=kind, detail=detail, seed=seed, rerun=rerun, waiver=None)
+        case = replace(case, **wrong_values(error))
         xfail_reason = vars(report).pop("wasxfail", None)
         if not self._settings.strict:
             if xfail_reason is not None:
@@ -161,29 +164,6 @@ class Attempt:
             report.wasxfail = case.waiver.get("reason") or case.waiver.get("ticket", "")
         body = str(error) if isinstance(error, Failure) else report.longreprtext
         report.longrepr = f"{case.id} on {case.device} ({case.target})\n{body}\nseed: {seed}\nrerun: {rerun}"
-
-    def _rerun_command(self) -> str:
-        target = self._case.id
-        if not self._built_in:
-            path = os.path.relpath(self._item.path, self._item.config.invocation_params.dir)
-            target = f"{path}::{target.partition('::')[2]}"
-        settings = self._settings
-        if settings.build_for:
-            words = ["lanewise", "build", target, "--target", settings.build_for]
-        else:
-            words = ["lanewise", "run", target, "--device", self._card, "--seed", str(settings.seed)]
-        if arch := settings.setup.pose_as:
-            words += ["--as", arch]
-        if settings.toolchain:
-            words += ["--toolchain", settings.toolchain]
-        if settings.prebuilt:
-            words += ["--prebuilt", settings.prebuilt]
-        if settings.setup.sanitize:
-            words += ["--sanitize", settings.setup.sanitize]
-        if settings.repeat > 1:
-            words += ["--repeat", str(settings.repeat)]
-        words += [f"--compiler-option={option}" for option in settings.setup.compiler_options]
-        return shlex.join(words)
 
     def _result(self) -> Case:
         case, device = replace(self._case, seconds=round(self._seconds, 4)), self.device

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from lanewise.reports import plain
+from lanewise import plain
 from lanewise.reports.causes import Group
 from lanewise.reports.content import Report, counted, tally
 from lanewise.reports.rows import Tone

@@ -40,6 +40,9 @@ class Case:
     reason: str | None = None
     kind: Kind | None = None
     detail: str | None = None
+    wrong: int | None = None  # elements, in the comparison that failed
+    wrong_sha256: str | None = None  # of their places, and their expected and actual bits
+    likely_cause: str | None = None  # the reason of a known issue that resembles this failure, but does not cover it
     seed: int | None = None
     rerun: str | None = None
     waiver: dict[str, str] | None = None

@@ -15,6 +15,7 @@ from lanewise.results.records import Case, Status
 SHIPPED = Path(__file__).with_name("known_issues.toml")
 _REQUIRED = ("case", "target", "compiler", "kind")
 _KEYS = (*_REQUIRED, "reason", "ticket", "expires")
+_SHIPPED_KEYS = (*_KEYS, "varying")
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,7 @@ class Waiver:
     ticket: str
     expires: date | None  # the last day on which it applies
     origin: str  # "shipped" or "user"
+    varying: bool = False  # whether a known issue's wrong values differ from run to run
 
     def covers(self, case: Case, compiler: CompilerInfo) -> bool:
         return (
@@ -90,7 +92,7 @@ def shipped_waivers() -> list[Waiver]:
 
 
 def parse_waiver(typed: object, *, origin: str) -> Waiver:
-    entry = handwritten.table(typed, _KEYS)
+    entry = handwritten.table(typed, _SHIPPED_KEYS if origin == "shipped" else _KEYS)
     listed = {key: handwritten.texts(key, entry.get(key, [])) for key in _REQUIRED}
     if missing := [key for key, values in listed.items() if not values]:
         raise UsageError(f"a waiver needs {' and '.join(missing)}")
@@ -111,6 +113,7 @@ def parse_waiver(typed: object, *, origin: str) -> Waiver:
         ticket=ticket,
         expires=handwritten.day("expires", entry["expires"]) if "expires" in entry else None,
         origin=origin,
+        varying=entry.get("varying") is True,
     )
 
 

@@ -40,6 +40,7 @@ class Device:
         self._built_in = built_in
         self._alone_with = alone_with
         self._last_call: Call | None = None
+        self._lacks: str | None = None  # why a launch skipped
         self._batched = False
         self._attempts = 0
         self._launches = 0
@@ -89,6 +90,7 @@ class Device:
             check_argument(position, argument)
         device = self._capabilities
         if reason := kernel._unmet_by(device) or Needs(group_size=math.prod(group)).unmet_by(device):
+            self._lacks = reason
             pytest.skip(reason)
         if self._built_in and not self._connection.builder.knows(kernel):
             raise Failure(Kind.ERROR, f"{kernel.name} was not known at collection, as built-in kernels must be")

@@ -1,0 +1,33 @@
+"""The command that runs one case again."""
+
+import os
+import shlex
+
+import pytest
+
+from lanewise.plugin.identity import case_id, suites_root
+from lanewise.plugin.settings import Settings
+
+
+def rerun_command(item: pytest.Item, settings: Settings, device: str) -> str:
+    """`device` names the very card that ran the case, as cuda:2."""
+    target = case_id(item)
+    if suites_root(item.path) is None:
+        path = os.path.relpath(item.path, item.config.invocation_params.dir)
+        target = f"{path}::{target.partition('::')[2]}"
+    if settings.build_for:
+        words = ["lanewise", "build", target, "--target", settings.build_for]
+    else:
+        words = ["lanewise", "run", target, "--device", device, "--seed", str(settings.seed)]
+    if arch := settings.setup.pose_as:
+        words += ["--as", arch]
+    if settings.toolchain:
+        words += ["--toolchain", settings.toolchain]
+    if settings.prebuilt:
+        words += ["--prebuilt", settings.prebuilt]
+    if settings.setup.sanitize:
+        words += ["--sanitize", settings.setup.sanitize]
+    if settings.repeat > 1:
+        words += ["--repeat", str(settings.repeat)]
+    words += [f"--compiler-option={option}" for option in settings.setup.compiler_options]
+    return shlex.join(words)
