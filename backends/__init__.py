@@ -23,6 +23,7 @@ CUDA = Backend(
     releases={"nvrtc": releases.nvrtc},
     # -G is for NVVM, and for the driver where that assembles; but ptxas refuses it after a level of the kernel's own.
     optimiser_off=("-G", "-Xptxas=-O0"),
+    guard_pages=lambda device: True,
     launcher="lanewise.backends.launchers.with_cupy",
     sanitized=lambda tool: ("lanewise.backends.sanitized_driver:SanitizedDriver", sanitizer.interpreter(tool)),
 )
@@ -46,6 +47,7 @@ SYCL = Backend(
     checking_compiler="lanewise.backends.ocloc:Ocloc",
     releases={"intel-opencl-rt": releases.intel_opencl_rt},
     optimiser_off=("-cl-opt-disable",),
+    guard_pages=lambda device: device.arch == "cpu",
     launcher="lanewise.backends.launchers.with_dpctl",
     prebuilds=True,
 )
@@ -57,6 +59,7 @@ HOST = Backend(
     targets=host_targets.targets,
     heeded=host_targets.HEEDED_OPTIONS,
     optimiser_off=("-O0",),
+    guard_pages=lambda device: True,
     launcher="lanewise.backends.launchers.with_ctypes",
 )
 # These two claim no GPU, so they run only when they are named, and cost other runs nothing.

@@ -3,14 +3,17 @@
 import ctypes
 import importlib
 import threading
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import replace
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
 from lanewise.backends import nvidia_targets
+from lanewise.backends.cuda_memory import GuardedMemory
 from lanewise.backends.cupy_driver import CupyDriver
+from lanewise.backends.placement import Placement
 from lanewise.capabilities import Capabilities
 from lanewise.errors import Failure, Kind
 from lanewise.runtime.interface import Launch
@@ -60,6 +63,19 @@ class CudaDriver(CupyDriver):
             group_size=properties["maxThreadsPerBlock"],
             driver=f"CUDA {driver // 1000}.{driver % 1000 // 10}, CuPy {importlib.import_module('cupy').__version__}",
         )
+
+    @cached_property
+    def _memory(self) -> GuardedMemory:
+        return GuardedMemory(_libcuda(), self._runtime.getDevice(), self.load)
+
+    @contextmanager
+    def _placed(self, launch: Launch) -> Iterator[list[Placement]]:
+        yield self._memory.place(launch)
+
+    def _wait(self, launch: Launch, placements: list[Placement]) -> None:
+        self._memory.start_check(placements)
+        super()._wait(launch, placements)
+        self._memory.finish_check(launch, placements)
 
     def _prepare(self, function: Any, launch: Launch) -> None:
         self._check_parameters(function, launch)

@@ -6,24 +6,17 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar
 
 import numpy as np
 
 from lanewise.backends import tensor_map
+from lanewise.backends.placement import Placement, address_of
 from lanewise.capabilities import Capabilities
 from lanewise.errors import Failure, Kind, State, Unavailable
 from lanewise.runtime.interface import Launch, PendingTensorMap
 
 _NO_DEVICE = 100  # cudaErrorNoDevice and hipErrorNoDevice
-
-
-class Placement(NamedTuple):
-    """A part of a launch's memory, and where it lies on the device."""
-
-    start: int
-    end: int
-    address: int
 
 
 class CupyDriver(ABC):
@@ -91,21 +84,28 @@ class CupyDriver(ABC):
             function = loaded.get_function(launch.entry)
         except self._cuda.driver.CUDADriverError as error:
             raise Failure(Kind.LAUNCH, f'no kernel {launch.entry}; is it declared extern "C"? ({error})') from None
-        with self._placed(launch) as placements:
+        with launch.clock.paused(), self._placed(launch) as placements:
             for start, end, address in placements:
                 runtime.memcpy(address, on_host + start, end - start, runtime.memcpyHostToDevice)
             arguments = tuple(_passed(argument, placements) for argument in launch.arguments)
             try:
-                self._prepare(function, launch)
-                function(launch.groups, launch.threads, arguments, launch.shared_bytes)
-            except self._cuda.driver.CUDADriverError as error:
-                raise Failure(Kind.LAUNCH, f"the driver refused to launch {launch.entry}: {error}") from None
-            try:
-                runtime.deviceSynchronize()
+                with launch.clock.running():
+                    self._start(function, arguments, launch)
+                    self._wait(launch, placements)
                 for start, end, address in placements:
                     runtime.memcpy(on_host + start, address, end - start, runtime.memcpyDeviceToHost)
-            except runtime.CUDARuntimeError as error:
+            except (runtime.CUDARuntimeError, self._cuda.driver.CUDADriverError) as error:
                 raise Failure(Kind.CRASH, f"kernel {launch.entry} faulted: {error}") from None
+
+    def _start(self, function: Any, arguments: tuple[Any, ...], launch: Launch) -> None:
+        try:
+            self._prepare(function, launch)
+            function(launch.groups, launch.threads, arguments, launch.shared_bytes)
+        except self._cuda.driver.CUDADriverError as error:
+            raise Failure(Kind.LAUNCH, f"the driver refused to launch {launch.entry}: {error}") from None
+
+    def _wait(self, launch: Launch, placements: list[Placement]) -> None:
+        self._runtime.deviceSynchronize()
 
     @contextmanager
     def _placed(self, launch: Launch) -> Iterator[list[Placement]]:
@@ -123,17 +123,12 @@ class CupyDriver(ABC):
             raise Failure(Kind.LAUNCH, f"the GPU has no room for {size} bytes of buffers: {error}") from None
 
 
-def _origin(offset: int, placements: list[Placement]) -> int:
-    """Where the launch's memory would start on the device, were it all laid out as it is around `offset`."""
-    return next(address - start for start, end, address in placements if start <= offset <= end)
-
-
 def _passed(argument: int | bytes, placements: list[Placement]) -> Any:
     if isinstance(argument, int):
-        return np.uint64(_origin(argument, placements) + argument)
+        return np.uint64(address_of(argument, placements))
     scalar = argument
     if isinstance(argument, PendingTensorMap):
-        scalar = tensor_map.encode(argument, _origin(argument.offset, placements))
+        scalar = tensor_map.encode(argument, address_of(argument.offset, placements))
     # CuPy passes a one-element array as the struct that it holds.
     words = np.frombuffer(scalar, f"u{len(scalar)}" if len(scalar) in (1, 2, 4, 8) else f"V{len(scalar)}")
     return words[0] if words.dtype.kind == "u" else words

@@ -6,12 +6,14 @@ import math
 import os
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
+from types import SimpleNamespace
 from typing import Any
 
+from lanewise.backends.placement import between_guard_pages, with_guard_pages
 from lanewise.build.spirv import Entry, Parameter
 from lanewise.errors import Failure, Kind
-from lanewise.runtime.interface import Launch
+from lanewise.runtime.interface import Launch, Span
 from lanewise.runtime.signature import wrong_count
 
 _SCALARS = {1: ctypes.c_uint8, 2: ctypes.c_uint16, 4: ctypes.c_uint32, 8: ctypes.c_uint64}
@@ -24,33 +26,35 @@ _HOW_TO_ASK = (
 
 def run(queue: Any, kernel: Any, entry: Entry | None, launch: Launch) -> None:
     """`entry` is what SPIR-V says of the kernel, if it came from any."""
-    dpctl, usm = importlib.import_module("dpctl"), importlib.import_module("dpctl.memory")
+    dpctl = importlib.import_module("dpctl")
     if entry:
         _check_arguments(entry, launch)
     _check_sizes(kernel, launch)
     takes_shared_memory = launch.shared_bytes and kernel.num_args == len(launch.arguments) + 1
     if kernel.num_args != len(launch.arguments) and not takes_shared_memory:
         raise wrong_count(launch.entry, kernel.num_args, len(launch.arguments))
-    try:
-        memory = usm.MemoryUSMDevice(len(launch.memory), alignment=256, queue=queue)
-    except usm.USMAllocationError:
-        raise Failure(Kind.LAUNCH, f"the device cannot allocate {len(launch.memory)} bytes in one piece") from None
-    arguments = [
-        usm.MemoryUSMDevice(_From(memory, each)) if isinstance(each, int) else _scalar(dpctl, each)
-        for each in launch.arguments
-    ]
-    if takes_shared_memory:
-        arguments.append(dpctl.LocalAccessor("u1", (launch.shared_bytes,)))
     extent = [groups * threads for groups, threads in zip(launch.groups, launch.threads, strict=True)]
-    with complaints() as said:
-        memory.copy_from_host(launch.memory)
+    with launch.clock.paused(), memoryview(launch.memory) as on_host, ExitStack() as held, complaints() as said:
+        # Only a CPU's memory is this process's own, to put guard pages in.
+        on_cpu = queue.sycl_device.is_cpu
+        spans = launch.segments if on_cpu else [(0, len(on_host))]
+        parts = {span: held.enter_context(_allocated(queue, span[1] - span[0], guarded=on_cpu)) for span in spans}
+        arguments = [
+            _pointer(parts, each) if isinstance(each, int) else _scalar(dpctl, each) for each in launch.arguments
+        ]
+        if takes_shared_memory:
+            arguments.append(dpctl.LocalAccessor("u1", (launch.shared_bytes,)))
+        for (start, end), part in parts.items():
+            part.copy_from_host(on_host[start:end])
         try:
-            queue.submit(kernel, arguments, extent[::-1], list(launch.threads[::-1]))  # the fastest dimension last
+            with launch.clock.running():
+                queue.submit(kernel, arguments, extent[::-1], list(launch.threads[::-1]))  # the fastest dimension last
         except (dpctl.SyclKernelSubmitError, dpctl.SyclKernelInvalidRangeError) as error:
             refusal: Exception | None = error
         else:
             refusal = None
-            memory.copy_to_host(launch.memory)
+            for (start, end), part in parts.items():
+                part.copy_to_host(on_host[start:end])
     if refusal:
         likely = "check its required group size, its local memory and the sizes of its arguments"
         raise Failure(Kind.LAUNCH, "\n".join([f"the runtime refused to launch {launch.entry}; {likely}", *said]))
@@ -72,13 +76,30 @@ def complaints() -> Iterator[list[str]]:
             said += _COMPLAINT.findall(printed.decode(errors="replace"))
 
 
-class _From:
-    """Device memory from an offset on."""
+@contextmanager
+def _allocated(queue: Any, size: int, *, guarded: bool) -> Iterator[Any]:
+    usm = importlib.import_module("dpctl.memory")
+    try:
+        memory = usm.MemoryUSMDevice(with_guard_pages(size) if guarded else size, alignment=256, queue=queue)
+    except usm.USMAllocationError:
+        raise Failure(Kind.LAUNCH, f"the device cannot allocate {size} bytes in one piece") from None
+    if not guarded:
+        yield memory
+        return
+    allocation = memory.__sycl_usm_array_interface__["data"][0]
+    with between_guard_pages(allocation, size) as address:
+        yield _part_of(memory, address - allocation, size)
 
-    def __init__(self, memory: Any, offset: int) -> None:
-        interface = memory.__sycl_usm_array_interface__
-        start = {"data": (interface["data"][0] + offset, True), "shape": (memory.nbytes - offset,)}
-        self.__sycl_usm_array_interface__ = interface | start
+
+def _pointer(parts: dict[Span, Any], offset: int) -> Any:
+    start, end = next((start, end) for start, end in parts if offset < end)
+    return _part_of(parts[start, end], offset - start, end - offset)
+
+
+def _part_of(memory: Any, offset: int, size: int) -> Any:
+    interface = memory.__sycl_usm_array_interface__
+    part = interface | {"data": (interface["data"][0] + offset, True), "shape": (size,)}
+    return type(memory)(SimpleNamespace(__sycl_usm_array_interface__=part, keeps_alive=memory))
 
 
 def _scalar(dpctl: Any, value: bytes) -> object:
@@ -90,8 +111,9 @@ def _scalar(dpctl: Any, value: bytes) -> object:
 
 
 def _check_sizes(kernel: Any, launch: Launch) -> None:
-    built_for = kernel.compile_sub_group_size or kernel.max_sub_group_size
-    if (size := launch.sub_group_size) and built_for != size:
+    if (size := launch.sub_group_size) and (
+        built_for := kernel.compile_sub_group_size or kernel.max_sub_group_size
+    ) != size:
         headline = f"{launch.entry} needs sub-group size {size}, but was built for {built_for}"
         raise Failure(Kind.SUB_GROUP_SIZE, f"{headline}\n{_HOW_TO_ASK.format(size)}")
     # On a GPU this can be less than the device's limit, for want of registers. It is 0 if dpctl could not learn it.

@@ -82,8 +82,9 @@ class DpexDriver:
 
     def launch(self, loaded: Loaded, launch: Launch) -> None:
         extents = launch.groups[: launch.dimensions], launch.threads[: launch.dimensions]
-        with complaints() as said:
-            self._launcher.run(loaded.kernels[launch.entry], launch.memory, launch.arguments, launch.types, *extents)
+        passed = launch.memory, launch.arguments, launch.types
+        with launch.clock.paused(), complaints() as said:
+            self._launcher.run(loaded.kernels[launch.entry], *passed, *extents, launch.clock.running)
         if said:  # the memory may then be just as it went in, which could pass for right
             raise Failure(Kind.CRASH, f"the runtime refused or failed to run {launch.entry}: {'; '.join(said)}")
 

@@ -4,17 +4,20 @@ import ctypes
 import itertools
 import mmap
 import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from lanewise.backends import host_targets
 from lanewise.backends.launchers.with_ctypes import Request
+from lanewise.backends.placement import Placement, address_of, between_guard_pages, with_guard_pages
 from lanewise.capabilities import Capabilities
 from lanewise.errors import Failure, Kind
 from lanewise.runtime.interface import Launch
 
 # In the order of lanewise::Outcome, in host_include/lanewise_scheduler.h.
 _OUTCOMES = (None, Kind.LAUNCH, Kind.ERROR, Kind.CRASH, Kind.OVERRUN)
-_FENCE_BYTES = 1 << 26
+_NO_MEMORY = len(_OUTCOMES)
 
 
 class HostDriver:
@@ -40,18 +43,32 @@ class HostDriver:
                 raise Failure(Kind.COMPILE, f"the module does not link: {error}") from None
 
     def launch(self, loaded: ctypes.CDLL, launch: Launch) -> None:
-        # A write that clears the guard zones should fault, not land in this interpreter's heap.
-        size = len(launch.memory)
-        with mmap.mmap(-1, size + 2 * _FENCE_BYTES, mmap.MAP_PRIVATE, prot=mmap.PROT_READ | mmap.PROT_WRITE) as region:
-            start = ctypes.addressof(ctypes.c_char.from_buffer(region)) + _FENCE_BYTES
-            for fence in (start - _FENCE_BYTES, start + size + -size % mmap.PAGESIZE):
-                ctypes.CDLL(None).mprotect(ctypes.c_void_p(fence), ctypes.c_size_t(_FENCE_BYTES), 0)
-            region[_FENCE_BYTES : _FENCE_BYTES + size] = launch.memory
-            _call(getattr(loaded, f"lanewise_launch_{launch.entry}"), launch, start)
-            launch.memory[:] = region[_FENCE_BYTES : _FENCE_BYTES + size]
+        with launch.clock.paused(), ExitStack() as held:
+            placements = [
+                Placement(start, end, held.enter_context(_room(end - start))) for start, end in launch.segments
+            ]
+            on_host = ctypes.addressof(ctypes.c_char.from_buffer(launch.memory))
+            for start, end, address in placements:
+                ctypes.memmove(address, on_host + start, end - start)
+            with launch.clock.running():
+                _call(getattr(loaded, f"lanewise_launch_{launch.entry}"), launch, placements)
+            for start, end, address in placements:
+                ctypes.memmove(on_host + start, address, end - start)
 
 
-def _call(function: "ctypes._NamedFuncPointer", launch: Launch, start: int) -> None:
-    request = Request.of(launch.groups, launch.threads, launch.shared_bytes, launch.arguments, start)
-    if kind := _OUTCOMES[function(ctypes.byref(request))]:
+@contextmanager
+def _room(size: int) -> Iterator[int]:
+    """A write that clears the guard zones must fault, and not land in this interpreter's heap."""
+    with mmap.mmap(-1, with_guard_pages(size), mmap.MAP_PRIVATE) as region:
+        allocation = ctypes.addressof(ctypes.c_char.from_buffer(region))
+        with between_guard_pages(allocation, size) as address:
+            yield address
+
+
+def _call(function: "ctypes._NamedFuncPointer", launch: Launch, placements: list[Placement]) -> None:
+    arguments = [address_of(each, placements) if isinstance(each, int) else each for each in launch.arguments]
+    request = Request.of(launch.groups, launch.threads, launch.shared_bytes, arguments, 0)
+    if (outcome := function(ctypes.byref(request))) == _NO_MEMORY:
+        raise MemoryError(request.message.decode())
+    if kind := _OUTCOMES[outcome]:
         raise Failure(kind, f"{launch.entry}: {request.message.decode()}")

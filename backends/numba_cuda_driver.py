@@ -89,7 +89,8 @@ class NumbaCudaDriver:
 
     def launch(self, loaded: Loaded, launch: Launch) -> None:
         kernel, on_host = loaded[1][launch.entry], np.frombuffer(launch.memory, np.uint8)
-        on_device = self._cuda.to_device(on_host)
+        with launch.clock.paused():
+            on_device = self._cuda.to_device(on_host)
         pairs = zip(launch.arguments, launch.types, strict=True)
         arguments = [self._launcher.typed(on_device, passed, *type) for passed, type in pairs]
         try:
@@ -100,7 +101,8 @@ class NumbaCudaDriver:
             raise Failure(Kind.LAUNCH, f"numba-cuda refused to launch {launch.entry}: {error}") from None
         try:
             self._cuda.synchronize()
-            on_device.copy_to_host(on_host)
+            with launch.clock.paused():
+                on_device.copy_to_host(on_host)
         except Exception as error:
             raise Failure(Kind.CRASH, f"kernel {launch.entry} faulted: {error}") from None
 

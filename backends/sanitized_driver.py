@@ -10,7 +10,8 @@ import numpy as np
 
 from lanewise.backends import sanitizer
 from lanewise.backends.cuda_driver import CudaDriver
-from lanewise.backends.cupy_driver import Placement
+from lanewise.backends.cupy_driver import CupyDriver
+from lanewise.backends.placement import Placement
 from lanewise.capabilities import Capabilities
 from lanewise.errors import Failure, Kind, State, Unavailable
 from lanewise.runtime.interface import Launch
@@ -49,7 +50,7 @@ class SanitizedDriver(CudaDriver):
     def _placed(self, launch: Launch) -> Iterator[list[Placement]]:
         """Each buffer is an allocation of its own, so that a read just beyond it shows."""
         if self._log.tool != "memcheck":
-            with super()._placed(launch) as whole:
+            with CupyDriver._placed(self, launch) as whole:
                 yield whole
             return
         placements: list[Placement] = []
@@ -61,6 +62,10 @@ class SanitizedDriver(CudaDriver):
             with suppress(self._runtime.CUDARuntimeError):  # after a fault, which is reported already
                 for placement in placements:
                     self._runtime.free(placement.address)
+
+    def _wait(self, launch: Launch, placements: list[Placement]) -> None:
+        """There are no guard pages to check."""
+        CupyDriver._wait(self, launch, placements)
 
     def _require_clean(self, entry: str) -> None:
         tool = self._log.tool

@@ -10,8 +10,8 @@ _SWIZZLES = {0: 0, 32: 1, 64: 2, 128: 3}
 _ALIGNMENT = 128
 
 
-def encode(pending: PendingTensorMap, memory: int) -> bytes:
-    """A CUtensorMap for a launch whose memory starts at this address. Beyond the bounds it reads zeros."""
+def encode(pending: PendingTensorMap, address: int) -> bytes:
+    """A CUtensorMap over the buffer at this address. Beyond the bounds it reads zeros."""
     room = ctypes.create_string_buffer(len(pending) + _ALIGNMENT)
     start = -ctypes.addressof(room) % _ALIGNMENT
     plan = pending.plan
@@ -19,7 +19,7 @@ def encode(pending: PendingTensorMap, memory: int) -> bytes:
         ctypes.byref(room, start),
         _DATA_TYPES[plan.element_bytes],
         2,
-        ctypes.c_void_p(memory + pending.offset),
+        ctypes.c_void_p(address),
         (ctypes.c_uint64 * 2)(*plan.bounds[::-1]),
         (ctypes.c_uint64 * 1)(plan.stride * plan.element_bytes),
         (ctypes.c_uint32 * 2)(*plan.box[::-1]),

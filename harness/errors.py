@@ -1,10 +1,13 @@
 """The three ways in which things go wrong: a case fails, a device is unavailable, or a user mistyped."""
 
 import difflib
-from collections.abc import Iterable
+import errno
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from enum import IntEnum, StrEnum
 
 _MOST_LISTED = 100  # of the names to choose from
+_EXHAUSTED = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.ENOMEM, errno.EMFILE, errno.ENFILE)
 
 
 class Kind(StrEnum):
@@ -61,6 +64,18 @@ class MachineFault(Unavailable):
 
     def __str__(self) -> str:
         return f"a fault of this machine: {self.cause}\n  fix: {self.fix}"
+
+
+@contextmanager
+def machine_faults() -> Iterator[None]:
+    """Around Lanewise's own use of files and memory. Raises MachineFault if the machine has run out of either."""
+    try:
+        yield
+    except (OSError, MemoryError) as error:
+        if isinstance(error, OSError) and error.errno not in _EXHAUSTED:
+            raise
+        fix = "free some memory and some room in the temporary folder (TMPDIR), or raise this process's limits"
+        raise MachineFault(State.BROKEN, str(error) or "it has run out of memory", fix) from None
 
 
 class UsageError(ValueError):

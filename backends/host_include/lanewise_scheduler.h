@@ -15,6 +15,8 @@
 #include <type_traits>
 #include <utility>
 
+extern "C" __attribute__((visibility("hidden"))) const ElfW(Ehdr) __ehdr_start;  // from the linker
+
 struct dim3 {
   unsigned x, y, z;
 };
@@ -24,7 +26,7 @@ static constexpr int warpSize = LANEWISE_LANES;
 namespace lanewise {
 namespace {
 
-enum Outcome { DONE, REFUSED, ILL_FORMED, TRAPPED, OVERRAN };
+enum Outcome { DONE, REFUSED, ILL_FORMED, TRAPPED, OVERRAN, NO_MEMORY };
 
 struct Request {
   dim3 groups, threads;
@@ -66,25 +68,38 @@ constexpr size_t SHARED_BYTES = 64 << 10, SHARED_GUARD_BYTES = 4096;
 constexpr unsigned char STALE = 0xCB;  // what shared memory holds before a kernel writes it
 constexpr uint64_t ALL_LANES = ~0ull >> (64 - warpSize);
 
-alignas(1024) unsigned char shared_arena[SHARED_BYTES + 2 * SHARED_GUARD_BYTES];
-unsigned char* const dynamic_shared = shared_arena + SHARED_GUARD_BYTES;
-
-// __shared__ variables are this module's thread-local storage, all but the anchor that finds it.
-thread_local volatile char anchor;
-struct Span {
-  char* start;
-  size_t bytes;
-} static_shared;
+// Shared memory is mapped for each launch, with unmapped pages all around, so that a stray write faults and
+// harms no later launch. Its address is a constant, since a kernel's file may keep it in a global.
+constexpr uintptr_t SHARED_REGION = 0x4000000000;
+constexpr size_t UNMAPPED_BYTES = 64 << 20;
+unsigned char* const dynamic_shared = (unsigned char*)(SHARED_REGION + UNMAPPED_BYTES + SHARED_GUARD_BYTES);
+unsigned char* const static_shared = dynamic_shared + 2 * UNMAPPED_BYTES;
+constexpr size_t SHARED_REGION_BYTES = 5 * UNMAPPED_BYTES;
 int kernels_in_module;
 
-int find_static_shared(dl_phdr_info* module, size_t, void*) {
-  for (int header = 0; module->dlpi_tls_data && header < module->dlpi_phnum; ++header) {
-    const Span span{(char*)module->dlpi_tls_data, module->dlpi_phdr[header].p_memsz};
-    if (module->dlpi_phdr[header].p_type == PT_TLS && span.start <= &anchor && &anchor < span.start + span.bytes)
-      static_shared = span;
-  }
+// __shared__ variables are this module's thread-local storage, which __tls_get_addr puts at static_shared.
+size_t static_shared_bytes() {
+  const auto* headers = (const ElfW(Phdr)*)((const char*)&__ehdr_start + __ehdr_start.e_phoff);
+  for (int header = 0; header < __ehdr_start.e_phnum; ++header)
+    if (headers[header].p_type == PT_TLS) return headers[header].p_memsz;
   return 0;
 }
+
+// The pages that `bytes` of shared memory take, with a guard zone on each side.
+struct SharedPages {
+  const char* which;
+  unsigned char* memory;
+  size_t bytes;
+
+  unsigned char* start() const { return memory - SHARED_GUARD_BYTES; }
+  size_t size() const { return (bytes + 3 * SHARED_GUARD_BYTES - 1) / SHARED_GUARD_BYTES * SHARED_GUARD_BYTES; }
+  bool open() const { return !mprotect(start(), size(), PROT_READ | PROT_WRITE) && memset(start(), STALE, size()); }
+  bool guards_intact() const {
+    for (unsigned char* at = start(); at < start() + size(); at = at + 1 == memory ? memory + bytes : at + 1)
+      if (*at != STALE) return false;
+    return true;
+  }
+};
 
 Request* request;
 Outcome outcome;
@@ -234,8 +249,8 @@ void run_sub_group(int first) {
 }
 
 void run_group() {
-  memset(shared_arena, STALE, request->shared_bytes + 2 * SHARED_GUARD_BYTES);
-  memset(static_shared.start, STALE, static_shared.bytes);
+  memset(dynamic_shared, STALE, request->shared_bytes);
+  memset(static_shared, STALE, static_shared_bytes());
   for (int thread = 0; thread < thread_count; ++thread) fibers[thread].state = State::READY, fibers[thread].site = {};
   for (bool more = true; more && !outcome;) {
     barrier_votes = 0;
@@ -245,9 +260,6 @@ void run_group() {
       if (fibers[thread].state == State::AT_BARRIER)
         fibers[thread].state = State::READY, fibers[thread].value = barrier_votes, more = true;
   }
-  for (size_t offset = 0; offset < SHARED_GUARD_BYTES && !outcome; ++offset)
-    if (shared_arena[offset] != STALE || dynamic_shared[request->shared_bytes + offset] != STALE)
-      report(OVERRAN, "wrote outside its %u bytes of dynamic shared memory", request->shared_bytes);
 }
 
 // A fiber plays the same thread in every group.
@@ -260,7 +272,7 @@ void run_grid() {
   thread_count = blockDim.x * blockDim.y * blockDim.z;
   const size_t bytes = thread_count * (STACK_BYTES + sizeof(Fiber));
   char* const memory = (char*)mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANON, -1, 0);
-  if (memory == MAP_FAILED) return report(REFUSED, "there is no memory for the stacks of %d threads", thread_count);
+  if (memory == MAP_FAILED) return report(NO_MEMORY, "there is no memory for the stacks of %d threads", thread_count);
   fibers = (Fiber*)(memory + thread_count * STACK_BYTES);
   for (unsigned thread = 0; thread < thread_count; ++thread) {
     Fiber& fiber = fibers[thread];
@@ -275,6 +287,21 @@ void run_grid() {
     for (blockIdx.y = 0; blockIdx.y < gridDim.y; ++blockIdx.y)
       for (blockIdx.x = 0; blockIdx.x < gridDim.x && !outcome; ++blockIdx.x) run_group();
   munmap(memory, bytes);
+}
+
+void run_with_shared_memory() {
+  const SharedPages both[] = {{"dynamic", dynamic_shared, request->shared_bytes},
+                              {"static", static_shared, static_shared_bytes()}};
+  void* const region = mmap((void*)SHARED_REGION, SHARED_REGION_BYTES, PROT_NONE, MAP_PRIVATE | MAP_ANON, -1, 0);
+  if (region == (void*)SHARED_REGION && both[0].open() && both[1].open()) {
+    run_grid();
+    for (const SharedPages& pages : both)
+      if (!outcome && !pages.guards_intact())
+        report(OVERRAN, "wrote outside its %zu bytes of %s shared memory", pages.bytes, pages.which);
+  } else {
+    report(NO_MEMORY, "cannot map shared memory at %p", (void*)SHARED_REGION);
+  }
+  if (region != MAP_FAILED) munmap(region, SHARED_REGION_BYTES);
 }
 
 template <class T>
@@ -297,13 +324,11 @@ void check_and_run(Request* asked, const int* sizes, unsigned count, void (*entr
     if (sizes[position] < 0) return report(REFUSED, "argument %u must be a buffer", position + 1);
     return report(REFUSED, "argument %u must be a scalar of %d bytes", position + 1, sizes[position]);
   }
-  anchor = 0;
-  dl_iterate_phdr(find_static_shared, nullptr);
-  const size_t declared = static_shared.bytes / 16 * 16;  // near enough, and never with the anchor
+  const size_t declared = static_shared_bytes();
   if (kernels_in_module == 1 && declared + request->shared_bytes > SHARED_BYTES + 16)
     return report(REFUSED, "has some %zu bytes of static and %u of dynamic shared memory, but there are %zu in all",
                   declared, request->shared_bytes, SHARED_BYTES);
-  run_grid();
+  run_with_shared_memory();
 }
 
 template <class... Parameters>
@@ -317,6 +342,12 @@ int launch(Request* asked, void (*entry)(Parameters...)) {
 
 }  // namespace
 }  // namespace lanewise
+
+// In place of the C library's, which would put the __shared__ variables on the heap. `index` is the ELF ABI's
+// tls_index: a module, and an offset in its thread-local storage.
+extern "C" __attribute__((visibility("hidden"), used)) void* __tls_get_addr(const size_t* index) {
+  return lanewise::static_shared + index[1];
+}
 
 #define LANEWISE_EXPORT(entry)                                                                   \
   static const int lanewise_counted_##entry = ++lanewise::kernels_in_module;                     \

@@ -9,6 +9,7 @@ import runpy
 import sys
 import tempfile
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -77,12 +78,14 @@ def run(
     types: Types,
     groups: Sequence[int],
     threads: Sequence[int],
+    around_kernel: Callable[[], AbstractContextManager[None]] = nullcontext,
 ) -> None:
     on_device = dpctl.memory.MemoryUSMDevice(len(memory), alignment=256, queue=queue())
     on_device.copy_from_host(memory)
     passed = [_typed(on_device, each, *type) for each, type in zip(arguments, types, strict=True)]
     space = numba_dpex.NdRange([count * size for count, size in zip(groups, threads, strict=True)], threads)
-    numba_dpex.call_kernel(kernel, space, *passed, *local_memory(kernel))
+    with around_kernel():
+        numba_dpex.call_kernel(kernel, space, *passed, *local_memory(kernel))
     on_device.copy_to_host(memory)
 
 

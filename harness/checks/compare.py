@@ -1,5 +1,6 @@
 """Comparisons of a launch's outputs with an oracle's."""
 
+import hashlib
 from dataclasses import dataclass
 from typing import Any
 
@@ -7,22 +8,31 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from lanewise.arguments import Array
-from lanewise.checks.explain import Difference, Locate, explain
+from lanewise.checks.blocks import blocks
+from lanewise.checks.explain import NOT_COMPARED, RIGHT, UNWRITTEN, WRONG, Difference, Locate, explain
 from lanewise.checks.outputs import POISON, bits, filled_with, origin
 from lanewise.errors import Failure, Kind
 
 
 class Wrong(Failure):
-    """A failed comparison, with its operands for a replay folder."""
+    """Outputs that are not as they should be. A failed comparison leaves its operands here, for a replay folder."""
 
-    difference: Difference
+    count: int
+    sha256: str
+    difference: Difference | None = None
 
 
 def wrong_values(error: BaseException | None) -> dict[str, Any]:
-    """The fields of a result that tell how wrong a failed comparison was."""
-    if not isinstance(error, Wrong):
-        return {}
-    return {"wrong": error.difference.count, "wrong_sha256": error.difference.sha256}
+    """The fields of a result that tell how wrong its outputs were."""
+    return {"wrong": error.count, "wrong_sha256": error.sha256} if isinstance(error, Wrong) else {}
+
+
+def nothing_written(entry: str, elements: int) -> Wrong:
+    """The failure of a launch that left all of its outputs as they were."""
+    headline = f"all {elements} elements of the outputs of {entry} were never written"
+    failure = Wrong(Kind.UNWRITTEN, f"{headline}\nif the kernel is meant to write nothing, pass an InOut for each Out")
+    failure.count, failure.sha256 = elements, hashlib.sha256(f"{elements} unwritten".encode()).hexdigest()
+    return failure
 
 
 @dataclass
@@ -60,7 +70,7 @@ def check_bits(
         raise TypeError(
             f"cannot compare the bits of {actual.dtype} with those of {wanted.dtype}; convert what is expected"
         )
-    _judge(actual, wanted, defined, np.asarray(bits(actual) == bits(wanted)), None, locate, kind)
+    _judge(actual, wanted, defined, None, locate, kind)
 
 
 def check_bound(
@@ -73,15 +83,17 @@ def check_bound(
 ) -> None:
     __tracebackhide__ = True
     actual, wanted, defined = _operands(actual, expected, where)
-    limit = _spread("bound", np.asarray(bound), actual.shape)
-    got, centre, radius = widened(actual), widened(wanted), widened(limit)
+    _judge(actual, wanted, defined, _spread("bound", np.asarray(bound), actual.shape), locate, Kind.MISMATCH)
+
+
+def _within(actual: Array, expected: Array, bound: Array, defined: Array) -> Array:
+    got, centre, radius = widened(actual), widened(expected), widened(bound)
     finite = np.isfinite(centre)
     if not (np.isfinite(radius) & (radius >= 0))[defined & finite].all():
         raise ValueError("a bound must be finite and not negative, or the check could not fail")
     with np.errstate(invalid="ignore", over="ignore"):
         same_special = (got == centre) | (np.isnan(got) & np.isnan(centre))
-        right = np.where(finite, np.abs(got - centre) <= radius, same_special)
-    _judge(actual, wanted, defined, right, limit, locate, Kind.MISMATCH)
+        return np.asarray(np.where(finite, np.abs(got - centre) <= radius, same_special))
 
 
 def _operands(actual: Array, expected: ArrayLike, where: ArrayLike | None) -> tuple[Array, Array, Array]:
@@ -116,20 +128,32 @@ def widened(array: Array) -> Array:
 
 
 def _judge(
-    actual: Array, expected: Array, defined: Array, right: Array, bound: Array | None, locate: Locate | None, kind: Kind
+    actual: Array, expected: Array, defined: Array, bound: Array | None, locate: Locate | None, kind: Kind
 ) -> None:
     __tracebackhide__ = True
-    compared.elements += int(np.count_nonzero(defined))
-    launch = origin(actual)
-    poisoned = defined & filled_with(POISON, actual)
-    unwritten = poisoned & ~right
-    if launch is not None and (poisoned & right).any():
-        # The poison passes for the answer here. Only a launch with other poison shows who put it there.
-        unwritten |= poisoned & filled_with(POISON ^ 0xFF, launch.with_poison_flipped(actual))
-    wrong = (defined & ~right) | unwritten
-    if wrong.any():
-        difference = Difference(actual, expected, defined, wrong, unwritten, bound)
-        detail = explain(difference, launch.geometry if launch is not None else None, locate)
-        failure = Wrong(Kind.UNWRITTEN if (wrong == unwritten).all() else kind, detail)
-        failure.difference = difference
-        raise failure
+    launch, marks = origin(actual), None
+    for block in blocks(actual.shape):
+        got, wanted, counted = actual[block], expected[block], defined[block]
+        right = bits(got) == bits(wanted) if bound is None else _within(got, wanted, bound[block], counted)
+        compared.elements += int(np.count_nonzero(counted))
+        poisoned = counted & filled_with(POISON, got)
+        unwritten = poisoned & ~right
+        if launch is not None and (poisoned & right).any():
+            # The poison passes for the answer here. Only a launch with other poison shows who put it there.
+            unwritten |= poisoned & filled_with(POISON ^ 0xFF, launch.with_poison_flipped(actual)[block])
+        if (wrong := (counted & ~right) | unwritten).any():
+            if marks is None:
+                marks = np.full(actual.shape, NOT_COMPARED, np.uint8)
+                np.copyto(marks, RIGHT, where=defined)
+            marks[block][wrong] = WRONG
+            marks[block][unwritten] = UNWRITTEN
+    if marks is not None:
+        raise _failure(Difference(actual, expected, defined, marks, bound), locate, kind)
+
+
+def _failure(difference: Difference, locate: Locate | None, kind: Kind) -> Wrong:
+    launch = origin(difference.actual)
+    detail = explain(difference, launch.geometry if launch is not None else None, locate)
+    failure = Wrong(kind if difference.counts[WRONG] else Kind.UNWRITTEN, detail)
+    failure.difference, failure.count, failure.sha256 = difference, difference.count, difference.sha256()
+    return failure

@@ -1,13 +1,15 @@
 """Says which elements are wrong, in which lanes, and how. The HTML report draws its heat maps from this text."""
 
 import hashlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain, islice
 
 import numpy as np
 
 from lanewise.arguments import Array
+from lanewise.checks.blocks import blocks
 from lanewise.checks.outputs import Geometry
 
 Index = tuple[int, ...]
@@ -17,44 +19,73 @@ _ELEMENTS_SHOWN = 6
 _MAP_ROWS = 16
 _MAP_COLUMNS = 64
 _OVERVIEW_ROWS = 32
+_ROWS_AT_A_TIME = 1 << 16
+
+# What became of an element, and its character in a map.
+_PADDING, NOT_COMPARED, RIGHT, WRONG, UNWRITTEN = range(5)
+_CHARACTERS = np.array(list(" -.X?"))
 
 
 @dataclass(frozen=True)
 class Difference:
+    """The operands of a comparison that failed."""
+
     actual: Array
     expected: Array
     defined: Array
-    wrong: Array
-    unwritten: Array
+    marks: Array  # a byte for each element, which is all the memory that a failure takes
     bound: Array | None
 
     @cached_property
-    def count(self) -> int:
-        return int(np.count_nonzero(self.wrong))
+    def counts(self) -> Array:
+        """Of the elements with each mark."""
+        return _tally(self.marks)
 
-    @cached_property
+    @property
+    def count(self) -> int:
+        """Of those that are wrong or unwritten."""
+        return int(self.counts[WRONG:].sum())
+
     def sha256(self) -> str:
-        """Of where the wrong elements are, and of their expected and actual bits."""
-        digest = hashlib.sha256(np.packbits(self.wrong).tobytes())
-        for array in (self.expected, self.actual):
-            digest.update(array[self.wrong].tobytes())
+        """Of where those elements are, and of their bits."""
+        digest = hashlib.sha256()
+        for block in blocks(self.marks.shape):
+            wrong = self.marks[block] >= WRONG
+            digest.update(np.packbits(wrong).tobytes() + self.actual[block][wrong].tobytes())
         return digest.hexdigest()
 
 
 def explain(difference: Difference, geometry: Geometry | None, locate: Locate | None) -> str:
-    wrong = np.flatnonzero(difference.wrong)
     problem = "are wrong" if difference.bound is None else "are outside their bound"
-    if (difference.wrong == difference.unwritten).all():
+    if not difference.counts[WRONG]:
         problem = "were never written"
-    lines = [f"{len(wrong)} of {np.count_nonzero(difference.defined)} compared elements {problem}"]
+    lines = [f"{difference.count} of {difference.counts[RIGHT:].sum()} compared elements {problem}"]
     lanes = geometry if geometry and not locate and _one_per_thread(difference.actual, geometry) else None
-    for flat in wrong[:_ELEMENTS_SHOWN]:
+    shown = _first_wrong(difference.marks.reshape(-1, 1), _ELEMENTS_SHOWN)
+    for flat in shown:
         index = _index(flat, difference.actual.shape)
-        place = locate(index) if locate else _thread(int(flat), lanes) if lanes else ""
+        place = locate(index) if locate else _thread(flat, lanes) if lanes else ""
         lines.append(f"  {list(index)} {place}".rstrip() + f": {_values(difference, index)}")
-    if len(wrong) > _ELEMENTS_SHOWN:
-        lines.append(f"  and {len(wrong) - _ELEMENTS_SHOWN} more")
-    return "\n".join([*lines, *_map(difference, lanes)])
+    if difference.count > _ELEMENTS_SHOWN:
+        lines.append(f"  and {difference.count - _ELEMENTS_SHOWN} more")
+    return "\n".join([*lines, *_map(difference, shown[0], lanes)])
+
+
+def _tally(marks: Array) -> Array:
+    counts = np.zeros(len(_CHARACTERS), np.int64)
+    for block in blocks(marks.shape):
+        counts += np.bincount(marks[block].ravel(), minlength=len(counts))
+    return counts
+
+
+def _wrong_rows(marks: Array) -> Iterator[Array]:
+    """The numbers of the rows that hold a wrong element, some at a time."""
+    for start in range(0, len(marks), _ROWS_AT_A_TIME):
+        yield start + np.flatnonzero(marks[start : start + _ROWS_AT_A_TIME].max(axis=1) >= WRONG)
+
+
+def _first_wrong(marks: Array, most: int) -> list[int]:
+    return [int(row) for row in islice(chain.from_iterable(_wrong_rows(marks)), most)]
 
 
 def _one_per_thread(array: Array, geometry: Geometry) -> bool:
@@ -82,7 +113,7 @@ def _values(difference: Difference, index: Index) -> str:
     text = f"expected {_value(expected)}"
     if difference.bound is not None:
         text += f" within {float(difference.bound[index]):.3g}"
-    return f"{text}, " + ("never written" if difference.unwritten[index] else f"got {_value(actual)}")
+    return f"{text}, " + ("never written" if difference.marks[index] == UNWRITTEN else f"got {_value(actual)}")
 
 
 def _value(element: np.generic) -> str:
@@ -91,7 +122,7 @@ def _value(element: np.generic) -> str:
     return f"{element!s} (0x{element.tobytes()[::-1].hex()})"
 
 
-def _map(difference: Difference, lanes: Geometry | None) -> list[str]:
+def _map(difference: Difference, first_wrong: int, lanes: Geometry | None) -> list[str]:
     """A character for each element, in those rows that hold a wrong one; and the whole, if that leaves some out."""
     shape = difference.actual.shape
     width = shape[-1]
@@ -100,17 +131,16 @@ def _map(difference: Difference, lanes: Geometry | None) -> list[str]:
         width = size if size and lanes.threads % size == 0 else lanes.threads
     elif len(shape) == 1:
         width = min(width, _MAP_COLUMNS)
-    marks = np.select([difference.unwritten, difference.wrong, difference.defined], ["?", "X", "."], "-")
-    marks = np.append(marks, [" "] * (-marks.size % width)).reshape(-1, width)
-    rows, columns = np.divmod(np.flatnonzero(difference.wrong), width)
-    first = int(columns[0]) // _MAP_COLUMNS * _MAP_COLUMNS
-    shown = np.unique(rows[columns // _MAP_COLUMNS * _MAP_COLUMNS == first])[:_MAP_ROWS]
+    flat = difference.marks.reshape(-1)
+    marks = (np.pad(flat, (0, -flat.size % width)) if flat.size % width else flat).reshape(-1, width)
+    first = first_wrong % width // _MAP_COLUMNS * _MAP_COLUMNS
+    shown = np.array(_first_wrong(marks[:, first : first + _MAP_COLUMNS], _MAP_ROWS))
     title = ("lane map" if lanes else "map") + f" from column {first}" * bool(first)
     lines = [f"  {title} (. right, X wrong, ? never written, - not compared)"]
-    lines += _map_rows(marks[shown, first : first + _MAP_COLUMNS], shown * width + first, shape)
-    if left_out := len(np.unique(rows)) - len(shown):
+    lines += _map_rows(_CHARACTERS[marks[shown, first : first + _MAP_COLUMNS]], shown * width + first, shape)
+    if left_out := sum(map(len, _wrong_rows(marks))) - len(shown):
         lines.append(f"    and {left_out} more rows")
-    if (left_out or width > _MAP_COLUMNS) and (marks == ".").any():
+    if (left_out or width > _MAP_COLUMNS) and difference.counts[RIGHT]:
         lines += _overview(marks, shape)
     return lines
 
@@ -121,15 +151,14 @@ def _overview(marks: Array, shape: tuple[int, ...]) -> list[str]:
     high, wide = (
         1 << ((length - 1) // most).bit_length() for length, most in ((height, _OVERVIEW_ROWS), (width, _MAP_COLUMNS))
     )
-    rows, columns = np.arange(0, height, high), np.arange(0, width, wide)
-    right, wrong, unwritten = (
-        np.add.reduceat(np.add.reduceat(marks == mark, rows, dtype=np.int64), columns, axis=1) for mark in ".X?"
-    )
+    rows, columns = np.arange(0, height, high), range(0, width, wide)
+    counts = np.array([[_tally(marks[row : row + high, at : at + wide]) for at in columns] for row in rows])
+    right, wrong, unwritten = (counts[..., mark] for mark in (RIGHT, WRONG, UNWRITTEN))
     bad = wrong + unwritten
     tenths = np.clip(np.rint(10 * bad / np.maximum(bad + right, 1)), 1, 9).astype(int).astype(str)
-    blocks = np.select([bad + right == 0, bad == 0, right > 0, wrong > 0], ["-", ".", tenths, "X"], "?")
+    cells = np.select([bad + right == 0, bad == 0, right > 0, wrong > 0], ["-", ".", tenths, "X"], "?")
     heading = f"  overview in blocks of {high} x {wide} (1 to 9: tenths of the block that are wrong)"
-    return [heading, *_map_rows(blocks, rows * width, shape)]
+    return [heading, *_map_rows(cells, rows * width, shape)]
 
 
 def _map_rows(marks: Array, starts: Array, shape: tuple[int, ...]) -> list[str]:

@@ -31,12 +31,13 @@ class Returned(bytearray):
     relaunch: Callable[[], bytearray]
 
     @cached_property
-    def _second(self) -> bytearray:
+    def relaunched(self) -> bytearray:
+        """The memory of a second launch, whose outputs began as the poison's complement."""
         return self.relaunch()
 
     def with_poison_flipped(self, view: Array) -> Array:
-        """The same elements as `view`, from a launch whose outputs began as the poison's complement."""
-        return self.same_view_of(self._second, view)
+        """The same elements as `view`, from that second launch."""
+        return self.same_view_of(self.relaunched, view)
 
     def same_view_of(self, other: bytearray, view: Array) -> Array:
         return np.ndarray(view.shape, view.dtype, other, self.offset_of(view), view.strides)

@@ -14,7 +14,7 @@ from lanewise.plugin.kernels import kernels_of
 from lanewise.plugin.marker import NEEDS
 from lanewise.plugin.member import Member
 from lanewise.plugin.recorder import Recorder
-from lanewise.plugin.recovery import DeviceLost, Recovery
+from lanewise.plugin.recovery import CannotGoOn, Recovery
 from lanewise.plugin.settings import Settings
 from lanewise.plugin.triage import Allowance, Triage
 from lanewise.runtime.device import Device
@@ -65,7 +65,7 @@ class Protocol:
                 attempt = self._recovery.settle(attempt, rerun)
                 if self._triage:
                     attempt = self._triage.settle(attempt, rerun)
-        except DeviceLost as lost:
+        except CannotGoOn as lost:
             attempt, reports = None, []  # they say nothing about the case
             self._halt(str(lost))
         finally:  # an interruption must not lose the first result

@@ -4,12 +4,13 @@ import time
 from collections import Counter
 from dataclasses import replace
 
-from lanewise.build.builder import EMPTY, Module
-from lanewise.errors import Failure, Kind, Unavailable
+from lanewise.build.builder import Module
+from lanewise.errors import Failure, Kind, MachineFault, Unavailable
 from lanewise.plugin.attempt import Attempt
 from lanewise.plugin.triage import Rerun
 from lanewise.runtime.call import Call
 from lanewise.runtime.device import Device
+from lanewise.runtime.probe import run_empty_kernel
 from lanewise.runtime.worker import was_killed
 
 _PAUSES = (0.5, 2)  # in seconds, before each new try to open a device
@@ -17,8 +18,8 @@ _PATIENCE = 10  # seconds; a start that hung is not waited out again
 _SUSPICIOUS = 5  # crashes and timeouts in a row
 
 
-class DeviceLost(Exception):
-    """It is only ever opened again, never reset."""
+class CannotGoOn(Exception):
+    """The machine has failed, or a device is lost. A device is only ever opened again, never reset."""
 
 
 class Recovery:
@@ -27,7 +28,7 @@ class Recovery:
         self._last_sound: dict[str, Call] = {}  # on a device with no compiler
 
     def settle(self, attempt: Attempt, rerun: Rerun) -> Attempt:
-        """The attempt that speaks for the case. Raises DeviceLost if none can."""
+        """The attempt that speaks for the case. Raises CannotGoOn if none can."""
         first, error = attempt, attempt.error
         alone_with = () if attempt.result.kind is Kind.COMPILE else None  # the builder remembers a failed build
         if isinstance(error, Failure) and was_killed(error):
@@ -36,9 +37,13 @@ class Recovery:
             if isinstance(attempt.error, Unavailable) and attempt.result.seconds < _PATIENCE:
                 time.sleep(pause)
                 attempt = rerun(alone_with)
+        if isinstance(attempt.error, MachineFault):
+            raise CannotGoOn(str(attempt.error))
+        if isinstance(attempt.error, Unavailable):
+            raise CannotGoOn(
+                f"device {attempt.result.device} stopped working, and does not start again: {attempt.error}"
+            )
         if device := attempt.device:
-            if isinstance(attempt.error, Unavailable):
-                raise DeviceLost(f"device {device.name} stopped working, and does not start again: {attempt.error}")
             self._watch(device, attempt.result.kind)
         if attempt is not first:
             attempt.replace_result(replace(attempt.result, retried=str(error).partition("\n")[0]))
@@ -60,9 +65,9 @@ class Recovery:
         try:
             if sound and sound.launch and isinstance(sound.built.module, Module):
                 device._connection.launch(sound.built.module, sound.launch)
-            elif not EMPTY._unmet_by(device._capabilities):
-                Device(device._connection, [], built_in=False).launch(EMPTY, threads=1)
+            else:
+                run_empty_kernel(device._connection)
         except (Failure, Unavailable) as problem:
             if isinstance(problem, Unavailable) or problem.kind in (Kind.CRASH, Kind.TIMEOUT):
                 probe = "a kernel that passed before" if sound else "even an empty kernel"
-                raise DeviceLost(f"device {device.name} no longer runs {probe}: {problem}") from None
+                raise CannotGoOn(f"device {device.name} no longer runs {probe}: {problem}") from None

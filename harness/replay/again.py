@@ -191,6 +191,7 @@ class Replay:
             launch["sub_group_size"],
             tuple(arguments),
             memory,
+            tuple(map(tuple, launch.get("segments", [(0, len(memory))]))),
             tuple(
                 ArgumentType(each["dtype"], tuple(each["shape"]) if "shape" in each else None)
                 for each in launch["arguments"]

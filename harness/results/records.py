@@ -41,7 +41,7 @@ class Case:
     kind: Kind | None = None
     detail: str | None = None
     wrong: int | None = None  # elements, in the comparison that failed
-    wrong_sha256: str | None = None  # of their places, and their expected and actual bits
+    wrong_sha256: str | None = None  # of their places and their bits
     likely_cause: str | None = None  # the reason of a known issue that resembles this failure, but does not cover it
     seed: int | None = None
     rerun: str | None = None

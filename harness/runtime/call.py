@@ -6,6 +6,8 @@ from lanewise.arguments import Argument
 from lanewise.build.builder import Built
 from lanewise.runtime.interface import Launch
 
+LARGEST_RECORDED = 64 << 20  # bytes of a launch's memory. A larger launch gets no replay folder.
+
 
 @dataclass
 class Call:

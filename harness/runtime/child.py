@@ -13,9 +13,10 @@ from dataclasses import replace
 from multiprocessing.connection import Connection
 from typing import Any
 
-from lanewise.errors import Failure, Kind, Unavailable
+from lanewise.errors import Failure, Kind, Unavailable, machine_faults
 from lanewise.runtime.hatch import Hatch
 from lanewise.runtime.interface import Launch, Unit
+from lanewise.runtime.memory_limit import room_for
 from lanewise.runtime.vigil import stay_awake
 
 _LIBC = ctypes.CDLL(None)
@@ -24,7 +25,8 @@ _LIBC = ctypes.CDLL(None)
 class Host:
     """Holds a driver or a compiler, and the modules that a driver has loaded."""
 
-    def __init__(self) -> None:
+    def __init__(self, hatch: Hatch) -> None:
+        self._hatch = hatch
         self._hosted: Any = None
         self._modules: dict[str, object] = {}
 
@@ -55,9 +57,18 @@ class Host:
     def specialise(self, name: str, launch: Launch) -> None:
         self._hosted.specialise(self._modules[name], launch)
 
-    def launch(self, name: str, outline: Launch, memory: bytearray) -> None:
-        self._hosted.launch(self._modules[name], replace(outline, memory=memory))
-        _LIBC.fflush(None)
+    def launch(self, name: str, outline: Launch, size: int) -> None:
+        """Its memory, of that size, comes and goes through the hatch."""
+        clock = self._hatch.clock
+        with clock.paused(), room_for(size):
+            memory = self._hatch.take(size)
+            try:
+                with clock.running():
+                    self._hosted.launch(self._modules[name], replace(outline, memory=memory, clock=clock))
+            finally:
+                _LIBC.fflush(None)
+            self._hatch.put(memory)
+            del memory  # freeing it takes time too
 
 
 def die_with_parent(lifeline: int) -> None:
@@ -69,19 +80,16 @@ def die_with_parent(lifeline: int) -> None:
 
 
 def serve(connection: Connection, hatch: Hatch) -> None:
-    host, asked = Host(), select.poll()
+    host, asked = Host(hatch), select.poll()
     asked.register(connection, select.POLLIN)
     while True:
         try:
-            method, arguments, size, awake = connection.recv()
+            method, arguments, awake = connection.recv()
         except EOFError:
             return
         try:
-            if size is None:
+            with machine_faults():
                 result = getattr(host, method)(*arguments)
-            else:
-                result = getattr(host, method)(*arguments, memory := hatch.take(size))
-                hatch.put(memory)
             connection.send((result, None))
             if awake:
                 stay_awake(asked)

@@ -13,6 +13,7 @@ from lanewise.build.toolchains import require_from
 from lanewise.capabilities import Capabilities
 from lanewise.errors import Failure, Kind, State, Unavailable
 from lanewise.runtime.interface import Backend, Launch, Unit
+from lanewise.runtime.probe import require_working
 from lanewise.runtime.service import BUILD_SECONDS, Service
 from lanewise.runtime.setup import Setup
 
@@ -44,7 +45,14 @@ class Connection:
                 self.builder = self._from_pack(setup.pack)
             else:
                 self.builder = self._from_pool(compilers.result()) if compilers else self._from_driver()
+            undo.callback(self.builder.close)
+            if setup.compiles:
+                require_working(self)
             undo.pop_all()
+
+    @property
+    def has_guard_pages(self) -> bool:
+        return self.backend.guard_pages(self.capabilities) and not self._setup.sanitize
 
     def _from_pack(self, pack: Pack) -> Builder:
         if pack.target != self.capabilities.target:
@@ -90,18 +98,20 @@ class Connection:
         except Failure as failure:
             raise as_compile_failure(failure) from None
 
-    def launch(self, module: Module, launch: Launch) -> bytearray:
-        """The launch's memory as the kernel left it."""
+    def launch(self, module: Module, launch: Launch, *, seconds: float | None = None) -> bytearray:
+        """The launch's memory as the kernel left it. `seconds` is a deadline in place of the run's."""
         self._load(module)
         self.specialise(module, launch)
         outline, doing = replace(launch, memory=bytearray()), f"kernel {launch.entry}"
-        seconds, awake = self.launch_seconds, self.capabilities.gpu and self._setup.own_cores >= _CORES_TO_STAY_AWAKE
+        seconds = seconds or self.launch_seconds
+        awake = self.capabilities.gpu and self._setup.own_cores >= _CORES_TO_STAY_AWAKE
         try:
             memory: bytearray = self._driver.call(
                 "launch", module.name, outline, doing=doing, seconds=seconds, memory=launch.memory, awake=awake
             )
         except Failure as failure:
             if failure.kind not in (Kind.LAUNCH, Kind.SUB_GROUP_SIZE):  # those two never started the kernel
+                print(self._driver.printed() if self._driver.running else "", end="")  # as a failed assert's words
                 self.distrust()
             raise
         print(self._driver.printed(), end="")  # a kernel's printf, for pytest to capture

@@ -11,15 +11,19 @@ import pytest
 from lanewise.arguments import Argument, Array, check_argument
 from lanewise.build.builder import Module
 from lanewise.capabilities import Needs
+from lanewise.checks.compare import nothing_written
 from lanewise.checks.outputs import Geometry, Returned
 from lanewise.errors import Failure, Kind
 from lanewise.kernel import Kernel
 from lanewise.results.records import Execution
-from lanewise.runtime.arena import Arena
-from lanewise.runtime.call import Call
+from lanewise.runtime.arena import GUARD_BYTES, WIDE_GUARD_BYTES, Arena
+from lanewise.runtime.call import LARGEST_RECORDED, Call
 from lanewise.runtime.connection import Connection
 from lanewise.runtime.interface import ArgumentType, Extent, Launch, TensorMap
+from lanewise.runtime.memory_limit import room_for
 from lanewise.runtime.signature import check_signature
+
+_Extents = int | Sequence[int]
 
 
 class Device:
@@ -80,7 +84,8 @@ class Device:
     ) -> tuple[Array, ...]:
         """Run `groups` groups of `threads` threads, and return the Out and InOut buffers in order.
 
-        Skips the case if the device lacks something that the kernel needs.
+        Skips the case if the device lacks something that the kernel needs. The case fails if the kernel writes
+        outside its outputs, or if it has an `Out` and writes nothing at all.
         """
         __tracebackhide__ = True
         if not isinstance(kernel, Kernel):
@@ -105,25 +110,39 @@ class Device:
             raise Failure(module.kind, module.detail)
         self._imitated.update(built.source.imitated)
 
-        arena, needs = Arena(arguments), kernel._needs
-        sizes = grid, group, needs.shared_bytes, needs.sub_group_size
-        launch = Launch(built.source.entry, *sizes, arena.arguments, arena.memory, buffers=arena.spans)
+        arena = Arena(arguments, GUARD_BYTES if self._connection.has_guard_pages else WIDE_GUARD_BYTES)
+        with room_for(arena.size):
+            memory = self._launch(call, module, arena, kernel._needs, groups, threads)
+        only_size = device.sub_group_sizes[0] if len(device.sub_group_sizes) == 1 else None
+        memory.geometry = Geometry(math.prod(grid), math.prod(group), kernel._needs.sub_group_size or only_size)
+        return arena.outputs(memory)
+
+    def _launch(
+        self, call: Call, module: Module, arena: Arena, needs: Needs, groups: _Extents, threads: _Extents
+    ) -> Returned:
+        source, arguments = call.built.source, call.arguments
+        sizes = _extent("groups", groups), _extent("threads", threads), needs.shared_bytes, needs.sub_group_size
+        launch = Launch(source.entry, *sizes, arena.arguments, arena.memory, arena.segments, buffers=arena.spans)
         if self._connection.backend.interpreter:
             launch = replace(launch, types=_types(arguments), dimensions=_dimensions(groups, threads))
-        elif built.source.dialect in ("sycl", "spirv"):  # the driver reads the declaration from the SPIR-V
+        elif source.dialect in ("sycl", "spirv"):  # the driver reads the declaration from the SPIR-V
             launch = replace(launch, types=_types(arguments))
         else:
-            check_signature(built.source.entry, built.source.body, arguments, needs.shared_bytes)
+            check_signature(source.entry, source.body, arguments, needs.shared_bytes)
         call.launch = launch
         self._connection.specialise(module, launch)
         self._launches += 1
         call.after = self._run(module, launch, arena)
         memory = Returned(call.after)
         memory.call = call
-        only_size = device.sub_group_sizes[0] if len(device.sub_group_sizes) == 1 else None
-        memory.geometry = Geometry(math.prod(grid), math.prod(group), needs.sub_group_size or only_size)
+        if arena.size > LARGEST_RECORDED:  # nothing will read that copy
+            call.after = None
         memory.relaunch = lambda: self._run(module, replace(launch, memory=arena.with_poison_flipped()), arena)
-        return arena.outputs(memory)
+        unchanged = arena.poisoned_elements and not arena.wrote_anything(arena.memory, memory)
+        # It may have written the poison's own bytes.
+        if unchanged and not arena.wrote_anything(arena.with_poison_flipped(), memory.relaunched):
+            raise nothing_written(source.entry, arena.poisoned_elements)
+        return memory
 
     def _run(self, module: Module, launch: Launch, arena: Arena) -> bytearray:
         memory = self._connection.launch(module, launch)
@@ -143,11 +162,11 @@ def _types(arguments: Sequence[Argument]) -> tuple[ArgumentType, ...]:
     )
 
 
-def _dimensions(*extents: int | Sequence[int]) -> int:
+def _dimensions(*extents: _Extents) -> int:
     return max(len(extent) if isinstance(extent, Sequence) else 1 for extent in extents)
 
 
-def _extent(name: str, given: int | Sequence[int]) -> Extent:
+def _extent(name: str, given: _Extents) -> Extent:
     sizes = [operator.index(size) for size in (given if isinstance(given, Sequence) else [given])]
     if not 1 <= len(sizes) <= 3 or not all(0 < size < 2**31 for size in sizes):
         raise ValueError(f"{name} takes one to three positive 32-bit integers, not {given!r}")

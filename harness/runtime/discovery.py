@@ -10,9 +10,10 @@ from importlib.metadata import entry_points
 
 from lanewise.build.offline import OfflineTarget
 from lanewise.capabilities import Capabilities
-from lanewise.errors import State, Unavailable, UsageError, unknown
+from lanewise.errors import MachineFault, State, Unavailable, UsageError, unknown
 from lanewise.runtime.connection import Connection
 from lanewise.runtime.interface import Backend, Wheels
+from lanewise.runtime.probe import RunsNothing
 from lanewise.runtime.service import ask
 from lanewise.runtime.setup import Setup
 from lanewise.runtime.worker import Worker
@@ -150,7 +151,7 @@ def select(names: Sequence[str], setup: Setup, place: Place = _as_named) -> Sele
         devices = _connect_all(place(visible), setup)
         return Selection({name: _with_way_round(device) for name, device in devices.items()}, warnings)
     devices = _connect_all(_as_named(["sycl:cpu"]), setup)
-    if isinstance(sycl := devices["sycl:cpu"], Unavailable):
+    if isinstance(sycl := devices["sycl:cpu"], Unavailable) and not isinstance(sycl, RunsNothing | MachineFault):
         if sycl.state is not State.NOT_INSTALLED or setup.toolchain:
             warnings.append(f"device sycl:cpu: {sycl}")
         devices = _connect_all(_as_named(HOST_DEVICES), setup)
@@ -165,7 +166,7 @@ def select_target(name: str, setup: Setup) -> Selection:
 
 
 def _with_way_round(gpu: Connection | Unavailable) -> Connection | Unavailable:
-    if isinstance(gpu, Connection):
+    if isinstance(gpu, Connection | MachineFault):
         return gpu
     fix = f"{gpu.fix}; or, to leave this GPU untested, name another device"
     return Unavailable(gpu.state, f"its GPU is visible, but {gpu.cause}", fix)

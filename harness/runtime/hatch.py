@@ -3,35 +3,41 @@
 import os
 import tempfile
 
+from lanewise.runtime import clock
+
 _KEPT_BYTES = 1 << 26
 
 
 class Hatch:
     def __init__(self, descriptor: int) -> None:
         self.descriptor = descriptor
+        self.clock = clock.Clock(descriptor)  # the buffers lie behind it
 
     @classmethod
     def make(cls) -> "Hatch":
         if hasattr(os, "memfd_create"):
-            return cls(os.memfd_create("lanewise"))
-        with tempfile.TemporaryFile() as file:
-            return cls(os.dup(file.fileno()))
+            descriptor = os.memfd_create("lanewise")
+        else:
+            with tempfile.TemporaryFile() as file:
+                descriptor = os.dup(file.fileno())
+        os.ftruncate(descriptor, clock.BYTES)
+        return cls(descriptor)
 
     def put(self, memory: bytearray) -> None:
         done = 0
         with memoryview(memory) as whole:
             while done < len(memory):
-                done += os.pwrite(self.descriptor, whole[done:], done)
+                done += os.pwrite(self.descriptor, whole[done:], clock.BYTES + done)
 
     def take(self, size: int) -> bytearray:
         memory, done = bytearray(size), 0
         with memoryview(memory) as whole:
             while done < size:
-                if not (read := os.preadv(self.descriptor, [whole[done:]], done)):
+                if not (read := os.preadv(self.descriptor, [whole[done:]], clock.BYTES + done)):
                     raise EOFError
                 done += read
         if size > _KEPT_BYTES:
-            os.ftruncate(self.descriptor, 0)
+            os.ftruncate(self.descriptor, clock.BYTES)
         return memory
 
     def close(self) -> None:

@@ -6,8 +6,12 @@ from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
 from lanewise.capabilities import Capabilities, CompilerInfo
+from lanewise.runtime.clock import UNWATCHED, Clock
+
+SEGMENT_ALIGNMENT = 4096
 
 Extent = tuple[int, int, int]
+Span = tuple[int, int]  # a start and an end, in a launch's memory
 Listing = dict[str, frozenset[str]]  # the opcodes in each function of a module
 Wheels = Callable[[str], list[str]]  # from a version to what pip must install
 
@@ -39,6 +43,8 @@ class Backend:
     releases: Mapping[str, Wheels] = field(default_factory=dict)
     heeded: tuple[str, ...] = ("",)  # how the options begin that reach its compiler
     optimiser_off: tuple[str, ...] = ()  # the options that do that
+    # Whether the driver puts unmapped pages around each of a launch's segments. If not, it gets wider guard zones.
+    guard_pages: Callable[[Capabilities], bool] = lambda device: False
     launcher: str | None = None  # a module that launches a replay with only the vendor's binding
     # For kernels written in Python: the Interpreter that has their compiler, given the toolchain, which is then an
     # environment. The driver is a JitDriver. Raises Unavailable.
@@ -100,10 +106,13 @@ class Launch:
     sub_group_size: int | None
     arguments: tuple[int | bytes, ...]  # a buffer's offset in `memory`, or a scalar's bytes
     memory: bytearray
+    segments: tuple[Span, ...]  # all of `memory`, in parts that a driver may place apart
     # Kernels written in Python are compiled for these.
     types: tuple[ArgumentType, ...] = ()
     dimensions: int = 3  # how many of them the test gave
-    buffers: tuple[tuple[int, int], ...] = ()  # where each starts and ends in `memory`
+    buffers: tuple[Span, ...] = ()
+    # In the driver's process. A driver pauses it while it allocates and copies.
+    clock: Clock = field(default=UNWATCHED, repr=False, compare=False)
 
 
 class Compiler(Protocol):

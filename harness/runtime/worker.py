@@ -7,7 +7,6 @@ import select
 import signal
 import subprocess
 import sys
-import tempfile
 import time
 from dataclasses import dataclass
 from importlib.resources import files
@@ -15,13 +14,13 @@ from multiprocessing.connection import Pipe
 from pathlib import Path
 from typing import Any
 
-from lanewise.errors import Failure, Kind, State, Unavailable
+from lanewise.errors import Failure, Kind, MachineFault, State, Unavailable, machine_faults
 from lanewise.runtime.hatch import Hatch
 from lanewise.runtime.interface import Interpreter
+from lanewise.runtime.output import Output
 from lanewise.runtime.vigil import stay_awake
 
-_OUTPUT_KEPT = 4000
-_OUTPUT_STORED = 1 << 24
+_COPY_SECONDS = 300
 
 
 def ended_by(code: int) -> str:
@@ -50,12 +49,13 @@ class Surroundings:
 class Worker:
     """A fresh interpreter, since a vendor library survives neither a fork nor its own faults."""
 
+    @machine_faults()
     def __init__(self, interpreter: Interpreter | None = None, surroundings: Surroundings | None = None) -> None:
         interpreter, surroundings = interpreter or Interpreter(), surroundings or Surroundings.now()
         command = [*interpreter.under, *_command(interpreter.environment)]
         self._connection, theirs = Pipe()
         lifeline, self._lifeline = os.pipe()
-        self._output = tempfile.TemporaryFile("a+b")  # noqa: SIM115 (closed in close)
+        self._output = Output()
         self._hatch = Hatch.make()
         self._answered = select.poll()
         self._answered.register(self._connection, select.POLLIN)
@@ -65,7 +65,7 @@ class Worker:
             cwd=surroundings.folder,
             env={**surroundings.variables, **interpreter.variables},
             stdin=subprocess.DEVNULL,
-            stdout=self._output,
+            stdout=self._output.file,
             stderr=subprocess.STDOUT,
             pass_fds=descriptors,
             start_new_session=True,  # so that one signal ends it together with any compiler it started
@@ -88,17 +88,17 @@ class Worker:
     ) -> Any:
         """Call a method of the hosted object. A crash or a missed deadline ends the worker, and raises.
 
-        Given `memory`, the method gets a copy as its last argument, and the result is that copy as it was left.
+        Given `memory`, the method gets its size as a last argument, and the result is what it left in the hatch.
         If `awake`, this side stays so a moment for the answer, and the other for the next call.
         """
-        os.ftruncate(self._output.fileno(), 0)
+        self._output.clear()
+        self._hatch.clock.reset()
         if memory is not None:
-            try:
+            arguments = (*arguments, len(memory))
+            with machine_faults():
                 self._hatch.put(memory)
-            except OSError as cause:  # which no kernel is to blame for
-                raise Failure(Kind.ERROR, f"cannot hand {len(memory)} bytes to {doing}: {cause.strerror}") from None
         try:
-            self._connection.send((method, arguments, None if memory is None else len(memory), awake))
+            self._connection.send((method, arguments, awake))
             if awake:
                 stay_awake(self._answered)
             if not self._answers_within(seconds):
@@ -119,12 +119,8 @@ class Worker:
         return result
 
     def printed(self) -> str:
-        """The end of what the last call wrote to stdout and stderr."""
-        if not (size := os.fstat(self._output.fileno()).st_size):
-            return ""
-        text = os.pread(self._output.fileno(), _OUTPUT_KEPT, max(0, size - _OUTPUT_KEPT)).decode(errors="replace")
-        # Intel's runtime asks this on any fault in its process, a kernel's own wild write included.
-        return re.sub(r"PLEASE submit a bug report.*\n?", "", text)
+        """What the last call wrote to stdout and stderr."""
+        return self._output.text()
 
     def doom(self) -> None:
         """As `kill`, without waiting for the end."""
@@ -140,17 +136,20 @@ class Worker:
     def close(self) -> None:
         self.kill()
         self._connection.close()
-        self._output.close()
+        self._output.file.close()
         self._hatch.close()
         os.close(self._lifeline)
 
     def _answers_within(self, seconds: float) -> bool:
-        deadline = time.monotonic() + seconds
-        while not self._answered.poll(1000 * min(0.5, max(0, deadline - time.monotonic()))):
-            if time.monotonic() >= deadline:
+        started, left = time.monotonic(), seconds
+        while not self._answered.poll(1000 * min(0.5, max(0.001, left))):
+            now, copying = time.monotonic(), self._hatch.clock.seconds_paused
+            if (left := started + copying + seconds - now) <= 0:
                 return False
-            if os.fstat(self._output.fileno()).st_size > _OUTPUT_STORED:  # a kernel that prints in a loop
-                os.ftruncate(self._output.fileno(), 0)
+            if copying > _COPY_SECONDS:
+                cause = f"copying a launch's buffers took more than {_COPY_SECONDS} s"
+                raise MachineFault(State.BROKEN, cause, "check the device, and that the machine is not swapping")
+            self._output.limit()
         return True
 
     def _cause_of_death(self) -> str:
