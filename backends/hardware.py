@@ -9,10 +9,20 @@ from pathlib import Path
 
 _NVIDIA, _AMD, _INTEL = 0x10DE, 0x1002, 0x8086
 _VGA, _3D, _OTHER_DISPLAY, _ACCELERATOR = 0x0300, 0x0302, 0x0380, 0x1200
-_INTEL_DISCRETE = (0x0B, 0x56, 0xE2)  # the high byte of the PCI id: PVC, DG2, Battlemage
+
+# Device ids are from Linux (amdgpu_drv.c, gma500/psb_drv.c, drm/intel/pciids.h), and include virtual functions.
+_INSTINCT = {
+    *(0x6860, 0x6864, 0x686C),  # MI25
+    *(0x7388, 0x738C, 0x738E, 0x7390),  # MI100
+    *(0x7408, 0x740C, 0x740F, 0x7410),  # MI200
+}
+_VEGA_20 = range(0x66A0, 0x66B0)  # MI50 and MI60, but also Radeons
+_INTEL_DISCRETE = (0x0B, 0x56, 0xE2)  # the high byte of the id: PVC, DG2, Battlemage
+_CEDAR_TRAIL = range(0x0BE0, 0x0BF0)  # an Atom's graphics, some of whose ids PVC has too
 
 
 def nvidia_visible(root: Path = Path("/")) -> bool:
+    """Any NVIDIA GPU. A container or WSL may show its driver's files, and no PCI device."""
     if _hidden_by("CUDA_VISIBLE_DEVICES"):
         return False
     under_wsl = (root / "usr/lib/wsl/lib/libcuda.so.1").exists()
@@ -25,14 +35,28 @@ def amd_visible(root: Path = Path("/")) -> bool:
     own = "HIP_VISIBLE_DEVICES" if "HIP_VISIBLE_DEVICES" in os.environ else "CUDA_VISIBLE_DEVICES"
     if _hidden_by(own) or _hidden_by("ROCR_VISIBLE_DEVICES"):
         return False
-    with_rocm = "ROCM_PATH" in os.environ or (root / "opt/rocm").exists()
-    classes = [pci_class for pci_class, _ in _gpus(root, _AMD)]
-    return _ACCELERATOR in classes or _OTHER_DISPLAY in classes or (with_rocm and bool(classes))
+    with_rocm = bool(os.environ.get("ROCM_PATH")) or (root / "opt/rocm").exists()
+    return any(with_rocm or _is_instinct(*gpu) for gpu in _gpus(root, _AMD))
 
 
 def intel_visible(root: Path = Path("/")) -> bool:
     """A discrete card. Integrated graphics run only when they are named."""
-    return any(device >> 8 in _INTEL_DISCRETE for _, device in _gpus(root, _INTEL))
+    return any(_is_discrete_intel(*gpu) for gpu in _gpus(root, _INTEL))
+
+
+def _is_instinct(pci_class: int, device: int) -> bool:
+    """From MI300 on they are accelerators. Older ones are display controllers, as the Radeons of many laptops are.
+
+    AMD's NPUs and FPGAs are not mistaken for them, since those have other vendor ids (0x1022 and 0x10EE).
+    """
+    return pci_class == _ACCELERATOR or device in _INSTINCT or (device in _VEGA_20 and pci_class != _VGA)
+
+
+def _is_discrete_intel(pci_class: int, device: int) -> bool:
+    """Intel's accelerators are NPUs and FPGA cards, and the ids of the latter begin as PVC's do."""
+    if pci_class == _ACCELERATOR or (pci_class == _VGA and device in _CEDAR_TRAIL):
+        return False
+    return device >> 8 in _INTEL_DISCRETE
 
 
 def _hidden_by(variable: str) -> bool:
@@ -40,7 +64,7 @@ def _hidden_by(variable: str) -> bool:
 
 
 def _gpus(root: Path, vendor: int) -> Iterator[tuple[int, int]]:
-    """The PCI class and device id of each of one vendor's GPUs."""
+    """The PCI class and device id of each of one vendor's display controllers and accelerators."""
     for slot in root.glob("sys/bus/pci/devices/*"):
         try:
             maker, pci_class, device = (int((slot / name).read_text(), 16) for name in ("vendor", "class", "device"))
