@@ -1,24 +1,50 @@
 """AMD GPUs through CuPy."""
 
 import importlib
+import importlib.util
+import os
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
-from lanewise.backends import amd_code_object, amd_targets
+from lanewise.backends import amd_code_object, amd_targets, libraries
 from lanewise.backends.cupy_driver import CupyDriver
 from lanewise.build.shared_memory import require_room
 from lanewise.capabilities import Capabilities
 from lanewise.errors import Failure, Kind
 from lanewise.runtime.interface import Launch
 
+DEFAULT_ROCM = "/opt/rocm"
+# What importing cupy-rocm-7-0 needs. Its extension modules name no folder, and these find their own dependencies.
+_CUPY_LINKS_TO = ("libamdhip64.so.7", "librocfft.so.0", "libroctracer64.so.4")
+
+
+def _load_rocm(fix: str) -> None:
+    """Load CuPy's libraries from ROCm's folder, which the loader does not search. LD_LIBRARY_PATH comes first."""
+    folder = Path(os.environ.get("ROCM_PATH") or DEFAULT_ROCM, "lib")
+    if not os.access(folder / _CUPY_LINKS_TO[0], os.F_OK):  # another release's rocFFT has the same name
+        return
+    searched = [Path(each) for each in os.environ.get("LD_LIBRARY_PATH", "").split(os.pathsep) if each]
+    for name in _CUPY_LINKS_TO:
+        if os.access(folder / name, os.F_OK) and not any(os.access(each / name, os.F_OK) for each in searched):
+            libraries.load(folder / name, fix)
+
 
 class HipDriver(CupyDriver):
+    """A toolchain replaces only the compiler, so that two toolchains are compared on one runtime."""
+
     is_hip = True
-    install = "install ROCm 7, and Lanewise with its rocm extra"
+    install = f"install ROCm 7 and Lanewise's rocm extra, and set ROCM_PATH unless ROCm is in {DEFAULT_ROCM}"
     repair = (
         "check that rocminfo works, that you may open /dev/kfd, "
         "and that none of ROCR_VISIBLE_DEVICES, HIP_VISIBLE_DEVICES and CUDA_VISIBLE_DEVICES hides the GPU"
     )
+
+    @classmethod
+    def _binding(cls) -> Any:
+        if importlib.util.find_spec("cupy"):
+            _load_rocm(cls.install)
+        return super()._binding()
 
     def describe(self) -> Capabilities:
         properties, version = self._properties, self._runtime.driverGetVersion()

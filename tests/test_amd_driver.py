@@ -5,6 +5,7 @@ This checks the calls that the adapter makes, and what it makes of errors. It sa
 
 import os
 import re
+import shutil
 import subprocess
 import sys
 from collections import defaultdict
@@ -107,15 +108,15 @@ def runtime(lacking, tmp_path_factory):
     return folder
 
 
-def run_on(project, runtime, *arguments, arch="gfx942:sramecc+:xnack-", wave=64, gpus=1):
-    project.environment |= {
-        "PYTHONPATH": str(WHEEL),
-        "LD_LIBRARY_PATH": str(runtime),
-        "ROCM_PATH": str(ROCM),
-        "STAND_IN_ARCH": arch,
-        "STAND_IN_WAVE": str(wave),
-        "STAND_IN_GPUS": str(gpus),
-    }
+def pretend_gpus(project, arch="gfx942:sramecc+:xnack-", wave=64, gpus=1, **variables):
+    for name in ("LD_LIBRARY_PATH", "ROCM_PATH"):
+        project.environment.pop(name, None)
+    stand_in = {"STAND_IN_ARCH": arch, "STAND_IN_WAVE": wave, "STAND_IN_GPUS": gpus, "PYTHONPATH": WHEEL}
+    project.environment |= {name: str(value) for name, value in (stand_in | variables).items()}
+
+
+def run_on(project, runtime, *arguments, **gpus):
+    pretend_gpus(project, **gpus, LD_LIBRARY_PATH=runtime, ROCM_PATH=ROCM)
     return project.run(project.write("test_hip.py", CASES), *arguments)
 
 
@@ -173,3 +174,52 @@ def test_the_wave_size_comes_from_the_device(on_gfx942, project, runtime):
 def test_a_missing_gpu_stops_the_run(project, runtime, device, gpus, words):
     run = run_on(project, runtime, "--device", device, gpus=gpus)
     assert (run.code, words in run.output) == (6, True), run.output
+
+
+def rocm_folder(folder, runtime, broken=None):
+    """The stand-in as an installation of ROCm 7, with the real compiler."""
+    lib = shutil.copytree(runtime, folder / "lib")
+    for library in ROCM.glob("lib/libhiprtc.so*"):
+        (lib / library.name).symlink_to(library.resolve())
+    if broken:
+        (lib / broken).write_text("cut short")
+    return folder
+
+
+def find(project, default_rocm="nowhere"):
+    """The GPUs, as `lanewise devices` finds them. No test may write to the real default folder."""
+    script = f"from lanewise.backends import hip_driver as hip; hip.DEFAULT_ROCM = {str(default_rocm)!r}\n"
+    command = [sys.executable, "-c", script + "print(hip.HipDriver.find())"]
+    done = subprocess.run(command, cwd=project.folder, env=project.environment, capture_output=True, text=True)
+    return (done.stdout + done.stderr).strip()
+
+
+def test_rocm_path_is_all_that_a_run_needs(project, runtime):
+    pretend_gpus(project, ROCM_PATH=rocm_folder(project.folder / "rocm", runtime))
+    run = project.run(project.write("test_hip.py", CASES), "--device", "hip", "-k", "arguments")
+    assert (run.code, [case["status"] for case in run.cases.values()]) == (0, ["pass"]), run.output
+
+
+def test_a_toolchain_replaces_the_compiler_and_not_the_runtime(project, runtime):
+    (project.folder / "rocm").mkdir()
+    (project.folder / "rocm" / "lib").symlink_to(runtime)  # which has no compiler
+    pretend_gpus(project, ROCM_PATH=project.folder / "rocm")
+    run = project.run(project.write("test_hip.py", CASES), "--device", "hip", "-k", "arguments", "--toolchain", ROCM)
+    assert run.code == 0, run.output
+    (device,) = run.lines[0]["devices"]
+    assert device["driver"].startswith("HIP 7.1.51803")  # the stand-in's release
+    assert Path(device["compiler"]["path"]).is_relative_to(ROCM.resolve())
+
+
+@pytest.mark.parametrize("variables", [{}, {"ROCM_PATH": ""}], ids=["unset", "empty"])
+def test_with_no_rocm_path_gpus_are_found_through_the_default_folder(project, runtime, variables):
+    pretend_gpus(project, gpus=2, **variables)
+    assert find(project, rocm_folder(project.folder / "rocm", runtime)) == "['0', '1']"
+
+
+def test_a_library_that_does_not_load_is_named_unless_ld_library_path_has_another(project, runtime):
+    rocm = rocm_folder(project.folder / "rocm", runtime, broken="librocfft.so.0")
+    pretend_gpus(project, ROCM_PATH=rocm)
+    assert f"cannot load {rocm}/lib/librocfft.so.0" in find(project)
+    pretend_gpus(project, ROCM_PATH=rocm, LD_LIBRARY_PATH=runtime)
+    assert find(project) == "['0']"
