@@ -5,8 +5,16 @@ from typing import NamedTuple
 
 from lanewise.errors import unknown
 
-_SM = (50, 52, 53, 60, 61, 62, 70, 72, 75, 80, 86, 87, 88, 89, 90, 100, 103, 107, 110, 120, 121)
-NVIDIA = (*(f"sm_{number}" for number in _SM), *(f"sm_{number}a" for number in _SM if number >= 90))
+# Every NVIDIA architecture, with the most KiB of shared memory that a group can opt in to.
+# From `max_shared_memory_per_block_optin` in CCCL's arch_traits.h, and for sm_72 from cuda_occupancy.h.
+SM_SHARED_KIB = {
+    **{50: 48, 52: 48, 53: 48, 60: 48, 61: 48, 62: 48},
+    **{70: 96, 72: 96, 75: 64},
+    **{80: 163, 86: 99, 87: 163, 88: 99, 89: 99},
+    **{90: 227, 100: 227, 103: 227, 107: 227, 110: 227},
+    **{120: 99, 121: 99},
+}
+NVIDIA = (*(f"sm_{sm}" for sm in SM_SHARED_KIB), *(f"sm_{sm}a" for sm in SM_SHARED_KIB if sm >= 90))
 AMD = tuple(f"gfx{number}" for number in (908, "90a", 942, 950, 1030, 1100, 1101, 1102, 1151, 1200, 1201))
 
 
