@@ -18,6 +18,7 @@ from lanewise.runtime.signature import wrong_count
 
 _SCALARS = {1: ctypes.c_uint8, 2: ctypes.c_uint16, 4: ctypes.c_uint32, 8: ctypes.c_uint64}
 _COMPLAINT = re.compile(r"^\[(?:ERR|WARN)\] (.*?) in \S+ at \S+:\d+$", re.MULTILINE | re.DOTALL)
+_POCL = "Portable Computing Language"
 _HOW_TO_ASK = (
     "its source must ask for it: in OpenCL C with __attribute__((intel_reqd_sub_group_size({0}))), and in SYCL with "
     "[[sycl::reqd_sub_group_size({0})]] or a functor's sub_group_size<{0}> property, which a free function may lose"
@@ -29,7 +30,7 @@ def run(queue: Any, kernel: Any, entry: Entry | None, launch: Launch) -> None:
     dpctl = importlib.import_module("dpctl")
     if entry:
         _check_arguments(entry, launch)
-    _check_sizes(kernel, launch)
+    _check_sizes(kernel, launch.sub_group_size and _sub_group_size(queue, kernel, entry), launch)
     takes_shared_memory = launch.shared_bytes and kernel.num_args == len(launch.arguments) + 1
     if kernel.num_args != len(launch.arguments) and not takes_shared_memory:
         raise wrong_count(launch.entry, kernel.num_args, len(launch.arguments))
@@ -110,10 +111,16 @@ def _scalar(dpctl: Any, value: bytes) -> object:
     return dpctl.RawKernelArg(value)
 
 
-def _check_sizes(kernel: Any, launch: Launch) -> None:
-    if (size := launch.sub_group_size) and (
-        built_for := kernel.compile_sub_group_size or kernel.max_sub_group_size
-    ) != size:
+def _sub_group_size(queue: Any, kernel: Any, entry: Entry | None) -> int | None:
+    """The one that the kernel was built for, if that can be told."""
+    # PoCL 7.1 refuses the question, and SYCL then aborts. To the next one it answers with the size of a group.
+    if queue.sycl_device.sycl_platform.name == _POCL:
+        return entry.sub_group_size if entry else None
+    return int(kernel.compile_sub_group_size or kernel.max_sub_group_size)
+
+
+def _check_sizes(kernel: Any, built_for: int | None, launch: Launch) -> None:
+    if (size := launch.sub_group_size) and built_for not in (None, size):
         headline = f"{launch.entry} needs sub-group size {size}, but was built for {built_for}"
         raise Failure(Kind.SUB_GROUP_SIZE, f"{headline}\n{_HOW_TO_ASK.format(size)}")
     # On a GPU this can be less than the device's limit, for want of registers. It is 0 if dpctl could not learn it.

@@ -2,32 +2,16 @@
 
 import importlib
 import importlib.util
-import os
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
-from lanewise.backends import amd_code_object, amd_targets, libraries
+from lanewise.backends import amd_code_object, amd_targets
 from lanewise.backends.cupy_driver import CupyDriver
+from lanewise.backends.launchers.with_cupy import DEFAULT_ROCM, load_rocm
 from lanewise.build.shared_memory import require_room
 from lanewise.capabilities import Capabilities
-from lanewise.errors import Failure, Kind
+from lanewise.errors import Failure, Kind, State, Unavailable
 from lanewise.runtime.interface import Launch
-
-DEFAULT_ROCM = "/opt/rocm"
-# What importing cupy-rocm-7-0 needs. Its extension modules name no folder, and these find their own dependencies.
-_CUPY_LINKS_TO = ("libamdhip64.so.7", "librocfft.so.0", "libroctracer64.so.4")
-
-
-def _load_rocm(fix: str) -> None:
-    """Load CuPy's libraries from ROCm's folder, which the loader does not search. LD_LIBRARY_PATH comes first."""
-    folder = Path(os.environ.get("ROCM_PATH") or DEFAULT_ROCM, "lib")
-    if not os.access(folder / _CUPY_LINKS_TO[0], os.F_OK):  # another release's rocFFT has the same name
-        return
-    searched = [Path(each) for each in os.environ.get("LD_LIBRARY_PATH", "").split(os.pathsep) if each]
-    for name in _CUPY_LINKS_TO:
-        if os.access(folder / name, os.F_OK) and not any(os.access(each / name, os.F_OK) for each in searched):
-            libraries.load(folder / name, fix)
 
 
 class HipDriver(CupyDriver):
@@ -43,7 +27,10 @@ class HipDriver(CupyDriver):
     @classmethod
     def _binding(cls) -> Any:
         if importlib.util.find_spec("cupy"):
-            _load_rocm(cls.install)
+            try:
+                load_rocm()
+            except OSError as error:
+                raise Unavailable(State.BROKEN, f"cannot load ROCm: {error}", cls.install) from None
         return super()._binding()
 
     def describe(self) -> Capabilities:

@@ -188,7 +188,7 @@ def rocm_folder(folder, runtime, broken=None):
 
 def find(project, default_rocm="nowhere"):
     """The GPUs, as `lanewise devices` finds them. No test may write to the real default folder."""
-    script = f"from lanewise.backends import hip_driver as hip; hip.DEFAULT_ROCM = {str(default_rocm)!r}\n"
+    script = f"from lanewise.backends.launchers import with_cupy; with_cupy.DEFAULT_ROCM = {str(default_rocm)!r}\n"
     command = [sys.executable, "-c", script + "print(hip.HipDriver.find())"]
     done = subprocess.run(command, cwd=project.folder, env=project.environment, capture_output=True, text=True)
     return (done.stdout + done.stderr).strip()
@@ -220,6 +220,6 @@ def test_with_no_rocm_path_gpus_are_found_through_the_default_folder(project, ru
 def test_a_library_that_does_not_load_is_named_unless_ld_library_path_has_another(project, runtime):
     rocm = rocm_folder(project.folder / "rocm", runtime, broken="librocfft.so.0")
     pretend_gpus(project, ROCM_PATH=rocm)
-    assert f"cannot load {rocm}/lib/librocfft.so.0" in find(project)
+    assert f"cannot load ROCm: {rocm}/lib/librocfft.so.0" in find(project)
     pretend_gpus(project, ROCM_PATH=rocm, LD_LIBRARY_PATH=runtime)
     assert find(project) == "['0']"

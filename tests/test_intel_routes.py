@@ -171,6 +171,7 @@ def test_an_error_that_dpctl_only_prints_fails_the_launch(monkeypatch, capfd):
     monkeypatch.setattr(dpctl_launch, "importlib", SimpleNamespace(import_module=lambda name: binding))
     monkeypatch.setenv("DPCTL_VERBOSITY", "none")
     queue = SimpleNamespace(submit=lambda *_: os.write(2, b"[WARN] DEVICE_LOST in DPCTLEvent_Wait at /event.cpp:68\n"))
+    queue.sycl_device = SimpleNamespace(is_cpu=False, sycl_platform=SimpleNamespace(name="Intel"))
     kernel = SimpleNamespace(compile_sub_group_size=16, work_group_size=64, num_args=0)
     with pytest.raises(Failure, match=r"while k ran: DEVICE_LOST$") as caught:
         dpctl_launch.run(queue, kernel, None, Launch("k", (1, 1, 1), (16, 1, 1), 0, 16, (), bytearray(8), ((0, 8),)))

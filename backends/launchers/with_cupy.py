@@ -1,16 +1,36 @@
 """Loads a binary and launches its kernel with CuPy, on the first visible GPU."""
 
+import ctypes
+import importlib
+import os
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any
 
-import cupy
 import numpy as np
 
 MAX_DYNAMIC_SHARED_SIZE_BYTES = 8  # a CUfunction_attribute
 _modules: list[bytes] = []  # kept, since HIP may read them as late as the first launch
+DEFAULT_ROCM = "/opt/rocm"
+# What importing cupy-rocm-7-0 needs. Its extension modules name no folder, and these find their own dependencies.
+CUPY_LINKS_TO = ("libamdhip64.so.7", "librocfft.so.0", "libroctracer64.so.4")
+
+
+def load_rocm() -> None:
+    """Load CuPy's libraries from ROCm's folder, which the loader does not search. LD_LIBRARY_PATH comes first."""
+    folder = Path(os.environ.get("ROCM_PATH") or DEFAULT_ROCM, "lib")
+    if not os.access(folder / CUPY_LINKS_TO[0], os.F_OK):  # another release's rocFFT has the same name
+        return
+    searched = [Path(each) for each in os.environ.get("LD_LIBRARY_PATH", "").split(os.pathsep) if each]
+    for name in CUPY_LINKS_TO:
+        if os.access(folder / name, os.F_OK) and not any(os.access(each / name, os.F_OK) for each in searched):
+            ctypes.CDLL(str(folder / name))
 
 
 def load(module: bytes, about: dict[str, Any], options: list[str]) -> Callable[..., str | None]:
+    if about["target"].startswith("hip/"):
+        load_rocm()
+    cupy = importlib.import_module("cupy")
     launch, runtime = about["launch"], cupy.cuda.runtime
     runtime.free(0)  # makes the context
     _modules.append(module)

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import pytest
 
+from lanewise import plain
 from lanewise.build.offline import OfflineTarget
 from lanewise.checks.compare import compared, wrong_values
 from lanewise.errors import Failure, Kind, Unavailable
@@ -125,7 +126,7 @@ class Attempt:
         """As `replace_result`, for one that failed. Its report follows suit."""
         self.replace_result(result)
         report = next(report for report in self.reports if not report.passed)
-        report.longrepr = "\n".join([str(report.longrepr), *notes])
+        report.longrepr = "\n".join([str(report.longrepr), *map(plain.block, notes)])
         if not result.waiver:
             vars(report).pop("wasxfail", None)
             report.outcome = "failed"
@@ -163,7 +164,8 @@ class Attempt:
         if case.waiver:
             report.wasxfail = case.waiver.get("reason") or case.waiver.get("ticket", "")
         body = str(error) if isinstance(error, Failure) else report.longreprtext
-        report.longrepr = f"{case.id} on {case.device} ({case.target})\n{body}\nseed: {seed}\nrerun: {rerun}"
+        heading = f"{case.id} on {case.device} ({case.target})"
+        report.longrepr = plain.block(f"{heading}\n{body}\nseed: {seed}\nrerun: {rerun}")
 
     def _result(self) -> Case:
         case, device = replace(self._case, seconds=round(self._seconds, 4)), self.device

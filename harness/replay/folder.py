@@ -174,6 +174,7 @@ class _Draft:
             **{key: getattr(launch, key) for key in ("groups", "threads", "shared_bytes", "sub_group_size")},
             **({"dimensions": launch.dimensions} if self._connection.backend.interpreter else {}),
             "bytes": len(launch.memory),
+            "segments": launch.segments,
             "arguments": arguments,
             "of": launches,
         }

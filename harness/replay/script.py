@@ -35,6 +35,7 @@ except ImportError as error:  # or Python would exit 1, as if the kernel had fai
 
 FORMAT = 1
 POISONS = (0xFE, 0x01)  # an output that nothing wrote cannot be right under both
+GUARDED_BYTES = 1 << 26
 
 
 class Verdict(NamedTuple):
@@ -54,6 +55,19 @@ class Recording:
         self.launch: dict[str, Any] | None = self.about["launch"]  # None if the kernel never got that far
         self._inputs, self._outputs, self._comparison = map(self._arrays, ("inputs", "outputs", "comparison"))
         self._arguments: list[dict[str, Any]] = self.launch["arguments"] if self.launch else []
+        self._bytes: int = self.launch["bytes"] if self.launch else 0
+
+    def spread_out(self) -> None:
+        """Guard bytes as far around each segment as Lanewise has unmapped pages, for a launcher that has none."""
+        assert self.launch
+        starts = [start for start, _ in self.launch.get("segments", ())]
+        self._bytes += GUARDED_BYTES * (len(starts) + bool(starts))
+        self._arguments = [
+            each | {"offset": each["offset"] + GUARDED_BYTES * sum(start <= each["offset"] for start in starts)}
+            if "offset" in each
+            else each
+            for each in self._arguments
+        ]
 
     @property
     def options(self) -> list[str]:
@@ -71,14 +85,13 @@ class Recording:
 
     def memory(self, poison: int) -> bytearray:
         """Every buffer in one block, with guard bytes between them."""
-        assert self.launch
-        octets = np.random.default_rng(0).integers(2, 253, self.launch["bytes"], np.uint8)
+        octets = np.random.default_rng(0).integers(2, 253, self._bytes, np.uint8)
         for each in self._arguments:
             if each["role"] == "out":
                 octets[_span(each)] = poison
             elif each["role"] in ("in", "inout"):
                 octets[_span(each)] = np.frombuffer(self._inputs[each["name"]].tobytes(), np.uint8)
-        return bytearray(octets.tobytes())
+        return bytearray(octets.data)
 
     def judge(self, launch: Callable[[bytearray], bytearray]) -> Verdict:
         """`launch` runs the kernel on the memory, and returns what became of that."""
@@ -87,10 +100,13 @@ class Recording:
             after = launch(bytearray(before))
             if problem := self._overrun(before, after):
                 return Verdict("fails", problem)
-            if self.about["compared"] is None:
+            if self.about["compared"] is not None:
+                if problem := self._mismatch(after):
+                    return Verdict("fails", problem)
+            elif self.about["kind"] != "unwritten" or after != before:
                 return self._without_an_oracle(after)
-            if problem := self._mismatch(after):
-                return Verdict("fails", problem)
+        if self.about["compared"] is None:
+            return Verdict("fails", "the launch writes none of its outputs")
         return Verdict("passes", f"all {np.count_nonzero(self._comparison['defined'])} compared elements are right")
 
     def _overrun(self, before: bytearray, after: bytearray) -> str | None:
@@ -98,7 +114,7 @@ class Recording:
         for each in self._arguments:
             if each["role"] in ("out", "inout"):
                 changed[_span(each)] = False
-        return f"the kernel changed {changed.sum()} bytes outside its outputs" if changed.any() else None
+        return f"the kernel changed {np.count_nonzero(changed)} bytes outside its outputs" if changed.any() else None
 
     def _mismatch(self, after: bytearray) -> str | None:
         view, arrays = self.about["compared"], self._comparison
@@ -153,6 +169,8 @@ def _replay(recording: Recording, module: Path) -> Verdict:
         print(f"note: this is one of the test's {recording.launch['of']} launches, whose inputs may be another's work")
     if any(isinstance(argument, dict) for argument in recording.arguments):
         return Verdict("undecided", "this script cannot make the kernel's tensor map, though `lanewise replay` can")
+    if recording.launch and about["kind"] in ("overrun", "crash"):
+        recording.spread_out()
     run = importlib.import_module("launcher").load(module.read_bytes(), about, recording.options)
     wrote = []
 

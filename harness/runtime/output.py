@@ -1,5 +1,6 @@
 """What a child process prints: a kernel's printf, or a runtime's last words."""
 
+import fcntl
 import os
 import re
 import tempfile
@@ -17,6 +18,8 @@ class Output:
 
     def __init__(self) -> None:
         self.file = tempfile.TemporaryFile("a+b")  # noqa: SIM115 (closed by its worker)
+        # tempfile ignores the "a". A child would go on writing where it was before `clear`, behind a run of NULs.
+        fcntl.fcntl(self.file, fcntl.F_SETFL, os.O_APPEND)
 
     def clear(self) -> None:
         os.ftruncate(self.file.fileno(), 0)
@@ -35,7 +38,7 @@ class Output:
         kept = b"\n... (the middle of this output is left out) ...\n".join(
             os.pread(self.file.fileno(), *span) for span in spans
         )
-        return plain.block(_BUG_REPORT.sub("", kept.replace(b"\0", b"").decode(errors="replace")))
+        return plain.block(_BUG_REPORT.sub("", kept.decode(errors="replace")))
 
     @property
     def _size(self) -> int:

@@ -19,6 +19,7 @@ BACKEND = Backend(
     releases={"standin-cc": lambda version: [f"standin-cc=={version}"]},
     optimiser_off=("-O0",),
 )
+PROBE = "empty"  # the kernel that every run tries first. It is not logged, and obeys no order but `last_words`.
 
 
 def log(name, text):
@@ -55,6 +56,8 @@ class Compiler:
         return CompilerInfo("standin", self.version, self.version, str(self.path), self.version)
 
     def compile(self, unit):
+        if unit.entries == (PROBE,):
+            return PROBE.encode()
         log("compiled.log", f"{unit.arch} {' '.join(unit.entries)}")
         log("texts.log", unit.text)
         be_killed_once("kill_the_compiler")
@@ -103,13 +106,22 @@ class Driver:
         )
 
     def load(self, module):
+        if module == PROBE.encode():
+            return
         if isinstance(module, bytes):
             log("texts.log", module.decode())
         else:
             Compiler(None).compile(module)
 
     def launch(self, loaded, launch):
-        """Writes nothing."""
+        """Writes nothing, unless it is told to."""
+        if told_to("last_words"):
+            os.write(2, Path("last_words").read_bytes())
+            os.abort()
+        if launch.entry == PROBE:
+            return
+        if past := os.environ.get("STANDIN_WRITE_AT"):
+            launch.memory[launch.arguments[0] + int(past)] = 0
         be_killed_once("kill_the_driver")
         if told_to(f"crash_{self.card}"):
             os.abort()
