@@ -13,6 +13,8 @@ from lanewise.backends import (
 )
 from lanewise.runtime.interface import Backend
 
+_INTEL_CPU_TARGET = ("CL_CONFIG_CPU_TARGET_ARCH",)  # without which an old runtime aborts on a new processor
+
 CUDA = Backend(
     "cuda",
     driver="lanewise.backends.cuda_driver:CudaDriver",
@@ -50,6 +52,7 @@ SYCL = Backend(
     guard_pages=lambda device: device.arch == "cpu",
     launcher="lanewise.backends.launchers.with_dpctl",
     prebuilds=True,
+    target_variables=_INTEL_CPU_TARGET,
 )
 HOST = Backend(
     "host",
@@ -82,4 +85,5 @@ DPEX = Backend(
     optimiser_off=("-O0",),
     launcher="lanewise.backends.launchers.with_dpex",
     interpreter=environments.dpex,
+    target_variables=_INTEL_CPU_TARGET,
 )

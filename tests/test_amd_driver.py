@@ -189,7 +189,11 @@ def rocm_folder(folder, runtime, broken=None):
 def find(project, default_rocm="nowhere"):
     """The GPUs, as `lanewise devices` finds them. No test may write to the real default folder."""
     script = f"from lanewise.backends.launchers import with_cupy; with_cupy.DEFAULT_ROCM = {str(default_rocm)!r}\n"
-    command = [sys.executable, "-c", script + "print(hip.HipDriver.find())"]
+    command = [
+        sys.executable,
+        "-c",
+        script + "from lanewise.backends.hip_driver import HipDriver; print(HipDriver.find())",
+    ]
     done = subprocess.run(command, cwd=project.folder, env=project.environment, capture_output=True, text=True)
     return (done.stdout + done.stderr).strip()
 
@@ -198,6 +202,9 @@ def test_rocm_path_is_all_that_a_run_needs(project, runtime):
     pretend_gpus(project, ROCM_PATH=rocm_folder(project.folder / "rocm", runtime))
     run = project.run(project.write("test_hip.py", CASES), "--device", "hip", "-k", "arguments")
     assert (run.code, [case["status"] for case in run.cases.values()]) == (0, ["pass"]), run.output
+    replay = project.folder / "out2" / project.run("test_hip.py::test_wrong", "--device", "hip").lines[1]["replay"]
+    done = subprocess.run([sys.executable, replay / "replay.py"], env=project.environment, capture_output=True)
+    assert (done.returncode, b"128 of 384" in done.stdout) == (1, True), done.stdout + done.stderr
 
 
 def test_a_toolchain_replaces_the_compiler_and_not_the_runtime(project, runtime):

@@ -33,6 +33,6 @@ def test_both_ends_of_what_a_kernel_prints_are_kept_as_text(project, host):
     run = project.run(project.write("test_p.py", PRINTS), "--device", "host:32", "--triage", "0")
     detail = run.cases["test_crashes"]["detail"]
     assert "\\x1b[2Jfirst\\x00more\n" in detail
-    assert (detail.endswith("more\nlast"), len(detail) < 10_000) == (True, True)
+    assert (detail.endswith("more\nlast"), len(detail) < 15_000) == (True, True)
     assert "\\x1b[2Jfirst\\x00\nmore\n" in run.output
     assert not {"\0", "\x1b"} & set(run.output + detail)

@@ -23,11 +23,22 @@ class OfflineTarget:
         assert compiler, "a back end with static targets has a compiler"
         setup.require_heeded_by(backend)
         self.name = name
+        self._opened_with = backend, capabilities, setup
         self.packer = Packer()
         self._compilers = CompilerPool(compiler, setup.toolchain, setup=setup)
         self.capabilities = replace(capabilities, compiler=self._compilers.info)
         self.builder: Builder = PoolBuilder(self.capabilities, self._compilers, setup)
         self._listings: dict[str, Listing | str] = {}
+
+    @property
+    def compiler_settings(self) -> list[str]:
+        backend, _, setup = self._opened_with
+        return setup.compiler_settings(backend, self.capabilities.compiler)
+
+    def open_baseline(self) -> "OfflineTarget":
+        """The same target and compiler, without those settings. Raises Unavailable."""
+        backend, capabilities, setup = self._opened_with
+        return OfflineTarget(self.name, backend, capabilities, setup.baseline(backend, self.capabilities.compiler))
 
     def build(self, kernel: Kernel, least_archs: Sequence[str | None]) -> str | None:
         """Build and pack `kernel`, and say what its machine code shows, if it expects an instruction there."""

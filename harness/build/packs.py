@@ -1,5 +1,6 @@
 """A pack: one toolchain's builds for one target, for a runner with no compiler. docs/results.md has the format."""
 
+import copy
 import hashlib
 import json
 import lzma
@@ -24,6 +25,7 @@ from lanewise.runtime.interface import Unit
 FORMAT = 1
 NAME = "pack.zip"
 _INDEX = "index.json"
+_BASELINE = "baseline:"  # before a kernel's key
 
 
 class Parcel(TypedDict):
@@ -36,6 +38,12 @@ class Parcel(TypedDict):
 def pack_key(source: Source) -> str:
     """What a header holds counts, but not where it lies: the runner's checkout is elsewhere."""
     return replace(source, options=without_folders(source.options)).key
+
+
+def with_baseline(parcel: Parcel, baseline: Parcel) -> Parcel:
+    """`baseline` has the same kernels, built without the pack's compiler options."""
+    kernels = {_BASELINE + key: entry for key, entry in baseline["kernels"].items()}
+    return Parcel(kernels=parcel["kernels"] | kernels, modules=parcel["modules"] | baseline["modules"])
 
 
 class Packer:
@@ -122,6 +130,15 @@ class Pack:
             self._kernels = {key: _entry(entry) for key, entry in index["kernels"].items()}
             for digest in {entry for entry in self._kernels.values() if isinstance(entry, str)}:
                 _module(archive, digest)
+
+    def baseline(self) -> "Pack":
+        """Those of its kernels that were also built without its compiler options."""
+        other = copy.copy(self)
+        other.compiler_options = ()
+        other._kernels = {
+            key.removeprefix(_BASELINE): entry for key, entry in self._kernels.items() if _BASELINE in key
+        }
+        return other
 
     def unpack(self, sources: Sequence[Source]) -> list[Built]:
         entries = [self._kernels.get(pack_key(source)) for source in sources]

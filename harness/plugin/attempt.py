@@ -8,6 +8,7 @@ import pytest
 
 from lanewise import plain
 from lanewise.build.offline import OfflineTarget
+from lanewise.capabilities import CompilerInfo
 from lanewise.checks.compare import compared, wrong_values
 from lanewise.errors import Failure, Kind, Unavailable
 from lanewise.kernel import Kernel
@@ -19,7 +20,7 @@ from lanewise.plugin.rerun import rerun_command
 from lanewise.plugin.settings import Settings
 from lanewise.plugin.tracebacks import describe_error
 from lanewise.results.records import Case, Execution, Status
-from lanewise.results.waivers import shipped_waivers, waived
+from lanewise.results.waivers import shipped_waivers, waived, with_likely_cause
 from lanewise.runtime.connection import Connection
 from lanewise.runtime.device import Device
 
@@ -51,6 +52,19 @@ class Attempt:
         self._ran = False
         self._case = Case(case_id(item), name, self._capabilities.target if self._capabilities else name, Status.PASS)
 
+    @property
+    def compiler(self) -> CompilerInfo | None:
+        return self._capabilities.compiler if self._capabilities else None
+
+    @property
+    def compiler_settings(self) -> list[str]:
+        """For a built-in case: the options and variables by which its compiler is not as it was released."""
+        return (
+            self._connection.compiler_settings
+            if self._built_in and not isinstance(self._connection, Unavailable)
+            else []
+        )
+
     def reason_to_skip(self) -> str | None:
         if not (device := self._capabilities):
             return None
@@ -80,7 +94,8 @@ class Attempt:
     def build(self, kernels: Sequence[Kernel]) -> None:
         """In place of the test's body, under `lanewise build`."""
         target = self._connection
-        assert isinstance(target, OfflineTarget)
+        if not isinstance(target, OfflineTarget):
+            raise Failure(Kind.ERROR, f"target {self._case.device}: {target}")
         reasons = [kernel._unmet_by(target.capabilities) for kernel in kernels]
         if all(reasons):
             pytest.skip(next(filter(None, reasons), "no kernel is known at collection, from parameters or globals"))
@@ -154,16 +169,18 @@ class Attempt:
         if not self._settings.strict:
             if xfail_reason is not None:
                 case = replace(case, status=Status.KNOWN, waiver={"origin": "user", "reason": f"xfail: {xfail_reason}"})
-            elif self._capabilities:  # the user's come first, since only those accept a regression
+            else:  # the user's come first, since only those accept a regression
                 waivers = [*self._settings.config.waivers, *(shipped_waivers() if self._built_in else ())]
-                case = waived(case, self._capabilities.compiler, waivers)
+                case = waived(case, self.compiler, waivers)
+        if self._built_in and self.compiler and not case.waiver:
+            case = with_likely_cause(case, self.compiler)
         if self._case.status is not Status.FAIL:  # the first failure is the cause
             self._case, self.error = case, error
 
         report.outcome = "skipped" if case.waiver else "failed"
         if case.waiver:
             report.wasxfail = case.waiver.get("reason") or case.waiver.get("ticket", "")
-        body = str(error) if isinstance(error, Failure) else report.longreprtext
+        body = f"{case.kind}: {case.detail}" if isinstance(error, Failure) else report.longreprtext
         heading = f"{case.id} on {case.device} ({case.target})"
         report.longrepr = plain.block(f"{heading}\n{body}\nseed: {seed}\nrerun: {rerun}")
 

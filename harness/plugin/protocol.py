@@ -1,6 +1,7 @@
 """Takes each case through its gate, its body and any reruns, and has its result logged."""
 
 from collections.abc import Callable, Generator
+from functools import partial
 from typing import NoReturn
 
 import pytest
@@ -8,8 +9,9 @@ from _pytest.runner import runtestprotocol  # what every plugin that reruns test
 
 from lanewise.errors import ExitCode, Failure, Kind
 from lanewise.kernel import Kernel
-from lanewise.plugin import direct
+from lanewise.plugin import direct, known_issues
 from lanewise.plugin.attempt import Attempt
+from lanewise.plugin.identity import suites_root
 from lanewise.plugin.kernels import kernels_of
 from lanewise.plugin.marker import NEEDS
 from lanewise.plugin.member import Member
@@ -22,12 +24,12 @@ from lanewise.runtime.device import Device
 _KERNELS = pytest.StashKey[list[Kernel]]()
 _ATTEMPT = pytest.StashKey[Attempt]()
 
-Begin = Callable[[pytest.Item, tuple[str, ...] | None], Attempt]
+Begin = Callable[[pytest.Item, tuple[str, ...] | None, bool], Attempt]  # the last is whether it is on the baseline
 
 
 class Protocol:
     def __init__(self, settings: Settings, begin: Begin, overseer: Member | Recorder | None, *, asked: bool) -> None:
-        """`asked` is whether the run is meant for Lanewise. Another keeps pytest's protocol, unless it needs reruns."""
+        """`asked` is whether the run is meant for Lanewise. Another keeps pytest's protocol if it needs no reruns."""
         self.calls_directly = False
         self._settings = settings
         self._begin = begin
@@ -37,23 +39,24 @@ class Protocol:
         self._triage = triage if settings.triage or settings.repeat > 1 else None
         self._recovery = Recovery() if self._triage or asked else None
         self._alone_with: tuple[str, ...] | None = None
+        self._on_baseline = False
         self._handed_over: tuple[Attempt, direct.Ending] | None = None
         self._finished: list[Attempt] = []
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_protocol(self, item: pytest.Item, nextitem: pytest.Item | None) -> bool | None:
         """As pytest's own, but the reports are held back until any reruns have settled the result."""
-        if not self._recovery or NEEDS not in item.stash:
+        if NEEDS not in item.stash or not (self._recovery or suites_root(item.path)):
             return None
         # pytest must not keep a module set up for a test that it will never see.
         following = None if self.calls_directly else nextitem
 
-        def run(alone_with: tuple[str, ...] | None = None) -> list[pytest.TestReport]:
-            self._alone_with = alone_with
+        def run(alone_with: tuple[str, ...] | None = None, *, on_baseline: bool = False) -> list[pytest.TestReport]:
+            self._alone_with, self._on_baseline = alone_with, on_baseline
             return runtestprotocol(item, log=False, nextitem=following)
 
-        def rerun(alone_with: tuple[str, ...] | None = None) -> Attempt:
-            run(alone_with)
+        def rerun(alone_with: tuple[str, ...] | None = None, *, on_baseline: bool = False) -> Attempt:
+            run(alone_with, on_baseline=on_baseline)
             return self._finished.pop()
 
         if not self.calls_directly:
@@ -62,7 +65,11 @@ class Protocol:
         attempt = self._finished.pop() if self._finished else None
         try:
             if attempt:
-                attempt = self._recovery.settle(attempt, rerun)
+                if self._recovery:
+                    attempt = self._recovery.settle(attempt, rerun)
+                known_issues.confirm(attempt, partial(rerun, on_baseline=True))
+                if self._settings.build_for:
+                    known_issues.pack_baseline(attempt, partial(rerun, on_baseline=True))
                 if self._triage:
                     attempt = self._triage.settle(attempt, rerun)
         except CannotGoOn as lost:
@@ -81,7 +88,7 @@ class Protocol:
         assert isinstance(item, pytest.Function)
         if self._member and self._member.is_condemned(item):
             return False
-        attempt = self._begin(item, None)
+        attempt = self._begin(item, None, False)
         if ending := attempt.run_directly(item):
             self._handed_over = attempt, ending
         else:
@@ -107,7 +114,9 @@ class Protocol:
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_setup(self, item: pytest.Item) -> Generator[None]:
         if NEEDS in item.stash:
-            attempt = self._handed_over[0] if self._handed_over else self._begin(item, self._alone_with)
+            attempt = (
+                self._handed_over[0] if self._handed_over else self._begin(item, self._alone_with, self._on_baseline)
+            )
             item.stash[_ATTEMPT] = attempt
             if reason := attempt.reason_to_skip():
                 item.add_marker(pytest.mark.skip(reason=reason))

@@ -138,9 +138,13 @@ class Runner:
                     if not kernel._unmet_by(connection.capabilities):
                         connection.builder.expect(kernel, [each.min_arch for each in needs])
 
-    def _begin(self, item: pytest.Item, alone_with: tuple[str, ...] | None) -> Attempt:
+    def _begin(self, item: pytest.Item, alone_with: tuple[str, ...] | None, on_baseline: bool) -> Attempt:
         name = self._name_for(item)
-        return Attempt(item, self._settings, name, self.selection.devices[name], alone_with)
+        device = self.selection.baseline(name) if on_baseline else self.selection.devices[name]
+        case = parameters_of(item) if on_baseline else None
+        if case and not isinstance(device, Unavailable) and (batch := self._families.batch_of(case.kernel, device)):
+            batch.plan()
+        return Attempt(item, self._settings, name, device, alone_with)
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtestloop(self, session: pytest.Session) -> bool | None:

@@ -15,7 +15,7 @@ from lanewise.results.records import Case, Status
 SHIPPED = Path(__file__).with_name("known_issues.toml")
 _REQUIRED = ("case", "target", "compiler", "kind")
 _KEYS = (*_REQUIRED, "reason", "ticket", "expires")
-_SHIPPED_KEYS = (*_KEYS, "varying")
+_SHIPPED_KEYS = (*_KEYS, "varying", "components", "wrong_sha256")
 
 
 @dataclass(frozen=True)
@@ -28,15 +28,30 @@ class Waiver:
     ticket: str
     expires: date | None  # the last day on which it applies
     origin: str  # "shipped" or "user"
-    varying: bool = False  # whether a known issue's wrong values differ from run to run
+    # Only a shipped known issue has the rest.
+    varying: bool = False  # whether its wrong values differ from run to run
+    components: tuple[CompilerRange, ...] = ()  # the compilers behind the named one with which it was seen
+    wrong_sha256: tuple[str, ...] = ()  # how those of its cases begin, by which it is known under other components
 
     def covers(self, case: Case, compiler: CompilerInfo) -> bool:
-        return (
-            case.kind in self.kinds
-            and any(matches(pattern, case.id) for pattern in self.cases)
-            and any(matches(pattern, case.target.lower()) for pattern in self.targets)
-            and any(compiler in releases for releases in self.compilers)
+        return self.resembles(case, compiler) and self.on_target(case) and self._has_components(case, compiler)
+
+    def resembles(self, case: Case, compiler: CompilerInfo) -> bool:
+        """As `covers`, on any target and with any components."""
+        return case.kind in self.kinds and self.names(case, compiler)
+
+    def names(self, case: Case, compiler: CompilerInfo) -> bool:
+        return any(matches(pattern, case.id) for pattern in self.cases) and any(
+            compiler in releases for releases in self.compilers
         )
+
+    def on_target(self, case: Case) -> bool:
+        return any(matches(pattern, case.target.lower()) for pattern in self.targets)
+
+    def _has_components(self, case: Case, compiler: CompilerInfo) -> bool:
+        behind = [CompilerInfo(name, version, "", "", "") for name, version in compiler.components.items()]
+        seen = all(any(each in releases for each in (compiler, *behind)) for releases in self.components)
+        return seen or (case.wrong_sha256 or "").startswith(self.wrong_sha256)
 
     def expired(self, today: date) -> bool:
         return self.expires is not None and self.expires < today
@@ -73,6 +88,24 @@ def waived(case: Case, compiler: CompilerInfo | None, waivers: Iterable[Waiver],
             if waiver.covers(case, compiler) and not waiver.expired(today or date.today()):
                 return replace(case, status=Status.KNOWN, waiver=waiver.record())
     return case
+
+
+def with_likely_cause(case: Case, compiler: CompilerInfo) -> Case:
+    """A built-in case that failed, naming the known issue that would cover it on another chip or with other parts."""
+    alike = [waiver for waiver in shipped_waivers() if waiver.resembles(case, compiler)]
+    if not alike or any(waiver.covers(case, compiler) for waiver in alike):
+        return case
+    issue = alike[0]
+    seen = (
+        f"with {', '.join(map(str, issue.components))}" if issue.on_target(case) else f"on {', '.join(issue.targets)}"
+    )
+    note = f"likely cause: the known issue '{issue.reason}', which has been confirmed only {seen}"
+    return replace(case, likely_cause=issue.reason, detail=f"{case.detail}\n{note}")
+
+
+def may_be_known(case: Case, compiler: CompilerInfo) -> bool:
+    """Whether a known issue would cover some failure of this case."""
+    return any(waiver.on_target(case) and waiver.names(case, compiler) for waiver in shipped_waivers())
 
 
 def idle_waivers(waivers: Iterable[Waiver], cases: Iterable[Case], today: date | None = None) -> Iterator[str]:
@@ -114,6 +147,8 @@ def parse_waiver(typed: object, *, origin: str) -> Waiver:
         expires=handwritten.day("expires", entry["expires"]) if "expires" in entry else None,
         origin=origin,
         varying=entry.get("varying") is True,
+        components=tuple(map(handwritten.compiler_range, handwritten.texts("components", entry.get("components", [])))),
+        wrong_sha256=handwritten.texts("wrong_sha256", entry.get("wrong_sha256", [])),
     )
 
 

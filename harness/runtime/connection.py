@@ -1,5 +1,6 @@
 """One device for the length of a run: its driver's process, its compiler, and what is loaded on it."""
 
+import copy
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import replace
@@ -53,6 +54,23 @@ class Connection:
     @property
     def has_guard_pages(self) -> bool:
         return self.backend.guard_pages(self.capabilities) and not self._setup.sanitize
+
+    @property
+    def compiler_settings(self) -> list[str]:
+        return self._setup.compiler_settings(self.backend, self.capabilities.compiler)
+
+    def open_baseline(self) -> "Connection":
+        """The same device and compiler, without those settings. Raises Unavailable."""
+        setup = self._setup.baseline(self.backend, self.capabilities.compiler)
+        if not (compiler := self.backend.compiler):
+            return Connection(self.name, self.backend, setup)
+        other = copy.copy(self)  # with the same driver, since a GPU may take only one process
+        other._setup = setup
+        if setup.pack:
+            other.builder = other._from_pack(setup.pack)
+        else:
+            other.builder = other._from_pool(CompilerPool(compiler, setup.toolchain, setup=setup))
+        return other
 
     def _from_pack(self, pack: Pack) -> Builder:
         if pack.target != self.capabilities.target:

@@ -114,6 +114,17 @@ class Selection:
 
     devices: Mapping[str, Connection | OfflineTarget | Unavailable]
     warnings: list[str] = field(default_factory=list)
+    _baselines: dict[str, Connection | OfflineTarget | Unavailable] = field(default_factory=dict)
+
+    def baseline(self, name: str) -> Connection | OfflineTarget | Unavailable:
+        """That device without the run's compiler options and variables. It opens when it is first wanted."""
+        if name not in self._baselines:
+            try:
+                device = self.devices[name]
+                self._baselines[name] = device if isinstance(device, Unavailable) else device.open_baseline()
+            except Unavailable as problem:
+                self._baselines[name] = problem
+        return self._baselines[name]
 
     @property
     def connected(self) -> list[Connection | OfflineTarget]:
@@ -124,8 +135,9 @@ class Selection:
         return [f"device {name}: {why}" for name, why in self.devices.items() if isinstance(why, Unavailable)]
 
     def close(self) -> None:
-        for connection in self.connected:
-            connection.close()
+        for device in (*self.devices.values(), *self._baselines.values()):
+            if not isinstance(device, Unavailable):
+                device.close()
 
 
 Place = Callable[[Sequence[str]], Mapping[str, str]]  # from names to the device that each is to mean

@@ -43,6 +43,7 @@ class Backend:
     releases: Mapping[str, Wheels] = field(default_factory=dict)
     heeded: tuple[str, ...] = ("",)  # how the options begin that reach its compiler
     optimiser_off: tuple[str, ...] = ()  # the options that do that
+    target_variables: tuple[str, ...] = ()  # variables that only name the processor to compile for
     # Whether the driver puts unmapped pages around each of a launch's segments. If not, it gets wider guard zones.
     guard_pages: Callable[[Capabilities], bool] = lambda device: False
     launcher: str | None = None  # a module that launches a replay with only the vendor's binding

@@ -1,9 +1,10 @@
 """The choices that hold for every device of a run."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from lanewise.build.packs import Pack
+from lanewise.capabilities import CompilerInfo
 from lanewise.errors import State, Unavailable
 from lanewise.runtime.interface import Backend
 from lanewise.runtime.worker import Surroundings
@@ -22,6 +23,25 @@ class Setup:
     compiles: bool = True  # or else binaries come from a pack or a replay folder
     sanitize: str | None = None  # a tool of compute-sanitizer
     surroundings: Surroundings = field(default_factory=Surroundings.now, repr=False)  # of every compiler and driver
+
+    def compiler_settings(self, backend: Backend, compiler: CompilerInfo | None) -> list[str]:
+        """The options, and the names of the variables, by which `compiler` is not as it was released."""
+        stages = (compiler, *compiler.front_ends) if compiler else ()
+        variables = [name for stage in stages for name in stage.variables if name not in backend.target_variables]
+        return [*(self.pack or self).compiler_options, *variables]
+
+    def baseline(self, backend: Backend, compiler: CompilerInfo | None) -> "Setup":
+        """Without those, and for a few kernels only."""
+        settings = self.compiler_settings(backend, compiler)
+        variables = {name: value for name, value in self.surroundings.variables.items() if name not in settings}
+        return replace(
+            self,
+            compiler_options=(),
+            pack=self.pack and self.pack.baseline(),
+            surroundings=replace(self.surroundings, variables=variables),
+            build_threads=0,
+            own_cores=1,
+        )
 
     def require_heeded_by(self, backend: Backend) -> None:
         """Results must never pass for those of a pack or an option that was not used."""

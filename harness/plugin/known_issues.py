@@ -1,0 +1,51 @@
+"""A shipped known issue speaks for a compiler as it was released. Options and variables could hide another bug in it.
+
+So under those a known case runs again on its device's baseline, which has none, and must fail in the very same way.
+"""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from lanewise.build.packs import with_baseline
+from lanewise.errors import MachineFault
+from lanewise.plugin.attempt import Attempt
+from lanewise.plugin.recovery import CannotGoOn
+from lanewise.results.records import Case, Status
+from lanewise.results.waivers import may_be_known
+
+
+def confirm(attempt: Attempt, on_baseline: Callable[[], Attempt]) -> None:
+    """Take the known issue away from `attempt`, unless its wrong values are that bug's."""
+    case, settings = attempt.result, attempt.compiler_settings
+    if not settings or (case.waiver or {}).get("origin") != "shipped":
+        return
+    if doubt := _doubt(case, _rerun(on_baseline).result):
+        assert case.waiver
+        note = f"this is not the known issue '{case.waiver.get('reason')}': without {' '.join(settings)}, {doubt}"
+        attempt.amend(replace(case, status=Status.FAIL, waiver=None, detail=f"{case.detail}\n{note}"), note)
+
+
+def pack_baseline(attempt: Attempt, on_baseline: Callable[[], Attempt]) -> None:
+    """In a build. A run from the pack has no compiler with which to `confirm` a known issue."""
+    if attempt.compiler_settings and attempt.compiler and may_be_known(attempt.result, attempt.compiler):
+        report = vars(attempt.reports[-1])
+        if parcel := vars(_rerun(on_baseline).reports[-1]).get("lanewise_parcel"):
+            report["lanewise_parcel"] = with_baseline(report["lanewise_parcel"], parcel)
+
+
+def _rerun(baseline: Callable[[], Attempt]) -> Attempt:
+    if isinstance((attempt := baseline()).error, MachineFault):
+        raise CannotGoOn(str(attempt.error))
+    return attempt
+
+
+def _doubt(case: Case, baseline: Case) -> str | None:
+    if baseline.kind is None:
+        return "the case does not fail"
+    if baseline.kind is not case.kind or not baseline.wrong_sha256:
+        return None if _headline(baseline) == _headline(case) else f"it ends in {_headline(baseline)}"
+    return None if baseline.wrong_sha256 == case.wrong_sha256 else "its wrong values are different"
+
+
+def _headline(case: Case) -> str:
+    return f"{case.kind}: {case.detail}".partition("\n")[0]
