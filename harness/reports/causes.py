@@ -54,6 +54,8 @@ def _signature(row: Row) -> tuple[str, str]:
     remark = "; ".join(filter(None, [cure, ours, row.note]))
     if case.waiver:
         return f"{case.kind}: {case.waiver.get('reason') or case.waiver.get('ticket')}", remark
+    if case.likely_cause:
+        return f"{case.kind}, like a known issue: {case.likely_cause}", remark
     if case.kind in _TOLD_BY_MESSAGE:
         detail = case.detail or ""
         found = _DIAGNOSTIC.search(detail) if case.kind is Kind.COMPILE else None

@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from lanewise.errors import ExitCode
@@ -10,6 +10,7 @@ from lanewise.gate import diff_runs
 from lanewise.gate.diff import Diff, Verdict
 from lanewise.gate.diff_cases import BLOCKING, Change, Finding
 from lanewise.reports.causes import Group, group_by_cause
+from lanewise.reports.private import homes_of, private_row
 from lanewise.reports.rows import Outcome, Row, Tone, outcome_of
 from lanewise.results.reader import Run
 from lanewise.results.records import Execution, Status
@@ -29,6 +30,7 @@ class Report:
     environment: list[Sequence[str]]  # a table, with its heading
     columns: list[str]  # a title for each run's results
     rows: list[Row]
+    ceilings: dict[str, Execution]  # by place, where its device can give no native result
 
     @property
     def is_diff(self) -> bool:
@@ -77,7 +79,7 @@ def report_run(run: Run) -> Report:
     else:
         verdict = "NOT RUN" if reasons else "ACCEPTED"
     facts = diff_runs.environment(run) | diff_runs.scope(run) | {"started": str(run.header.get("started", ""))}
-    return Report(
+    report = Report(
         verdict=verdict,
         accepted=verdict == "ACCEPTED",
         subject=f"{_compilers(run)} on {_devices(run)}",
@@ -87,12 +89,14 @@ def report_run(run: Run) -> Report:
         environment=[("Environment", "Value"), *(fact for fact in facts.items() if fact[1])],
         columns=[_compilers(run)],
         rows=rows,
+        ceilings=_ceilings(run, places),
     )
+    return _private(report, run)
 
 
 def report_diff(diff: Diff) -> Report:
     old, new = diff.old, diff.new
-    return Report(
+    report = Report(
         verdict=diff.verdict.upper().replace("_", " "),
         accepted=diff.verdict is Verdict.ACCEPTED,
         subject=f"{_compilers(old)} to {_compilers(new)} on {_devices(new)}",
@@ -102,7 +106,27 @@ def report_diff(diff: Diff) -> Report:
         environment=[("Changed", "OLD", "NEW"), *diff_runs.environment_changes(old, new)],
         columns=[f"OLD: {_compilers(old)}", f"NEW: {_compilers(new)}"],
         rows=list(map(_row, diff.findings)),
+        ceilings=_ceilings(old, {}) | _ceilings(new, {}),
     )
+    return _private(report, old, new)
+
+
+def _private(report: Report, *runs: Run) -> Report:
+    """Last of all, so that no verdict rests on a shortened path."""
+    homes = homes_of(*runs)
+    texts = ("subject", "reasons", "warnings", "evidence", "environment", "columns")
+    for number, row in enumerate(report.rows):  # in place, so that there are never two of each
+        report.rows[number] = private_row(row, homes)
+    return replace(report, **{name: homes.hide_within(getattr(report, name)) for name in texts})
+
+
+def _ceilings(run: Run, places: dict[str, str]) -> dict[str, Execution]:
+    built = run.header.get("command") in ("build", "fuzz build")
+    return {
+        places.get(device["name"], device["target"]): Execution.COMPILED if built else Execution.EMULATED
+        for device in run.devices
+        if built or device.get("emulated")
+    }
 
 
 def _row(finding: Finding) -> Row:

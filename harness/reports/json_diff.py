@@ -24,8 +24,8 @@ def render(diff: Diff, report: Report) -> Iterator[str]:
     opening = {
         "format": FORMAT,
         "verdict": diff.verdict,
-        "reasons": diff.reasons,
-        "warnings": diff.warnings,
+        "reasons": report.reasons,
+        "warnings": report.warnings,
         "evidence": report.evidence,
         "environment": [dict(zip(("what", "old", "new"), row, strict=True)) for row in report.environment[1:]],
         "counts": {outcome.label: count for outcome, count in report.totals},

@@ -24,8 +24,10 @@ def render(report: Report) -> Iterator[str]:
         yield "</testsuite>\n"
     for (suite, place), rows in report.cells.items():
         yield f'<testsuite name="{_attribute(f"{suite} on {place}")}" {_counts(rows, [])}>\n'
-        classname = _attribute(place)
-        yield from (_testcase(row, classname) for row in rows)
+        # CI follows a case by its class and name, so only the device has a say in them.
+        ceiling = report.ceilings.get(place)
+        classname = _attribute(f"{place} ({ceiling})" if ceiling else place)
+        yield from (_testcase(row, classname, ceiling or Execution.NATIVE) for row in rows)
         yield "</testsuite>\n"
     yield "</testsuites>\n"
 
@@ -42,12 +44,14 @@ def _element(row: Row) -> str | None:
     return "failure" if tone is Tone.BAD else "skipped" if tone in (Tone.TOLERATED, Tone.IDLE) else None
 
 
-def _testcase(row: Row, classname: str) -> str:
+def _testcase(row: Row, classname: str, implied: Execution) -> str:
     case = row.new
-    if case and case.status is Status.PASS and case.execution is not Execution.NATIVE:
-        classname += f" ({case.execution or 'no kernel'})"  # in the name, since few viewers show properties
     opening = f'<testcase classname="{classname}" name="{_attribute(row.id)}" time="{case.seconds if case else 0:.4f}"'
     if not (element := _element(row)):
+        if case and case.status is Status.PASS and case.execution is not implied:
+            how = case.execution or "no kernel"
+            properties = f'<properties><property name="execution" value="{how}"/></properties>'
+            return f"{opening}>{properties}<system-out>pass ({how})</system-out></testcase>\n"
         return f"{opening}/>\n"
     message = _attribute(f"{row.outcome.label}: {row.headline}", 500)
     kind = f' type="{case.kind if case and case.kind else row.outcome.label}"' if element == "failure" else ""

@@ -62,6 +62,7 @@ class Row(NamedTuple):
             "waiver": " ".join(filter(None, map(waiver.get, ("reason", "ticket")))),
             "waiver from": waiver.get("origin"),
             "waiver expires": waiver.get("expires"),
+            "likely cause": case.likely_cause,
             "imitated": ", ".join(case.imitated or ()),
             "machine code": case.machine_code,
             **{step.replace("_", " "): result for step, result in (case.triage or {}).items()},

@@ -26,14 +26,16 @@ def junit(printed):
 
 def marks(root):
     return {
-        case.get("name").rpartition("::")[2]: "".join(child.tag for child in case) for case in root.iter("testcase")
+        case.get("name").rpartition("::")[2]: "".join(child.tag for child in case if child.get("message"))
+        for case in root.iter("testcase")
     }
 
 
 def test_junit_has_every_case_of_a_run_and_says_which_were_emulated(make_run, lanewise):
     root = junit(lanewise("report", make_run(MIXED), "--format", "junit"))
     assert marks(root) == {"a": "", "b": "", "c": "skipped", "d": "failure", "e": "failure", "f": "skipped"}
-    assert root.find(".//*[@name='warp/t.py::b']").get("classname") == "cuda/sm_90 (emulated)"
+    assert [case.get("name") for case in root.findall(".//testcase[system-out='pass (emulated)']")] == ["warp/t.py::b"]
+    assert root.find(".//*[@name='warp/t.py::b']/properties/*").attrib == {"name": "execution", "value": "emulated"}
     assert root.find(".//failure").get("type") == "crash"
 
 
@@ -90,3 +92,27 @@ def test_markdown_fits_a_job_summary_however_much_fails(make_run, lanewise):
     assert summary.startswith("## FAILED: 100 fail")
     assert "And 75 fail" in summary
     assert len(summary.encode()) < 1 << 20
+
+
+@pytest.mark.parametrize(
+    ("header", "classname"),
+    [
+        ({}, "cuda/sm_90"),
+        ({"command": "build"}, "cuda/sm_90 (compiled)"),
+        ({"devices": [{"name": "cuda:0", "target": "cuda/sm_90", "emulated": True}]}, "cuda/sm_90 (emulated)"),
+    ],
+)
+def test_a_junit_class_is_the_same_whatever_the_outcome(make_run, lanewise, header, classname):
+    old, new = make_run(MIXED | {"warp/t.py::gone": "pass compiled"}, **header), make_run(MIXED, **header)
+    for command in (("report", old), ("diff", old, new), ("diff", new, old)):
+        root = junit(lanewise(*command, "--format", "junit"))
+        assert {case.get("classname") for case in root.iter("testcase")} == {classname}
+
+
+def test_a_known_issue_that_resembles_failures_is_their_likely_cause(make_run, lanewise):
+    like = {"detail": "wrong", "likely_cause": "a lost sign"}
+    run = make_run({"warp/t.py::a": like, "mma/t.py::b": like, "mma/t.py::c": "fail"})
+    assert "2 on cuda/sm_90: mismatch, like a known issue: a lost sign" in lanewise("report", run, "--format=text").out
+    for format_name in ("text", "markdown", "junit"):
+        assert "likely cause: a lost sign" in lanewise("report", run, "--format", format_name).out
+    assert '["likely cause","a lost sign"]' in lanewise("report", run, "--format", "html").out
