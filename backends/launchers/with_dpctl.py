@@ -6,6 +6,7 @@ The runtime is the compiler. To choose one, set OCL_ICD_FILENAMES to its libinte
 import ctypes
 import importlib
 import os
+import tempfile
 from collections.abc import Callable, Sequence
 from importlib import metadata
 from pathlib import Path
@@ -25,19 +26,22 @@ def load(module: bytes, about: dict[str, Any], options: list[str]) -> Callable[.
     launch, queue, usm = about["launch"], dpctl.SyclQueue(f"{backend}:{about['arch']}"), memory.MemoryUSMDevice
     print(f"now on driver {queue.sycl_device.driver_version}; the recorded one is {about['compiler']['build']}")
     if module.startswith(SPIRV):
-        content: bytes | str = module
         form, symbol = "spirv", about.get("symbol", about["entry"])
         others = ("-D", "-I", "-cl-std") if about["dialect"] == "spirv" else ("-cl-std",)
         ours = ("",) if about["dialect"] == "spirv" else ("-cl-", "-ze-")  # the rest were a front end's
         words = [option for option in options if option.startswith(ours) and not option.startswith(others)]
     else:
-        content, form, symbol = module.decode(), "source", about["entry"]
+        form, symbol = "source", about["entry"]
         standard = [] if any(option.startswith("-cl-std") for option in options) else ["-cl-std=CL3.0"]
         words = [f'-I "{option[2:]}"' if option.startswith("-I") else option for option in [*standard, *options]]
     if backend == "level_zero":
         words = [word.replace("-cl-opt-disable", "-ze-opt-disable") for word in words]
     noun = "kernel_bundle" if hasattr(program, f"create_kernel_bundle_from_{form}") else "program"
-    bundle = getattr(program, f"create_{noun}_from_{form}")(queue, content, " ".join(words))
+    with tempfile.TemporaryDirectory() as scratch:
+        # dpctl takes source only as UTF-8, but the compiler reads any bytes from a file.
+        (file := Path(scratch, "lanewise_kernel.cl")).write_bytes(module)
+        content = module if form == "spirv" else f'#include "{file}"\n'
+        bundle = getattr(program, f"create_{noun}_from_{form}")(queue, content, " ".join(words))
     if not bundle.has_sycl_kernel(symbol):
         raise LookupError(f"it has no kernel called {symbol}")
 
@@ -63,6 +67,7 @@ def load(module: bytes, about: dict[str, Any], options: list[str]) -> Callable[.
 
 def find_runtime(recorded: Path) -> Path | None:
     """The recorded runtime if this machine has it, or else the installed wheel's, which the loader does not find."""
+    recorded = Path(os.path.expanduser(recorded))  # noqa: PTH111 (Path's raises on an unknown user's home)
     wheels = metadata.distributions(name="intel-opencl-rt")
     installed = [Path(str(file.locate())) for wheel in wheels for file in wheel.files or ()]
     return next((path for path in [recorded, *installed] if path.name == recorded.name and path.exists()), None)

@@ -3,6 +3,7 @@
 import argparse
 from pathlib import Path
 
+from lanewise import plain
 from lanewise.errors import ExitCode, UsageError
 
 
@@ -27,7 +28,7 @@ def execute(options: argparse.Namespace) -> int:
     toolchain = None if options.toolchain is None else find_toolchain(options.toolchain, Path.cwd(), releases())
     for replay in replays:
         for line in replay.run(device, toolchain):
-            print(line, flush=True)
+            print(plain.block(line), flush=True)
     counts = Counter(replay.verdict.word for replay in replays)
     print(f"{counts['fails']} still failing, {counts['passes']} now right, {counts['undecided']} undecided")
     return ExitCode.FAILED if counts["fails"] else ExitCode.INCOMPLETE if counts["undecided"] else ExitCode.ACCEPTED

@@ -1,5 +1,6 @@
 """Launches what a replay folder holds, under Lanewise's own deadlines. It never runs the folder's scripts."""
 
+import hashlib
 import re
 import zipfile
 import zlib
@@ -7,12 +8,15 @@ from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
 
+from lanewise import plain
 from lanewise.build import spirv
 from lanewise.build.builder import Module
-from lanewise.build.includes import included_files
 from lanewise.capabilities import Capabilities
 from lanewise.errors import Failure, Kind, State, Unavailable, UsageError
+from lanewise.homes import Homes, own_homes
+from lanewise.python_files import PYTHON_DEVICES
 from lanewise.replay.folder import ABOUT, REPLAYS, save_about
+from lanewise.replay.probe import headers_read, search_for
 from lanewise.replay.script import POISONS, Recording, Verdict
 from lanewise.results.steps import BUILT_ALONE, FRESH_PROCESS, NOT_TRIED, OPTIMISER_OFF, outcome_of_failure
 from lanewise.runtime.connection import Connection
@@ -38,10 +42,10 @@ class Replay:
         try:
             self._recording = recording = Recording(folder)
             self._about = about = recording.about
-            self.id, self._kind = str(about["id"]), Kind(about["kind"])
-            self._device, self._target = str(about["device"]), str(about["target"])
+            self.id, self._kind = plain.line(str(about["id"])), Kind(about["kind"])
+            self._device, self._target = plain.line(str(about["device"])), plain.line(str(about["target"]))
             self._seconds, self._posing_as = float(about["timeout"]), about["posing_as"]
-            self._compiler = {key: str(about["compiler"][key]) for key in ("name", "version", "sha256")}
+            self._compiler = {key: plain.line(str(about["compiler"][key])) for key in ("name", "version", "sha256")}
             self._binary = (folder / "module.bin").read_bytes() if about["module"] == "module.bin" else None
             self._alone = self._unit(about["kernel_text"], [about["entry"]])
             self._together = self._unit(about["module_text"], about["entries"])
@@ -56,9 +60,10 @@ class Replay:
                 self._launch(recording.memory(POISONS[0]))
                 recording.judge(lambda memory: memory)
         except (OSError, EOFError, ValueError, LookupError, TypeError, zipfile.BadZipFile, zlib.error) as error:
-            raise UsageError(f"cannot replay {folder}: {type(error).__name__}: {error}") from None
+            raise UsageError(plain.block(f"cannot replay {folder}: {type(error).__name__}: {error}")) from None
         except Failure as failure:
-            raise UsageError(f"cannot replay {folder}: {failure.detail}") from None
+            raise UsageError(plain.block(f"cannot replay {folder}: {failure.detail}")) from None
+        self._checked: set[Unit] = set()  # those that read only the folder's headers
         self.verdict = Verdict("undecided", "it has not run")
 
     def run(self, device: str | None, toolchain: Path | None) -> Iterator[str]:
@@ -137,8 +142,9 @@ class Replay:
 
     def _try(self, connection: Connection, what: Module | Unit) -> tuple[Verdict, Failure | None]:
         try:
-            if isinstance(what, Unit):
-                self._require_own_headers(what)
+            if isinstance(what, Unit) and what not in self._checked:
+                self._require_own_headers(connection, what)
+                self._checked.add(what)
             module = what if isinstance(what, Module) else connection.builder.build_unit(what)
             if self._recording.launch:
                 return self._recording.judge(lambda memory: connection.launch(module, self._launch(memory))), None
@@ -152,19 +158,24 @@ class Replay:
             return Verdict("undecided", "it compiles, but only `lanewise build` checks its machine code"), None
         return Verdict("passes", "it compiles; it was never launched, so its values are not judged"), None
 
-    def _require_own_headers(self, unit: Unit) -> None:
+    def _require_own_headers(self, connection: Connection, unit: Unit) -> None:
         """A compiler also looks in the current folder, where the header may have been mended since."""
-        own = {path.read_bytes() for path in self._recording.folder.glob("include/**/*") if path.is_file()}
-        here = self._recording.folder if unit.dialect == "sycl" else Path()  # icpx alone does not
-        for path, content in (included_files(unit.dialect, unit.text, unit.options, here) or {}).items():
-            if content not in own:
-                cause = f"{path} is not the recorded header, but would be compiled"
-                raise Failure(Kind.ERROR, f"{cause}; replay from another folder, or move that file")
+        left_in_place = any(Path(name).is_absolute() for name in self._about["include_folders"])  # in older folders
+        if left_in_place or unit.dialect in ("spirv", *PYTHON_DEVICES):
+            return
+        files = filter(Path.is_file, self._recording.folder.glob("include/**/*"))
+        own = {*(hashlib.sha256(file.read_bytes()).hexdigest() for file in files), *self._about.get("originals", ())}
+        search = search_for(unit, connection)
+        foreign = {path for path, each in search.headers.items() if hashlib.sha256(each.content).hexdigest() not in own}
+        if foreign and (read := foreign & headers_read(unit, search, connection, failed=self._kind is Kind.COMPILE)):
+            cause = f"{min(read)} is not the recorded header, but would be compiled"
+            raise Failure(Kind.ERROR, f"{cause}; replay from another folder, or move that file")
 
     def _complete(self, steps: dict[str, str]) -> Iterator[str]:
         """Only the compiler that failed can answer for the steps that the run left out."""
         recorded = self._about.get("triage") or {}
         settled = {step: outcome for step, outcome in recorded.items() if not outcome.startswith(NOT_TRIED)}
+        steps = Homes(own_homes()).hide_within(steps)
         if steps | settled != recorded:
             try:
                 save_about(self._recording.folder, self._about | {"triage": steps | settled})
@@ -174,8 +185,11 @@ class Replay:
 
     def _unit(self, name: str, entries: list[str]) -> Unit:
         file = self._recording.folder / Path(name).name
-        text = file.read_bytes().hex() if file.suffix == ".spv" else file.read_text(encoding="utf-8")
-        return Unit(self._about["dialect"], self._about["arch"], text, tuple(entries), tuple(self._recording.options))
+        content, encoding = file.read_bytes(), self._about.get("encoding", "utf-8")
+        text = content.hex() if file.suffix == ".spv" else content.decode(encoding, errors="surrogateescape")
+        at_home = {word: word.replace("~/", f"{Path.home()}/") for word in self._about["options"] if "~/" in word}
+        options = tuple(at_home.get(option, option) for option in self._recording.options)
+        return Unit(self._about["dialect"], self._about["arch"], text, tuple(entries), options)
 
     def _launch(self, memory: bytearray) -> Launch:
         launch, arguments = self._about["launch"], list(self._recording.arguments)

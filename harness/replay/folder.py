@@ -3,9 +3,9 @@
 import hashlib
 import io
 import json
-import os
 import re
 import shutil
+import tokenize
 from contextlib import suppress
 from dataclasses import asdict
 from importlib.util import find_spec
@@ -18,18 +18,21 @@ from lanewise.arguments import Argument, Array, InOut, Out
 from lanewise.build import spirv
 from lanewise.build.batches import join
 from lanewise.build.builder import Module
-from lanewise.build.includes import include_folders, included_files, search_order, without_folders
 from lanewise.checks.compare import Wrong, widened
 from lanewise.checks.explain import Difference
 from lanewise.checks.outputs import bits, origin
-from lanewise.errors import Failure
+from lanewise.errors import Failure, Kind
+from lanewise.homes import Homes, own_homes
 from lanewise.python_files import PYTHON_DEVICES
 from lanewise.replay import script
+from lanewise.replay.include_tree import IncludeTree
+from lanewise.replay.probe import files_read
 from lanewise.results.records import Case
 from lanewise.runtime.call import Call
 from lanewise.runtime.connection import Connection
 from lanewise.runtime.device import Device
 from lanewise.runtime.interface import TensorMap, Unit
+from lanewise.runtime.service import BUILD_SECONDS
 
 REPLAYS = "replays"
 ABOUT = "replay.json"
@@ -56,15 +59,16 @@ def write_replay(out: Path, case: Case, device: Device, error: BaseException | N
     assert call
     if call.launch and len(call.launch.memory) > LARGEST_LAUNCH:
         raise NotRecorded(f"its buffers are over {LARGEST_LAUNCH >> 20} MiB")
-    draft = _Draft(case, device._connection)
+    if not call.launch and isinstance(call.built.module, Module):
+        raise NotRecorded("its arguments do not fit the kernel")
+    homes = Homes(own_homes())
+    draft = _Draft(case, device._connection, homes)
     draft.add_kernel(call)
     if call.launch:
         draft.add_launch(call, device._launches)
-    elif isinstance(call.built.module, Module):
-        raise NotRecorded("its arguments do not fit the kernel")
     if difference:
         draft.add_comparison(difference)
-    name = re.sub(r"[^\w=.]+", "-", case.id.partition("::")[2], flags=re.ASCII).strip("-.")[:80]
+    name = re.sub(r"[^\w=.]+", "-", homes.hide(case.id).partition("::")[2], flags=re.ASCII).strip("-.")[:80]
     folder = f"{REPLAYS}/{name}-{hashlib.sha256(f'{case.id} {case.device}'.encode()).hexdigest()[:8]}"
     try:
         draft.save(out / folder)
@@ -87,11 +91,13 @@ def save_about(folder: Path, about: dict[str, Any]) -> None:
 
 
 class _Draft:
-    def __init__(self, case: Case, connection: Connection) -> None:
+    def __init__(self, case: Case, connection: Connection, homes: Homes) -> None:
         device = connection.capabilities
         self._connection = connection
+        self._homes = homes
+        self._compiler_hung = case.kind is Kind.COMPILE and case.seconds >= BUILD_SECONDS
         self._files: dict[str, bytes] = {}
-        self._about: dict[str, Any] = {
+        about = {
             "format": script.FORMAT,
             **{key: case.to_json().get(key) for key in ("id", "device", "target", "kind", "detail", "rerun", "triage")},
             "model": device.model,
@@ -103,25 +109,30 @@ class _Draft:
             "launch": None,
             "compared": None,
         }
+        rerun = case.rerun and homes.hide_in_command(case.rerun)
+        self._about: dict[str, Any] = homes.hide_within(about) | {"rerun": rerun}
 
     def add_kernel(self, call: Call) -> None:
         source, module = call.built.source, call.built.module
         suffix, together = SUFFIXES.get(source.dialect, source.dialect), join(call.built.together)
-        options = (*source.options, *self._connection.builder.options)
-        alone = join([source])
-        self._files[f"kernel.{suffix}"] = spirv.module_of(alone) if source.dialect == "spirv" else alone.text.encode()
+        unit = together.with_options(self._connection.builder.options)
+        read = files_read(unit, self._connection, call.launch, ask=not self._compiler_hung)
+        tree = IncludeTree(read, source.dialect, self._homes)
+        self._files[f"kernel.{suffix}"] = self._content(join([source]), tree)
         if len(together.entries) > 1:
-            self._files[f"module.{suffix}"] = together.text.encode()
+            self._files[f"module.{suffix}"] = self._content(together, tree)
         text_name = list(self._files)[-1]
         if isinstance(module, Module) and isinstance(module.content, bytes):
-            self._files["module.bin"] = module.content
+            self._files["module.bin"] = self._homes.hide_in_binary(module.content)
+        self._files |= tree.files
         self._about |= {
             "dialect": source.dialect,
             "arch": source.arch,
             "entry": source.entry,
             "entries": together.entries,
-            "options": without_folders(options),
-            "include_folders": self._add_headers(source.dialect, together.text, options),
+            "options": tree.options(unit.options),
+            "include_folders": tree.folders,
+            "originals": tree.originals,
             "opcode": source.opcode.pattern if source.opcode else None,
             "kernel_text": f"kernel.{suffix}",
             "module_text": text_name,
@@ -130,24 +141,19 @@ class _Draft:
         if isinstance(module, Module) and isinstance(module.content, Unit) and module.content.dialect == "spirv":
             self._add_spirv(spirv.module_of(module.content), source.entry)
 
+    def _content(self, unit: Unit, tree: IncludeTree) -> bytes:
+        if unit.dialect == "spirv":
+            return self._homes.hide_in_binary(spirv.module_of(unit))
+        if unit.dialect in PYTHON_DEVICES:  # whose file names its own encoding
+            self._about["encoding"], _ = tokenize.detect_encoding(io.BytesIO(unit.text.encode()).readline)
+            return unit.text.encode(self._about["encoding"])
+        return tree.source(unit.text).encode(errors="surrogateescape")
+
     def _add_spirv(self, module: bytes, entry: str) -> None:
         """So that launching it again takes no front end."""
-        self._files["module.spv"], self._about["module"] = module, "module.spv"
+        self._files["module.spv"], self._about["module"] = self._homes.hide_in_binary(module), "module.spv"
         with suppress(Failure):  # the very failure may be that it has no such kernel
             self._about["symbol"] = spirv.entry_called(entry, spirv.entries(module)).symbol
-
-    def _add_headers(self, dialect: str, text: str, options: tuple[str, ...]) -> list[str]:
-        """The user's own, laid out as they were, so that they still find each other."""
-        here = self._connection.builder.here
-        folders, headers = include_folders(options, here), included_files(dialect, text, options, here)
-        if headers is None:  # a macro names one, so they stay where they are
-            return list(map(str, folders))
-        if not headers:
-            return []
-        folders = folders if dialect in PYTHON_DEVICES else search_order(text, options, here)
-        root = os.path.commonpath([*folders, *(path.parent for path in headers)])
-        self._files |= {str("include" / path.relative_to(root)): content for path, content in headers.items()}
-        return [str("include" / folder.relative_to(root)) for folder in folders or [Path(root)]]
 
     def add_launch(self, call: Call, launches: int) -> None:
         launch = call.launch
