@@ -38,12 +38,18 @@ class Homes:
         others = [*_spellings(account), rf"(?:{_START}/|{_UP}){_USUAL}", *[f"{_START}/{_MOUNTED}"] * (not certain)]
         self._pattern = re.compile(f"(?P<own>{'|'.join(_spellings(own)) or '(?!)'})|{'|'.join(others)}")
         names = [name for home in (*own, *account) for name in _escaped(Path(home).name)]
-        # Far quicker than the pattern, and a report may have a million texts.
-        self._may_match = re.compile("|".join(["home", "sers/", "/root", *map(re.escape, names)])).search
+        self._signs = {"home", "sers/", "/root", *names}
+
+    def may_be_in(self, text: str) -> bool:
+        """Far quicker than hiding them, and a report may have a million texts."""
+        for sign in self._signs:  # noqa: SIM110 (a generator takes twice as long)
+            if sign in text:
+                return True
+        return False
 
     def hide(self, text: str) -> str:
         """`text` with `~` for each home."""
-        return self._pattern.sub(self._stand_in, text) if self._may_match(text) else text
+        return self._pattern.sub(self._stand_in, text) if self.may_be_in(text) else text
 
     def hide_within(self, value: Any) -> Any:
         """The same for every text in a value that JSON could hold."""

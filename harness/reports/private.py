@@ -2,7 +2,7 @@
 
 import json
 import re
-from dataclasses import replace
+from dataclasses import fields, replace
 from typing import Any
 
 from lanewise.homes import Homes, own_homes
@@ -10,7 +10,7 @@ from lanewise.reports.rows import Row
 from lanewise.results.reader import Run
 from lanewise.results.records import Case
 
-_TEXTS_OF_ANY_CASE = ("id", "reason", "retried", "machine_code")  # most pass, and a run may have 500,000
+_FIELDS = [field.name for field in fields(Case)]
 # What tools keep at the top of a home folder.
 _HOME_BEFORE = re.compile(r'"(/[^"]+?)/(?:\.(?:cache|local|conda|pyenv|virtualenvs)|(?:ana|mini)conda3|miniforge3)/')
 
@@ -30,13 +30,21 @@ def homes_of(*runs: Run) -> Homes:
 def private_row(row: Row, homes: Homes) -> Row:
     """The same row, with no home in any of its texts."""
     name, place, outcome, new, old, note = row
+    texts = f"{name} {note} {new and new.reason} {old and old.reason}"
+    if _is_uneventful(new) and _is_uneventful(old) and not homes.may_be_in(texts):
+        return row  # as nearly all are, of perhaps 500,000
     new, old = new and _private_case(new, homes), old and _private_case(old, homes)
     return Row(homes.hide(name), place, outcome, new, old, note and homes.hide(note))
 
 
+def _is_uneventful(case: Case | None) -> bool:
+    """Whether its only texts are its id and the reason of a skip."""
+    return not (case and (case.kind or case.detail or case.retried or case.machine_code))
+
+
 def _private_case(case: Case, homes: Homes) -> Case:
     changes: dict[str, Any] = {}
-    for field in vars(case) if case.kind or case.detail else _TEXTS_OF_ANY_CASE:
+    for field in _FIELDS:
         if value := getattr(case, field):
             hidden = homes.hide_in_command(value) if field == "rerun" else homes.hide_within(value)
             if hidden != value:
