@@ -11,7 +11,9 @@ from lanewise.errors import MachineFault
 from lanewise.plugin.attempt import Attempt
 from lanewise.plugin.recovery import CannotGoOn
 from lanewise.results.records import Case, Status
-from lanewise.results.waivers import may_be_known
+from lanewise.results.waivers import may_be_known, varying_issue
+
+_TRIES = 10
 
 
 def confirm(attempt: Attempt, on_baseline: Callable[[], Attempt]) -> None:
@@ -19,7 +21,13 @@ def confirm(attempt: Attempt, on_baseline: Callable[[], Attempt]) -> None:
     case, settings = attempt.result, attempt.compiler_settings
     if not settings or (case.waiver or {}).get("origin") != "shipped":
         return
-    if doubt := _doubt(case, _rerun(on_baseline).result):
+    if attempt.compiler and (issue := varying_issue(case, attempt.compiler)):
+        # It has no wrong values of its own, and may not show each time.
+        shows = any(issue.covers(_rerun(on_baseline).result, attempt.compiler) for _ in range(_TRIES))
+        doubt = None if shows else f"it did not show in {_TRIES} runs"
+    else:
+        doubt = _doubt(case, _rerun(on_baseline).result)
+    if doubt:
         assert case.waiver
         note = f"this is not the known issue '{case.waiver.get('reason')}': without {' '.join(settings)}, {doubt}"
         attempt.amend(replace(case, status=Status.FAIL, waiver=None, detail=f"{case.detail}\n{note}"), note)

@@ -103,6 +103,11 @@ def with_likely_cause(case: Case, compiler: CompilerInfo) -> Case:
     return replace(case, likely_cause=issue.reason, detail=f"{case.detail}\n{note}")
 
 
+def varying_issue(case: Case, compiler: CompilerInfo) -> Waiver | None:
+    """The known issue that covers `case`, if it is one whose wrong values differ from run to run."""
+    return next((waiver for waiver in shipped_waivers() if waiver.varying and waiver.covers(case, compiler)), None)
+
+
 def may_be_known(case: Case, compiler: CompilerInfo) -> bool:
     """Whether a known issue would cover some failure of this case."""
     return any(waiver.on_target(case) and waiver.names(case, compiler) for waiver in shipped_waivers())
