@@ -1,5 +1,6 @@
 """lanewise.toml: what a runner must offer, and the failures that its owner accepts. See docs/configuration.md."""
 
+import stat
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,6 +12,7 @@ from lanewise.results.waivers import Waiver, parse_waiver
 
 FORMAT = 1
 NAME = "lanewise.toml"
+_PROJECT_MARKERS = ("pyproject.toml", ".git")
 
 
 @dataclass(frozen=True)
@@ -52,12 +54,23 @@ class Config:
     waivers: tuple[Waiver, ...] = ()
 
 
+def find_config(here: Path) -> Path | None:
+    """The nearest lanewise.toml in `here` or above it, as far as the folder that has a pyproject.toml or .git."""
+    for folder in (here, *here.resolve().parents):
+        # Anybody can leave waivers in a folder such as /tmp.
+        if folder is not here and folder.stat().st_mode & stat.S_ISVTX and folder.stat().st_mode & stat.S_IWOTH:
+            break
+        if (path := folder / NAME).exists() or path.is_symlink():
+            return path
+        if any((folder / marker).exists() for marker in _PROJECT_MARKERS):
+            break
+    return None
+
+
 def load_config(path: Path | None, here: Path = Path()) -> Config:
-    """The file at `path`, which must exist; or, given None, the one in `here` if there is one."""
-    if path is None:
-        path = here / NAME
-        if not (path.exists() or path.is_symlink()):
-            return Config()
+    """The file at `path`, which must exist; or, given None, the one that applies in `here`, if any."""
+    if not (path := path or find_config(here)):
+        return Config()
     with handwritten.within(path):
         document = handwritten.read_toml(path)
         _check_format(document)

@@ -46,5 +46,5 @@ RUN_OPTIONS: dict[str, dict[str, Any]] = {
         "metavar": "TOOL",
         "help": "run each CUDA device's worker under compute-sanitizer, with memcheck (the default) or racecheck",
     },
-    "config": {"metavar": "FILE", "help": "your waivers and requirements (default: lanewise.toml, if there is one)"},
+    "config": {"metavar": "FILE", "help": "your waivers and requirements (default: the nearest lanewise.toml)"},
 }

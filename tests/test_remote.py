@@ -137,3 +137,19 @@ def test_a_machine_that_does_not_answer_is_named(project):
         address = f"127.0.0.1:{deaf.getsockname()[1]}"
         run = project.run("warp/test_vote.py", "--tx", f"socket={address}")
     assert (run.code, f"{address} does not answer" in run.output) == (6, True), run.output
+
+
+def test_a_worker_means_the_same_tests_and_configuration_as_the_controller(project, machine):
+    project.install_stand_in()
+    waiver = "case='*test_waived'\ntarget='standin/*'\ncompiler='standin==1.0'\nkind='mismatch'\nreason='r'"
+    project.write("lanewise.toml", f"[[waiver]]\n{waiver}")
+    project.write("pytest.ini", "[pytest]")
+    project.write("sub/warp/test_masks.py", "def test_waived(device): assert False")
+    project.folder /= "sub"
+    options = "--device=standin", "--triage=0", "--tx", machine()
+    (case,) = project.run("warp/", *options).outcomes
+    assert (case["status"], case["rerun"].split()[2]) == ("known", "./warp/test_masks.py::test_waived")
+    project.write(".git", "")  # which ends the search here, and does not travel
+    assert [case["status"] for case in project.run("warp/", *options).outcomes] == ["fail"]
+    (case,) = project.run("builtin:warp/test_masks.py::test_numbering[size=32]", *options).outcomes
+    assert case["rerun"].startswith("lanewise run 'builtin:warp/")

@@ -8,12 +8,12 @@ from importlib import import_module
 
 import pytest
 
-from lanewise.cli.session import suites_folder
 from lanewise.errors import Kind
 from lanewise.kernels.faults import catalogue
 from lanewise.results.records import Case, Status
 from lanewise.runtime.discovery import static_target
 from lanewise.selftest.fault import Edit, NotPlanted, Outcome
+from lanewise.targets import suites_folder
 
 FAULTS = {fault.name: fault for fault in catalogue()}
 TARGETS = ("sm_75", "sm_80", "sm_90", "gfx90a", "gfx942", "gfx1100", "gfx1201", "pvc", "dg2", "host:32", "host:64")

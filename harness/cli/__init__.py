@@ -7,7 +7,8 @@ from collections.abc import Sequence
 from importlib import import_module
 from typing import NoReturn
 
-from lanewise.errors import ExitCode, Unavailable, UsageError
+from lanewise import plain
+from lanewise.errors import ExitCode, MachineFault, Unavailable, UsageError
 
 # Each is a module here, with a docstring for its help, `add_arguments(parser)` and `execute(options)`.
 _COMMANDS = (
@@ -58,7 +59,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         return int(options.execute(options))
     except (UsageError, Unavailable) as error:
-        print(f"lanewise {options.command}: {error}", file=sys.stderr)
+        print(plain.block(f"lanewise {options.command}: {error}"), file=sys.stderr)
+        if isinstance(error, MachineFault):
+            return ExitCode.INCOMPLETE
         return ExitCode.USAGE if isinstance(error, UsageError) else ExitCode.MISSING
     except BrokenPipeError:  # the reader, such as `head`, has seen enough
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

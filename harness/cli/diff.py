@@ -11,7 +11,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--format", choices=("text", "json", "markdown", "junit", "html"), default="text", help="what to print"
     )
     parser.add_argument("--out", type=Path, metavar="DIR", help="also write diff.html, .md, .xml and .json there")
-    parser.add_argument("--config", type=Path, metavar="FILE", help="your waivers (default: ./lanewise.toml)")
+    parser.add_argument("--config", type=Path, metavar="FILE", help="your waivers (default: the nearest lanewise.toml)")
 
 
 def execute(options: argparse.Namespace) -> int:

@@ -42,11 +42,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(options: argparse.Namespace) -> int:
-    from lanewise.config import NAME
+    from lanewise.config import NAME, find_config
 
     path = Path(NAME)
     if path.exists() and not options.overwrite:
         raise UsageError(f"{path} exists; edit it, or replace it and its waivers with --overwrite")
+    above = None if path.exists() else find_config(Path())
+    if above and not options.overwrite:
+        fix = "edit it, or give --overwrite to write one that takes its place in this folder and below"
+        raise UsageError(f"{above} already applies here, and a new file would hide its requirements and waivers; {fix}")
     devices = _probe(options.device)
     try:
         with path.open("w" if options.overwrite else "x", encoding="utf-8") as file:
@@ -54,6 +58,8 @@ def execute(options: argparse.Namespace) -> int:
     except OSError as error:
         raise UsageError(f"cannot write {path}: {error.strerror}") from None
     print(f"wrote {path}, which requires {', '.join(devices)}")
+    if above:
+        print(f"{above} no longer applies in this folder and below.")
     if not any(device.gpu for device in devices.values()):
         print("It requires no GPU. If this runner should have one, see `lanewise devices`.")
     return ExitCode.ACCEPTED
@@ -67,7 +73,7 @@ def _probe(names: list[str]) -> dict[str, "Capabilities"]:
     selection.close()
     for name, device in selection.devices.items():
         if isinstance(device, Unavailable):
-            raise Unavailable(device.state, f"device {name}: {device.cause}", device.fix)
+            raise type(device)(device.state, f"device {name}: {device.cause}", device.fix)
     return {connection.name: connection.capabilities for connection in selection.connected}
 
 

@@ -4,6 +4,7 @@ import argparse
 import sys
 from pathlib import Path
 
+from lanewise import plain
 from lanewise.errors import ExitCode
 
 
@@ -22,7 +23,12 @@ def execute(options: argparse.Namespace) -> int:
         with no_cycle_collection():
             merged = merge(list(map(read_run, options.shards)), options.out, overwrite=options.overwrite)
     except NotOneRun as refusal:
-        print(*refusal.args, "NOT MERGED: these are not all the shards of one run", sep="\n", file=sys.stderr)
+        print(
+            *map(plain.line, refusal.args),
+            "NOT MERGED: these are not all the shards of one run",
+            sep="\n",
+            file=sys.stderr,
+        )
         return ExitCode.NOT_COMPARABLE
-    print(*merged.summary.lines(), "", *merged.notes, sep="\n")
+    print(*merged.summary.lines(), "", *map(plain.block, merged.notes), sep="\n")
     return merged.code

@@ -1,6 +1,7 @@
 """Plant faults in the suites' kernels, and report how many the suites' own checks catch."""
 
 import argparse
+from contextlib import closing
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -8,6 +9,7 @@ from typing import TYPE_CHECKING
 from lanewise.cli import session
 from lanewise.errors import ExitCode, UsageError, unknown
 from lanewise.options import RUN_OPTIONS
+from lanewise.targets import suites_folder
 
 if TYPE_CHECKING:
     from lanewise.selftest.fault import Fault
@@ -58,7 +60,7 @@ def _plant(faults: list["Fault"], options: argparse.Namespace) -> int:
 
     session.install_toolchain(options)
     report = Report(options.folder, overwrite=options.overwrite, seed=options.seed or 0)
-    root, patterns = session.suites_folder(), {case.partition("::")[0] for fault in faults for case in fault.cases}
+    root, patterns = suites_folder(), {case.partition("::")[0] for fault in faults for case in fault.cases}
     files = sorted({file.relative_to(root).as_posix() for pattern in patterns for file in root.glob(pattern)})
     # Strict, since a waiver must hide neither a failure without the fault nor one with it.
     arguments = [
@@ -66,7 +68,8 @@ def _plant(faults: list["Fault"], options: argparse.Namespace) -> int:
         "--lw-strict",
         "--lw-triage=0",
     ]
-    status = pytest.main([*arguments, "-p", "no:terminal"], plugins=[Planter(faults, report)])
+    with closing(report):
+        status = pytest.main([*arguments, "-p", "no:terminal"], plugins=[Planter(faults, report)])
     if report.exit_code is not None:
         return report.exit_code
     return status if status in (ExitCode.USAGE, ExitCode.MISSING) else ExitCode.INCOMPLETE

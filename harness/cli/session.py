@@ -4,13 +4,13 @@ import argparse
 import json
 import os
 import time
-from collections.abc import Iterable, Sequence
-from importlib.resources import files
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from lanewise.errors import UsageError, unknown
+from lanewise.errors import UsageError
 from lanewise.options import RUN_OPTIONS
+from lanewise.targets import namesakes, split_targets, suites_folder
 
 _DOCUMENTED = {
     "-k": ("EXPRESSION", "run only the cases whose names match, as in pytest"),
@@ -39,7 +39,8 @@ def add_arguments(parser: argparse.ArgumentParser, run_options: Iterable[str]) -
         "targets",
         nargs="*",
         metavar="SUITE|PATH",
-        help="a built-in suite, a case's id, or your own tests (default: every suite)",
+        help="a built-in suite, a case's id, or your own tests (default: every suite); "
+        "where a name is both, write builtin:NAME or ./NAME",
     )
     for name in run_options:
         parser.add_argument(f"--{name}", **RUN_OPTIONS[name])
@@ -88,6 +89,7 @@ def plugin_arguments(options: argparse.Namespace, **command: object) -> list[str
     """What pytest needs in order to carry out a `Command`, whose fields are `command`."""
     from lanewise.plugin.identity import SUITES_CONFIG
 
+    command["namesakes"] = namesakes(Path())
     arguments = [f"--lw-command={json.dumps(command)}", *_as_pytest_options(options)]
     if not command["paths"]:
         # The suites answer to no configuration or plugin that happens to be around.
@@ -99,30 +101,6 @@ def plugin_arguments(options: argparse.Namespace, **command: object) -> list[str
 
 def new_results_folder() -> Path:
     return Path(f"lanewise-results/{time.strftime('%Y%m%d-%H%M%S')}-{os.getpid()}")
-
-
-def suites_folder() -> Path:
-    return Path(str(files("lanewise.suites")))
-
-
-def split_targets(targets: Sequence[str]) -> tuple[list[str], list[str]]:
-    """Those in the built-in suites, and the user's own paths. A suite's name wins; `./warp` is a path."""
-    root = suites_folder()
-    names = sorted({file.parent.name for file in root.glob("*/test_*.py")})
-    suites, paths = [], []
-    for target in targets:
-        path = target.partition("::")[0]
-        if path.partition("/")[0] in names and (root / path).exists():
-            suites.append(target)
-        elif Path(path).exists():
-            paths.append(target)
-        else:
-            raise unknown(
-                "suite or path",
-                path,
-                [*names, *(file.relative_to(root).as_posix() for file in root.glob("*/test_*.py") if "/" in path)],
-            )
-    return suites if targets else names, paths
 
 
 def _as_pytest_options(options: argparse.Namespace) -> list[str]:

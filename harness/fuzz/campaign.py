@@ -16,7 +16,6 @@ from lanewise.errors import Kind
 from lanewise.fuzz.bench import TOGETHER, Job
 from lanewise.fuzz.findings import Finding
 from lanewise.fuzz.groups import Groups
-from lanewise.replay.folder import clear_replays
 from lanewise.results.file import ResultsWriter
 from lanewise.results.records import Case
 from lanewise.results.steps import NOT_TRIED, STEPS
@@ -60,8 +59,6 @@ class Campaign:
         return name, device, warnings
 
     def run(self, writer: ResultsWriter, pack: PackWriter | None, show_progress: Callable[[], None]) -> None:
-        clear_replays(self._job.out)
-        self.groups.clear_folder()
         self._writer, self._pack, self._batches = writer, pack, self._plan.batches
         working = {self._threads.submit(self._drive, worker) for worker in self._workers}
         try:

@@ -8,6 +8,7 @@ from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
+from lanewise import plain
 from lanewise.build import packs
 from lanewise.build.builder import usable_cores
 from lanewise.build.toolchains import find_toolchain
@@ -15,14 +16,15 @@ from lanewise.cli.session import new_results_folder
 from lanewise.errors import ExitCode, Failure, Unavailable, UsageError
 from lanewise.fuzz.bench import TOGETHER, Job
 from lanewise.fuzz.campaign import Campaign, Plan
-from lanewise.fuzz.findings import FINDINGS
 from lanewise.options import WORKERS_PER_GPU
 from lanewise.replay.folder import REPLAYS
 from lanewise.results.disk import CannotWrite
 from lanewise.results.file import ResultsWriter
+from lanewise.results.folder import FINDINGS
 from lanewise.results.reader import read_run
 from lanewise.results.records import Status
 from lanewise.results.summary import Summary
+from lanewise.results.toolchain import NamedToolchain
 from lanewise.runtime.discovery import device_names, releases, static_target
 from lanewise.runtime.setup import Setup
 from lanewise.ticker import Ticker, banner
@@ -36,35 +38,35 @@ def fuzz(options: argparse.Namespace) -> ExitCode:
     if setup.pack and out.resolve() == setup.pack.path.parent.resolve():
         raise UsageError(f"the results in {out} say which programs its pack holds; name another folder with --out")
     (seed, plan), beside = _plan(options, setup), [REPLAYS, FINDINGS, *[packs.NAME] * bool(options.target)]
-    writer = ResultsWriter(out, overwrite=options.overwrite, beside=beside)
     workers = options.workers or min(usable_cores(), WORKERS_PER_GPU, -(-(plan.programs or sys.maxsize) // TOGETHER))
     setup = replace(setup, build_threads=max(1, usable_cores() // workers))
     for each in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(each) is signal.SIG_DFL:  # nohup has the latter ignored
             signal.signal(each, signal.default_int_handler)
     job = Job(_devices(options), options.target, setup, seed, out, _rerun_options(options, setup))
-    with closing(Campaign(job, plan, workers)) as campaign:
+    writer = ResultsWriter(out, overwrite=options.overwrite, beside=beside)
+    with closing(writer), closing(Campaign(job, plan, workers)) as campaign:
         name, device, warnings = campaign.start()
-        print(banner(name, device), flush=True)
+        print(plain.line(banner(name, device)), flush=True)
         writer.begin(
             {name: device},
             command="fuzz build" if options.target else "fuzz",
             seed=seed,
             options={key: getattr(options, key) for key in ("triage", "toolchain", "prebuilt")}
             | {"timeout": setup.launch_seconds, "compiler_options": list((setup.pack or setup).compiler_options)},
+            toolchain=NamedToolchain.given(options.toolchain, options.prebuilt, setup)._asdict(),
             selection={"first": plan.first, "programs": plan.programs, "seconds": plan.seconds},
         )
-        with closing(writer):
-            packable = options.target and static_target(options.target)[0].compiler
-            pack = packs.PackWriter(out, device, setup.compiler_options) if packable else None
-            code, verdict = _run(campaign, plan, writer, pack)
+        packable = options.target and static_target(options.target)[0].compiler
+        pack = packs.PackWriter(out, device, setup.compiler_options) if packable else None
+        code, verdict = _run(campaign, plan, writer, pack)
     notes = [f"warning: {warning}" for warning in warnings]
     if options.target:
         notes.append("No kernel was launched: these results say only that the kernels compile.")
     elif not device.gpu:
         notes.append("No GPU was tested: these results are evidence about CPU devices only.")
     lines = [*campaign.summary.lines(), *campaign.groups.lines(), "", *notes, f"results: {writer.path}", verdict]
-    print("", *lines, sep="\n")
+    print("", *map(plain.block, lines), sep="\n")
     return code
 
 

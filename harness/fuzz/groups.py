@@ -2,17 +2,16 @@
 
 import textwrap
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from lanewise.capabilities import Capabilities
-from lanewise.fuzz.findings import FINDINGS, ON_THE_HOST, Finding
-from lanewise.replay.folder import clear_replays
+from lanewise.fuzz.findings import ON_THE_HOST, Finding
+from lanewise.results.folder import FINDING_OPENS, FINDINGS
 from lanewise.results.records import Case
 from lanewise.results.steps import OPTIMISER_OFF
 
-_TEST = '''"""A program that `lanewise fuzz` found and reduced."""
+_TEST = '''{opening}
 
 from lanewise.cases import cases
 from lanewise.kernels.fuzz.kernel import ProgramKernel
@@ -50,14 +49,6 @@ class Groups:
         """By group, how many statements a finding has to beat."""
         return {name: group.shown.statements for name, group in self._groups.items()}
 
-    def clear_folder(self) -> None:
-        """An overwritten run's findings must not pass for this one's. Whatever else is there stays."""
-        clear_replays(self._out / FINDINGS)
-        for test in self._out.glob(_test_of("*")):
-            with suppress(OSError, UnicodeError):
-                if test.read_text(encoding="utf-8").startswith(_TEST.partition("\n")[0]):
-                    test.unlink()
-
     def file(self, finding: Finding, seed: str) -> Case:
         """Returns its result, which names its group's test if it has been reduced."""
         if not (name := finding.group):
@@ -85,6 +76,7 @@ class Groups:
         compiler = f"{device.compiler.name} {device.compiler.version}" if device.compiler else "its compiler"
         story = f"A {finding.case.kind} with {compiler} on {device.target}; {_verdict(finding)}."
         test = _TEST.format(
+            opening=FINDING_OPENS,
             story="\n".join(f"# {line}" for line in textwrap.wrap(story, 116)),
             program=textwrap.indent(finding.text, "    "),
             name=name,

@@ -3,8 +3,11 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import combinations
 
+from lanewise import plain
 from lanewise.errors import ExitCode, Kind
+from lanewise.gate.same_compiler import same_everywhere, untested_toolchain
 from lanewise.results.reader import Run
 from lanewise.results.records import Case, Status
 from lanewise.results.summary import table
@@ -47,6 +50,11 @@ def history(cells: Sequence[str], labels: Sequence[str]) -> str:
 
 
 def lines(columns: Sequence[Column]) -> Iterator[str]:
+    """For a terminal: control characters are spelt out."""
+    return map(plain.line, _lines(columns))
+
+
+def _lines(columns: Sequence[Column]) -> Iterator[str]:
     labels = [column.label for column in columns]
     if len(set(labels)) < len(labels):
         labels = [f"{number}:{label}" for number, label in enumerate(labels, 1)]
@@ -65,6 +73,7 @@ def lines(columns: Sequence[Column]) -> Iterator[str]:
     failing = sum(map(len, histories.values()))
     yield f"{failing} of {len(rows)} cases fail under some release"
     yield from (f"warning: {warning}" for warning in _warnings(columns))
+    yield from (f"NOT COMPARABLE: {why}" for why in _untested_toolchains(columns))
 
 
 def exit_code(columns: Sequence[Column]) -> int:
@@ -72,7 +81,14 @@ def exit_code(columns: Sequence[Column]) -> int:
         return ExitCode.INCOMPLETE
     if any(case.kind for column in columns if column.run for case in column.run.cases):
         return ExitCode.FAILED
+    if any(_untested_toolchains(columns)):  # a pass says nothing of the release that was not loaded
+        return ExitCode.NOT_COMPARABLE
     return next((column.exit_code for column in columns if column.exit_code), ExitCode.ACCEPTED)
+
+
+def _untested_toolchains(columns: Sequence[Column]) -> Iterator[str]:
+    runs = [column.run for column in columns if column.run]
+    return filter(None, (untested_toolchain(one, other) for one, other in combinations(runs, 2)))
 
 
 def _rows(columns: Sequence[Column]) -> dict[str, list[str]]:
@@ -91,12 +107,8 @@ def _cell(case: Case) -> str:
 
 
 def _warnings(columns: Sequence[Column]) -> Iterator[str]:
-    seen: dict[object, str] = {}
-    for column in columns:
+    for number, column in enumerate(columns):
         if not column.run:
             yield f"{column.given} did not finish (exit code {column.exit_code}), so nothing is known of it"
-            continue
-        loaded = frozenset((compiler.sha256, compiler.support_sha256) for compiler in column.run.compilers.values())
-        if loaded in seen:
-            yield f"{seen[loaded]} and {column.given} are the same compiler"
-        seen.setdefault(loaded, column.given)
+        elif twins := [each for each in columns[:number] if each.run and same_everywhere(each.run, column.run)]:
+            yield f"{twins[0].given} and {column.given} are the same compiler"

@@ -1,19 +1,19 @@
 """The verdict on a compiler drop, from a run before it and a run with it. docs/reports.md has the rules."""
 
-import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date
 from enum import StrEnum
-from functools import cached_property
+from functools import cached_property, partial
+from pathlib import PurePosixPath
 
 from lanewise.errors import ExitCode, Kind
 from lanewise.gate import diff_runs
-from lanewise.gate.diff_cases import BLOCKING, FAILING, Change, Finding, judge_all, waived_by_user
+from lanewise.gate.diff_cases import BLOCKING, FAILING, Change, Finding, Varies, judge_all, waived_by_user
 from lanewise.results.reader import Run
 from lanewise.results.records import Case, Status
-from lanewise.results.waivers import Waiver, idle_waivers, waived
+from lanewise.results.waivers import Waiver, idle_waivers, shipped_waivers, waived
 
 
 class Verdict(StrEnum):
@@ -53,7 +53,7 @@ def compare(old: Run, new: Run, waivers: Sequence[Waiver], today: date) -> Diff:
     if obstacles := diff_runs.obstacles(old, new):
         return Diff(old, new, comparable=False, reasons=obstacles)
     judged = [_as_waived_today(case, new, waivers, today) if case.status in FAILING else case for case in new.cases]
-    findings = list(_findings(old.cases, judged))
+    findings = list(_findings(old.cases, judged, partial(_varies, old, new)))
     warnings = [
         *diff_runs.warnings(old, new),
         *_thinner(findings),
@@ -73,11 +73,28 @@ def _as_waived_today(case: Case, run: Run, waivers: Sequence[Waiver], today: dat
     return bare if waived_by_user(case) and expires and expires < today.isoformat() else case
 
 
-def _findings(old: Iterable[Case], new: Iterable[Case]) -> Iterator[Finding]:
+def _varies(old: Run, new: Run, before: Case, after: Case) -> bool:
+    """Either run may show which known issue it is: a new drop lies beyond the releases that the issue lists."""
+    sides = [(case, run.compilers.get(case.device)) for case, run in ((before, old), (after, new))]
+    varying = (waiver for waiver in shipped_waivers() if waiver.varying)
+    return any(waiver.covers(case, compiler) for waiver in varying for case, compiler in sides if compiler)
+
+
+def _findings(old: Iterable[Case], new: Iterable[Case], varies: Varies) -> Iterator[Finding]:
     before, after = _by_target_and_id(old), _by_target_and_id(new)
     for target in after | before:
         for case_id in after[target] | before[target]:
-            yield judge_all(before[target].get(case_id, ()), after[target].get(case_id, ()))
+            finding = judge_all(before[target].get(case_id, ()), after[target].get(case_id, ()), varies)
+            if finding.note and not finding.new and (module := _dropped_module(case_id, after[target])):
+                finding = finding._replace(note=f"now skipped with all of {module.id}: {module.reason}")
+            yield finding
+
+
+def _dropped_module(case_id: str, results: Mapping[str, Sequence[Case]]) -> Case | None:
+    """The result of the module or folder that holds a case, which it has only if it skipped as a whole."""
+    path = PurePosixPath(case_id.partition("::")[0])
+    found = (case for holder in (path, *path.parents) for case in results.get(str(holder), ()))
+    return next((case for case in found if case.status is Status.SKIP), None)
 
 
 def _by_target_and_id(cases: Iterable[Case]) -> dict[str, dict[str, tuple[Case, ...]]]:
@@ -100,13 +117,6 @@ def _thinner(findings: Iterable[Finding]) -> Iterator[str]:
 
 def _beyond_the_verdict(findings: Iterable[Finding]) -> Iterator[str]:
     """Old failures do not block, but they can hide new ones."""
-    still = [(old, new) for change, old, new, _ in findings if change is Change.STILL_FAILING and old and new]
-    if erring := [new.id for _, new in still if new.kind is Kind.ERROR]:
+    still = [finding.case for finding in findings if finding.change is Change.STILL_FAILING]
+    if erring := [case.id for case in still if case.kind is Kind.ERROR]:
         yield f"{len(erring)} cases end in an error in both runs, and so test neither compiler, such as {erring[0]}"
-    if worse := [new.id for old, new in still if _wrong_elements(new) > _wrong_elements(old)]:
-        yield f"{len(worse)} cases that still fail have more wrong elements than before, such as {worse[0]}"
-
-
-def _wrong_elements(case: Case) -> int:
-    counted = re.match(r"(\d+) of \d+ compared", case.detail or "")
-    return int(counted[1]) if counted else 0

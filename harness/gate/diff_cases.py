@@ -1,10 +1,11 @@
 """What became of one case between two runs. Pure functions."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from enum import StrEnum
 from typing import NamedTuple
 
 from lanewise.errors import Kind
+from lanewise.gate.growth import counterparts, growth
 from lanewise.results.records import Case, Execution, Status
 
 
@@ -12,6 +13,7 @@ class Change(StrEnum):
     NEW_FAILURE = "new failure"
     DRIFT = "drift"
     CHANGED_KIND = "changed kind"
+    GROWN_FAILURE = "grown failure"
     NEW_FLAKE = "new flake"
     LOST_COVERAGE = "lost coverage"
     WAIVED = "waived"
@@ -22,12 +24,23 @@ class Change(StrEnum):
     UNCHANGED = "unchanged"
 
 
-BLOCKING = frozenset({Change.NEW_FAILURE, Change.DRIFT, Change.CHANGED_KIND, Change.NEW_FLAKE, Change.LOST_COVERAGE})
+BLOCKING = frozenset(
+    {
+        Change.NEW_FAILURE,
+        Change.DRIFT,
+        Change.CHANGED_KIND,
+        Change.GROWN_FAILURE,
+        Change.NEW_FLAKE,
+        Change.LOST_COVERAGE,
+    }
+)
 FAILING = frozenset({Status.FAIL, Status.FLAKY, Status.KNOWN})
 
 _OF_VALUES = (Kind.MISMATCH, Kind.DRIFT, Kind.UNWRITTEN)  # whose messages are the same from run to run
 _WORST_FIRST = (Status.FAIL, Status.FLAKY, Status.KNOWN, Status.SKIP, Status.PASS)
 _STRENGTH = {execution: rank for rank, execution in enumerate([None, *Execution])}
+
+Varies = Callable[[Case, Case], bool]  # whether an old and a new failure are a known issue whose wrong values vary
 
 
 class Finding(NamedTuple):
@@ -43,8 +56,25 @@ class Finding(NamedTuple):
         return case
 
 
-def judge_all(old: Sequence[Case], new: Sequence[Case]) -> Finding:
+def judge_all(old: Sequence[Case], new: Sequence[Case], varies: Varies = lambda old, new: False) -> Finding:
     """For one id and target, which has a result from each device of that target."""
+    finding = _by_outcome(old, new)
+    if finding.change in BLOCKING or not any(case.kind for case in new):
+        return finding
+    return min(_grown(old, new, varies), key=lambda grown: grown.case.device, default=finding)
+
+
+def _grown(old: Sequence[Case], new: Sequence[Case], varies: Varies) -> Iterator[Finding]:
+    for case in new:
+        if case.status not in FAILING or _has_users_waiver(case) or not (before := counterparts(old, case)):
+            continue
+        if all(growth(each, case) and not varies(each, case) for each in before):
+            worst = max(before, key=lambda each: (each.wrong or 0, each.device))
+            xfail = "; it is marked xfail, but only a waiver accepts that" * waived_by_user(case)
+            yield Finding(Change.GROWN_FAILURE, worst, case, f"{growth(worst, case)}{xfail}")
+
+
+def _by_outcome(old: Sequence[Case], new: Sequence[Case]) -> Finding:
     before = _worst(old)
     if len(new) > 1:
         # One card's old failure must not hide what is new on another.
@@ -73,10 +103,14 @@ def waived_by_user(case: Case) -> bool:
     return case.status is Status.KNOWN and (case.waiver or {}).get("origin") == "user"
 
 
+def _has_users_waiver(case: Case) -> bool:
+    """An xfail names no kind and no compiler, so it vouches only for what happened before."""
+    return waived_by_user(case) and "kind" in (case.waiver or {})
+
+
 def _failure(old: Case | None, new: Case) -> tuple[Change, str]:
     failed = old if old and old.status in FAILING else None
-    # An xfail names no kind and no compiler, so it vouches only for what happened before.
-    if waived_by_user(new) and ("kind" in (new.waiver or {}) or not old or old.kind is new.kind):
+    if _has_users_waiver(new) or (waived_by_user(new) and (not old or old.kind is new.kind)):
         return Change.WAIVED, ""
     if failed and failed.kind is not new.kind:
         return Change.CHANGED_KIND, f"was {failed.kind}"

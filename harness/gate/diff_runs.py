@@ -6,8 +6,11 @@ from collections.abc import Iterator
 from typing import Any
 
 from lanewise.errors import ExitCode, Kind
+from lanewise.gate.same_compiler import same_on, untested_toolchain
 from lanewise.results.reader import Run
 from lanewise.results.records import NOT_PACKED, Status
+from lanewise.results.summary import tests_its_device
+from lanewise.results.verdict import untested_devices
 
 _FINISHED = (ExitCode.ACCEPTED, ExitCode.FAILED, ExitCode.MISSING)
 _DEVICE_FACTS = (
@@ -35,7 +38,18 @@ def obstacles(old: Run, new: Run) -> list[str]:
         found += [
             f"the {what} differs: {was} in OLD, {now} in NEW" for what, was, now in _unlike(scope(old), scope(new))
         ]
+    if not found and (why := _other_tests(old, new) or untested_toolchain(old, new)):
+        found.append(why)
     return found
+
+
+def _other_tests(old: Run, new: Run) -> str | None:
+    """`./tile` and the built-in `tile` are recorded alike, and older results do not say which they ran."""
+    was, now = (_words(run.header.get("namesakes")) for run in (old, new))
+    if was == now or not all("namesakes" in run.header for run in (old, new)):
+        return None
+    sides = f"{was or 'none'} in OLD, {now or 'none'} in NEW"
+    return f"the selection differs in which targets are your own paths, and not built-in suites: {sides}"
 
 
 def unfinished(run: Run) -> str | None:
@@ -49,13 +63,22 @@ def objections(run: Run) -> list[str]:
     statuses = {case.status for case in run.cases}
     if statuses <= {Status.SKIP}:
         return ["ran no case"]
-    if run.shortfalls:
-        return [f"fell short: {shortfall}" for shortfall in run.shortfalls]
+    if found := [*(f"fell short: {shortfall}" for shortfall in run.shortfalls), *_untested(run)]:
+        return found
     if run.exit_code == ExitCode.MISSING:
         return ["exited 6: a required device or coverage was missing"]
     if run.exit_code == ExitCode.FAILED and not statuses & {Status.FAIL, Status.FLAKY}:
         return ["exited 1 with no failed case: a test that uses no device failed, so see its log"]
     return []
+
+
+def _untested(run: Run) -> list[str]:
+    """From its cases, since a failure takes the exit code, and older releases accepted such a run."""
+    if run.is_build:
+        return []
+    tested = {case.device for case in run.cases if tests_its_device(case)}
+    devices = untested_devices((device["name"] for device in run.devices), tested)
+    return [f"launched no kernel on {', '.join(devices)}"] * bool(devices)
 
 
 def scope(run: Run) -> dict[str, str]:
@@ -99,8 +122,7 @@ def warnings(old: Run, new: Run) -> Iterator[str]:
     changed = {what for what, _, _ in _unlike(before, after)}
     for target in sorted({device["target"] for device in new.devices}):
         compiler = f"{target} compiler"
-        same_files = _compiler_files(old, target) == _compiler_files(new, target)
-        if compiler in after and same_files and "option compiler_options" not in changed:
+        if same_on(target, old, new):
             yield f"both runs loaded the same compiler for {target}, {after[compiler]}: this tests no drop"
         if f"{target} model" in changed:
             yield f"the {target} device is another model, so a change may not be the compiler's"
@@ -109,11 +131,6 @@ def warnings(old: Run, new: Run) -> Iterator[str]:
     yield from (f"OLD {objection}" for objection in objections(old))
     if not any(case.status is Status.PASS for case in new.cases):
         yield "no case passes in NEW"
-
-
-def _compiler_files(run: Run, target: str) -> set[object]:
-    compilers = (run.compilers.get(device["name"]) for device in run.devices if device["target"] == target)
-    return {(each.sha256 or (each.name, each.version, each.build), each.support_sha256) for each in compilers if each}
 
 
 def _unlike(old: dict[str, str], new: dict[str, str]) -> list[tuple[str, str, str]]:

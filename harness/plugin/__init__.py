@@ -50,11 +50,13 @@ class _Lookout:
 
     def __init__(self, config: pytest.Config) -> None:
         self._config = config
+        self._reports: list[pytest.TestReport] = []  # up to that of the first case
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        first_case = hasattr(report, "lanewise_case") and not self._config.pluginmanager.has_plugin(_RUNNER)
-        if first_case:
-            runner_of(self._config).join_late(report)
+        if not self._config.pluginmanager.has_plugin(_RUNNER):
+            self._reports.append(report)
+            if hasattr(report, "lanewise_case"):
+                runner_of(self._config).join_late(self._reports)
 
 
 class _Refusal:

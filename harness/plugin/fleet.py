@@ -137,7 +137,7 @@ class Fleet:
         opened = {not self._manifests[node]["roster"]["problems"] for node in arrived}
         for node, ids in arrived.items():
             self._admit(node, ids, self._roster)
-        if opened == {True, False}:
+        if opened == {True, False} and not self._roster.machine_fault:
             self._roster.problems.append("other workers opened theirs; if a GPU takes one process at a time, give -n 0")
         if late and (problems := self._roster.problems[known:]):
             self._recorder.halt(problems[0])
@@ -150,6 +150,7 @@ class Fleet:
         own = Roster.from_json(manifest["roster"])
         if manifest["lanewise"] != version("lanewise"):
             raise pytest.UsageError(f"{name} has Lanewise {manifest['lanewise']}, not {version('lanewise')}")
+        run.machine_fault |= own.machine_fault
         if problems := [problem for problem in own.problems if not any(problem in each for each in run.problems)]:
             run.problems += [f"{name}: {problem}" for problem in problems]
         elif difference := next(unlike(run.devices, own.devices), None):

@@ -51,6 +51,8 @@ def pack_for(config: pytest.Config, settings: Settings) -> Luggage:
     if settings.config.path:
         arguments.append(f"--lw-config={relative(settings.config.path)}")
         paths.append(here / settings.config.path)
+    else:  # or the worker would look above its scratch folder
+        arguments.append(f"--lw-config={os.devnull}")
     if settings.setup.pack:
         arguments.append(f"--lw-prebuilt={relative(settings.prebuilt)}")
         paths.append(settings.setup.pack.path)

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 import pytest
 
+from lanewise import plain
 from lanewise.capabilities import Capabilities
 from lanewise.results.records import Status
 from lanewise.results.summary import Summary
@@ -21,7 +22,7 @@ class Progress:
     def announce(self, devices: Mapping[str, Capabilities]) -> None:
         for name, device in devices.items():
             if self._terminal:
-                self._terminal.write_line(banner(name, device))
+                self._terminal.write_line(plain.line(banner(name, device)))
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_report_teststatus(self, report: pytest.TestReport) -> tuple[str, str, str] | None:

@@ -1,24 +1,26 @@
 """Writes the results, and gives the run its summary and exit code. There is one, however many workers."""
 
-import os
 from collections.abc import Generator
-from dataclasses import asdict, replace
+from dataclasses import replace
 from typing import NoReturn
 
 import pytest
 
+from lanewise import plain
 from lanewise.build import packs
 from lanewise.errors import ExitCode
+from lanewise.plugin.header import header, inputs
 from lanewise.plugin.progress import Progress
 from lanewise.plugin.roster import Roster
 from lanewise.plugin.settings import Settings, usage_errors
+from lanewise.plugin.skips import OnlySkips
 from lanewise.replay.carry import write_folder
-from lanewise.replay.folder import REPLAYS, clear_replays
+from lanewise.replay.folder import REPLAYS
 from lanewise.results.disk import CannotWrite
 from lanewise.results.file import ResultsWriter
-from lanewise.results.records import Case
+from lanewise.results.records import Case, Status
 from lanewise.results.summary import Summary
-from lanewise.results.verdict import judge, other_failures
+from lanewise.results.verdict import FIX_FOR_SKIPS, judge, other_failures
 from lanewise.results.waivers import idle_waivers
 from lanewise.runtime.discovery import static_target
 
@@ -31,6 +33,8 @@ class Recorder:
         self._settings = settings
         self._roster = Roster()
         self._summary = Summary()
+        self._skips = OnlySkips()
+        self._sets_exit_code = settings.own_exit_codes
         self._writer: ResultsWriter | None = None
         self._pack: packs.PackWriter | None = None
         self._progress: Progress | None = None
@@ -42,10 +46,14 @@ class Recorder:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_sessionstart(self, session: pytest.Session) -> None:
-        if self._settings.out:
+        if out := self._settings.out:
+            beside, keep = (
+                [REPLAYS, *[packs.NAME] * bool(self._settings.build_for)],
+                inputs(self._config, self._settings),
+            )
             with usage_errors():
-                beside = [REPLAYS, *[packs.NAME] * bool(self._settings.build_for)]
-                self._writer = ResultsWriter(self._settings.out, overwrite=self._settings.overwrite, beside=beside)
+                self._writer = ResultsWriter(out, overwrite=self._settings.overwrite, beside=beside, keep=keep)
+            self._config.add_cleanup(self._writer.close)
         if self._settings.command and self._config.option.verbose < 0:
             self._progress = Progress(session, self._summary)
             self._config.pluginmanager.register(self._progress)
@@ -53,13 +61,16 @@ class Recorder:
     def begin(self, roster: Roster) -> bool:
         """Whether the cases are to run."""
         self._roster = roster
+        if roster.machine_fault:
+            self.halt("\n".join(dict.fromkeys(roster.problems)))
         if roster.problems and self._settings.own_exit_codes:
             return False
         if self._progress:
             self._progress.announce(roster.devices)
-        if self._writer:
-            with usage_errors():
+        with usage_errors():
+            if self._writer:
                 self._begin_results(self._writer)
+            self._add_dropped_modules()
         self._began = True
         return True
 
@@ -73,45 +84,23 @@ class Recorder:
 
     def _begin_results(self, writer: ResultsWriter) -> None:
         settings, devices = self._settings, self._roster.devices
-        option, command, setup = self._config.option, settings.command, settings.setup
-        targets = [*command.suites, *command.paths] if command else self._config.args
-        writer.begin(
-            devices,
-            command="build" if settings.build_for else "run",
-            seed=settings.seed,
-            options={
-                "strict": settings.strict,
-                "timeout": setup.launch_seconds,
-                "repeat": settings.repeat,
-                "triage": settings.triage,
-                "config": str(settings.config.path) if settings.config.path else None,
-                "toolchain": settings.toolchain,
-                "prebuilt": settings.prebuilt,
-                **({"sanitize": setup.sanitize} if setup.sanitize else {}),
-                "compiler_options": list((setup.pack or setup).compiler_options),
-            },
-            selection={
-                "tier": settings.tier,
-                "targets": [_normalised(target) for target in targets],
-                "keyword": option.keyword,
-                "marker": option.markexpr,
-                "deselected": option.deselect or [],
-                **({"shard": str(settings.shard)} if settings.shard else {}),
-            },
-            **self._shard_header(),
-        )
-        clear_replays(writer.path.parent)
+        writer.begin(devices, **header(self._config, settings, self._roster))
         # A device whose own runtime is its compiler could load nothing from a pack.
         if settings.build_for and static_target(settings.build_for)[0].compiler:
             (target,) = devices.values()
-            self._pack = packs.PackWriter(writer.path.parent, target, setup.compiler_options)
+            self._pack = packs.PackWriter(writer.path.parent, target, settings.setup.compiler_options)
 
-    def _shard_header(self) -> dict[str, object]:
-        if not ((shard := self._settings.shard) and (whole := self._roster.partition)):
-            return {}
-        place = {"index": shard.number, "count": shard.of, "partition": whole.sha256, "cases": whole.cases}
-        waivers = [waiver.record() for waiver in self._settings.config.waivers]
-        return {"shard": place | {"require": asdict(self._settings.require), "waivers": waivers}}
+    def _add_dropped_modules(self) -> None:
+        """Every shard finds them, and the first records them."""
+        if not self._settings.shard or self._settings.shard.number == 1:
+            for module, reason in self._roster.dropped.items():
+                for name, device in self._roster.devices.items():
+                    self._add(Case(module, name, device.target, Status.SKIP, reason=reason))
+
+    def _add(self, case: Case) -> None:
+        if self._writer:
+            self._writer.add(case)
+        self._summary.add(case)
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
@@ -124,6 +113,8 @@ class Recorder:
     def _record(self, report: pytest.TestReport) -> None:
         if (parcel := vars(report).pop("lanewise_parcel", None)) and self._pack:
             self._pack.add(parcel)
+        if not self._settings.own_exit_codes:
+            self._skips.note(report)
         if report.failed:
             self._other_failures.add(report.nodeid)
         if line := getattr(report, "lanewise_case", None):
@@ -131,9 +122,7 @@ class Recorder:
             case = Case.from_json(line)
             if files := vars(report).pop("lanewise_replay", None):
                 case = self._with_replay(case, files)
-            if self._writer:
-                self._writer.add(case)
-            self._summary.add(case)
+            self._add(case)
 
     def _with_replay(self, case: Case, files: dict[str, bytes]) -> Case:
         """Its folder has come from another machine."""
@@ -147,14 +136,20 @@ class Recorder:
     @pytest.hookimpl(trylast=True)
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
         code, self._verdict = self._judge(session)
-        if self._settings.own_exit_codes:
+        if session.exitstatus == pytest.ExitCode.OK and (why := self._skips.for_want_of):
+            code, self._sets_exit_code = ExitCode.MISSING, True
+            lacking = f"every test skipped, and the device lacks a capability: {plain.line(why)}"
+            self._verdict = f"NOT RUN: {lacking}\n  fix: {FIX_FOR_SKIPS}"
+        if self._sets_exit_code:
             session.exitstatus = code
         complete = code in (ExitCode.ACCEPTED, ExitCode.FAILED, ExitCode.MISSING)
         if not self._began:
             self._writer = None
         elif complete:
             try:
-                self._end_results(int(session.exitstatus))
+                # To pytest, a run whose modules were all dropped has no tests. To a diff, it has lost them.
+                nothing = session.exitstatus == pytest.ExitCode.NO_TESTS_COLLECTED
+                self._end_results(int(code if nothing else session.exitstatus))
             except CannotWrite as problem:
                 complete, session.exitstatus = False, ExitCode.INCOMPLETE
                 self._halted.append(str(problem))
@@ -162,8 +157,6 @@ class Recorder:
         if self._pack and not complete:
             self._pack.discard()
             self._pack = None
-        if self._writer:
-            self._writer.close()
 
     def _end_results(self, exit_code: int) -> None:
         if self._pack:
@@ -183,12 +176,14 @@ class Recorder:
             return ExitCode.INCOMPLETE, f"INCOMPLETE: {self._finished} of {session.testscollected} tests finished"
         settings, whole = self._settings, self._roster.partition
         nothing = status == pytest.ExitCode.NO_TESTS_COLLECTED
-        if nothing and not (whole and whole.tests):
+        if nothing and not ((whole and whole.tests) or self._roster.dropped):
             return status, "NOT RUN: no case was selected"
         failed = 0 if nothing or status == pytest.ExitCode.OK else max(session.testsfailed, 1)
         if not (settings.command or summary.statuses or failed or self._unmet()):
             return ExitCode.ACCEPTED, "ACCEPTED: no test uses a device"
-        code, verdict = judge(summary, failed=failed, unmet=self._unmet(), required_by=settings.config.path)
+        must_launch = () if settings.build_for or settings.shard else self._roster.devices
+        unmet, required_by = self._unmet(), settings.config.path
+        code, verdict = judge(summary, failed=failed, unmet=unmet, required_by=required_by, must_launch=must_launch)
         if settings.shard:
             own = verdict.replace("ACCEPTED: ", "", code is ExitCode.ACCEPTED)
             verdict = f"{own}\nSHARD {settings.shard}: only `lanewise merge` gives the verdict on the whole run"
@@ -207,9 +202,9 @@ class Recorder:
         if not self._verdict or not (self._summary.statuses or self._settings.own_exit_codes or self._halted):
             return
         terminalreporter.section("lanewise")
-        notes = [*self._notes(), *self._halted, *([self._verdict] if self._settings.own_exit_codes else [])]
+        notes = [*self._notes(), *self._halted, *([self._verdict] if self._sets_exit_code else [])]
         for line in [*self._summary.lines(), *([""] if self._summary.statuses else []), *notes]:
-            terminalreporter.write_line(line)
+            terminalreporter.write_line(plain.block(line))
 
     def _notes(self) -> list[str]:
         devices = self._roster.devices.values()
@@ -222,15 +217,11 @@ class Recorder:
             notes.append("No kernel was launched: these results say only that the kernels compile.")
         elif self._began and devices and not any(device.gpu for device in devices):
             notes.append("No GPU was tested: these results are evidence about CPU devices only.")
+        if (config := self._settings.config.path) and config.parent in self._config.invocation_params.dir.parents:
+            notes.append(f"configuration: {config}")
         if self._pack:
             kernels, size = len(self._pack.kernels), self._pack.path.stat().st_size
             notes.append(f"pack: {self._pack.path} ({kernels} kernel{'s' * (kernels != 1)}, {size / 1000:.0f} kB)")
         if self._writer:
             notes.append(f"results: {self._writer.path}")
         return notes
-
-
-def _normalised(target: str) -> str:
-    """So that `./tests/` and `tests` are one selection."""
-    path, separator, rest = target.partition("::")
-    return os.path.normpath(path) + separator + rest

@@ -7,14 +7,18 @@ import pytest
 
 from lanewise.plugin.identity import case_id, suites_root
 from lanewise.plugin.settings import Settings
+from lanewise.targets import BUILT_IN, as_path, namesakes
 
 
 def rerun_command(item: pytest.Item, settings: Settings, device: str) -> str:
     """`device` names the very card that ran the case, as cuda:2."""
-    target = case_id(item)
+    target, here = case_id(item), item.config.invocation_params.dir
     if suites_root(item.path) is None:
-        path = os.path.relpath(item.path, item.config.invocation_params.dir)
+        path = as_path(os.path.relpath(item.path, here))
         target = f"{path}::{target.partition('::')[2]}"
+    # A worker on another machine cannot see the user's folders, so the command lists them.
+    elif target.partition("/")[0] in (settings.command.namesakes if settings.command else namesakes(here)):
+        target = BUILT_IN + target
     if settings.build_for:
         words = ["lanewise", "build", target, "--target", settings.build_for]
     else:

@@ -1,7 +1,6 @@
 """Sets up each process of a run, collects its cases and starts on their kernels."""
 
 from collections.abc import Generator, Sequence
-from importlib.resources import files
 
 import pytest
 
@@ -21,7 +20,9 @@ from lanewise.plugin.recorder import Recorder
 from lanewise.plugin.roster import Roster
 from lanewise.plugin.settings import usage_errors
 from lanewise.plugin.shards import Partition, keep_shard
+from lanewise.plugin.skips import DroppedModules
 from lanewise.runtime.discovery import Selection
+from lanewise.targets import suites_folder
 
 
 class Runner:
@@ -31,6 +32,9 @@ class Runner:
         self._families = Families()
         self._partition: Partition | None = None
         self._collected = False
+        self._dropped = DroppedModules()
+        if is_asked_for(config):  # any other run writes no results, and may have come this far during collection
+            config.pluginmanager.register(self._dropped)
         worker = getattr(config, "workerinput", None)
         self._recorder = self._member = member = None
         if worker and "lanewise" in worker:
@@ -49,7 +53,7 @@ class Runner:
         config.pluginmanager.register(self.protocol, "lanewise-protocol")
         if command := settings.command:
             config.pluginmanager.register(Uncollected())
-            suites = [f"{files('lanewise.suites')}/{suite}" for suite in command.suites]
+            suites = [f"{suites_folder()}/{suite}" for suite in command.suites]
             config.args = [each for target in [*suites, *command.paths] for each in self._on_each_device(target)]
 
     @property
@@ -60,6 +64,9 @@ class Runner:
     def _device_names(self) -> list[str]:
         named = [] if self._settings.placement.each_device else self._settings.devices
         return named or list(self.selection.devices)
+
+    def _roster(self) -> Roster:
+        return Roster.of(self.selection, self._partition, self._dropped.reasons)
 
     def _is_spare(self) -> bool:
         return self._settings.placement.may_be_spare and not self.selection.devices
@@ -96,7 +103,7 @@ class Runner:
                     item.stash[NEEDS] = tuple(map(read_marker, item.iter_markers("requires")))
         yield
         if shard := self._settings.shard:
-            self._partition = keep_shard(config, items, shard, self._batch_of)
+            self._partition = keep_shard(config, items, shard, self._batch_of, self._dropped.reasons)
         self._collected = True
 
     def _batch_of(self, item: pytest.Item) -> Batch | None:
@@ -107,8 +114,7 @@ class Runner:
     def pytest_collection_finish(self, session: pytest.Session) -> None:
         self.protocol.calls_directly = self._may_call_directly(session)
         if self._member and self._collected:
-            roster = Roster.of(self.selection, self._partition)
-            self._member.report_for_duty(session.items, roster, self._batch_of, self._expect)
+            self._member.report_for_duty(session.items, self._roster(), self._batch_of, self._expect)
         elif not (self._member or session.config.option.collectonly):
             # Every xdist worker collects every test, but runs few; only a member is told which.
             self._expect(session.items, own_too=not hasattr(session.config, "workerinput"))
@@ -148,13 +154,14 @@ class Runner:
             return None
         if session.testsfailed and not session.config.option.continue_on_collection_errors:
             return None  # pytest stops at once
-        return None if self._recorder.begin(Roster.of(self.selection, self._partition)) else True
+        return None if self._recorder.begin(self._roster()) else True
 
-    def join_late(self, first: pytest.TestReport) -> None:
-        """In a controller that nobody asked about Lanewise."""
+    def join_late(self, reports: Sequence[pytest.TestReport]) -> None:
+        """In a controller that nobody asked about Lanewise, with the reports so far."""
         if self._recorder:
-            self._recorder.begin(Roster.of(self.selection, None))
-            self._recorder.pytest_runtest_logreport(first)
+            self._recorder.begin(self._roster())
+            for report in reports:
+                self._recorder.pytest_runtest_logreport(report)
 
 
 def _table(item: pytest.Item) -> CaseTable | None:

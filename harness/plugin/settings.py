@@ -5,7 +5,7 @@ import json
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import pytest
@@ -14,7 +14,7 @@ from lanewise.build.builder import usable_cores
 from lanewise.build.packs import Pack
 from lanewise.build.toolchains import find_toolchain
 from lanewise.config import Config, Require, load_config
-from lanewise.errors import ExitCode, Unavailable, UsageError
+from lanewise.errors import ExitCode, MachineFault, Unavailable, UsageError
 from lanewise.options import WORKERS_PER_GPU
 from lanewise.plugin.seats import Placement, Seat
 from lanewise.plugin.shards import Shard
@@ -34,6 +34,7 @@ class Command:
     build_for: str | None = None
     recorded: bool = True  # or else the command judges the cases itself
     chose_workers: bool = False  # as nobody gave -n
+    namesakes: list[str] = field(default_factory=list)  # the suites whose name a folder of the user's has too
 
 
 @dataclass(frozen=True)
@@ -140,4 +141,4 @@ def usage_errors(where: str = "") -> Iterator[None]:
     except UsageError as error:
         raise pytest.UsageError(f"{where}{error}") from None
     except Unavailable as problem:
-        pytest.exit(f"{where}{problem}", ExitCode.MISSING)
+        pytest.exit(f"{where}{problem}", ExitCode.INCOMPLETE if isinstance(problem, MachineFault) else ExitCode.MISSING)

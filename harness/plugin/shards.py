@@ -38,8 +38,13 @@ class Partition(NamedTuple):
     cases: int  # the tests that use a device
 
 
-def keep_shard(config: pytest.Config, items: list[pytest.Item], shard: Shard, batch_of: BatchOf) -> Partition:
-    """Leaves in `items` only that shard's. The order in which they were collected plays no part."""
+def keep_shard(
+    config: pytest.Config, items: list[pytest.Item], shard: Shard, batch_of: BatchOf, dropped: Iterable[str]
+) -> Partition:
+    """Leaves in `items` only that shard's. The order in which they were collected plays no part.
+
+    The shards of one run must also agree on which modules were `dropped` at collection.
+    """
     ordered = sorted(items, key=_name)
     hands = [sorted(hand) for hand in deal(bundle(ordered, batch_of), shard.of)]
     names = [[_name(ordered[index]) for index in hand] for hand in hands]
@@ -47,7 +52,7 @@ def keep_shard(config: pytest.Config, items: list[pytest.Item], shard: Shard, ba
     config.hook.pytest_deselected(items=[item for item in items if item not in own])
     items[:] = [item for item in items if item in own]
     cases = sum(OUR_DEVICE in getattr(item, "fixturenames", ()) for item in ordered)
-    return Partition(hashlib.sha256(repr(names).encode()).hexdigest(), len(ordered), cases)
+    return Partition(hashlib.sha256(repr([*names, *sorted(dropped)]).encode()).hexdigest(), len(ordered), cases)
 
 
 def deal(bundles: Iterable[Bundle], count: int) -> list[list[int]]:

@@ -2,18 +2,18 @@
 
 import json
 import platform
-import tempfile
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict
 from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from lanewise.capabilities import Capabilities
 from lanewise.errors import UsageError
 from lanewise.results.disk import writing
+from lanewise.results.folder import FolderLock, clear_run
 from lanewise.results.records import Case
 
 FORMAT = 1
@@ -21,22 +21,30 @@ NAME = "results.jsonl"
 
 
 class ResultsWriter:
-    def __init__(self, folder: Path, *, overwrite: bool, beside: Sequence[str] = ()) -> None:
-        """Checks the folder, but leaves it alone until `begin`. `beside` names what else the run would replace."""
+    """Writes one run's results, and keeps other runs out of its folder until it is closed."""
+
+    def __init__(self, folder: Path, *, overwrite: bool, beside: Sequence[str] = (), keep: Sequence[Path] = ()) -> None:
+        """Checks the folder, but leaves it alone until `begin`.
+
+        `beside` names what else shows that a run was there. `keep` has what this run reads, which may lie there too.
+        """
         self.path = folder / NAME
         self._mode = "w" if overwrite else "x"
-        for path in (self.path, *(folder / name for name in beside)):
-            if path.exists() and not overwrite:
-                raise UsageError(
-                    f"{path} holds an earlier run; name another folder, or give --overwrite (to pytest, --lw-overwrite)"
-                )
-        with writing(self.path):
-            folder.mkdir(parents=True, exist_ok=True)
-            tempfile.TemporaryFile(dir=folder).close()
+        self._keep = keep
+        self._file: IO[str] | None = None
+        self._lock = FolderLock(folder, NAME)
+        self._earlier = next((folder / name for name in (NAME, *beside) if (folder / name).exists()), None)
+        if self._earlier and not overwrite:
+            self.close()
+            fix = "name another folder, or give --overwrite (to pytest, --lw-overwrite)"
+            raise UsageError(f"{self._earlier} holds an earlier run; {fix}")
 
     def begin(self, devices: Mapping[str, Capabilities], **settings: object) -> None:
+        """Replace any earlier run, and write the header."""
         with writing(self.path):  # line-buffered, so that a killed run keeps every finished case
             self._file = self.path.open(self._mode, buffering=1, encoding="utf-8")
+        if self._earlier:
+            clear_run(self.path.parent, self._keep)
         packages = {package: version(package) for package in ("lanewise", "numpy", "pytest")}
         header = {
             "format": FORMAT,
@@ -53,10 +61,13 @@ class ResultsWriter:
         self._write("end", finished=_now(), cases=cases, exit_code=exit_code, shortfalls=list(shortfalls))
 
     def close(self) -> None:
-        with suppress(OSError):  # only a line whose failure has been reported can still be in the buffer
-            self._file.close()
+        if self._file:
+            with suppress(OSError):  # only a line whose failure has been reported can still be in the buffer
+                self._file.close()
+        self._lock.close()
 
     def _write(self, line_type: str, /, **fields: object) -> None:
+        assert self._file, "the run has begun"
         with writing(self.path):
             self._file.write(json.dumps({"type": line_type, **fields}) + "\n")
 

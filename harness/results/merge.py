@@ -10,7 +10,7 @@ from lanewise.capabilities import Capabilities
 from lanewise.config import Require
 from lanewise.errors import ExitCode, UsageError
 from lanewise.replay.carry import read_folder, write_folder
-from lanewise.replay.folder import REPLAYS, clear_replays
+from lanewise.replay.folder import REPLAYS
 from lanewise.results.devices import read_device, unlike, variations
 from lanewise.results.file import ResultsWriter
 from lanewise.results.reader import Run
@@ -20,6 +20,7 @@ from lanewise.results.verdict import judge, other_failures
 
 _FINISHED = (ExitCode.ACCEPTED, ExitCode.FAILED, ExitCode.MISSING)
 _MACHINES_OWN = ("config", "toolchain", "prebuilt")  # paths; what they led to is compared instead
+_OF_THE_WHOLE = ("command", "seed", "options", "versions", "toolchain", "namesakes")  # in a shard's header
 
 
 class NotOneRun(Exception):
@@ -101,11 +102,10 @@ def merge(runs: Sequence[Run], out: Path, *, overwrite: bool) -> Merged:
     first, summary = parts[0], Summary()
     header, warnings = first.run.header, [line for part in parts for line in variations(first.devices, part.devices)]
     writer = ResultsWriter(out, overwrite=overwrite, beside=[REPLAYS])
-    kept = {key: header[key] for key in ("command", "seed", "options", "versions") if key in header}
+    kept = {key: header[key] for key in _OF_THE_WHOLE if key in header}
     started = min(str(part.run.header.get("started")) for part in parts)
-    writer.begin(first.devices, **kept, started=started, selection=first.selection, merged_from=first.count)
     try:
-        clear_replays(out)
+        writer.begin(first.devices, **kept, started=started, selection=first.selection, merged_from=first.count)
         for part in parts:
             for case in part.run.cases:
                 summary.add(case := _carried(case, part.run.path.parent, out, warnings))
@@ -113,7 +113,8 @@ def merge(runs: Sequence[Run], out: Path, *, overwrite: bool) -> Merged:
         unmet = first.require.unmet(first.devices, summary.native_cases())
         others = sum(part.other_failures for part in parts)
         required_by = header.get("options", {}).get("config")
-        code, verdict = judge(summary, failed=summary.failures + others, unmet=unmet, required_by=required_by)
+        failed, must_launch = summary.failures + others, () if first.run.is_build else first.devices
+        code, verdict = judge(summary, failed=failed, unmet=unmet, required_by=required_by, must_launch=must_launch)
         writer.end(cases=summary.statuses.total(), exit_code=code, shortfalls=[*unmet, *other_failures(others)])
     finally:
         writer.close()

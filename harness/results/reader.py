@@ -1,13 +1,14 @@
 """Reads results.jsonl back. A file cut short is an incomplete run; one that is wrong in any other way is refused."""
 
 import json
+import re
 from codecs import BOM_UTF8
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, fields
 from functools import cached_property
 from pathlib import Path
 from sys import intern
-from typing import Any, BinaryIO
+from typing import Any
 
 from lanewise.capabilities import CompilerInfo
 from lanewise.errors import Kind, UsageError, unknown
@@ -16,7 +17,9 @@ from lanewise.results.records import Case, Execution, Status
 
 _OPENING = b'{"type": "run"'
 _LONGEST_HEADER = 1 << 24
-_HEADER_TYPES = {"devices": list, "versions": dict, "options": dict, "selection": dict}
+_HEADER_TYPES = {"devices": list, "versions": dict, "options": dict, "selection": dict, "toolchain": dict}
+# Older results have no `wrong`. Their messages for a failed comparison all begin with it.
+_COUNTED = re.compile(r"(\d{1,19}) of \d+ compared\b")
 _decode = json.JSONDecoder().decode
 _set_field = object.__setattr__
 
@@ -35,6 +38,11 @@ class Run:
         return self.unfinished is None
 
     @property
+    def is_build(self) -> bool:
+        """Whether it only compiled its kernels."""
+        return self.header.get("command") in ("build", "fuzz build")
+
+    @property
     def devices(self) -> list[dict[str, Any]]:
         return list(self.header.get("devices", ()))
 
@@ -47,26 +55,37 @@ class Run:
 def _compiler(described: dict[str, Any]) -> CompilerInfo:
     keys = ("name", "version", "build", "path", "sha256", "support_sha256")
     words: dict[str, Any] = {key: str(described.get(key) or "") for key in keys}
+    words["components"] = _words_by_key(described.get("components", {}))
+    words["variables"] = tuple(map(str, described.get("variables", ())))
     return CompilerInfo(**words, front_ends=tuple(map(_compiler, described.get("front_ends", ()))))
 
 
 def read_run(path: Path) -> Run:
     """The run in a results file, or in the folder that holds one."""
+    return _open(path, whole=True)
+
+
+def read_header(path: Path) -> Run:
+    """As `read_run`, but it stops after the first line, so the run has no cases."""
+    return _open(path, whole=False)
+
+
+def _open(path: Path, *, whole: bool) -> Run:
     try:
         if path.is_dir():
             path /= NAME
         with path.open("rb") as file:
-            return _read(path, file)
+            return _read(path, file.readline(_LONGEST_HEADER), file if whole else ())
     except OSError as error:
         raise UsageError(f"cannot read {path}: {error.strerror}") from None
 
 
-def _read(path: Path, file: BinaryIO) -> Run:
-    header = _header(path, file.readline(_LONGEST_HEADER).removeprefix(BOM_UTF8))
+def _read(path: Path, first: bytes, rest: Iterable[bytes]) -> Run:
+    header = _header(path, first.removeprefix(BOM_UTF8))
     if header is None:
         return Run(path, {}, [], unfinished="it stopped before its first case")
     cases, end = [], None
-    for number, text in enumerate(file, start=2):
+    for number, text in enumerate(rest, start=2):
         if text.isspace():
             continue
         try:
@@ -115,7 +134,7 @@ def _header(path: Path, text: bytes) -> dict[str, Any] | None:
     if header["format"] != FORMAT:
         raise UsageError(f"{path} has format {header['format']}, and this Lanewise reads {FORMAT}; upgrade Lanewise")
     try:
-        _checked({"versions": {}, "options": {}, "selection": {}} | header, **_HEADER_TYPES)
+        _checked({"versions": {}, "options": {}, "selection": {}, "toolchain": {}} | header, **_HEADER_TYPES)
         for device in header["devices"]:
             _checked(device, name=str, target=str)
             _check_compiler(device.get("compiler") or {})
@@ -126,7 +145,8 @@ def _header(path: Path, text: bytes) -> dict[str, Any] | None:
 
 def _check_compiler(described: Any) -> None:
     _checked({"compiler": described}, compiler=dict)
-    for front_end in _checked({"front_ends": []} | described, front_ends=list)["front_ends"]:
+    described = {"front_ends": [], "components": {}, "variables": []} | described
+    for front_end in _checked(described, front_ends=list, components=dict, variables=list)["front_ends"]:
         _check_compiler(front_end)
 
 
@@ -149,6 +169,8 @@ def _case(line: dict[str, Any]) -> Case:
                 _set_field(case, key, None if value is None else read(value))
             except (KeyError, TypeError):
                 raise _malformed(key, value) from None
+    if case.kind and case.wrong is None and (counted := _COUNTED.match(case.detail or "")):
+        _set_field(case, "wrong", int(counted[1]))
     return case
 
 
@@ -171,8 +193,8 @@ def _readers() -> Iterator[tuple[str, Callable[[Any], Any]]]:
     # Interned, because these repeat from line to line or from run to run, and a run may have 500,000 lines.
     yield from ((key, intern) for key in ("id", "device", "target", "reason", "machine_code"))
     yield from ((key, {member.value: member for member in enum}.__getitem__) for key, enum in _ENUMS.items())
-    yield from ((key, _only(str)) for key in ("detail", "rerun", "retried", "replay"))
-    yield from ((key, _only(int)) for key in ("compared", "seed"))
+    yield from ((key, _only(str)) for key in ("detail", "rerun", "retried", "replay", "wrong_sha256", "likely_cause"))
+    yield from ((key, _only(int)) for key in ("compared", "wrong", "seed"))
     yield from ((key, _words_by_key) for key in ("waiver", "triage"))
     yield from (("seconds", _only(int, float)), ("imitated", _words))
 

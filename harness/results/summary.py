@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
+from lanewise import plain
 from lanewise.results.records import Case, Execution, Status
 
 _NAMED = 20
@@ -14,6 +15,7 @@ class Summary:
 
     def __init__(self) -> None:
         self.statuses: Counter[Status] = Counter()
+        self.tested_devices: set[str] = set()
         self._rows: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
         self._skips: Counter[tuple[str, str]] = Counter()
         self._machine_code: Counter[str] = Counter()
@@ -27,6 +29,8 @@ class Summary:
         row[case.status] += 1
         if case.execution and case.status is not Status.SKIP:
             row[case.execution] += 1
+        if tests_its_device(case):
+            self.tested_devices.add(case.device)
         if case.retried:
             self._retried.append(case)
         if seen := case.machine_code:
@@ -72,28 +76,34 @@ class Summary:
         return sorted({device for device, _ in self._rows} - busy)
 
     def lines(self) -> Iterator[str]:
+        """For a terminal: control characters are spelt out, and an empty line comes before each section."""
+        return map(plain.line, self._lines())
+
+    def _lines(self) -> Iterator[str]:
         if self._rows:
             yield from self._counts()
         if self._machine_code:
-            yield "\nmachine code:"
+            yield from ("", "machine code:")
             yield from (f"  {count:>6}  {seen}" for seen, count in self._machine_code.most_common())
         if self._skips:
-            yield "\nskipped:"
+            yield from ("", "skipped:")
             for (device, reason), count in sorted(self._skips.items(), key=lambda skip: (skip[0][0], -skip[1])):
                 yield f"  {count:>6}  {device}: {reason}"
         for why, cases in self._known.items():
-            yield f"\nknown issue: {why}"
+            yield from ("", f"known issue: {why}")
             yield from (f"  {case.device}  {case.id}" for case in cases[:_NAMED])
             yield from _rest(len(cases))
         if self._retried:
-            yield "\ntried again, after an accident to the device or compiler:"
+            yield from ("", "tried again, after an accident to the device or compiler:")
             yield from (f"  {case.device}  {case.id}  {case.retried}" for case in self._retried[:_NAMED])
             yield from _rest(len(self._retried))
         if self._failed:
-            yield "\nfailed:"
+            yield from ("", "failed:")
             for case in self._failed:
                 headline = (case.detail or "").partition("\n")[0]
                 yield f"  {case.device}  {case.id}  {'flaky ' * (case.status is Status.FLAKY)}{case.kind}: {headline}"
+                if case.likely_cause:
+                    yield f"    likely cause: {case.likely_cause}"
             yield from _rest(self.failures)
 
     def _counts(self) -> Iterator[str]:
@@ -106,8 +116,16 @@ class Summary:
         yield from table([["device", "suite", *columns], *body], text_columns=2)
 
 
+def tests_its_device(case: Case) -> bool:
+    """Whether it launched a kernel, or passed by expecting the compiler to refuse one."""
+    if case.execution is Execution.COMPILED:
+        return case.status is Status.PASS
+    return case.execution is not None and case.status is not Status.SKIP
+
+
 def table(rows: Sequence[Sequence[str]], *, text_columns: int) -> Iterator[str]:
     """Text to the left, and then numbers to the right."""
+    rows = [list(map(plain.line, row)) for row in rows]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for row in rows:
         align = [str.ljust] * text_columns + [str.rjust] * (len(row) - text_columns)

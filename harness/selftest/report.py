@@ -1,15 +1,16 @@
 """What a self-test prints and writes. Its file has a name and a header of its own, so that no gate takes it."""
 
 import json
-import tempfile
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
+from lanewise import plain
 from lanewise.capabilities import Capabilities
 from lanewise.errors import ExitCode, Kind, UsageError
 from lanewise.results.file import describe_device
+from lanewise.results.folder import FolderLock
 from lanewise.results.records import Execution
 from lanewise.results.summary import table
 from lanewise.selftest.fault import Outcome
@@ -38,16 +39,23 @@ class Report:
         self._seed = seed
         self._devices: Mapping[str, Capabilities] = {}
         self._trials: list[Trial] = []
-        if self._path:
-            _require_free(self._path, overwrite=overwrite)
+        self._lock = FolderLock(out, NAME) if out else None
+        if self._path and self._path.exists() and not overwrite:
+            self.close()
+            raise UsageError(f"{self._path} holds an earlier self-test; name another folder, or give --overwrite")
+
+    def close(self) -> None:
+        """Let other commands use the folder."""
+        if self._lock:
+            self._lock.close()
 
     def begin(self, devices: Mapping[str, Capabilities], warnings: Sequence[str]) -> None:
         self._devices = devices
         for warning in warnings:
-            print(f"warning: {warning}")
+            print(plain.block(f"warning: {warning}"))
         for name, device in devices.items():
             compiler = f", {device.compiler.name} {device.compiler.version}" if device.compiler else ""
-            print(f"{name}: {device.model} ({device.target}){compiler}", flush=True)
+            print(plain.line(f"{name}: {device.model} ({device.target}){compiler}"), flush=True)
         described = [describe_device(name, device) for name, device in devices.items()]
         self._write({"type": "selftest", "format": FORMAT, "seed": self._seed, "devices": described}, mode="w")
 
@@ -55,7 +63,7 @@ class Report:
         self._trials.append(trial)
         self._write({"type": "fault", **asdict(trial)})
         said = trial.kind if trial.outcome is Outcome.CAUGHT else trial.detail
-        print(f"  {trial.outcome:<13}  {trial.device}  {trial.fault}: {said}", flush=True)
+        print(plain.block(f"  {trial.outcome:<13}  {trial.device}  {trial.fault}: {said}"), flush=True)
 
     def end(self) -> None:
         missed = [trial for trial in self._trials if trial.outcome in (Outcome.SURVIVED, Outcome.UNDECIDED)]
@@ -72,7 +80,7 @@ class Report:
         )
         for trial in missed:
             where = f" in {trial.case}" if trial.case else ""
-            print(f"{trial.outcome} on {trial.device}: {trial.fault}{where}\n  {trial.detail}")
+            print(plain.block(f"{trial.outcome} on {trial.device}: {trial.fault}{where}\n  {trial.detail}"))
         if not any(device.gpu for device in self._devices.values()):
             print("No GPU was tested: these results are evidence about CPU devices only.")
         if self._path:
@@ -89,13 +97,3 @@ class Report:
         if self._path:
             with self._path.open(mode, encoding="utf-8") as file:
                 file.write(json.dumps(line) + "\n")
-
-
-def _require_free(path: Path, *, overwrite: bool) -> None:
-    if path.exists() and not overwrite:
-        raise UsageError(f"{path} holds an earlier self-test; name another folder, or give --overwrite")
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=path.parent).close()
-    except OSError as error:
-        raise UsageError(f"cannot write {path}: {error.strerror}") from None

@@ -73,3 +73,12 @@ def make_run(tmp_path):
 def lanewise(capsys, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     return lambda *arguments: Printed(main(list(map(str, arguments))), *capsys.readouterr())
+
+
+@pytest.fixture
+def diff(lanewise):
+    def as_json(old, new, *options):
+        printed = lanewise("diff", old, new, "--format", "json", *options)
+        return printed.code, json.loads(printed.out)
+
+    return as_json

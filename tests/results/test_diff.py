@@ -1,4 +1,3 @@
-import json
 from pathlib import Path
 
 import pytest
@@ -13,15 +12,6 @@ ID = "warp/t.py::t[x=1]"
 STEADY = {"mma/t.py::steady": "pass"}
 BUILT = {"status": "pass", "kind": None, "execution": "compiled"}
 WAIVER = '[[waiver]]\ncase = "warp/*"\ntarget = "cuda/*"\ncompiler = "nvrtc>=12.6"\nkind = "mismatch"\nticket = "T-9"\n'
-
-
-@pytest.fixture
-def diff(lanewise):
-    def as_json(old, new, *options):
-        printed = lanewise("diff", old, new, "--format", "json", *options)
-        return printed.code, json.loads(printed.out)
-
-    return as_json
 
 
 @pytest.mark.parametrize(
@@ -190,13 +180,6 @@ def test_a_kernel_that_a_pack_lacks_is_no_evidence(make_run, diff, sides):
     assert (code, report["verdict"]) == (7, "not_comparable")
 
 
-@pytest.mark.parametrize(
-    ("old", "new", "words"),
-    [
-        ("fail error", "fail error", "test neither compiler"),
-        ("fail", {"detail": "32 of 32 compared"}, "more wrong elements"),
-    ],
-)
-def test_an_old_failure_that_may_hide_a_new_one_is_named(make_run, diff, old, new, words):
-    code, report = diff(make_run(STEADY | {ID: old}), make_run(STEADY | {ID: new}, "12.6"))
-    assert (code, any(words in warning for warning in report["warnings"])) == (0, True)
+def test_an_old_error_that_may_hide_a_new_failure_is_named(make_run, diff):
+    code, report = diff(make_run(STEADY | {ID: "fail error"}), make_run(STEADY | {ID: "fail error"}, "12.6"))
+    assert (code, any("test neither compiler" in warning for warning in report["warnings"])) == (0, True)

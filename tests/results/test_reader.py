@@ -37,6 +37,26 @@ def test_a_whole_run_is_read_with_unknown_keys_and_lines_ignored(read):
     assert read_run(run.path) == run
 
 
+@pytest.mark.parametrize(
+    ("stored", "wrong"),
+    [
+        ({"detail": "3 of 32 compared elements are wrong\n  [0]: expected 1, got 2"}, 3),
+        ({"detail": "4 of 32 compared elements are outside their bound"}, 4),
+        ({"detail": "5 of 32 compared elements were never written"}, 5),
+        ({"detail": "5 of 32 compared elements are wrong", "wrong": 6}, 6),
+        ({"detail": "assert 7 of 32 compared"}, None),
+    ],
+)
+def test_the_count_of_wrong_elements_is_recovered_where_it_was_not_stored(read, stored, wrong):
+    assert read(content(HEADER, FAILED | stored)).cases[0].wrong == wrong
+
+
+def test_a_compilers_components_are_read(read):
+    device = DEVICE | {"compiler": DEVICE["compiler"] | {"components": {"nvjitlink": "12.9"}, "variables": ["A"]}}
+    compiler = read(content(HEADER | {"devices": [device]})).compilers["cuda"]
+    assert (compiler.components, compiler.variables) == ({"nvjitlink": "12.9"}, ("A",))
+
+
 def test_a_file_that_went_through_windows_is_read(read):
     assert read(b"\xef\xbb\xbf" + content(HEADER, CASE, FAILED, END).replace(b"\n", b"\r\n") + b"\r\n").complete
 
@@ -68,6 +88,8 @@ def test_a_run_that_lost_a_line_is_incomplete(read):
         (content(HEADER, CASE | {"status": ["pass"]}), "line 2: unknown status"),
         (content(HEADER, CASE | {"id": None}), "line 2: the case has no id"),
         (content(HEADER, CASE | {"detail": 3}), "line 2: 'detail' cannot be 3"),
+        (content(HEADER, CASE | {"wrong": "3"}), "line 2: 'wrong' cannot be '3'"),
+        (content(HEADER | {"toolchain": "drop"}), "line 1: 'toolchain'"),
         (content(HEADER, CASE, {"type": "end"}), "line 3: 'cases'"),
         (content(HEADER, CASE, HEADER), "line 3: a second run"),
         (content(HEADER, CASE, CASE, END, FAILED), "line 5: it follows the end line"),
