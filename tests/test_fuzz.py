@@ -17,6 +17,7 @@ from lanewise.kernels.fuzz.generate import Flavour, generate
 from lanewise.kernels.fuzz.kernel import ProgramKernel
 from lanewise.kernels.fuzz.text import parse
 from lanewise.kernels.operations import OPERATIONS
+from lanewise.results.folder import clear_run
 from lanewise.results.records import Case, Status
 from lanewise.runtime.discovery import connect, static_target
 from lanewise.runtime.setup import Setup
@@ -192,7 +193,7 @@ def test_a_finding_outlives_a_test_that_cannot_be_written(groups, tmp_path):
 def test_overwriting_removes_only_what_the_fuzzer_wrote(groups, tmp_path):
     groups.file(a_finding(1), "0")
     (own := tmp_path / "findings" / "test_mine.py").write_text("def test_mine(): ...")
-    groups.clear_folder()
+    clear_run(tmp_path)
     assert list(own.parent.iterdir()) == [own]
 
 

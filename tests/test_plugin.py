@@ -81,7 +81,7 @@ def test_the_example_needs_no_options_and_no_conftest(project, host, workers):
 
 
 def test_exit_codes_are_pytests_own_until_a_device_is_named(project, host):
-    project.write("test_a.py", "import pytest\n@pytest.mark.requires(shared_bytes=2**30)\ndef test_a(device): pass")
+    project.write("test_a.py", "import pytest\n@pytest.mark.skip\ndef test_a(device): pass")
     assert project.pytest().code == 0
     assert project.pytest("--lw-device", "host:32").code == 6
 

@@ -23,7 +23,7 @@ def same_everywhere(one: Run, other: Run) -> bool:
 def untested_toolchain(one: Run, other: Run) -> str | None:
     """What to tell a user who named two toolchains, if both runs loaded one compiler."""
     first, second = NamedToolchain.of(one.header), NamedToolchain.of(other.header)
-    if _same_name(first, second) or not same_everywhere(one, other):
+    if _same_name(first, second) or _same_pack(one, other) or not same_everywhere(one, other):
         return None
     tested = ", and ".join(dict.fromkeys(_described(one.compilers[name], other) for name in one.compilers))
     names = " and ".join(each.name or "no toolchain" for each in (first, second))
@@ -52,6 +52,13 @@ def _described(compiler: CompilerInfo, other: Run) -> str:
     copies = (each.path for each in other.compilers.values() if _identity(each) == _identity(compiler))
     paths = " = ".join(dict.fromkeys(filter(None, [compiler.path, *copies])))
     return f"{compiler.name} {compiler.version}" + f" ({paths})" * bool(paths)
+
+
+def _same_pack(one: Run, other: Run) -> bool:
+    """Older results do not say which toolchain built their pack, so only the pack's own name can be compared."""
+    first, second = (NamedToolchain.of({"options": run.header.get("options", {})}) for run in (one, other))
+    is_older = any("toolchain" not in run.header for run in (one, other))
+    return is_older and bool(first.name) and _same_name(first, second)
 
 
 def _same_name(one: NamedToolchain, other: NamedToolchain) -> bool:

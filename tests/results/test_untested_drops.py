@@ -45,6 +45,11 @@ def test_older_runs_of_two_packs_count_as_two_names(naming, diff):
     assert diff(naming(None, prebuilt="packs/old"), naming(None, prebuilt="./packs/old/"))[0] == 0
 
 
+def test_an_older_and_a_newer_run_of_one_pack_name_one_toolchain(naming, make_run, diff):
+    recorded = {"options": {"prebuilt": "pack"}, "toolchain": {"name": "drop", "folder": "/drop"}}
+    assert diff(naming(None, prebuilt="pack"), make_run(STEADY, devices=[DEVICE], **recorded))[0] == 0
+
+
 @pytest.mark.parametrize(
     "difference",
     [
