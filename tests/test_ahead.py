@@ -123,4 +123,4 @@ def test_a_relative_cache_stays_where_the_run_began(project):
             device.launch(Kernel("k", cuda=""), threads=1)
         """
     run = project.run(project.write("test_a.py", tests), "--device", "standin")
-    assert (run.code, len(list(project.folder.glob("cache/v1/modules/*")))) == (0, 1), run.output
+    assert (run.code, len(list(project.folder.glob("cache/v1/modules/*")))) == (0, 2), run.output  # with the empty one

@@ -53,6 +53,7 @@ int hipModuleGetFunction(char** function, void* module, const char* name) {
 int hipModuleLaunchKernel(const char* name, int gx, int gy, int gz, int tx, int ty, int tz, int shared, void* stream,
                           void** arguments) {
   if (!strcmp(name, "refused")) return 701;
+  if (!strcmp(name, "empty")) return 0;
   if ((faulted = !strcmp(name, "faults"))) return 0;
   unsigned long long *x = *(void**)arguments[0], *y = *(void**)arguments[2];
   for (int at = 0; at < gx * gy * gz * tx * ty * tz; ++at) y[at] = x[at] + *(unsigned long long*)arguments[1] + shared;

@@ -153,4 +153,6 @@ def test_two_runs_at_once_compile_each_module_once_and_agree(project):
     assert first == second
     assert set(first.values()) == {None, "unwritten"}  # the stand-in launches nothing
     assert len((project.folder / "compiled.log").read_text().splitlines()) == 2
-    assert [path.suffix for path in (project.folder / "cache").glob("*/modules/*")] == ["", ""]
+    assert [path.suffix for path in (project.folder / "cache").glob("*/modules/*")] == [
+        ""
+    ] * 3  # with the empty kernel's

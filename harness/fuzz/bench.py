@@ -41,7 +41,7 @@ class Bench:
         selection = select_target(job.target, job.setup) if job.target else select(job.devices, job.setup)
         for name, device in selection.devices.items():
             if isinstance(device, Unavailable):
-                raise Unavailable(device.state, f"device {name}: {device.cause}", device.fix)
+                raise type(device)(device.state, f"device {name}: {device.cause}", device.fix)
         self._job, self._on, self._warnings = job, selection.connected[0], selection.warnings
         offered = self._on.capabilities
         dialects = [dialect for dialect in offered.dialects if dialect in C_DIALECTS]

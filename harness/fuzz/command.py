@@ -17,10 +17,9 @@ from lanewise.errors import ExitCode, Failure, Unavailable, UsageError
 from lanewise.fuzz.bench import TOGETHER, Job
 from lanewise.fuzz.campaign import Campaign, Plan
 from lanewise.options import WORKERS_PER_GPU
-from lanewise.replay.folder import REPLAYS
 from lanewise.results.disk import CannotWrite
 from lanewise.results.file import ResultsWriter
-from lanewise.results.folder import FINDINGS
+from lanewise.results.folder import FINDINGS, REPLAYS
 from lanewise.results.reader import read_run
 from lanewise.results.records import Status
 from lanewise.results.summary import Summary

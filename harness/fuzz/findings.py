@@ -14,13 +14,13 @@ from lanewise.kernels.fuzz.program import Program
 from lanewise.kernels.fuzz.reduce import PLAIN, reduced
 from lanewise.kernels.fuzz.text import as_text
 from lanewise.replay.folder import NotRecorded, write_replay
+from lanewise.results.folder import FINDINGS
 from lanewise.results.records import Case, Status
 from lanewise.results.steps import BUILT_ALONE, FRESH_PROCESS, NOT_TRIED, OPTIMISER_OFF, STEPS, outcome_of_failure
 from lanewise.runtime.connection import Connection
 from lanewise.runtime.discovery import connect
 from lanewise.runtime.setup import Setup
 
-FINDINGS = "findings"
 ON_THE_HOST = "host_ubsan"
 UBSAN = ("-fsanitize=undefined,float-cast-overflow", "-fsanitize-undefined-trap-on-error")
 _WRONG_VALUES = (Kind.MISMATCH, Kind.UNWRITTEN)

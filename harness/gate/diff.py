@@ -13,7 +13,7 @@ from lanewise.gate import diff_runs
 from lanewise.gate.diff_cases import BLOCKING, FAILING, Change, Finding, Varies, judge_all, waived_by_user
 from lanewise.results.reader import Run
 from lanewise.results.records import Case, Status
-from lanewise.results.waivers import Waiver, idle_waivers, shipped_waivers, waived
+from lanewise.results.waivers import Waiver, idle_waivers, varying_issue, waived
 
 
 class Verdict(StrEnum):
@@ -76,8 +76,8 @@ def _as_waived_today(case: Case, run: Run, waivers: Sequence[Waiver], today: dat
 def _varies(old: Run, new: Run, before: Case, after: Case) -> bool:
     """Either run may show which known issue it is: a new drop lies beyond the releases that the issue lists."""
     sides = [(case, run.compilers.get(case.device)) for case, run in ((before, old), (after, new))]
-    varying = (waiver for waiver in shipped_waivers() if waiver.varying)
-    return any(waiver.covers(case, compiler) for waiver in varying for case, compiler in sides if compiler)
+    issues = filter(None, (varying_issue(case, compiler) for case, compiler in sides if compiler))
+    return any(before.kind in issue.kinds and after.kind in issue.kinds for issue in issues)
 
 
 def _findings(old: Iterable[Case], new: Iterable[Case], varies: Varies) -> Iterator[Finding]:

@@ -59,6 +59,8 @@ class Finding(NamedTuple):
 def judge_all(old: Sequence[Case], new: Sequence[Case], varies: Varies = lambda old, new: False) -> Finding:
     """For one id and target, which has a result from each device of that target."""
     finding = _by_outcome(old, new)
+    if finding.change is Change.CHANGED_KIND and len(new) == 1 and finding.old and varies(finding.old, finding.case):
+        return finding._replace(change=Change.STILL_FAILING)
     if finding.change in BLOCKING or not any(case.kind for case in new):
         return finding
     return min(_grown(old, new, varies), key=lambda grown: grown.case.device, default=finding)

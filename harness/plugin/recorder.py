@@ -15,9 +15,9 @@ from lanewise.plugin.roster import Roster
 from lanewise.plugin.settings import Settings, usage_errors
 from lanewise.plugin.skips import OnlySkips
 from lanewise.replay.carry import write_folder
-from lanewise.replay.folder import REPLAYS
 from lanewise.results.disk import CannotWrite
 from lanewise.results.file import ResultsWriter
+from lanewise.results.folder import REPLAYS
 from lanewise.results.records import Case, Status
 from lanewise.results.summary import Summary
 from lanewise.results.verdict import FIX_FOR_SKIPS, judge, other_failures

@@ -15,9 +15,10 @@ from lanewise.capabilities import Capabilities
 from lanewise.errors import Failure, Kind, State, Unavailable, UsageError
 from lanewise.homes import Homes, own_homes
 from lanewise.python_files import PYTHON_DEVICES
-from lanewise.replay.folder import ABOUT, REPLAYS, save_about
+from lanewise.replay.folder import save_about
 from lanewise.replay.probe import headers_read, search_for
 from lanewise.replay.script import POISONS, Recording, Verdict
+from lanewise.results.folder import ABOUT, REPLAYS
 from lanewise.results.steps import BUILT_ALONE, FRESH_PROCESS, NOT_TRIED, OPTIMISER_OFF, outcome_of_failure
 from lanewise.runtime.connection import Connection
 from lanewise.runtime.discovery import connect
@@ -187,8 +188,7 @@ class Replay:
         file = self._recording.folder / Path(name).name
         content, encoding = file.read_bytes(), self._about.get("encoding", "utf-8")
         text = content.hex() if file.suffix == ".spv" else content.decode(encoding, errors="surrogateescape")
-        at_home = {word: word.replace("~/", f"{Path.home()}/") for word in self._about["options"] if "~/" in word}
-        options = tuple(at_home.get(option, option) for option in self._recording.options)
+        options = tuple(self._recording.options)
         return Unit(self._about["dialect"], self._about["arch"], text, tuple(entries), options)
 
     def _launch(self, memory: bytearray) -> Launch:

@@ -4,7 +4,7 @@ import shutil
 from collections.abc import Mapping
 from pathlib import Path, PurePosixPath
 
-from lanewise.replay.folder import ABOUT, REPLAYS
+from lanewise.results.folder import ABOUT, REPLAYS
 
 
 def read_folder(out: Path, replay: str) -> dict[str, bytes]:

@@ -27,15 +27,14 @@ from lanewise.python_files import PYTHON_DEVICES
 from lanewise.replay import script
 from lanewise.replay.include_tree import IncludeTree
 from lanewise.replay.probe import files_read
+from lanewise.results.folder import ABOUT, REPLAYS
 from lanewise.results.records import Case
-from lanewise.runtime.call import Call
+from lanewise.runtime.call import LARGEST_RECORDED, Call
 from lanewise.runtime.connection import Connection
 from lanewise.runtime.device import Device
 from lanewise.runtime.interface import TensorMap, Unit
 from lanewise.runtime.service import BUILD_SECONDS
 
-REPLAYS = "replays"
-ABOUT = "replay.json"
 SUFFIXES = {
     "cuda": "cu",
     "hip": "hip",
@@ -44,7 +43,6 @@ SUFFIXES = {
     "spirv": "spv",
     **dict.fromkeys(PYTHON_DEVICES, "py"),
 }
-LARGEST_LAUNCH = 64 << 20  # bytes
 
 
 class NotRecorded(Exception):
@@ -57,8 +55,8 @@ def write_replay(out: Path, case: Case, device: Device, error: BaseException | N
     returned = origin(difference.actual) if difference else None
     call = returned.call if returned is not None else device._last_call
     assert call
-    if call.launch and len(call.launch.memory) > LARGEST_LAUNCH:
-        raise NotRecorded(f"its buffers are over {LARGEST_LAUNCH >> 20} MiB")
+    if call.launch and len(call.launch.memory) > LARGEST_RECORDED:
+        raise NotRecorded(f"its buffers are over {LARGEST_RECORDED >> 20} MiB")
     if not call.launch and isinstance(call.built.module, Module):
         raise NotRecorded("its arguments do not fit the kernel")
     homes = Homes(own_homes())
@@ -76,12 +74,6 @@ def write_replay(out: Path, case: Case, device: Device, error: BaseException | N
         shutil.rmtree(out / folder, ignore_errors=True)
         raise NotRecorded(f"cannot write {out / folder}: {problem.strerror}") from None
     return folder
-
-
-def clear_replays(out: Path) -> None:
-    """An overwritten run's must not pass for the new one's."""
-    for about in out.glob(f"{REPLAYS}/*/{ABOUT}"):
-        shutil.rmtree(about.parent, ignore_errors=True)
 
 
 def save_about(folder: Path, about: dict[str, Any]) -> None:

@@ -73,7 +73,7 @@ class Recording:
     def options(self) -> list[str]:
         """All that the kernel was compiled with, besides the back end's own."""
         folders = [f"-I{(self.folder / name).resolve()}" for name in self.about["include_folders"]]
-        return [*self.about["options"], *folders]
+        return [*(option.replace("~/", f"{Path.home()}/") for option in self.about["options"]), *folders]
 
     @property
     def arguments(self) -> tuple[Any, ...]:
@@ -103,11 +103,17 @@ class Recording:
             if self.about["compared"] is not None:
                 if problem := self._mismatch(after):
                     return Verdict("fails", problem)
-            elif self.about["kind"] != "unwritten" or after != before:
+            elif after != before or not self._wrote_nothing:
                 return self._without_an_oracle(after)
         if self.about["compared"] is None:
             return Verdict("fails", "the launch writes none of its outputs")
         return Verdict("passes", f"all {np.count_nonzero(self._comparison['defined'])} compared elements are right")
+
+    @property
+    def _wrote_nothing(self) -> bool:
+        """Whether that was the failure, so that the test never got the outputs."""
+        has_out = any(each["role"] == "out" for each in self._arguments)
+        return self.about["kind"] == "unwritten" and has_out and not self._outputs
 
     def _overrun(self, before: bytearray, after: bytearray) -> str | None:
         changed = np.frombuffer(before, np.uint8) != np.frombuffer(after, np.uint8)
@@ -136,6 +142,8 @@ class Recording:
     def _without_an_oracle(self, after: bytearray) -> Verdict:
         """The test never reached a comparison, or it compared something that it had computed from the outputs."""
         assert self.launch
+        if self._wrote_nothing:
+            return Verdict("passes", "the launch now writes to its outputs; their values are not judged")
         if not self._outputs and self.about["kind"] in ("mismatch", "drift", "unwritten"):
             return Verdict("undecided", "the launch has no outputs, so the test failed on something else")
         if not self._outputs:
@@ -164,7 +172,10 @@ class _Fault(Exception):
 
 def _replay(recording: Recording, module: Path) -> Verdict:
     about = recording.about
-    print(f"{about['id']}\nrecorded on {about['model']} with {about['compiler']['name']}", about["compiler"]["version"])
+    print(
+        f"{ascii(about['id'])[1:-1]}\nrecorded on {about['model']} with {about['compiler']['name']}",
+        about["compiler"]["version"],
+    )
     if recording.launch and recording.launch["of"] > 1:
         print(f"note: this is one of the test's {recording.launch['of']} launches, whose inputs may be another's work")
     if any(isinstance(argument, dict) for argument in recording.arguments):

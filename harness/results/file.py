@@ -12,6 +12,7 @@ from typing import IO, Any
 
 from lanewise.capabilities import Capabilities
 from lanewise.errors import UsageError
+from lanewise.homes import own_homes
 from lanewise.results.disk import writing
 from lanewise.results.folder import FolderLock, clear_run
 from lanewise.results.records import Case
@@ -50,6 +51,7 @@ class ResultsWriter:
             "format": FORMAT,
             "started": _now(),
             "versions": {"python": platform.python_version()} | packages,
+            "homes": own_homes(),
             "devices": [describe_device(name, capabilities) for name, capabilities in devices.items()],
         }
         self._write("run", **header | settings)

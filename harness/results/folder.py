@@ -12,7 +12,8 @@ from pathlib import Path
 from lanewise.errors import UsageError
 from lanewise.results.disk import writing
 
-FINDINGS = "findings"
+REPLAYS, FINDINGS = "replays", "findings"
+ABOUT = "replay.json"  # in each replay folder
 FINDING_OPENS = '"""A program that `lanewise fuzz` found and reduced."""'
 _REPORTS = ("report.html", "report.md", "report.xml", "diff.html", "diff.md", "diff.xml", "diff.json")
 _REPLAY_NAME = re.compile(r"[\w=.-]*-[0-9a-f]{8}")
@@ -59,15 +60,11 @@ def clear_run(folder: Path, keep: Sequence[Path] = ()) -> None:
 
 
 def _replay_homes(folder: Path) -> tuple[Path, Path]:
-    from lanewise.replay.folder import REPLAYS
-
     return folder / REPLAYS, folder / FINDINGS / REPLAYS
 
 
 def _written(folder: Path) -> Iterator[Path]:
-    # Imported only now, since they load NumPy, and whatever reads results imports this file.
-    from lanewise.build.packs import NAME as PACK
-    from lanewise.replay.folder import ABOUT
+    from lanewise.build.packs import NAME as PACK  # only now, since whatever reads results imports this file
 
     yield from (folder / name for name in (*_REPORTS, PACK, f"{PACK}.partial") if (folder / name).is_file())
     for replay in (path for home in _replay_homes(folder) for path in home.glob("*")):

@@ -10,9 +10,9 @@ from lanewise.capabilities import Capabilities
 from lanewise.config import Require
 from lanewise.errors import ExitCode, UsageError
 from lanewise.replay.carry import read_folder, write_folder
-from lanewise.replay.folder import REPLAYS
 from lanewise.results.devices import read_device, unlike, variations
 from lanewise.results.file import ResultsWriter
+from lanewise.results.folder import REPLAYS
 from lanewise.results.reader import Run
 from lanewise.results.records import Case, Status
 from lanewise.results.summary import Summary
@@ -103,6 +103,8 @@ def merge(runs: Sequence[Run], out: Path, *, overwrite: bool) -> Merged:
     header, warnings = first.run.header, [line for part in parts for line in variations(first.devices, part.devices)]
     writer = ResultsWriter(out, overwrite=overwrite, beside=[REPLAYS])
     kept = {key: header[key] for key in _OF_THE_WHOLE if key in header}
+    homes = [run.header.get("homes") for run in runs]  # which older shards lack
+    kept["homes"] = sorted({str(home) for each in homes for home in each or ()}) if all(homes) else None
     started = min(str(part.run.header.get("started")) for part in parts)
     try:
         writer.begin(first.devices, **kept, started=started, selection=first.selection, merged_from=first.count)

@@ -14,4 +14,4 @@ class Call:
     built: Built
     arguments: tuple[Argument, ...]
     launch: Launch | None = None  # once it is built, and its arguments fit
-    after: bytearray | None = None  # once it has ended with its guards intact; a copy that the test cannot change
+    after: bytearray | None = None  # once it has ended and written only its outputs; a copy that the test cannot change

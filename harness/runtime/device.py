@@ -141,6 +141,7 @@ class Device:
         unchanged = arena.poisoned_elements and not arena.wrote_anything(arena.memory, memory)
         # It may have written the poison's own bytes.
         if unchanged and not arena.wrote_anything(arena.with_poison_flipped(), memory.relaunched):
+            call.after = None
             raise nothing_written(source.entry, arena.poisoned_elements)
         return memory
 

@@ -19,7 +19,7 @@ BACKEND = Backend(
     releases={"standin-cc": lambda version: [f"standin-cc=={version}"]},
     optimiser_off=("-O0",),
 )
-PROBE = "empty"  # the kernel that every run tries first. It is not logged, and obeys no order but `last_words`.
+PROBE = "empty"  # the kernel that every run tries first. It is not logged, and fails only on a dead device.
 
 
 def log(name, text):
@@ -118,13 +118,13 @@ class Driver:
         if told_to("last_words"):
             os.write(2, Path("last_words").read_bytes())
             os.abort()
+        if told_to(f"crash_{self.card}"):
+            os.abort()
         if launch.entry == PROBE:
             return
         if past := os.environ.get("STANDIN_WRITE_AT"):
             launch.memory[launch.arguments[0] + int(past)] = 0
         be_killed_once("kill_the_driver")
-        if told_to(f"crash_{self.card}"):
-            os.abort()
         if os.environ.get("STANDIN_HANG"):
             log("launches.log", launch.entry)
             time.sleep(30)
