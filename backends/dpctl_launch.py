@@ -10,6 +10,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from types import SimpleNamespace
 from typing import Any
 
+from lanewise.backends.launchers.with_dpctl import POCL
 from lanewise.backends.placement import between_guard_pages, with_guard_pages
 from lanewise.build.spirv import Entry, Parameter
 from lanewise.errors import Failure, Kind
@@ -18,7 +19,6 @@ from lanewise.runtime.signature import wrong_count
 
 _SCALARS = {1: ctypes.c_uint8, 2: ctypes.c_uint16, 4: ctypes.c_uint32, 8: ctypes.c_uint64}
 _COMPLAINT = re.compile(r"^\[(?:ERR|WARN)\] (.*?) in \S+ at \S+:\d+$", re.MULTILINE | re.DOTALL)
-_POCL = "Portable Computing Language"
 _HOW_TO_ASK = (
     "its source must ask for it: in OpenCL C with __attribute__((intel_reqd_sub_group_size({0}))), and in SYCL with "
     "[[sycl::reqd_sub_group_size({0})]] or a functor's sub_group_size<{0}> property, which a free function may lose"
@@ -114,7 +114,7 @@ def _scalar(dpctl: Any, value: bytes) -> object:
 def _sub_group_size(queue: Any, kernel: Any, entry: Entry | None) -> int | None:
     """The one that the kernel was built for, if that can be told."""
     # PoCL 7.1 refuses the question, and SYCL then aborts. To the next one it answers with the size of a group.
-    if queue.sycl_device.sycl_platform.name == _POCL:
+    if queue.sycl_device.sycl_platform.name == POCL:
         return entry.sub_group_size if entry else None
     return int(kernel.compile_sub_group_size or kernel.max_sub_group_size)
 

@@ -69,3 +69,28 @@ def test_a_large_strided_view_is_judged_element_by_element():
     headline, first, second, *_ = caught.value.detail.splitlines()
     assert headline == f"2 of {699 * 600} compared elements are wrong"
     assert (first.split(":")[0], second.split(":")[0]) == ("  [5, 599]", "  [699, 7]")
+
+
+WRONG = """
+import resource
+import numpy as np
+from lanewise import Kernel, Out, assert_exact
+
+FILL = Kernel("k", cuda='extern "C" __global__ void k(int* y) { for (int i = 0; i < 1 << 25; ++i) y[i] = 1; }')
+BEFORE = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+
+def test_wrong(device):
+    (y,) = device.launch(FILL, Out(1 << 25, np.int32), threads=1)
+    assert_exact(y, np.full(1 << 25, 2, np.int32))
+
+def test_peak():
+    assert (resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - BEFORE) * 1024 < 4 * 2**27
+"""
+
+
+def test_a_large_failure_with_its_triage_stays_under_four_times_its_buffer(project, host):
+    run = project.run(project.write("test_w.py", WRONG), "--device", "host:32")
+    case = run.cases["test_wrong"]
+    assert (case["wrong"], case["triage"]["fresh_process"]) == (1 << 25, "fails")
+    assert "no replay folder: its buffers are over 64 MiB" in case["detail"]
+    assert "1 failed, 1 passed" in run.output, run.output

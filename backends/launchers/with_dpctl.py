@@ -14,6 +14,7 @@ from types import SimpleNamespace
 from typing import Any
 
 SCALARS = {1: ctypes.c_uint8, 2: ctypes.c_uint16, 4: ctypes.c_uint32, 8: ctypes.c_uint64}
+POCL = "Portable Computing Language"
 SPIRV = b"\x03\x02\x23\x07"
 
 
@@ -50,8 +51,9 @@ def load(module: bytes, about: dict[str, Any], options: list[str]) -> Callable[.
 
     def run(on_host: bytearray, arguments: Sequence[int | bytes]) -> str | None:
         kernel = bundle.get_sycl_kernel(symbol)
-        if launch["sub_group_size"] not in (None, size := kernel.compile_sub_group_size or kernel.max_sub_group_size):
-            return f"the kernel needs sub-group size {launch['sub_group_size']}, but has {size}"
+        needed = queue.sycl_device.sycl_platform.name != POCL and launch["sub_group_size"]  # PoCL aborts if asked
+        if needed and (size := kernel.compile_sub_group_size or kernel.max_sub_group_size) != needed:
+            return f"the kernel needs sub-group size {needed}, but has {size}"
         on_device = usm(len(on_host), alignment=256, queue=queue)
         on_device.copy_from_host(on_host)
         passed = [usm(tail(on_device, each)) if isinstance(each, int) else scalar(each) for each in arguments]

@@ -9,8 +9,8 @@ import pytest
 from lanewise import plain
 from lanewise.build.offline import OfflineTarget
 from lanewise.capabilities import CompilerInfo
-from lanewise.checks.compare import compared, wrong_values
-from lanewise.errors import Failure, Kind, Unavailable
+from lanewise.checks.compare import Wrong, compared, wrong_values
+from lanewise.errors import Failure, Kind, MachineFault, Unavailable
 from lanewise.kernel import Kernel
 from lanewise.plugin import direct
 from lanewise.plugin.identity import case_id, suites_root
@@ -72,6 +72,8 @@ class Attempt:
         return next(filter(None, [*reasons, case.kernel._unmet_by(device) if case else None]), None)
 
     def open_device(self) -> Device:
+        if isinstance(self._connection, MachineFault):
+            raise self._connection
         if not isinstance(self._connection, Connection):
             raise Failure(Kind.ERROR, f"device {self._case.device}: {self._connection}")
         if not self.device:
@@ -128,6 +130,7 @@ class Attempt:
         if report.when == "teardown":
             self.result = self._result()
             vars(report)["lanewise_case"] = self.result.to_json()
+            self._drop_large_arrays()
             vars(report)["lanewise_lacks_capability"] = self._lacks_capability()
             if isinstance(self._connection, OfflineTarget):
                 vars(report)["lanewise_parcel"] = self._connection.packer.take()
@@ -145,6 +148,13 @@ class Attempt:
         if not result.waiver:
             vars(report).pop("wasxfail", None)
             report.outcome = "failed"
+
+    def _drop_large_arrays(self) -> None:
+        """They get no replay folder, and triage would hold a copy for each attempt."""
+        if self.error and self.device and (call := self.device._last_call) and call.too_large:
+            self.error.__traceback__ = None
+            if isinstance(self.error, Wrong):
+                self.error.difference = None
 
     def _lacks_capability(self) -> bool:
         """Whether Lanewise skipped the case, for want of something in the device."""

@@ -7,7 +7,7 @@ from typing import NoReturn
 import pytest
 from _pytest.runner import runtestprotocol  # what every plugin that reruns tests relies on
 
-from lanewise.errors import ExitCode, Failure, Kind
+from lanewise.errors import ExitCode, Failure, Kind, MachineFault
 from lanewise.kernel import Kernel
 from lanewise.plugin import direct, known_issues
 from lanewise.plugin.attempt import Attempt
@@ -147,6 +147,8 @@ class Protocol:
     ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
         report = yield
         if attempt := item.stash.get(_ATTEMPT, None):
+            if call.excinfo and call.excinfo.errisinstance(MachineFault) and not self._recovery:
+                self._halt(str(call.excinfo.value))
             attempt.observe(report, call)
             if call.when == "teardown":
                 del item.stash[_ATTEMPT]

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from lanewise.capabilities import Capabilities
-from lanewise.errors import MachineFault, Unavailable
+from lanewise.errors import Unavailable
 from lanewise.plugin.shards import Partition
 from lanewise.results.devices import read_device
 from lanewise.results.file import describe_device
@@ -25,7 +25,7 @@ class Roster:
     def of(cls, selection: Selection, partition: Partition | None, dropped: Mapping[str, str]) -> "Roster":
         working = {name: each for name, each in selection.devices.items() if not isinstance(each, Unavailable)}
         devices = {name: connection.capabilities for name, connection in working.items()}
-        fault = any(isinstance(each, MachineFault) for each in selection.devices.values())
+        fault = selection.machine_failed
         return cls(devices, selection.problems, list(selection.warnings), partition, dict(dropped), fault)
 
     def to_json(self) -> dict[str, Any]:

@@ -55,7 +55,7 @@ def write_replay(out: Path, case: Case, device: Device, error: BaseException | N
     returned = origin(difference.actual) if difference else None
     call = returned.call if returned is not None else device._last_call
     assert call
-    if call.launch and len(call.launch.memory) > LARGEST_RECORDED:
+    if call.too_large:
         raise NotRecorded(f"its buffers are over {LARGEST_RECORDED >> 20} MiB")
     if not call.launch and isinstance(call.built.module, Module):
         raise NotRecorded("its arguments do not fit the kernel")

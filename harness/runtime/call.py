@@ -15,3 +15,4 @@ class Call:
     arguments: tuple[Argument, ...]
     launch: Launch | None = None  # once it is built, and its arguments fit
     after: bytearray | None = None  # once it has ended and written only its outputs; a copy that the test cannot change
+    too_large: bool = False  # and then none of its buffers are kept

@@ -1,5 +1,6 @@
 """What the `device` fixture gives a test."""
 
+import gc
 import math
 import operator
 from collections.abc import Sequence
@@ -111,6 +112,8 @@ class Device:
         self._imitated.update(built.source.imitated)
 
         arena = Arena(arguments, GUARD_BYTES if self._connection.has_guard_pages else WIDE_GUARD_BYTES)
+        if arena.size > LARGEST_RECORDED:
+            gc.collect()  # pytest's record of an earlier failure is a cycle, which holds that test's arrays
         with room_for(arena.size):
             memory = self._launch(call, module, arena, kernel._needs, groups, threads)
         only_size = device.sub_group_sizes[0] if len(device.sub_group_sizes) == 1 else None
@@ -129,20 +132,20 @@ class Device:
             launch = replace(launch, types=_types(arguments))
         else:
             check_signature(source.entry, source.body, arguments, needs.shared_bytes)
-        call.launch = launch
+        if arena.size > LARGEST_RECORDED:  # no replay folder will read them
+            call.arguments, call.too_large = (), True
+        else:
+            call.launch = launch
         self._connection.specialise(module, launch)
         self._launches += 1
-        call.after = self._run(module, launch, arena)
-        memory = Returned(call.after)
+        memory = Returned(self._run(module, launch, arena))
         memory.call = call
-        if arena.size > LARGEST_RECORDED:  # nothing will read that copy
-            call.after = None
         memory.relaunch = lambda: self._run(module, replace(launch, memory=arena.with_poison_flipped()), arena)
         unchanged = arena.poisoned_elements and not arena.wrote_anything(arena.memory, memory)
         # It may have written the poison's own bytes.
         if unchanged and not arena.wrote_anything(arena.with_poison_flipped(), memory.relaunched):
-            call.after = None
             raise nothing_written(source.entry, arena.poisoned_elements)
+        call.after = None if call.too_large else bytearray(memory)
         return memory
 
     def _run(self, module: Module, launch: Launch, arena: Arena) -> bytearray:

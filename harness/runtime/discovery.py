@@ -134,6 +134,10 @@ class Selection:
     def problems(self) -> list[str]:
         return [f"device {name}: {why}" for name, why in self.devices.items() if isinstance(why, Unavailable)]
 
+    @property
+    def machine_failed(self) -> bool:
+        return any(isinstance(device, MachineFault) for device in self.devices.values())
+
     def close(self) -> None:
         for device in (*self.devices.values(), *self._baselines.values()):
             if not isinstance(device, Unavailable):

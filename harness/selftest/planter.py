@@ -46,7 +46,8 @@ class Planter:
     def pytest_collection_modifyitems(self, config: pytest.Config, items: list[pytest.Function]) -> None:
         selection = runner_of(config).selection
         if selection.problems:
-            pytest.exit("\n".join(selection.problems), ExitCode.MISSING)
+            code = ExitCode.INCOMPLETE if selection.machine_failed else ExitCode.MISSING
+            pytest.exit("\n".join(selection.problems), code)
         connections = [each for each in selection.connected if isinstance(each, Connection)]
         self._report.begin({each.name: each.capabilities for each in connections}, selection.warnings)
         for connection in connections:

@@ -69,3 +69,13 @@ def test_a_known_issue_that_varies_may_grow(make_run, diff, request, releases, v
     shipped_waivers().append(parse_waiver(entry | {"varying": varying}, origin="shipped"))
     request.addfinalizer(shipped_waivers().pop)
     assert diff(make_run(STEADY | {ID: wrong(1)}), make_run(STEADY | {ID: wrong(32)}, "12.6"))[0] == code
+
+
+@pytest.mark.parametrize(("kind", "code"), [("unwritten", 0), ("crash", 1)])
+def test_a_known_issue_that_varies_may_change_among_its_own_kinds(make_run, diff, request, kind, code):
+    entry = {"case": ID, "target": "cuda/*", "compiler": "nvrtc==12.5", "kind": ["mismatch", "unwritten"]}
+    shipped_waivers().append(parse_waiver(entry | {"reason": "a race", "varying": True}, origin="shipped"))
+    request.addfinalizer(shipped_waivers().pop)
+    assert (
+        diff(make_run(STEADY | {ID: wrong(1)}), make_run(STEADY | {ID: wrong(1) | {"kind": kind}}, "12.6"))[0] == code
+    )
