@@ -1,30 +1,27 @@
 """SYCL devices through dpctl, on OpenCL or Level Zero. The device's own runtime makes the machine code."""
 
 import importlib
-import re
 import zlib
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
-from importlib import metadata
 from pathlib import Path
 from typing import Any
 
-from lanewise.backends import dpctl_launch, intel_features, libraries, sycl_devices
+from lanewise.backends import dpctl_launch, intel_features, libraries, opencl_runtime, sycl_devices
 from lanewise.backends.icpx import Icpx
+from lanewise.backends.identity import Identity
 from lanewise.backends.opencl import OpenclDevice, option_string, spirv_option_string
-from lanewise.backends.opencl_binaries import BinaryLoader, environment_sha256
+from lanewise.backends.opencl_binaries import BinaryLoader
 from lanewise.backends.opencl_clang import OpenclClang
 from lanewise.backends.rtc import compile_failure
-from lanewise.backends.sycl_devices import CPU_BY_SPIRV, CPU_RUNTIME, CPU_WHEEL
-from lanewise.backends.variables import steered
+from lanewise.backends.sycl_devices import CPU_BY_SPIRV, CPU_RUNTIME
 from lanewise.build import spirv
-from lanewise.build.cache import file_sha256, files_sha256
 from lanewise.capabilities import Capabilities, CompilerInfo
 from lanewise.errors import Failure, Kind, State, Unavailable
+from lanewise.kernel import source_bytes
 from lanewise.runtime.interface import Launch, Unit
 
 _LEVEL_ZERO_DRIVER = "libze_intel_gpu"
-_GPU_COMPILER = ("libigc", "libigdfcl", "libopencl-clang")
 _EMPTY = Unit("opencl", "gpu", "kernel void k() {}", ("k",), ())
 
 
@@ -95,21 +92,27 @@ class SyclDriver:
             _ = self._binaries
         except LookupError:
             return None
-        return replace(info, support_sha256=f"{info.support_sha256} {environment_sha256(Path(info.path))}")
+        return info
 
     def compile(self, unit: Unit) -> bytes:
         content, options, _ = _as_given_to_runtime(unit)
-        return zlib.compress(self._opencl.binary(content, options), 1)
+        return zlib.compress(self._cpu_identity.undisturbed(lambda: self._opencl.binary(content, options)), 1)
 
     def load(self, module: Unit) -> _Loaded:
         content, options, entries = _as_given_to_runtime(module if module.binary else self.lower(module))
         if module.binary:
             return _Loaded(self._binaries.load(zlib.decompress(module.binary), options), entries)
+        if isinstance(content, str) and source_bytes(content) != content.encode(errors="replace"):
+            return _Loaded(self._build_from_bytes(content, options), None)
         return _Loaded(self._build("source" if entries is None else "spirv", content, options), entries)
 
     @cached_property
     def _binaries(self) -> BinaryLoader:
         return BinaryLoader(self._queue, self._opencl)
+
+    @cached_property
+    def _cpu_identity(self) -> Identity:
+        return Identity(lambda: opencl_runtime.cpu_parts(self._opencl.runtime))
 
     def launch(self, loaded: _Loaded, launch: Launch) -> None:
         entry = None if loaded.entries is None else spirv.entry_called(launch.entry, loaded.entries)
@@ -140,9 +143,17 @@ class SyclDriver:
             raise compile_failure("Level Zero", "\n".join([*said, "dpctl keeps no log; OpenCL's of it is:", log]))
         raise compile_failure("OpenCL", log)
 
+    def _build_from_bytes(self, text: str, options: str) -> Any:
+        """dpctl takes only UTF-8."""
+        try:
+            loader = self._binaries
+        except LookupError:
+            raise Failure(Kind.ERROR, "this release of dpctl takes only UTF-8; save the source as that") from None
+        return loader.load(self._opencl.binary(text, options), options)
+
     def _compiler(self) -> CompilerInfo:
         if not self._device.is_gpu:
-            return steered(_runtime_info(self._opencl.runtime, self._device.driver_version), "CL_CONFIG_", "VOLCANO_")
+            return self._cpu_identity.of(opencl_runtime.runtime_info(self._opencl.runtime, self._device.driver_version))
         try:
             self.load(_EMPTY)  # a GPU's compiler is in libraries of its own, which its driver opens when it needs them
         except Failure as failure:
@@ -152,8 +163,8 @@ class SyclDriver:
         if not drivers:
             cause = f"{self._device.name.strip()} is on Level Zero, but not by {_LEVEL_ZERO_DRIVER}"
             raise Unavailable(State.BROKEN, cause, "reach it through OpenCL, with ONEAPI_DEVICE_SELECTOR=opencl:*")
-        support = files_sha256([*drivers[1:], *libraries.loaded(*_GPU_COMPILER)])
-        return steered(replace(_runtime_info(drivers[0], self._device.driver_version), support_sha256=support), "IGC_")
+        identity = Identity(lambda: opencl_runtime.gpu_parts(drivers))
+        return identity.of(opencl_runtime.runtime_info(drivers[0], self._device.driver_version))
 
 
 def _as_given_to_runtime(unit: Unit) -> tuple[str | bytes, str, list[spirv.Entry] | None]:
@@ -174,22 +185,3 @@ def _twin(device: Any) -> OpenclDevice:
     except LookupError as error:
         cause = f"{error}, so there is no telling which instructions it has"
         raise Unavailable(State.BROKEN, cause, "install intel-opencl-icd beside the Level Zero driver") from None
-
-
-def _runtime_info(runtime: Path, driver_version: str) -> CompilerInfo:
-    """Releases of the CPU runtime go by their package's version, which is not the one that the driver reports."""
-    name, numbers = runtime.name.partition(".")[0].removeprefix("lib"), re.match(r"\d+(\.\d+)*", driver_version)
-    version = numbers[0] if numbers else "0"
-    if runtime.name.startswith(CPU_RUNTIME) and (packaged := _package_version(runtime)):
-        name, version = CPU_WHEEL, packaged
-    return CompilerInfo(name, version, driver_version, str(runtime), file_sha256(runtime))
-
-
-def _package_version(runtime: Path) -> str | None:
-    """A wheel has it in PREFIX/lib, and conda one folder further down."""
-    prefix = runtime.parent.parent
-    folders = [str(folder) for folder in (prefix, *prefix.glob("lib*/python*/*-packages"))]
-    if wheel := next(iter(metadata.distributions(name=CPU_WHEEL, path=folders)), None):
-        return wheel.version
-    record = next(prefix.parent.glob(f"conda-meta/{CPU_WHEEL}-[0-9]*.json"), None)
-    return record.name.split("-")[-2] if record else None

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from lanewise.backends import libraries, opencl_runtime
 from lanewise.backends.dpctl_launch import complaints
 from lanewise.backends.environments import DPEX_FIX
 from lanewise.backends.opencl import OpenclDevice
@@ -56,12 +57,23 @@ class DpexDriver:
 
     def _compiler(self) -> CompilerInfo:
         device, backend = self._device, self._device.backend.name
-        files = [Path(importlib.import_module("dpcpp_llvm_spirv").get_llvm_spirv_path())]
-        if backend == "opencl":
-            files.append(OpenclDevice(device.name, device.driver_version).runtime)
-        wheels = [f"{wheel} {metadata.version(wheel)}" for wheel in ("intel-sycl-rt", "dpcpp-llvm-spirv")]
-        beneath = [f"{backend} runtime {device.driver_version}", *wheels]
-        return describe_compiler("numba-dpex", importlib.import_module("numba_dpex"), beneath, files)
+        components = {wheel: metadata.version(wheel) for wheel in ("intel-sycl-rt", "dpcpp-llvm-spirv")}
+        beneath = [f"{backend} runtime {device.driver_version}", *map(" ".join, components.items())]
+        opencl = backend == "opencl"
+        runtimes = (
+            [OpenclDevice(device.name, device.driver_version).runtime]
+            if opencl
+            else libraries.loaded("libze_intel_gpu")
+        )
+        if opencl and not device.is_gpu:
+            parts = opencl_runtime.cpu_parts(runtimes[0])
+        else:
+            parts = opencl_runtime.gpu_parts(runtimes)
+        for runtime in runtimes[:1]:
+            info = opencl_runtime.runtime_info(runtime, device.driver_version)
+            components[info.name] = info.version
+        parts.files.append(Path(importlib.import_module("dpcpp_llvm_spirv").get_llvm_spirv_path()))
+        return describe_compiler("numba-dpex", importlib.import_module("numba_dpex"), beneath, components, parts)
 
     def load(self, module: Unit) -> Loaded:
         self._launcher.set_optimiser(on=(optimise := optimises(module)))

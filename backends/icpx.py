@@ -1,23 +1,22 @@
 """icpx, Intel's SYCL compiler, as far as the SPIR-V that it would embed in a program."""
 
-import hashlib
-import os
 import re
 import shutil
-import subprocess
-import tempfile
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
-from lanewise.backends import libraries
-from lanewise.backends.program import Program
-from lanewise.backends.rtc import compile_failure
-from lanewise.backends.variables import steered
+from lanewise.backends import cpp_driver, libraries
+from lanewise.backends.identity import Identity, Parts
+from lanewise.backends.program import Program, scratch
 from lanewise.build import spirv
-from lanewise.build.cache import Cache, file_sha256, files_sha256
-from lanewise.build.includes import included_digest, left_alone
+from lanewise.build.exhaustion import require_room
+from lanewise.build.hashes import file_sha256, sha256_of
+from lanewise.build.includes import SYSTEM_FOLDERS, included_digest
+from lanewise.build.modules import ModuleCache
 from lanewise.capabilities import CompilerInfo
 from lanewise.errors import Failure, Kind, State, Unavailable
+from lanewise.kernel import source_bytes
 from lanewise.runtime.interface import Unit
 
 _FIX = "reinstall oneAPI's DPC++ compiler, or take icpx off PATH to skip what is written in SYCL C++"
@@ -39,56 +38,45 @@ class Icpx:
     def find(cls, toolchain: Path | None) -> "Icpx | None":
         """The toolchain's, or else the one on PATH."""
         found = (toolchain and libraries.compiler_in(toolchain, "icpx")) or shutil.which("icpx")
-        return cls(Path(found).absolute()) if found else None
+        if not found:
+            return None
+        return cls(Path(found).absolute(), toolchain if toolchain and Path(found).is_relative_to(toolchain) else None)
 
-    def __init__(self, path: Path) -> None:
-        self._path = path
-        self._program = Program(path)
+    def __init__(self, path: Path, toolchain: Path | None = None) -> None:
+        self._program = Program([path], "icpx (status {status})")
         try:
-            banner = self._run("--version")
+            banner = "".join(self._program.ask("--version"))
+            if not (said := re.search(r"(?s)Compiler ([\d.]+) \((.+?)\).*InstalledDir: ([^\n]+)", banner)):
+                raise Unavailable(State.BROKEN, f"{path} gives its version as {banner.strip()!r}", _FIX)
+            # The program is only a front for the compiler's parts, and much of SYCL lies in its headers.
+            self._parts = Path(said[3])
+            self._prefix = self._parts.parent.parent
+            self._identity = Identity(self._program.surveyor(toolchain, self._probe))
         except (Failure, OSError) as error:
             raise Unavailable(State.BROKEN, f"{path} does not work: {error}", _FIX) from None
-        if not (said := re.search(r"(?s)Compiler ([\d.]+) \((.+?)\).*InstalledDir: ([^\n]+)", banner)):
-            raise Unavailable(State.BROKEN, f"{path} gives its version as {banner.strip()!r}", _FIX)
-        # The program is only a front for the compiler's parts, and much of SYCL lies in its headers.
-        parts = Path(said[3])
-        self._prefix = parts.parent.parent
-        configuration = Path(os.environ.get("ICPXCFG") or path.with_suffix(".cfg"))
-        files = [file for file in (*(parts / name for name in _PARTS), configuration) if file.exists()]
-        support = hashlib.sha256(files_sha256([*files, Path(__file__)]).encode())
-        for header in sorted(self._prefix.glob("include/sycl/**/*.*")):
-            support.update(header.read_bytes())
-        info = CompilerInfo("icpx", said[1], said[2], str(path.resolve()), file_sha256(path), support.hexdigest())
-        self.info = steered(info, *_VARIABLES)
-        self._cache = Cache("modules")
+        info = CompilerInfo("icpx", said[1], said[2], str(path.resolve()), file_sha256(path), system_headers=True)
+        self.info = self._identity.of(info)
+        self._modules = ModuleCache(self.info)
 
     def to_spirv(self, unit: Unit) -> bytes:
         options = [option for option in unit.options if not option.startswith(("-cl-", "-ze-"))]
         options += ["-O0"] * any(option in ("-cl-opt-disable", "-ze-opt-disable") for option in unit.options)
-        key = (
-            self.info.sha256,
-            self.info.support_sha256,
-            unit.text,
-            options,
-            included_digest(unit.dialect, unit.text, options),
-        )
-        name = hashlib.sha256(repr(key).encode()).hexdigest()
-        with self._cache.making(name, wait=True):
-            if (module := self._cache.get(name)) is None:
-                with left_alone(unit.dialect, unit.text, options):
-                    module = self._compile(unit.text, options)
-                self._cache.put(name, module)
-        return module
+        name = sha256_of(options, included_digest(unit.dialect, unit.text, options))
+
+        def build() -> bytes:
+            return self._identity.undisturbed(lambda: self._compile(unit.text, options))
+
+        return self._modules.obtain(name, replace(unit, options=tuple(options)), build, wait=True)
 
     def _compile(self, text: str, options: list[str]) -> bytes:
-        with tempfile.TemporaryDirectory(prefix="lanewise-") as scratch:
-            source = Path(scratch, "kernel.cpp")
-            source.write_text(text, encoding="utf-8")
-            # Conversions of bfloat16 are otherwise left for SYCL's own runtime to link.
-            inputs = [source, *self._prefix.glob("lib/libsycl-fallback-bfloat16.o")]
-            outputs = [f"{self._saving_option}={scratch}", "-o", f"{scratch}/host.o"]
-            self._run(*_OPTIONS, *options, *inputs, *outputs, scratch=scratch)
-            modules = [module for file in Path(scratch).glob("*.spv") if spirv.entries(module := file.read_bytes())]
+        with scratch() as folder:
+            arguments = [*_OPTIONS, *options, *self._files(folder, text), f"{self._saving_option}={folder}"]
+            try:
+                self._program.run(*arguments, environment={"TMPDIR": str(folder)})
+            except Failure as failure:
+                raise Failure(failure.kind, failure.detail.replace(f"{folder}/", "")) from None
+            require_room(folder)
+            modules = [module for file in folder.glob("*.spv") if spirv.entries(module := file.read_bytes())]
         if not modules:
             advice = "a functor or a lambda becomes one where some function passes it to parallel_for"
             raise Failure(Kind.COMPILE, f"icpx found no kernel in the source; {advice}")
@@ -99,15 +87,42 @@ class Icpx:
 
     @cached_property
     def _saving_option(self) -> str:
-        return "-save-offload-code" if "-save-offload-code" in self._run("--help") else "-fsycl-dump-device-code"
-
-    def _run(self, *arguments: str | Path, scratch: str | None = None) -> str:
-        environment = os.environ | ({"TMPDIR": scratch} if scratch else {})
-        done = subprocess.run(
-            [self._path, *arguments], env=environment, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
+        return (
+            "-save-offload-code"
+            if "-save-offload-code" in self._program.ask("--help")[0]
+            else "-fsycl-dump-device-code"
         )
-        log = done.stdout.decode(errors="replace")
-        self._program.require_undisturbed(done.returncode, log)
-        if done.returncode:
-            raise compile_failure(f"icpx (status {done.returncode})", log.replace(f"{scratch}/", ""))
-        return log
+
+    def _files(self, folder: Path, text: str) -> list[str | Path]:
+        (source := folder / "kernel.cpp").write_bytes(source_bytes(text))
+        # Conversions of bfloat16 are otherwise left for SYCL's own runtime to link.
+        return [source, *self._prefix.glob("lib/libsycl-fallback-bfloat16.o"), "-o", folder / "host.o"]
+
+    def _probe(self) -> Parts:
+        """Builds a source with no kernel, and notes all that took part."""
+        from lanewise.build import elf  # only now: most SYCL devices have no icpx, and pyelftools is slow to import
+
+        with scratch() as folder:
+            arguments, environment = [*_OPTIONS, *self._files(folder, "")], {"TMPDIR": str(folder)}
+            planned = "".join(self._program.ask(*arguments, "-###", environment=environment))
+            trace = self._program.trace(*arguments, "-v", environment=environment, home=self._parts)
+        commands = cpp_driver.commands(planned)
+        parts = [file for name in _PARTS if (file := self._parts / name).exists()]
+        parts += [Path(command[0]) for command in commands if command[0]]
+        fronts = [each.resolve() for each in trace.programs if each.parent.resolve() != self._parts.resolve()]
+        folders = cpp_driver.include_folders(trace.stdout + trace.stderr)
+        return Parts(
+            files=[
+                *parts,
+                *trace.files(lambda each: each.name == "icpx"),
+                *cpp_driver.named_files(planned, commands),
+                *self._prefix.glob("lib/libsycl-*.bc"),  # some are read only for a kernel that needs them
+            ],
+            # The headers of the system's own C++ library are the machine's.
+            folders=[each for each in folders if not any(map(each.resolve().is_relative_to, SYSTEM_FOLDERS))],
+            words=[word for word in cpp_driver.options(commands) if not word.startswith("-fsycl-unique-prefix")],
+            prefixes=_VARIABLES,
+            local_files=[Path(__file__)],
+            searched=[self._parts, self._program.path.parent],
+            complete=fronts == [self._program.path.resolve()] and all(map(elf.is_dynamic_program, [*fronts, *parts])),
+        )

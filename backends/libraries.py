@@ -2,11 +2,16 @@
 
 import ctypes
 import fnmatch
+import os
 import re
+import subprocess
+from contextlib import suppress
 from importlib import metadata
 from pathlib import Path
 
 from lanewise.errors import State, Unavailable
+
+_RTLD_DI_LINKMAP = 2
 
 
 def in_wheel(distribution: str, pattern: str) -> Path | None:
@@ -19,13 +24,13 @@ def in_wheel(distribution: str, pattern: str) -> Path | None:
 
 
 def in_folder(folder: Path, pattern: str) -> Path | None:
-    """A file of a toolkit or an unpacked wheel, nearest the top first."""
+    """A file of a toolkit or an unpacked wheel, nearest the top first. A link keeps its own place."""
     return next(iter(_nearest(folder, pattern)), None)
 
 
 def compiler_in(toolchain: Path, pattern: str) -> Path | None:
     """As `in_folder`, but a folder of several releases is refused: picking one would be a guess."""
-    found = _nearest(toolchain, pattern)
+    found = [file.resolve() for file in _nearest(toolchain, pattern)]
     if len(homes := dict.fromkeys(str(path.parent) for path in found)) > 1:
         cause = f"{toolchain} holds several compilers, in {', '.join(homes)}"
         raise Unavailable(State.BROKEN, cause, "give --toolchain the folder of one")
@@ -35,7 +40,7 @@ def compiler_in(toolchain: Path, pattern: str) -> Path | None:
 def _nearest(folder: Path, pattern: str) -> list[Path]:
     for depth in range(8):  # deep enough for a wheel under a prefix
         files = sorted(folder.glob("*/" * depth + pattern))
-        if found := [file.resolve() for file in files if "stubs" not in file.parts and file.is_file()]:
+        if found := [file for file in files if "stubs" not in file.parts and file.is_file()]:
             return found
     return []
 
@@ -65,5 +70,41 @@ def file_holding(address: int) -> Path:
 
 def loaded(*prefixes: str) -> list[Path]:
     """This process's shared libraries whose names begin so."""
-    mapped = {Path(path) for path in re.findall(r" (/.+)", Path("/proc/self/maps").read_text(errors="replace"))}
-    return sorted(path for path in mapped if path.name.startswith(prefixes) and path.exists())
+    return sorted(path for path in map(Path, _mapped()) if path.name.startswith(prefixes) and path.exists())
+
+
+def replaced() -> set[str]:
+    """The files that this process has loaded, and that have been removed or replaced since."""
+    return {path.removesuffix(" (deleted)") for path in _mapped() if path.endswith(" (deleted)")}
+
+
+class _LinkMap(ctypes.Structure):
+    _fields_ = [("address", ctypes.c_void_p), ("file", ctypes.c_char_p)]
+
+
+def needed_by(*files: Path) -> list[Path]:
+    """The libraries that loaded ones need, directly or not. The loader names them, and this process says where."""
+    (loader,) = loaded("ld-linux", "ld-2.", "ld64.")
+    tracing = {name: value for name, value in os.environ.items() if name != "LD_PRELOAD"}
+    tracing["LD_TRACE_LOADED_OBJECTS"] = "1"
+    found = []
+    for file in dict.fromkeys(files):
+        listed = os.fsdecode(subprocess.run([loader, file], env=tracing, capture_output=True, check=True).stdout)
+        for name in re.findall(r"(?m)^\t(\S+) =>", listed):
+            with suppress(OSError):  # this process met the need in another way
+                handle = ctypes.c_void_p(ctypes.CDLL(name, os.RTLD_NOLOAD)._handle)
+                link_map = ctypes.POINTER(_LinkMap)()
+                ctypes.CDLL("libdl.so.2").dlinfo(handle, _RTLD_DI_LINKMAP, ctypes.byref(link_map))
+                found.append(Path(os.fsdecode(link_map.contents.file)))
+    return found
+
+
+def preloaded() -> list[Path]:
+    """Those that LD_PRELOAD has put into this process. They can stand in for any function of a compiler."""
+    names = tuple(Path(name).resolve().name for name in re.findall(r"[^:\s]+", os.environ.get("LD_PRELOAD", "")))
+    return loaded(*names)
+
+
+def _mapped() -> set[str]:
+    maps = Path("/proc/self/maps")
+    return set(re.findall(r" (/.+)", os.fsdecode(maps.read_bytes()))) if maps.exists() else set()

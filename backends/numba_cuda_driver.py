@@ -5,6 +5,7 @@ import importlib.util
 import inspect
 import re
 import warnings
+from contextlib import suppress
 from dataclasses import replace
 from importlib import metadata
 from pathlib import Path
@@ -14,7 +15,9 @@ import numpy as np
 
 from lanewise.backends import libraries, nvidia_targets
 from lanewise.backends.environments import NUMBA_CUDA_FIX
+from lanewise.backends.identity import Parts
 from lanewise.backends.python_module import PythonModule, check_count, describe_compiler, optimises
+from lanewise.build.includes import is_system_folder
 from lanewise.capabilities import Capabilities, CompilerInfo
 from lanewise.errors import Failure, Kind, State, Unavailable
 from lanewise.runtime.interface import Launch, Unit
@@ -135,7 +138,17 @@ def working_compiler(compute_capability: tuple[int, int]) -> CompilerInfo:
             linker = metadata.version(wheel)
     nvvm = re.search(r"Cuda compilation tools, release .*V([\d.]+)", ptx)
     beneath = [f"NVVM {nvvm[1] if nvvm else 'unknown'}", f"nvJitLink {linker}"]
-    return describe_compiler("numba-cuda", importlib.import_module("numba_cuda"), beneath, files)
+    components = {"nvjitlink": linker} | ({"nvvm": nvvm[1]} if nvvm else {})
+    # Half precision and the like are C++, which NVRTC compiles with CUDA's headers.
+    with suppress(Exception):  # a kernel that needs it will say that it is missing
+        importlib.import_module("cuda.bindings.nvrtc").nvrtcVersion()
+    for nvrtc in libraries.loaded("libnvrtc.so"):
+        files += [nvrtc, *nvrtc.parent.glob("libnvrtc-builtins.so.*")]
+    found = importlib.import_module("numba.cuda.cudadrv.libs")
+    headers = found.get_cuda_include_dir()
+    folders = [Path(headers)] if headers and not is_system_folder(Path(headers)) else []
+    parts = Parts([*files, Path(found.get_libdevice())], folders)
+    return describe_compiler("numba-cuda", importlib.import_module("numba_cuda"), beneath, components, parts)
 
 
 def _broken(doing: str, error: Exception) -> Unavailable:

@@ -6,14 +6,16 @@ import re
 from pathlib import Path
 
 from lanewise.backends import libraries, nvdisasm
+from lanewise.backends.identity import Identity, Parts
 from lanewise.backends.rtc import compile_program
-from lanewise.build.cache import file_sha256, files_sha256
+from lanewise.build.hashes import file_sha256
+from lanewise.build.includes import is_system_folder
 from lanewise.capabilities import CompilerInfo
 from lanewise.errors import State, Unavailable
 from lanewise.runtime.interface import Listing, Unit
 
 _FIX = "install Lanewise with its cuda13 or cuda12 extra (nvrtc, to compile only)"
-_LIBRARY, _HEADER = "libnvrtc.so.*", "cuda_fp16.h"
+_LIBRARY, _BUILTINS, _HEADER = "libnvrtc.so.*", "libnvrtc-builtins.so.*", "cuda_fp16.h"
 
 
 class Nvrtc:
@@ -21,8 +23,10 @@ class Nvrtc:
         self._toolchain = toolchain
         self._path, self._headers = _locate(toolchain)
         # By absolute path and first, or NVRTC would take the builtins of whichever release the loader finds.
-        self._builtins = sorted(self._path.parent.glob("libnvrtc-builtins.so.*"))[:1]
-        for path in self._builtins:
+        self._builtins = sorted(self._path.parent.glob(_BUILTINS))
+        if toolchain and (own := libraries.in_folder(toolchain, _BUILTINS)):  # the library may be only a link
+            self._builtins = sorted(own.parent.glob(_BUILTINS))
+        for path in self._builtins[:1]:
             libraries.load(path, _FIX)
         self._library = libraries.load(self._path, _FIX)
         self._path = libraries.file_defining(self._library, "nvrtcCompileProgram")
@@ -32,6 +36,7 @@ class Nvrtc:
         self._options = ["--no-cache"] if (major.value, minor.value) >= (12, 9) else []
         if self._headers:
             self._options.append(f"-I{self._headers}")
+        self._identity = Identity(self._parts)
 
     def describe(self) -> CompilerInfo:
         # nvrtcVersion stops at the minor version, and bugs come and go within one. The PTX banner has it all.
@@ -40,15 +45,16 @@ class Nvrtc:
         build = re.search(r"Build ID: (\S+)", banner)
         if not version:
             raise Unavailable(State.BROKEN, f"{self._path} does not state its version in its PTX", _FIX)
-        headers = list(self._headers.glob("cuda_[bf]*.h*")) if self._headers else []
-        return CompilerInfo(
-            name="nvrtc",
-            version=version[1],
-            build=f"V{version[1]} {build[1] if build else ''}".strip(),
-            path=str(self._path),
-            sha256=file_sha256(self._path),
-            support_sha256=files_sha256([*self._builtins, *headers]),
-            archs=self._archs(),
+        return self._identity.of(
+            CompilerInfo(
+                name="nvrtc",
+                version=version[1],
+                build=f"V{version[1]} {build[1] if build else ''}".strip(),
+                path=str(self._path),
+                sha256=file_sha256(self._path),
+                archs=self._archs(),
+                system_headers=bool(self._headers and is_system_folder(self._headers)),
+            )
         )
 
     def compile(self, unit: Unit) -> bytes:
@@ -56,10 +62,20 @@ class Nvrtc:
         options = [*([] if own_arch else [f"-arch={unit.arch}"]), *unit.options, *self._options]
         # A cubin unless PTX is asked for, which makes the driver the assembler and hides this toolchain's.
         product = "PTX" if unit.arch.startswith("compute_") else "CUBIN"
-        return compile_program(self._library, "nvrtc", unit.text, options, product)
+        return self._identity.undisturbed(lambda: compile_program(self._library, "nvrtc", unit.text, options, product))
 
     def disassemble(self, binary: bytes) -> Listing | str:
         return nvdisasm.disassemble(binary, self._toolchain)
+
+    def _parts(self) -> Parts:
+        files = [self._path, *self._builtins, *libraries.needed_by(self._path)]
+        parts = Parts(files, prefixes=("NVRTC_", "NVVM_", "LIBNVVM_"), complete=bool(self._builtins))
+        parts.local_files = [Path(__file__), *libraries.preloaded()]
+        if self._headers and is_system_folder(self._headers):  # a distribution's, among those of all its packages
+            parts.files += self._headers.glob("cuda*.h*")
+        elif self._headers:
+            parts.folders.append(self._headers)
+        return parts
 
     def _archs(self) -> tuple[str, ...]:
         count = ctypes.c_int()

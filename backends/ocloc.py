@@ -3,22 +3,22 @@
 import os
 import re
 import shutil
-import subprocess
-import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from lanewise.backends import intel_isa, libraries
 from lanewise.backends.icpx import Icpx
+from lanewise.backends.identity import Identity, Parts
 from lanewise.backends.opencl import option_string, spirv_option_string
-from lanewise.backends.program import Program
-from lanewise.backends.rtc import compile_failure
-from lanewise.backends.variables import steered
-from lanewise.build import spirv
-from lanewise.build.cache import file_sha256, files_sha256
+from lanewise.backends.program import Program, scratch
+from lanewise.build import elf, spirv
+from lanewise.build.entries import require_entry
+from lanewise.build.exhaustion import require_room
+from lanewise.build.hashes import file_sha256
 from lanewise.capabilities import CompilerInfo
 from lanewise.errors import Failure, Kind, State, Unavailable
+from lanewise.kernel import source_bytes
 from lanewise.runtime.interface import Listing, Unit
 
 _FIX = "install Intel's ocloc (intel-ocloc, or Debian 12's intel-opencl-icd), or name its prefix with --toolchain"
@@ -32,8 +32,8 @@ _OFFERS = "".join(
     f"#ifdef {macro}\nkernel void offers_{feature}() {{}}\n#endif\n" for feature, macro in _LATER_FEATURES.items()
 )
 _PROBE = Unit("opencl", "pvc", f"{_OFFERS}kernel void k() {{}}", ("k",), ())
-_ELF = b"\x7fELF"
 _LIBRARY_FOLDERS = ("local/lib", "lib/x86_64-linux-gnu", "lib64", "lib")
+_DEBUG_KEYS = "NEOReadDebugKeys"  # under which it heeds hundreds of variables that have no prefix
 _COMPILER_PARTS = ("libocloc", "libigc", "libigdfcl", "libopencl-clang")
 
 
@@ -46,38 +46,37 @@ class Ocloc:
             where = " or ".join([f"under {toolchain}"] * bool(toolchain) + ["on PATH"] * bool(on_path_too))
             raise Unavailable(State.NOT_INSTALLED, f"there is no ocloc {where}", _FIX)
         self._path = Path(found).resolve()
-        self._program = Program(self._path)
+        self._program = Program([self._path], "ocloc (status {status})")
         # An unpacked release must use its own libraries, and not those of one that is installed.
         homes = [self._path.parent.parent / name for name in _LIBRARY_FOLDERS]
         self._own = [home for home in homes if any(any(home.glob(f"{part}.so*")) for part in _COMPILER_PARTS)]
-        with _scratch() as folder, self._or_broken():
-            log = self._run(folder, "query", "OCL_DRIVER_VERSION")
+        with self._or_broken(), scratch() as folder:
+            log = self._program.run("query", "OCL_DRIVER_VERSION", cwd=folder, environment=self._environment())
             answer = folder / "OCL_DRIVER_VERSION"
             self._build = (answer.read_text() if answer.exists() else log).strip("\0\n ")
         if not (version := re.match(r"(\d+)(\.\d+)+", self._build)):
             raise Unavailable(State.BROKEN, f"{self._path} gives its version as {self._build!r}", _FIX)
         self._version, self._year = version[0], int(version[1])
+        own = toolchain if toolchain and self._path.is_relative_to(toolchain) else None
+        with self._or_broken():
+            self._identity = Identity(self._program.surveyor(own, self._probe))
 
     def describe(self) -> CompilerInfo:
-        # The program is only a front. The compiler is in libraries that it opens, so the loader is asked which.
-        with _scratch() as folder, self._or_broken():
-            log = self._compile(folder, _PROBE, environment={"LD_DEBUG": "libs"})
-            probed = _output(folder)
-        loaded = {Path(path).resolve() for path in re.findall(r"calling init: (/.+)", log)}
-        support = files_sha256([*(path for path in loaded if path.name.startswith(_COMPILER_PARTS)), Path(__file__)])
-        lacks = tuple(feature for feature in _LATER_FEATURES if f"offers_{feature}".encode() not in probed)
+        lacks = tuple(feature for feature in _LATER_FEATURES if f"offers_{feature}".encode() not in self._probed)
         if self._icpx and self._predates(self._icpx):
             lacks += ("sycl_machine_code",)
-        own = CompilerInfo(
-            "ocloc", self._version, self._build, str(self._path), file_sha256(self._path), support, lacks=lacks
-        )
-        own = steered(own, "IGC_")
+        path, sha256 = str(self._path), file_sha256(self._path)
+        own = CompilerInfo("ocloc", self._version, self._build, path, sha256, lacks=lacks, system_headers=True)
+        own = self._identity.of(own)
         return own.behind(self._icpx.info) if self._icpx else own
 
     def compile(self, unit: Unit) -> bytes:
         """Machine code; or for SYCL C++ and SPIR-V, the SPIR-V's length, the SPIR-V, and then any machine code."""
         if unit.dialect == "opencl":
-            return self._machine_code(unit)
+            kernels = elf.kernel_names(binary := self._machine_code(unit))
+            for name in unit.entries:
+                require_entry(name, kernels)
+            return binary
         icpx = self._icpx if unit.dialect == "sycl" else None
         module = icpx.to_spirv(unit) if icpx else spirv.module_of(unit)
         held = spirv.entries(module)
@@ -96,7 +95,7 @@ class Ocloc:
 
     def disassemble(self, binary: bytes) -> Listing:
         """A SPIR-V instruction comes with the sub-group size that its kernel requires: `OpControlBarrier (16)`."""
-        if binary.startswith(_ELF):
+        if binary.startswith(elf.MAGIC):
             return self._disassemble(binary)
         end = 8 + int.from_bytes(binary[:8])
         known = self._disassemble(binary[end:]) if binary[end:] else {}
@@ -104,6 +103,20 @@ class Ocloc:
             sized = {f"{instruction} ({entry.sub_group_size or 'any'})" for instruction in entry.instructions}
             known[entry.symbol] = known.get(entry.symbol, frozenset()) | sized
         return known
+
+    def _probe(self) -> Parts:
+        """The program is only a front. The compiler is in libraries that it opens, so the loader is asked which."""
+        with scratch() as folder:
+            trace = self._program.trace(*self._arguments(folder, _PROBE), environment=self._environment())
+            self._probed = _output(folder)
+        alone = [each.resolve() for each in trace.programs] == [self._path] and elf.is_dynamic_program(self._path)
+        return Parts(
+            trace.files(lambda program: program.name.startswith("ocloc")),
+            prefixes=("IGC_", _DEBUG_KEYS),
+            local_files=[Path(__file__), Path(__file__).with_name("opencl.py")],
+            searched=self._own,
+            complete=alone and _DEBUG_KEYS not in os.environ,
+        )
 
     def _predates(self, icpx: Icpx) -> bool:
         """A release cannot be held to SPIR-V from a later year than its own, whose extensions it may never have met."""
@@ -118,52 +131,45 @@ class Ocloc:
         return binary
 
     def _disassemble(self, binary: bytes) -> Listing:
-        with _scratch() as folder:
+        with scratch() as folder:
             (folder / "module.bin").write_bytes(binary)
             # ocloc opens its disassembler by a name that Debian gives only to the development package.
             if found := [file for home in self._own for file in sorted(home.glob("libiga64.so.*"))]:
                 (folder / "libiga64.so").symlink_to(found[0])
             try:
                 arguments = ["-file", "module.bin", "-dump", "dump"]
-                log = self._run(folder, "disasm", *arguments, environment={"LD_LIBRARY_PATH": str(folder)})
+                log = self._program.run("disasm", *arguments, cwd=folder, environment=self._environment(folder))
             except Failure as failure:
                 log = failure.detail
+            require_room(folder)  # it does not check its writes
             listing = intel_isa.read_dump(folder / "dump")
         if not listing:  # its exit code proves nothing, so a build that cannot be read has not passed
             raise Failure(Kind.ERROR, f"ocloc cannot disassemble; is its libiga64 installed?\n{log}")
         return listing
 
     def _module(self, unit: Unit, *more: str) -> bytes:
-        with _scratch() as folder:
-            self._compile(folder, unit, *more)
-            return _output(folder)
+        def build() -> bytes:
+            with scratch() as folder:
+                self._program.run(*self._arguments(folder, unit, *more), environment=self._environment())
+                return _output(folder)
 
-    def _compile(self, folder: Path, unit: Unit, *more: str, environment: Mapping[str, str] = {}) -> str:
+        return self._identity.undisturbed(build)
+
+    def _arguments(self, folder: Path, unit: Unit, *more: str) -> list[str]:
         if unit.dialect == "spirv":
             (file := folder / "kernel.spv").write_bytes(spirv.module_of(unit))
             options, more = spirv_option_string(unit.options), (*more, "-spirv_input")
         else:
-            (file := folder / "kernel.cl").write_text(unit.text, encoding="utf-8")
+            (file := folder / "kernel.cl").write_bytes(source_bytes(unit.text))
             # As OpenCL C 3.0, the header of an old release does not compile for a GPU without images.
             options = option_string(unit.options, standard="2.0" if unit.arch == "pvc" and self._year < 24 else "3.0")
         source = ["-file", str(file), "-device", _DEVICES[unit.arch], *["-options", options] * bool(options)]
         output = ["-out_dir", str(folder), "-output", "module", "-output_no_suffix"]
-        return self._run(Path.cwd(), "compile", *source, *output, *more, environment=environment)  # for a relative -I
+        return ["compile", *source, *output, *more]
 
-    def _run(self, folder: Path, *arguments: str, environment: Mapping[str, str] = {}) -> str:
-        search = [*map(str, self._own), environment.get("LD_LIBRARY_PATH"), os.environ.get("LD_LIBRARY_PATH")]
-        done = subprocess.run(
-            [self._path, *arguments],
-            cwd=folder,
-            env={**os.environ, **environment, "LD_LIBRARY_PATH": os.pathsep.join(filter(None, search))},
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-        )
-        log = done.stdout.decode(errors="replace")
-        self._program.require_undisturbed(done.returncode, log)
-        if done.returncode:
-            raise compile_failure(f"ocloc (status {done.returncode})", log)
-        return log
+    def _environment(self, *more: Path) -> dict[str, str]:
+        search = [*map(str, (*self._own, *more)), os.environ.get("LD_LIBRARY_PATH")]
+        return {"LD_LIBRARY_PATH": os.pathsep.join(filter(None, search))}
 
     @contextmanager
     def _or_broken(self) -> Iterator[None]:
@@ -174,13 +180,9 @@ class Ocloc:
 
 
 def _output(folder: Path) -> bytes:
+    require_room(folder)  # it does not check its writes
     for module in (folder / "module.bin", folder / "module"):
         if module.exists():
-            return module.read_bytes()
+            elf.require_whole(binary := module.read_bytes(), "ocloc")
+            return binary
     raise Failure(Kind.COMPILE, "ocloc reported success, but wrote no binary")
-
-
-@contextmanager
-def _scratch() -> Iterator[Path]:
-    with tempfile.TemporaryDirectory(prefix="lanewise-") as folder:
-        yield Path(folder)

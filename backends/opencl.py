@@ -1,6 +1,7 @@
 """What dpctl does not tell about an OpenCL device: its extensions, its runtime's file, build logs and binaries."""
 
 import ctypes
+import os
 import shlex
 import struct
 import sys
@@ -12,6 +13,8 @@ from typing import Any
 from lanewise.backends import libraries
 from lanewise.backends.rtc import compile_failure
 from lanewise.build.includes import without_folders
+from lanewise.build.logs import Log
+from lanewise.kernel import source_bytes
 
 _DEVICE_TYPE_ALL = 0xFFFFFFFF
 _DEVICE_NAME, _DRIVER_VERSION, _DEVICE_EXTENSIONS, _PROGRAM_BUILD_LOG = 0x102B, 0x102D, 0x1030, 0x1183
@@ -95,7 +98,8 @@ class OpenclDevice:
         if isinstance(module, bytes):
             made = cl.clCreateProgramWithIL(context, module, ctypes.c_size_t(len(module)), None)
         else:
-            made = cl.clCreateProgramWithSource(context, 1, ctypes.byref(ctypes.c_char_p(module.encode())), None, None)
+            text = ctypes.c_char_p(source_bytes(module))
+            made = cl.clCreateProgramWithSource(context, 1, ctypes.byref(text), None, None)
         try:
             yield ctypes.c_void_p(made)
         finally:
@@ -108,8 +112,9 @@ class OpenclDevice:
             raise compile_failure("OpenCL", log)
 
     def _build(self, program: ctypes.c_void_p, options: str) -> tuple[int, str]:
-        status = self._cl.clBuildProgram(program, 1, ctypes.byref(self._device), options.encode(), None, None)
-        log = _text(self._cl.clGetProgramBuildInfo, program, self._device, _PROGRAM_BUILD_LOG)
+        status = self._cl.clBuildProgram(program, 1, ctypes.byref(self._device), os.fsencode(options), None, None)
+        answer = _answer(self._cl.clGetProgramBuildInfo, program, self._device, _PROGRAM_BUILD_LOG)
+        log = str(Log(answer)).partition("\0")[0].strip()
         return status, f"{log}\nclBuildProgram returned {status}, with the options {options or 'left empty'}"
 
     def _info(self, parameter: int) -> str:
@@ -143,9 +148,13 @@ def _text(query: Callable[..., int], *subject: Any) -> str:
 
 
 def _bytes(query: Callable[..., int], *subject: Any) -> bytes:
+    return bytes(_answer(query, *subject))
+
+
+def _answer(query: Callable[..., int], *subject: Any) -> memoryview:
     """Empty if the runtime does not know the question."""
     size = ctypes.c_size_t()
     query(*subject, ctypes.c_size_t(0), None, ctypes.byref(size))
     buffer = ctypes.create_string_buffer(size.value)
     query(*subject, size, buffer, None)
-    return buffer.raw
+    return memoryview(buffer)

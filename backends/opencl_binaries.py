@@ -4,31 +4,16 @@ Raw OpenCL does both. SYCL's own interoperation then makes of the program what d
 """
 
 import ctypes
-import hashlib
 import importlib
-import os
-import re
-from pathlib import Path
 from typing import Any
 
 from lanewise.backends import libraries
 from lanewise.backends.opencl import OpenclDevice
-from lanewise.build.cache import files_sha256
 
 # What sycl::get_native and sycl::make_kernel_bundle call, in the ABI of libsycl.
 _NATIVE_CONTEXT = "_ZNK4sycl3_V17context9getNativeEv"
 _MAKE_BUNDLE = "_ZN4sycl3_V16detail18make_kernel_bundleEmRKNS0_7contextEbNS0_12bundle_stateENS0_7backendE"
 _EXECUTABLE, _OPENCL = 2, 1  # a sycl::bundle_state and a sycl::backend
-_BESIDE_THE_RUNTIME = ("cl.cfg", "*.rtl", "libcommon_clang.so.*", "libOclCpuBackEnd*.so.*")
-
-
-def environment_sha256(runtime: Path) -> str:
-    """Of all that shapes the code, besides the runtime's own file. It would accept another release's binary."""
-    files = [file for pattern in _BESIDE_THE_RUNTIME for file in runtime.parent.glob(pattern)]
-    processor = set(re.findall(r"(?m)^(?:vendor_id|cpu family|model|flags)\s*:.*", Path("/proc/cpuinfo").read_text()))
-    variables = [item for item in os.environ.items() if item[0].startswith("OCL_")]  # its others are in CompilerInfo
-    described = files_sha256([*files, Path(__file__).with_name("opencl.py")]), sorted(processor), sorted(variables)
-    return hashlib.sha256(repr(described).encode()).hexdigest()
 
 
 class BinaryLoader:

@@ -1,17 +1,21 @@
 """OpenCL C to SPIR-V, for Level Zero, by the build of opencl-clang that comes with Intel's CPU runtime."""
 
 import ctypes
+import os
 import re
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 from lanewise.backends import libraries
+from lanewise.backends.identity import Identity, Parts
 from lanewise.backends.opencl import option_string
 from lanewise.backends.rtc import compile_failure
-from lanewise.build.cache import file_sha256
+from lanewise.build.hashes import file_sha256
+from lanewise.build.logs import Log
 from lanewise.capabilities import CompilerInfo
 from lanewise.errors import Failure, Kind, State, Unavailable
+from lanewise.kernel import source_bytes
 from lanewise.runtime.interface import Unit
 
 _FIX = "install Lanewise with its sycl extra, whose intel-opencl-rt has it"
@@ -36,15 +40,19 @@ class OpenclClang:
         # It defines the macros only of those extensions that it has heard of.
         self._target = " ".join([_TARGET, f"-cl-ext=-all,{enabled}", *(f"-D{name}=1" for name in offered)])
         version = numbers[1] if (numbers := re.search(r"\.so\.([\d.]+)$", path.name)) else "0"
-        self.info = CompilerInfo("opencl-clang", version, version, str(path), file_sha256(path))
+        identity = Identity(lambda: Parts([path, *libraries.needed_by(path)], local_files=[Path(__file__)]))
+        info = CompilerInfo("opencl-clang", version, version, str(path), file_sha256(path), system_headers=True)
+        self.info = identity.of(info)
 
     def to_spirv(self, unit: Unit) -> bytes:
-        options = option_string([option for option in unit.options if not option.startswith(_BACK_END_ONLY)]).encode()
+        options = os.fsencode(option_string([each for each in unit.options if not each.startswith(_BACK_END_ONLY)]))
         unknown = ctypes.create_string_buffer(len(options) + 1)
         if not self._library.CheckCompileOptions(options, unknown, ctypes.c_size_t(len(unknown))):
-            raise Failure(Kind.COMPILE, f"opencl-clang does not know the option {unknown.value.decode()}")
+            raise Failure(
+                Kind.COMPILE, f"opencl-clang does not know the option {unknown.value.decode(errors='replace')}"
+            )
         result, no_headers, no_pch = ctypes.c_void_p(), (None, 0, None), (None, ctypes.c_size_t(0))
-        source, target = unit.text.encode(), self._target.encode()
+        source, target = source_bytes(unit.text), self._target.encode()
         status = self._library.Compile(
             source, *no_headers, *no_pch, options, target, _OPENCL_VERSION, ctypes.byref(result)
         )
@@ -57,7 +65,7 @@ class OpenclClang:
 
         try:
             if status:
-                log = call(_LOG, ctypes.c_char_p).decode(errors="replace")
+                log = str(Log(call(_LOG, ctypes.c_char_p)))
                 raise compile_failure(f"opencl-clang (status {status})", log)
             return ctypes.string_at(call(_CONTENT, ctypes.c_void_p), call(_SIZE, ctypes.c_size_t))
         finally:

@@ -1,11 +1,11 @@
 """What the drivers of Python kernels share: importing a kernel's file, and saying which compiler that took."""
 
 import hashlib
-import os
+import importlib
 import sys
 import tempfile
 import traceback
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from importlib import metadata
 from itertools import count
@@ -13,8 +13,11 @@ from pathlib import Path
 from types import FunctionType, ModuleType
 from typing import Any
 
-from lanewise.build.cache import files_sha256
+from lanewise.backends.identity import Identity, Parts
+from lanewise.build.exhaustion import require_other_cause
 from lanewise.build.includes import include_folders, without_folders
+from lanewise.build.locations import relative_to
+from lanewise.build.logs import cut
 from lanewise.capabilities import CompilerInfo
 from lanewise.errors import Failure, Kind
 from lanewise.python_files import read_python
@@ -65,7 +68,8 @@ class PythonModule:
         except Failure:
             raise
         except (Exception, SystemExit) as error:
-            raise Failure(Kind.COMPILE, f"{self._compiler}: {_explained(error)}") from None
+            require_other_cause(error, f"{self._compiler} cannot compile")
+            raise Failure(Kind.COMPILE, relative_to(Path.cwd(), f"{self._compiler}: {_explained(error)}")) from None
         finally:
             new = [name for name in sys.modules.keys() - before if name in self._own or self._is_beside(name)]
             self._own = {name: sys.modules.pop(name) for name in new}
@@ -83,7 +87,7 @@ def _on_disk(text: str, folders: Sequence[Path]) -> Iterator[Path]:
     for file in sorted(folders[0].glob("*.py")) if folders else ():
         try:
             same = read_python(file) == text
-        except (OSError, SyntaxError, ValueError):
+        except (OSError, Failure):
             continue
         if same:
             yield file
@@ -95,9 +99,9 @@ def _on_disk(text: str, folders: Sequence[Path]) -> Iterator[Path]:
 
 def _explained(error: BaseException) -> str:
     """The cause first. numba opens with the name of its pipeline, and numba-dpex wraps all that in its launcher's."""
-    text = str(error).strip()
+    text = cut(str(error)).strip()
     if "\n" not in text:
-        return f"{type(error).__name__}: {text}\n{''.join(traceback.format_exception(error))}"
+        return cut(f"{type(error).__name__}: {text}\n{''.join(traceback.format_exception(error))}")
     inner = text.partition("raised a specific error:")[2] if "_submit_kernel" in text else ""
     lines = [line.strip() for line in (inner or text).splitlines()]
     cause = next((line for line in lines if line and "Failed in " not in line), "")
@@ -111,12 +115,19 @@ def check_count(entry: str, declared: int, given: int) -> None:
         raise wrong_count(entry, declared, given)
 
 
-def describe_compiler(name: str, package: ModuleType, beneath: Sequence[str], libraries: list[Path]) -> CompilerInfo:
-    """`beneath` names the native compilers that `package` hands its work to, and `libraries` are their files."""
+def describe_compiler(
+    name: str, package: ModuleType, beneath: Sequence[str], components: Mapping[str, str], parts: Parts
+) -> CompilerInfo:
+    """`package` hands its work to native compilers: `beneath` in words, `components` by name, and made of `parts`."""
     folder = Path(str(package.__file__)).resolve().parent
     sources = hashlib.sha256(b"".join(file.read_bytes() for file in sorted(folder.rglob("*.py"))))
-    shared = [f"{each} {metadata.version(each)}" for each in ("numba", "llvmlite", "numpy")]
-    settings = sorted(f"{key}={value}" for key, value in os.environ.items() if key.startswith("NUMBA_"))
-    build = ", ".join([*beneath, *shared, *settings])
-    support = hashlib.sha256(f"{build} {files_sha256(libraries)}".encode())
-    return CompilerInfo(name, metadata.version(name), build, str(folder), sources.hexdigest(), support.hexdigest())
+    shared = {each: metadata.version(each) for each in ("numba", "llvmlite", "numpy")}
+    build = ", ".join([*beneath, *(f"{each} {version}" for each, version in shared.items())])
+    homes = [Path(str(importlib.import_module(each).__file__)).parent for each in ("numba", "llvmlite")]
+    parts.folders += [folder, *homes]
+    parts.files += Path().glob(".numba_config.yaml")
+    parts.words.append(build)
+    parts.prefixes += ("NUMBA_",)
+    versions = {**components, "numba": shared["numba"], "llvmlite": shared["llvmlite"]}
+    info = CompilerInfo(name, metadata.version(name), build, str(folder), sources.hexdigest(), components=versions)
+    return Identity(lambda: parts).of(info)

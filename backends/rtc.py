@@ -1,33 +1,41 @@
 """The calling convention that NVRTC and hiprtc share."""
 
 import ctypes
+import os
 from collections.abc import Sequence
 from typing import Any
 
-from lanewise.errors import Failure, Kind
+from lanewise.build.exhaustion import MEMORY_FIX
+from lanewise.build.logs import Log, first_error
+from lanewise.errors import Failure, Kind, MachineFault, State
+from lanewise.kernel import source_bytes
+
+_OUT_OF_MEMORY = 1  # an nvrtcResult and a hiprtcResult
 
 
 def compile_program(library: ctypes.CDLL, prefix: str, text: str, options: Sequence[str], product: str) -> bytes:
     """Compile `text`, and return what `<prefix>Get<product>` gives."""
 
     def call(function: str, *arguments: Any) -> int:
-        return int(getattr(library, prefix + function)(*arguments))
+        if (status := int(getattr(library, prefix + function)(*arguments))) == _OUT_OF_MEMORY:
+            raise MachineFault(State.BROKEN, f"{prefix}{function} ran out of memory", MEMORY_FIX)
+        return status
 
-    def fetch(what: str) -> bytes:
+    def fetch(what: str) -> memoryview:
         size = ctypes.c_size_t()
         call(f"Get{what}Size", program, ctypes.byref(size))
         buffer = ctypes.create_string_buffer(size.value + 1)
         call(f"Get{what}", program, buffer)
-        return buffer.raw[: size.value]
+        return memoryview(buffer)[: size.value]
 
     program = ctypes.c_void_p()
-    if status := call("CreateProgram", ctypes.byref(program), text.encode(), b"kernel.cu", 0, None, None):
+    if status := call("CreateProgram", ctypes.byref(program), source_bytes(text), b"kernel.cu", 0, None, None):
         raise Failure(Kind.COMPILE, f"{prefix}CreateProgram returned {status}")
     try:
-        flags = (ctypes.c_char_p * len(options))(*(option.encode() for option in options))
+        flags = (ctypes.c_char_p * len(options))(*map(os.fsencode, options))
         if status := call("CompileProgram", program, len(options), flags):
-            raise compile_failure(f"{prefix} (status {status})", fetch("ProgramLog").decode(errors="replace"))
-        if not (binary := fetch(product)):
+            raise compile_failure(f"{prefix} (status {status})", str(Log(fetch("ProgramLog"))))
+        if not (binary := bytes(fetch(product))):
             raise Failure(Kind.COMPILE, f"{prefix} made no {product} with the options {' '.join(options)}")
         return binary
     finally:
@@ -35,7 +43,6 @@ def compile_program(library: ctypes.CDLL, prefix: str, text: str, options: Seque
 
 
 def compile_failure(compiler: str, log: str) -> Failure:
-    """The log's first error as the summary, and then all of it."""
+    """The log's first error as the summary, and then the log, which is to be cut already."""
     log = log.strip("\0\n ")
-    errors = [line.strip() for line in log.splitlines() if "error" in line.lower()]
-    return Failure(Kind.COMPILE, f"{compiler}: {errors[0] if errors else 'the build failed'}\n{log}")
+    return Failure(Kind.COMPILE, f"{compiler}: {first_error(log) or 'the build failed'}\n{log}")

@@ -53,7 +53,7 @@ class CompilerInfo:
     build: str
     path: str
     sha256: str
-    support_sha256: str = ""  # of the headers and libraries that it reads besides
+    support_sha256: str = ""  # of the programs, libraries, headers and settings that it uses besides
     archs: tuple[str, ...] = ()  # those it builds for, if it can tell
     # Features of its targets that this release does not claim.
     lacks: tuple[str, ...] = field(default=(), compare=False)
@@ -63,12 +63,25 @@ class CompilerInfo:
     components: dict[str, str] = field(default_factory=dict, compare=False)
     # The names of the environment variables that steer it. Their values are in `build`.
     variables: tuple[str, ...] = field(default=(), compare=False)
+    # Of what shapes a module too, but may differ between machines with one compiler, such as the C library.
+    local_sha256: str = ""
+    # False if some of what it does cannot be seen, as behind a script. No other run's module then stands for its own.
+    reusable: bool = True
+    system_headers: bool = False  # whether it searches the machine's /usr/include
 
     def behind(self, *front_ends: "CompilerInfo") -> "CompilerInfo":
         if not front_ends:
             return self
         hashes = [self.support_sha256, *(each.sha256 + each.support_sha256 for each in front_ends)]
-        return replace(self, front_ends=front_ends, support_sha256=hashlib.sha256(repr(hashes).encode()).hexdigest())
+        stages = (self, *front_ends)
+        return replace(
+            self,
+            front_ends=front_ends,
+            support_sha256=hashlib.sha256(repr(hashes).encode()).hexdigest(),
+            local_sha256=hashlib.sha256(repr([each.local_sha256 for each in stages]).encode()).hexdigest(),
+            reusable=all(each.reusable for each in stages),
+            system_headers=any(each.system_headers for each in stages),
+        )
 
     def front_end(self, name: str) -> "CompilerInfo | None":
         return next((each for each in self.front_ends if each.name == name), None)

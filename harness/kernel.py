@@ -6,12 +6,13 @@ import re
 import shlex
 import sys
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 from lanewise.capabilities import Capabilities, Needs
-from lanewise.errors import unknown
+from lanewise.errors import Failure, Kind, unknown
 from lanewise.python_files import PYTHON_DEVICES, PythonFunction, read_python
 
 C_DIALECTS = ("cuda", "hip", "opencl")  # those that one template can serve
@@ -25,6 +26,13 @@ class Opcode:
 
     pattern: str  # a regular expression for the whole opcode
     expanded: bool = False  # the target lacks the instruction, and the compiler makes it out of these
+
+
+class Origin(NamedTuple):
+    """Where a user's source is: a file of its own, or the `line` of a Python file that gave it as text."""
+
+    file: Path
+    line: int | None = None
 
 
 @dataclass(frozen=True)
@@ -41,6 +49,7 @@ class Source:
     included: str = ""  # a digest of the user's files that the body reads; the builder fills it in
     opcode: Opcode | None = None
     file: Path | None = None  # from which the body was read, if its folder is among the options
+    origin: Origin | None = field(default=None, compare=False)  # only for messages
 
     @cached_property
     def key(self) -> str:
@@ -77,7 +86,9 @@ class Kernel:
             raise ValueError(f"a kernel's name is that of its entry function; {name!r} cannot be one")
         given = {"cuda": cuda, "hip": hip, "opencl": opencl, "sycl": sycl, "spirv": spirv}
         self._sources = {dialect: source for dialect, source in given.items() if source is not None}
-        home = Path(sys._getframe(1).f_globals.get("__file__") or "prompt").parent
+        caller = sys._getframe(1)
+        self._made_at = caller.f_code.co_filename, caller.f_lineno
+        home = Path(caller.f_globals.get("__file__") or "prompt").parent
         self._functions = {
             dialect: PythonFunction.parse(dialect, function, home)
             for dialect, function in (("numba_cuda", numba_cuda), ("dpex", dpex))
@@ -126,15 +137,34 @@ class Kernel:
             return Source(dialect, arch, function.name, read_python(file), options=(f"-I{file.parent}", *options))
         given = self._sources[dialect]
         if isinstance(given, str):
-            body = given
-        elif isinstance(given, bytes) or dialect == "spirv":
+            origin = Origin(Path(self._made_at[0]), self._made_at[1])
+            _require_no_nul(given, f"the text of kernel {self.name}")
+            return Source(dialect, arch, self.name, given, options=options, origin=origin)
+        if isinstance(given, bytes) or dialect == "spirv":
             body = (given if isinstance(given, bytes) else Path(given).read_bytes()).hex("\n", -32)
-        else:
-            path = Path(given).resolve()
-            body = path.read_text(encoding="utf-8-sig")
-            if "include" in body:
-                return Source(dialect, arch, self.name, body, options=(*options, f"-I{path.parent}"), file=path)
-        return Source(dialect, arch, self.name, body, options=options)
+            return Source(dialect, arch, self.name, body, options=options)
+        path = Path(given).resolve()
+        body = path.read_text(encoding="utf-8-sig", errors="surrogateescape")
+        _require_no_nul(body, str(given))
+        if "include" in body:
+            options = (*options, f"-I{path.parent}")
+            return Source(dialect, arch, self.name, body, options=options, file=path, origin=Origin(path))
+        return Source(dialect, arch, self.name, body, options=options, origin=Origin(path))
+
+
+def source_bytes(text: str) -> bytes:
+    """What a compiler is given: the bytes that the text was read from."""
+    _require_no_nul(text, "the source")
+    return text.encode(errors="surrogateescape")
+
+
+def _require_no_nul(text: str, name: str) -> None:
+    """Most compilers take a C string, and would build what comes before it."""
+    if (at := text.find("\0")) >= 0:
+        line = text.count("\n", 0, at) + 1
+        raise Failure(
+            Kind.ERROR, f"{name} has a NUL byte in line {line}; remove it, or if this is UTF-16, save as UTF-8"
+        )
 
 
 def _options_by_dialect(options: Options | Mapping[str, Options]) -> dict[str, tuple[str, ...]]:

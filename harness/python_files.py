@@ -36,8 +36,13 @@ class PythonFunction:
 
 
 def read_python(file: Path) -> str:
-    with tokenize.open(file) as stream:
-        return stream.read()
+    """By Python's own rule for encodings. Raises Failure."""
+    try:
+        with tokenize.open(file) as stream:
+            return stream.read()
+    except (SyntaxError, UnicodeDecodeError) as error:
+        advice = "save it as UTF-8, or name its encoding in a first line such as `# coding: latin-1`"
+        raise Failure(Kind.ERROR, f"Python cannot read {file}: {error}; {advice}") from None
 
 
 def imported_files(text: str, folders: Sequence[Path]) -> dict[Path, bytes]:

@@ -55,7 +55,7 @@ def test_a_killed_compiler_costs_a_build_no_kernel(project):
 )
 def test_a_killed_compiler_program_is_not_blamed(project, host, death):
     compiler = project.folder / project.toolchain("drop") / "bin/c++"
-    once = f'case "$*" in *-shared*) rm doomed 2>/dev/null && {{ {death}; }};; esac\n'
+    once = f'case "$*" in *module.so*) rm doomed 2>/dev/null && {{ {death}; }};; esac\n'
     compiler.write_text(compiler.read_text().replace("# drop\n", once))
     project.write("doomed", "")
     project.environment["LANEWISE_CACHE"] = str(project.folder / "cache")

@@ -89,10 +89,9 @@ def icpx(lacking, need):
 
 @pytest.fixture(scope="module")
 def run(shared_project, icpx):
-    """icpx is behind a script that counts its builds, and that is not on PATH."""
+    """icpx is behind a script that is not on PATH."""
     project = shared_project
-    log = project.folder / "builds"
-    project.write("drop/icpx", f'#!/bin/sh\ncase "$*" in *-fsycl*) echo >>"{log}";; esac\nexec "{icpx}" "$@"\n')
+    project.write("drop/icpx", f'#!/bin/sh\nexec "{icpx}" "$@"\n')
     (project.folder / "drop" / "icpx").chmod(0o755)
     folders = [each for each in os.environ["PATH"].split(os.pathsep) if not shutil.which("icpx", path=each)]
     project.environment |= {"PATH": os.pathsep.join(folders), "LANEWISE_CACHE": str(project.folder / "cache")}
@@ -109,7 +108,7 @@ def test_each_form_of_kernel_runs_at_the_size_that_it_asked_for_or_fails(run):
 
 
 def test_a_failed_build_says_why(run):
-    assert "kernel.cpp:1:9: error: use of undeclared identifier 'nonsense'" in run.cases["test_syntax"]["detail"]
+    assert "test_k.py:23:56: error: use of undeclared identifier 'nonsense'" in run.cases["test_syntax"]["detail"]
     assert "icpx found no kernel" in run.cases["test_nothing"]["detail"]
 
 
@@ -123,17 +122,17 @@ def test_icpx_is_recorded_and_can_be_waived(run, shared_project):
         assert shared_project.run("test_k.py::test_optimiser", *options).cases["test_optimiser"]["status"] == status
 
 
-def test_builds_are_cached_until_a_header_or_icpx_changes(run, shared_project):
-    def builds_made():
-        before = (log := shared_project.folder / "builds").stat().st_size
-        assert shared_project.run("test_k.py::test_functor", "--device", "sycl:cpu", "--toolchain", "drop").code == 0
-        return log.stat().st_size - before
+def test_builds_are_cached_until_a_header_changes_but_never_behind_a_script(run, shared_project, icpx):
+    def builds_made(toolchain):
+        before = set((modules := shared_project.folder / "cache/v1/modules").iterdir())
+        assert shared_project.run("test_k.py::test_functor", "--device=sycl:cpu", "--toolchain", toolchain).code == 0
+        return sum(file.read_bytes()[32:36] == b"\x03\x02\x23\x07" for file in set(modules.iterdir()) - before)
 
-    assert builds_made() == 0
-    for name, comment in (("mask.h", "//"), ("drop/icpx", "#")):
-        with (shared_project.folder / name).open("a") as file:
-            print(comment, file=file)
-        assert builds_made() == 1
+    assert run.lines[0]["devices"][0]["compiler"]["reusable"] is False
+    assert [builds_made(toolchain) for toolchain in ("drop", icpx.parents[1], icpx.parents[1])] == [1, 1, 0]
+    with (shared_project.folder / "mask.h").open("a") as file:
+        print("//", file=file)
+    assert builds_made(icpx.parents[1]) == 1
 
 
 def test_the_optimiser_is_blamed_and_the_replay_needs_no_icpx(run, shared_project):

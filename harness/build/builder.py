@@ -16,6 +16,7 @@ from lanewise.build.batches import Batchable, build_arch, cut, join
 from lanewise.build.cache import Busy
 from lanewise.build.compilers import CompilerHung
 from lanewise.build.includes import included_digest, may_include_own, require_unshadowed
+from lanewise.build.locations import located
 from lanewise.capabilities import Capabilities
 from lanewise.errors import Failure, Kind, State, Unavailable
 from lanewise.kernel import Kernel, Source
@@ -114,11 +115,18 @@ class Builder:
         if self.knows(kernel):
             batch = self._batches[kernel.name]
             return self._obtain(batch, partial(self._build_batch, batch))[kernel.name]
-        return self._obtain_alone(self._source_of(kernel, least_archs))
+        source = self._source_of(kernel, least_archs)
+        built = self._obtain_alone(source)
+        # Kernels of one text share a build, wherever each was written.
+        module = located(built.module, source, self.here) if isinstance(built.module, Failure) else built.module
+        return replace(built, source=source, module=module)
 
     def rebuild(self, source: Source, options: tuple[str, ...]) -> Built:
         """In a module of its own, with `options` after all the others. Raises Failure."""
-        return Built(source, self.build_unit(join([source]).with_options((*self.options, *options))), (source,))
+        try:
+            return Built(source, self.build_unit(join([source]).with_options((*self.options, *options))), (source,))
+        except Failure as failure:
+            raise located(failure, source, self.here) from None
 
     def build_unit(self, unit: Unit) -> Module:
         """With just the unit's own options. Raises Failure."""

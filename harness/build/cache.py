@@ -2,7 +2,6 @@
 
 import contextlib
 import fcntl
-import functools
 import hashlib
 import os
 import re
@@ -140,27 +139,3 @@ def locked(path: Path, *, wait: bool) -> Iterator[None]:
                     with contextlib.suppress(OSError):
                         path.unlink()
                 return
-
-
-def file_sha256(path: Path) -> str:
-    """The hash of a file, remembered while the file stays as it is: compilers run to hundreds of MB."""
-    status = path.stat()
-    identity = (str(path), status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
-    cache, name = _hashes(cache_home()), hashlib.sha256(repr(identity).encode()).hexdigest()
-    if known := cache.get(name):
-        return known.decode()
-    with path.open("rb") as file:
-        digest = hashlib.file_digest(file, "sha256").hexdigest()
-    cache.put(name, digest.encode())
-    return digest
-
-
-@functools.cache
-def _hashes(home: Path) -> Cache:
-    """One for each `home`, so that its folder is listed once."""
-    return Cache("hashes", cap=2000 * _BLOCK)
-
-
-def files_sha256(paths: list[Path]) -> str:
-    """One hash over many files, wherever they lie."""
-    return hashlib.sha256(repr([(path.name, file_sha256(path)) for path in sorted(paths)]).encode()).hexdigest()

@@ -1,13 +1,12 @@
 """A compiler behind its cache, in as many processes as there are threads that call it."""
 
-import hashlib
 import queue
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
 from typing import TYPE_CHECKING, Any
 
-from lanewise.build.cache import Cache
-from lanewise.build.includes import left_alone
+from lanewise.build.cache import cache_size
+from lanewise.build.exhaustion import killed_twice
+from lanewise.build.modules import ModuleCache
 from lanewise.capabilities import CompilerInfo
 from lanewise.errors import Failure, Kind, State, Unavailable
 from lanewise.runtime.interface import Listing, Unit
@@ -30,11 +29,12 @@ class CompilerPool:
         self._factory = factory
         self._arguments = arguments
         self._surroundings = setup.surroundings
-        self._cache = Cache("modules", cap=setup.cache_bytes)
+        cap = cache_size() if setup.cache_bytes is None else setup.cache_bytes  # a bad one starts no process
         self._services: list[Service] = []
         self._idle: queue.SimpleQueue[Service] = queue.SimpleQueue()
         self._closed = False
         self.info = info or self._start(max(1, min(setup.own_cores // 2, _MOST_STARTED_EARLY)))
+        self._modules = ModuleCache(self.info, cap=cap, here=self._surroundings.folder)
 
     def require(self, arch: str) -> None:
         """A compiler that has dropped this chip, or not met it yet, is a fault of the set-up."""
@@ -44,17 +44,7 @@ class CompilerPool:
 
     def compile(self, name: str, unit: Unit, *, wait: bool) -> bytes:
         """The binary of the module `name`. Unless `wait`, raises Busy if another process is at it."""
-        entry = hashlib.sha256(f"{name} {self.info.sha256} {self.info.support_sha256}".encode()).hexdigest()
-        if (binary := self._cache.get(entry)) is not None:
-            return binary
-        with ExitStack() as making:
-            with left_alone(unit.dialect, unit.text, unit.options, self._surroundings.folder):
-                making.enter_context(self._cache.making(entry, wait=wait))
-                if (binary := self._cache.get(entry)) is not None:
-                    return binary
-                binary = bytes(self._call("compile", unit))
-            self._cache.put(entry, binary)
-        return binary
+        return self._modules.obtain(name, unit, lambda: bytes(self._call("compile", unit)), wait=wait)
 
     def lower(self, unit: Unit) -> Unit:
         lowered: Unit = self._call("lower", unit)
@@ -97,8 +87,10 @@ class CompilerPool:
         try:
             return service.call(method, argument, doing=self.info.name, seconds=BUILD_SECONDS)
         except Failure as failure:
-            if not (again and was_killed(failure)):
+            if not was_killed(failure):
                 raise as_compile_failure(failure) from None
+            if not (again or self._closed):
+                raise killed_twice(failure.detail) from None
         finally:
             self._idle.put(service)
         return self._call(method, argument, again=False)

@@ -17,6 +17,8 @@ _BY_MACRO = re.compile(r"^[ \t]*#[ \t]*include(?:_next)?[ \t]+\w", re.MULTILINE)
 _CONTINUED = re.compile(r"\\\r?\n")
 _FOLDER_FLAGS = ("--include-path", "-isystem", "-iquote", "-idirafter", "-I")
 _FILE_FLAGS = ("--pre-include", "-include", "-imacros")
+# Where C++ compilers look for what any package of the machine may have installed.
+SYSTEM_FOLDERS = (Path("/usr/local/include"), Path("/usr/include"))
 
 
 def included_digest(dialect: str, text: str, options: Sequence[str], here: Path = Path()) -> str:
@@ -42,7 +44,7 @@ def included_files(dialect: str, text: str, options: Sequence[str], here: Path) 
             for path in _found(name, (home, *folders)):
                 if path not in contents:
                     contents[path] = path.read_bytes()
-                    pending.append((contents[path].decode("utf-8-sig", errors="replace"), path.parent))
+                    pending.append((contents[path].decode("utf-8-sig", errors="surrogateescape"), path.parent))
     return contents
 
 
@@ -50,6 +52,17 @@ def may_include_own(text: str, options: Sequence[str]) -> bool:
     """Whether it names a file that could be the user's, be it there yet or not."""
     searches = any(_values(options, _FOLDER_FLAGS))
     return bool(_BY_MACRO.search(text)) or any(searches or quoted for _, quoted in _names(_forced(options) + text))
+
+
+def includes_any(text: str, options: Sequence[str]) -> bool:
+    """Whether it names any file at all."""
+    return bool(_BY_MACRO.search(text) or _names(_forced(options) + text))
+
+
+def is_system_folder(folder: Path) -> bool:
+    """One of `SYSTEM_FOLDERS`, or its part for one processor. A compiler's own folder within it is not."""
+    real = folder.resolve()
+    return real in SYSTEM_FOLDERS or (real.parent in SYSTEM_FOLDERS and "-linux-" in real.name)
 
 
 def search_order(text: str, options: Sequence[str], here: Path) -> list[Path]:

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from lanewise.build.builder import Builder, Module
 from lanewise.build.compilers import CompilerPool
+from lanewise.build.entries import is_code_of, require_entry
 from lanewise.build.from_source import PoolBuilder
 from lanewise.build.packs import Packer
 from lanewise.build.shared_memory import SizedListing
@@ -28,6 +29,7 @@ class OfflineTarget:
         self.capabilities = replace(capabilities, compiler=self._compilers.info)
         self.builder: Builder = PoolBuilder(self.capabilities, self._compilers, setup)
         self._listings: dict[str, Listing | str] = {}
+        self._kernels: dict[str, list[str]] = {}
 
     def build(self, kernel: Kernel, least_archs: Sequence[str | None]) -> str | None:
         """Build and pack `kernel`, and say what its machine code shows, if it expects an instruction there."""
@@ -54,10 +56,15 @@ class OfflineTarget:
         return self._listings[module.name]
 
     def _check_entry(self, source: Source, module: Module) -> None:
-        """A GPU's driver finds a kernel by its plain name, which a mangled one does not end in."""
-        assert isinstance(module.content, bytes)
-        if self.capabilities.backend in ("cuda", "hip") and f"{source.entry}\0".encode() not in module.content:
-            raise Failure(Kind.LAUNCH, f'no kernel {source.entry}; is it declared extern "C"?')
+        """CUDA's and HIP's drivers find a kernel by its plain name. The other compilers check for themselves."""
+        if self.capabilities.backend not in ("cuda", "hip"):
+            return
+        if module.name not in self._kernels:
+            from lanewise.build import elf  # only now, since pyelftools is slow to import
+
+            assert isinstance(module.content, bytes)
+            self._kernels[module.name] = elf.kernel_names(module.content)
+        require_entry(source.entry, self._kernels[module.name], Kind.LAUNCH)
 
     def _check_shared_memory(self, source: Source, module: Module, needs: Needs) -> None:
         # Only HIP's listings have sizes, so no other compiler's module is disassembled for this.
@@ -70,8 +77,9 @@ class OfflineTarget:
             return None
         if isinstance(listing := self._listing(module), str):
             return f"not checked: {listing}"
-        # A function that the kernel calls has a section of its own, named after the kernel.
-        opcodes = sorted({opcode for name, held in listing.items() if source.entry in name for opcode in held})
+        opcodes = sorted(
+            {opcode for name, held in listing.items() if is_code_of(source.entry, name) for opcode in held}
+        )
         if not (found := [opcode for opcode in opcodes if re.fullmatch(expected.pattern, opcode)]):
             detail = f"the machine code has no {expected.pattern}\nit has {', '.join(opcodes) or 'nothing'}"
             raise Failure(Kind.COMPILE, detail)

@@ -9,6 +9,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from lanewise.build.cache import cache_home, locked
+from lanewise.build.exhaustion import require_other_cause, require_room
 from lanewise.capabilities import CompilerInfo
 from lanewise.errors import State, Unavailable, UsageError, unknown
 from lanewise.runtime.interface import Wheels
@@ -62,12 +63,14 @@ def _install(release: str, wheels: list[str], folder: Path) -> None:
                 # The installer shows its own progress, and follows the user's own choice of index.
                 command = [*_installer(), "--only-binary", ":all:", "--prefix", str(draft), *wheels]
                 if subprocess.run(command, stdin=subprocess.DEVNULL, stdout=sys.__stderr__).returncode:
+                    require_room(folder.parent)
                     fix = "see the installer's message above: check the version, and that a package index is in reach"
                     raise Unavailable(State.NOT_INSTALLED, f"installing {' and '.join(wheels)} failed", fix)
                 draft.rename(folder)
             finally:
                 shutil.rmtree(draft, ignore_errors=True)
     except OSError as error:
+        require_other_cause(error, f"cannot install {release} into {folder}")
         cause = f"cannot install {release} into {folder}: {error.strerror}"
         raise Unavailable(State.NOT_INSTALLED, cause, "set LANEWISE_CACHE to a writable folder") from None
 

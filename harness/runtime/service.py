@@ -1,14 +1,19 @@
 """A driver or a compiler in a worker, which is replaced when it dies."""
 
+from pathlib import Path
 from typing import Any
 
+from lanewise.build.exhaustion import require_other_cause, require_room, require_sound_machine
+from lanewise.build.includes import included_files
+from lanewise.build.logs import LOG_BYTES, cut
 from lanewise.capabilities import Capabilities, CompilerInfo
-from lanewise.errors import Failure, State, Unavailable
-from lanewise.runtime.interface import Interpreter
+from lanewise.errors import Failure, Kind, MachineFault, State, Unavailable
+from lanewise.runtime.interface import Interpreter, Unit
 from lanewise.runtime.worker import Surroundings, Worker
 
 START_SECONDS = 120
 BUILD_SECONDS = 300
+_COMPILING = ("compile", "lower", "load", "specialise", "disassemble")
 _REINSTALL = "check the driver, and reinstall the back end's packages"
 
 
@@ -30,7 +35,12 @@ class Service:
     def start(self) -> Any:
         """Start afresh, and return what the driver or compiler says of itself."""
         self.stop()
-        self._worker = Worker(self._interpreter, self._surroundings)
+        try:
+            self._worker = Worker(self._interpreter, self._surroundings)
+        except OSError as error:
+            require_other_cause(error, f"cannot start {self._factory}")
+            require_room(Path(self._surroundings.variables.get("TMPDIR") or "/tmp"))
+            raise
         try:
             described = ask(self._worker, "open", self._factory, *self._arguments)
             self._require_same(described)
@@ -42,11 +52,19 @@ class Service:
             raise
 
     def call(self, method: str, *arguments: object, **how: Any) -> Any:
-        """As `Worker.call`."""
+        """As `Worker.call`. Raises MachineFault if a build fails for want of disk or memory."""
         if not self.running:
             self.start()
         assert self._worker is not None
-        return self._worker.call(method, *arguments, **how)
+        try:
+            return self._worker.call(method, *arguments, **how)
+        except Failure as failure:
+            if method not in _COMPILING or failure.kind not in (Kind.COMPILE, Kind.CRASH, Kind.ERROR):
+                raise
+            # Another party's compiler may not have cut its log.
+            detail = cut(failure.detail) if len(failure.detail) > 2 * LOG_BYTES else failure.detail
+            require_sound_machine(detail, lambda: self._source_in(arguments), self._surroundings.variables)
+            raise Failure(failure.kind, detail) from None
 
     def ask(self, method: str) -> Any:
         """More about what has just started. Raises Unavailable."""
@@ -66,16 +84,26 @@ class Service:
         if worker:
             worker.close()
 
+    def _source_in(self, arguments: tuple[object, ...]) -> str:
+        """All of the user's that a compiler could have quoted."""
+        texts = []
+        for unit in (argument for argument in arguments if isinstance(argument, Unit)):
+            headers = included_files(unit.dialect, unit.text, unit.options, self._surroundings.folder) or {}
+            texts += [unit.text, *unit.options, *(header.decode(errors="replace") for header in headers.values())]
+        return "\n".join(texts)
+
     def _require_same(self, described: object) -> None:
         """Or another release's builds would be recorded, and cached, under this one's name."""
         loaded = described.compiler if isinstance(described, Capabilities) else described
         if isinstance(loaded, CompilerInfo):
             self.compiler = first = self.compiler or loaded
-            # A driver's copies are known by more than they say of their support.
-            supported_alike = loaded is not described or loaded.support_sha256 == first.support_sha256
-            if loaded.sha256 != first.sha256 or not supported_alike:
+            if _hashes(loaded) != _hashes(first):
                 cause = f"the compiler changed during the run, from {first.name} {first.version} to {loaded.version}"
                 raise Unavailable(State.BROKEN, cause, f"leave {first.path} alone until the run ends")
+
+
+def _hashes(compiler: CompilerInfo) -> tuple[str, ...]:
+    return compiler.sha256, compiler.support_sha256, compiler.local_sha256
 
 
 def ask(worker: Worker, method: str, factory: str, *arguments: object) -> Any:
@@ -83,4 +111,9 @@ def ask(worker: Worker, method: str, factory: str, *arguments: object) -> Any:
     try:
         return worker.call(method, factory, *arguments, doing=f"starting {factory}", seconds=START_SECONDS)
     except Failure as failure:
+        require_sound_machine(failure.detail)
         raise Unavailable(State.BROKEN, failure.detail, _REINSTALL) from None
+    except Unavailable as problem:
+        if problem.state is State.BROKEN and not isinstance(problem, MachineFault):
+            require_sound_machine(problem.cause)
+        raise
