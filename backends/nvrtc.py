@@ -3,6 +3,7 @@
 import ctypes
 import os
 import re
+from functools import cached_property
 from pathlib import Path
 
 from lanewise.backends import libraries, nvdisasm
@@ -36,7 +37,6 @@ class Nvrtc:
         self._options = ["--no-cache"] if (major.value, minor.value) >= (12, 9) else []
         if self._headers:
             self._options.append(f"-I{self._headers}")
-        self._identity = Identity(self._parts)
 
     def describe(self) -> CompilerInfo:
         # nvrtcVersion stops at the minor version, and bugs come and go within one. The PTX banner has it all.
@@ -67,8 +67,13 @@ class Nvrtc:
     def disassemble(self, binary: bytes) -> Listing | str:
         return nvdisasm.disassemble(binary, self._toolchain)
 
+    @cached_property
+    def _identity(self) -> Identity:
+        """After the first build, for which NVRTC looks for its builtins."""
+        return Identity(self._parts)
+
     def _parts(self) -> Parts:
-        files = [self._path, *self._builtins, *libraries.needed_by(self._path)]
+        files = [self._path, *self._builtins, *libraries.loaded("libnvrtc-builtins"), *libraries.needed_by(self._path)]
         parts = Parts(files, prefixes=("NVRTC_", "NVVM_", "LIBNVVM_"), complete=bool(self._builtins))
         parts.local_files = [Path(__file__), *libraries.preloaded()]
         if self._headers and is_system_folder(self._headers):  # a distribution's, among those of all its packages

@@ -13,15 +13,19 @@ from lanewise.errors import MachineFault, State
 DISK_ERRORS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 DISK_FIX = "make room, or set TMPDIR to a folder that has some; check quotas and `ulimit -f` too"
 MEMORY_FIX = "free some memory, raise its limit, or run fewer processes at once"
-# The words of the C library, of the loader, and of the allocators of gcc, LLVM, EDG, C++ and Python.
+# The words of the C library, and of the allocators of gcc, LLVM, EDG, C++ and Python.
 _DISK_WORDS = (*map(os.strerror, DISK_ERRORS), str(signal.strsignal(signal.SIGXFSZ)))
 _MEMORY_WORDS = (
     os.strerror(errno.ENOMEM),
-    "failed to map segment",
     "memory exhausted",
     "out of memory",
     "instance of 'std::bad_alloc'",
     "MemoryError",
+)
+_SIGNS = (
+    (_DISK_WORDS, "a compiler ran out of disk space", DISK_FIX),
+    (_MEMORY_WORDS, "a compiler ran out of memory", MEMORY_FIX),
+    (("failed to map segment",), "a library cannot be loaded", f"{MEMORY_FIX}; or move TMPDIR off a noexec disk"),
 )
 _ERROR_IN_SOURCE = re.compile(r"(?:\(\d+\)|:\d+:\d+): (?:\w+ )?error")
 _QUOTED_SOURCE = re.compile(r"\s*\d+ \|")
@@ -36,12 +40,11 @@ def require_sound_machine(log: str, source: Callable[[], str] = str, variables: 
     removed their files by now, so an error that is not in the source must be shown to have had room.
     """
     lines = [line.strip() for line in log.splitlines() if not _QUOTED_SOURCE.match(line)]
-    for phrases, want, fix in ((_DISK_WORDS, "disk space", DISK_FIX), (_MEMORY_WORDS, "memory", MEMORY_FIX)):
+    for phrases, cause, fix in _SIGNS:
         for phrase in map(str.lower, phrases):
-            if (
-                said := next((line for line in lines if phrase in line.lower()), None)
-            ) and phrase not in source().lower():
-                raise MachineFault(State.BROKEN, f"a compiler ran out of {want}: {said[:1000]}", fix)
+            said = next((line for line in lines if phrase in line.lower()), None)
+            if said and phrase not in source().lower():
+                raise MachineFault(State.BROKEN, f"{cause}: {said[:1000]}", fix)
     size = _LEAST_ROOM if _ERROR_IN_SOURCE.search(log) else _AMPLE_ROOM
     require_room(Path(variables.get("TMPDIR") or "/tmp"), size, next(iter(lines), ""))
 
