@@ -108,7 +108,7 @@ def test_each_form_of_kernel_runs_at_the_size_that_it_asked_for_or_fails(run):
 
 
 def test_a_failed_build_says_why(run):
-    assert "test_k.py:23:56: error: use of undeclared identifier 'nonsense'" in run.cases["test_syntax"]["detail"]
+    assert "test_k.py:23:53: error: use of undeclared identifier 'nonsense'" in run.cases["test_syntax"]["detail"]
     assert "icpx found no kernel" in run.cases["test_nothing"]["detail"]
 
 
