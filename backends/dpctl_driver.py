@@ -22,6 +22,7 @@ from lanewise.kernel import source_bytes
 from lanewise.runtime.interface import Launch, Unit
 
 _LEVEL_ZERO_DRIVER = "libze_intel_gpu"
+_SUB_GROUP_SIZES = (1, 2, 4, 8, 16, 32, 64)  # PoCL lists every number up to 4095, and 0
 _EMPTY = Unit("opencl", "gpu", "kernel void k() {}", ("k",), ())
 
 
@@ -61,7 +62,8 @@ class SyclDriver:
     def describe(self) -> Capabilities:
         device, extensions = self._device, self._opencl.extensions
         # Without this extension a kernel cannot ask for a size, whatever the device lists.
-        sizes = tuple(device.sub_group_sizes) if "cl_intel_required_subgroup_size" in extensions else ()
+        listed = device.sub_group_sizes if "cl_intel_required_subgroup_size" in extensions else ()
+        sizes = tuple(size for size in listed if size in _SUB_GROUP_SIZES)
         return Capabilities(
             backend="sycl",
             arch=device.device_type.name,

@@ -1,6 +1,7 @@
 """Builds CUDA and HIP source for the CPU, with the host's C++ compiler and the headers in host_include/."""
 
 import os
+import platform
 import re
 import shlex
 import shutil
@@ -26,6 +27,7 @@ _OPTIONS = "-std=c++17 -O1 -shared -fPIC -w -ffp-contract=off -fno-strict-aliasi
 _DYNAMIC_SHARED = re.compile(
     r"extern\s+__shared__\s+(?:(?:__align__|alignas)\(\d+\)\s*)?([^;\[]+?)\s*\b(\w+)\s*\[\s*\]\s*;"
 )
+_TLS_DIALECTS = {"x86_64": "gnu", "aarch64": "trad"}
 _PRELUDE = ("-I", str(_HEADERS), "-include", "lanewise_host.h")
 _KERNEL = re.compile(r"\b__global__\b[^;{}]*?(\w+)\s*(?:<[^;{}()]*>\s*)?\(")
 _ATTRIBUTE = re.compile(r"(?:__attribute__|__\w+__|alignas)\s*\((?:[^()]|\((?:[^()]|\([^()]*\))*\))*\)|(?m:^#.*)")
@@ -62,6 +64,12 @@ class HostCompiler:
     def disassemble(self, binary: bytes) -> str:
         return "the host devices imitate every instruction"
 
+    @property
+    def _tls_options(self) -> list[str]:
+        """So that __shared__ variables go through the scheduler's __tls_get_addr. clang's do on x86-64 anyway."""
+        dialect = None if "clang" in self._banner else _TLS_DIALECTS.get(platform.machine())
+        return [f"-mtls-dialect={dialect}"] if dialect else []
+
     def _compile(self, unit: Unit) -> bytes:
         text = '#line 1 "kernel"\n' + _DYNAMIC_SHARED.sub(_as_pointer, unit.text)
         exports = "".join(f"LANEWISE_EXPORT({entry})\n" for entry in unit.entries)
@@ -69,6 +77,7 @@ class HostCompiler:
             *_OPTIONS.split(),
             f"-DLANEWISE_LANES={unit.arch}",
             f"-DLANEWISE_HIP={int(unit.dialect == 'hip')}",
+            *self._tls_options,
             *heeded(unit.options),
             *_PRELUDE,
             *("-xc++", "-"),
@@ -138,6 +147,5 @@ class HostCompiler:
 def _as_pointer(declaration: re.Match[str]) -> str:
     """On as many lines as before, so that errors keep their numbers."""
     type, name = " ".join(declaration[1].split()), declaration[2]
-    return f"{type}* const {name} = reinterpret_cast<{type}*>(lanewise::dynamic_shared);" + "\n" * declaration[0].count(
-        "\n"
-    )
+    line_breaks = "\n" * declaration[0].count("\n")
+    return f"{type}* const {name} = reinterpret_cast<{type}*>(lanewise::dynamic_shared);{line_breaks}"

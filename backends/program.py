@@ -16,10 +16,10 @@ from typing import IO, TypeVar
 
 from lanewise.backends.identity import Parts, holds_this_run
 from lanewise.backends.rtc import compile_failure
-from lanewise.build.exhaustion import DISK_FIX, killed_twice, require_room
+from lanewise.build.exhaustion import killed_twice, require_room
 from lanewise.build.hashes import stamp, walk
 from lanewise.build.logs import Log, cut
-from lanewise.errors import Failure, Kind, MachineFault, State
+from lanewise.errors import DISK_FIX, Failure, Kind, MachineFault, State
 from lanewise.runtime.worker import ended_by
 
 Result = TypeVar("Result")

@@ -14,12 +14,11 @@ from types import FunctionType, ModuleType
 from typing import Any
 
 from lanewise.backends.identity import Identity, Parts
-from lanewise.build.exhaustion import require_other_cause
 from lanewise.build.includes import include_folders, without_folders
 from lanewise.build.locations import relative_to
 from lanewise.build.logs import cut
 from lanewise.capabilities import CompilerInfo
-from lanewise.errors import Failure, Kind
+from lanewise.errors import Failure, Kind, require_other_cause
 from lanewise.python_files import read_python
 from lanewise.runtime.interface import Unit
 from lanewise.runtime.signature import wrong_count

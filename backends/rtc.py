@@ -5,9 +5,8 @@ import os
 from collections.abc import Sequence
 from typing import Any
 
-from lanewise.build.exhaustion import MEMORY_FIX
 from lanewise.build.logs import Log, first_error
-from lanewise.errors import Failure, Kind, MachineFault, State
+from lanewise.errors import MEMORY_FIX, Failure, Kind, MachineFault, State
 from lanewise.kernel import source_bytes
 
 _OUT_OF_MEMORY = 1  # an nvrtcResult and a hiprtcResult

@@ -2,12 +2,15 @@
 
 import difflib
 import errno
+import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from enum import IntEnum, StrEnum
 
 _MOST_LISTED = 100  # of the names to choose from
-_EXHAUSTED = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.ENOMEM, errno.EMFILE, errno.ENFILE)
+DISK_ERRORS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+DISK_FIX = "make room, or set TMPDIR to a folder that has some; check quotas and `ulimit -f` too"
+MEMORY_FIX = "free some memory, raise its limit, or run fewer processes at once"
 
 
 class Kind(StrEnum):
@@ -66,16 +69,22 @@ class MachineFault(Unavailable):
         return f"a fault of this machine: {self.cause}\n  fix: {self.fix}"
 
 
+def require_other_cause(error: BaseException, doing: str) -> None:
+    """Raises MachineFault if `error` says that the machine has run out of disk or memory."""
+    number = error.errno if isinstance(error, OSError) else errno.ENOMEM if isinstance(error, MemoryError) else None
+    if number and number in (*DISK_ERRORS, errno.ENOMEM):
+        fix = MEMORY_FIX if number == errno.ENOMEM else DISK_FIX
+        raise MachineFault(State.BROKEN, f"{doing}: {os.strerror(number)}", fix) from None
+
+
 @contextmanager
-def machine_faults() -> Iterator[None]:
-    """Around Lanewise's own use of files and memory. Raises MachineFault if the machine has run out of either."""
+def machine_faults(doing: str) -> Iterator[None]:
+    """As `require_other_cause`, around Lanewise's own use of files and memory."""
     try:
         yield
     except (OSError, MemoryError) as error:
-        if isinstance(error, OSError) and error.errno not in _EXHAUSTED:
-            raise
-        fix = "free some memory and some room in the temporary folder (TMPDIR), or raise this process's limits"
-        raise MachineFault(State.BROKEN, str(error) or "it has run out of memory", fix) from None
+        require_other_cause(error, doing)
+        raise
 
 
 class UsageError(ValueError):

@@ -8,11 +8,8 @@ import tempfile
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
-from lanewise.errors import MachineFault, State
+from lanewise.errors import DISK_ERRORS, DISK_FIX, MEMORY_FIX, MachineFault, State
 
-DISK_ERRORS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
-DISK_FIX = "make room, or set TMPDIR to a folder that has some; check quotas and `ulimit -f` too"
-MEMORY_FIX = "free some memory, raise its limit, or run fewer processes at once"
 # The words of the C library, and of the allocators of gcc, LLVM, EDG, C++ and Python.
 _DISK_WORDS = (*map(os.strerror, DISK_ERRORS), str(signal.strsignal(signal.SIGXFSZ)))
 _MEMORY_WORDS = (
@@ -59,14 +56,6 @@ def require_room(folder: Path, size: int = _LEAST_ROOM, after: str = "") -> None
         if error.errno in DISK_ERRORS:
             cause = f"{folder} cannot take a file of {size // 1024:,} KiB: {error.strerror}"
             raise MachineFault(State.BROKEN, f"{cause}\n{after[:1000]}".strip(), DISK_FIX) from None
-
-
-def require_other_cause(error: BaseException, doing: str) -> None:
-    """Raises MachineFault if that is what `error` is."""
-    number = error.errno if isinstance(error, OSError) else errno.ENOMEM if isinstance(error, MemoryError) else None
-    if number and number in (*DISK_ERRORS, errno.ENOMEM):
-        fix = MEMORY_FIX if number == errno.ENOMEM else DISK_FIX
-        raise MachineFault(State.BROKEN, f"{doing}: {os.strerror(number)}", fix) from None
 
 
 def killed_twice(detail: str) -> MachineFault:

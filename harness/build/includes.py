@@ -65,13 +65,6 @@ def is_system_folder(folder: Path) -> bool:
     return real in SYSTEM_FOLDERS or (real.parent in SYSTEM_FOLDERS and "-linux-" in real.name)
 
 
-def search_order(text: str, options: Sequence[str], here: Path) -> list[Path]:
-    """The folders that stand in for both the options' and `here`, where a compiler looks first for a quoted name."""
-    near = [quoted for name, quoted in _names(_forced(options) + text) if any(_found(name, [here]))]
-    folders = include_folders(options, here)
-    return [here.resolve(), *folders] if any(near) else [*folders, *[here.resolve()] * bool(near)]
-
-
 def require_unshadowed(file: Path, text: str, options: Sequence[str], here: Path) -> None:
     """A compiler gets a file's text alone, and so looks elsewhere before it looks beside that file."""
     earlier = [here, *include_folders(options, here)]

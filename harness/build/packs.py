@@ -124,7 +124,9 @@ class Pack:
                 raise ValueError("its index does not match its hash")
             known = {field.name for field in fields(CompilerInfo)}
             compiler = {name: value for name, value in index["compiler"].items() if name in known}
-            self.compiler = replace(CompilerInfo(**compiler), archs=tuple(compiler["archs"]))
+            self.compiler = replace(
+                CompilerInfo(**compiler), archs=tuple(compiler["archs"]), variables=tuple(compiler.get("variables", ()))
+            )
             self.compiler_options = tuple(map(str, index["compiler_options"]))
             self.target, self.built_by = str(index["target"]), str(index["lanewise"])
             self._kernels = {key: _entry(entry) for key, entry in index["kernels"].items()}

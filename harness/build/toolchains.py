@@ -9,9 +9,9 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from lanewise.build.cache import cache_home, locked
-from lanewise.build.exhaustion import require_other_cause, require_room
+from lanewise.build.exhaustion import require_room
 from lanewise.capabilities import CompilerInfo
-from lanewise.errors import State, Unavailable, UsageError, unknown
+from lanewise.errors import State, Unavailable, UsageError, require_other_cause, unknown
 from lanewise.runtime.interface import Wheels
 
 _PIP_OPTIONS = "--ignore-installed --no-compile --no-warn-conflicts --no-warn-script-location"

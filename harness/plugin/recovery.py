@@ -5,6 +5,7 @@ from collections import Counter
 from dataclasses import replace
 
 from lanewise.build.builder import Module
+from lanewise.build.exhaustion import killed_twice
 from lanewise.errors import Failure, Kind, MachineFault, Unavailable
 from lanewise.plugin.attempt import Attempt
 from lanewise.plugin.triage import Rerun
@@ -33,6 +34,9 @@ class Recovery:
         alone_with = () if attempt.result.kind is Kind.COMPILE else None  # the builder remembers a failed build
         if isinstance(error, Failure) and was_killed(error):
             attempt = rerun(alone_with)
+            again = attempt.error
+            if isinstance(again, Failure) and again.kind is Kind.COMPILE and was_killed(again):
+                raise CannotGoOn(str(killed_twice(again.detail)))
         for pause in _PAUSES:
             if isinstance(attempt.error, Unavailable) and attempt.result.seconds < _PATIENCE:
                 time.sleep(pause)

@@ -11,7 +11,7 @@ from pathlib import Path
 from lanewise import plain
 from lanewise.build import spirv
 from lanewise.build.builder import Module
-from lanewise.capabilities import Capabilities
+from lanewise.capabilities import Capabilities, CompilerInfo
 from lanewise.errors import Failure, Kind, State, Unavailable, UsageError
 from lanewise.homes import Homes, own_homes
 from lanewise.python_files import PYTHON_DEVICES
@@ -102,12 +102,19 @@ class Replay:
         if not now.compiler:
             return "the recorded binary", isinstance(what, Module)
         words = f"{now.compiler.name} {now.compiler.version}"
-        same = isinstance(what, Module) or now.compiler.sha256 == self._compiler["sha256"]
+        same = isinstance(what, Module) or self._is_recorded(now.compiler)
         if what is self._spirv:
             return f"the recorded SPIR-V and {words}", same
         used = [each for each in now.compiler.front_ends if each.name == self._front_end]
         same &= [(each.sha256, each.support_sha256) for each in used] == self._front_end_hashes
         return " and ".join([*(f"{each.name} {each.version}" for each in used), words]), same
+
+    def _is_recorded(self, compiler: CompilerInfo) -> bool:
+        """With the same parts too, where their hash covers no front end, and is not an older release's."""
+        recorded = self._about["compiler"]
+        comparable = "local_sha256" in recorded and not (compiler.front_ends or recorded.get("front_ends"))
+        same_parts = not comparable or compiler.support_sha256 == recorded.get("support_sha256")
+        return same_parts and compiler.sha256 == self._compiler["sha256"]
 
     def _settled(self, connection: Connection, what: Module | Unit, *, same_compiler: bool) -> Verdict:
         """A pass may be a race's luck, and a failure the work of an earlier launch."""

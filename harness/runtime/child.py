@@ -88,7 +88,7 @@ def serve(connection: Connection, hatch: Hatch) -> None:
         except EOFError:
             return
         try:
-            with machine_faults():
+            with machine_faults(f"cannot {method}"):
                 result = getattr(host, method)(*arguments)
             connection.send((result, None))
             if awake:

@@ -32,7 +32,7 @@ def room_for(size: int) -> Iterator[None]:
     if size > (most := machine_bytes() // _COPIES):
         limit = f"the limit is {most / 2**20:,.0f} MiB, a quarter of this machine's memory"
         raise Failure(Kind.LAUNCH, f"{asked}, but {limit}; split the launch")
-    with machine_faults():
+    with machine_faults("cannot launch"):
         try:
             yield
         except (MemoryError, OSError) as error:

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from lanewise.build.exhaustion import require_other_cause, require_room, require_sound_machine
+from lanewise.build.exhaustion import require_room, require_sound_machine
 from lanewise.build.includes import included_files
 from lanewise.build.logs import LOG_BYTES, cut
 from lanewise.capabilities import Capabilities, CompilerInfo
@@ -37,8 +37,7 @@ class Service:
         self.stop()
         try:
             self._worker = Worker(self._interpreter, self._surroundings)
-        except OSError as error:
-            require_other_cause(error, f"cannot start {self._factory}")
+        except OSError:  # as when tempfile finds no usable folder, and does not say why
             require_room(Path(self._surroundings.variables.get("TMPDIR") or "/tmp"))
             raise
         try:

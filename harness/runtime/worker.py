@@ -49,7 +49,7 @@ class Surroundings:
 class Worker:
     """A fresh interpreter, since a vendor library survives neither a fork nor its own faults."""
 
-    @machine_faults()
+    @machine_faults("cannot start a process")
     def __init__(self, interpreter: Interpreter | None = None, surroundings: Surroundings | None = None) -> None:
         interpreter, surroundings = interpreter or Interpreter(), surroundings or Surroundings.now()
         command = [*interpreter.under, *_command(interpreter.environment)]
@@ -95,7 +95,7 @@ class Worker:
         self._hatch.clock.reset()
         if memory is not None:
             arguments = (*arguments, len(memory))
-            with machine_faults():
+            with machine_faults(f"cannot hand its buffers to {doing}"):
                 self._hatch.put(memory)
         try:
             self._connection.send((method, arguments, awake))
