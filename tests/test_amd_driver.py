@@ -18,6 +18,7 @@ ROCM = Path(os.environ.get("ROCM_PATH") or TOOLS / "rocm")
 WHEEL = TOOLS / "cupy-rocm"
 
 # The offsets are those of hipDeviceProp_tR0600. A launch plays the kernel `add` below, whatever was compiled.
+# It has no room for an allocation of just over 16 MiB.
 RUNTIME = r"""
 #include <stdlib.h>
 #include <string.h>
@@ -39,7 +40,7 @@ int hipGetDevicePropertiesR0600(char* properties, int index) {
   strcpy(properties + 1160, getenv("STAND_IN_ARCH"));
   return 0;
 }
-int hipMalloc(void** address, size_t size) { return size > 1 << 24 ? 2 : !(*address = malloc(size)); }
+int hipMalloc(void** at, size_t size) { return size > 1 << 24 && size < 1 << 25 ? 2 : !(*at = malloc(size)); }
 int hipMemGetInfo(size_t* available, size_t* total) { *available = *total = 1 << 30; return 0; }
 int hipFree(void* address) { free(address); return 0; }
 int hipMemcpy(void* to, const void* from, size_t size, int kind) { memcpy(to, from, size); return 0; }

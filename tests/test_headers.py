@@ -153,7 +153,7 @@ def test_a_namesake_is_not_taken_for_the_header_beside_a_kernels_file(project, h
 def test_a_header_that_is_saved_during_its_build_is_not_cached_as_the_old_one(project, host):
     project.write("value.h", "#define VALUE 2")
     project.write("saved.h", "#define VALUE 1")
-    saving = '{ case "$*" in *module.so*) [ -e saved.h ] && mv saved.h value.h;; esac; cat; }'
+    saving = '{ t=$(cat); case "$t" in *value.h*) [ -e saved.h ] && mv saved.h value.h;; esac; printf "%s\\n" "$t"; }'
     arguments = "--device", "host:32", "--toolchain", project.toolchain("drop", rewrite=saving), "--triage", "0"
     tests = expecting_one(project, repr(TEXT % '"value.h"'))
     assert "changed while it was being compiled" in project.run(tests, *arguments).cases["test_one"]["detail"]

@@ -101,7 +101,7 @@ def test_a_broken_second_gpu_is_not_passed_over(project):
 
 @pytest.mark.parametrize("workers", ["0", "2"])
 def test_each_device_finds_the_bad_card(project, workers):
-    project.write("crash_1", "")
+    project.write("crash_cases_1", "")
     run = run_on(project, "sm_90 sm_90 sm_80", "--each-device", "-n", workers, "-k", "launch and (11 or 22)")
     found = Counter((case["device"], case["status"]) for case in run.outcomes)
     assert (run.code, found) == (1, {("standin:0", "pass"): 2, ("standin:1", "fail"): 2, ("standin:2", "pass"): 2})

@@ -15,7 +15,7 @@
 #include <type_traits>
 #include <utility>
 
-extern "C" __attribute__((visibility("hidden"))) const ElfW(Ehdr) __ehdr_start;  // from the linker
+extern "C" __attribute__((visibility("hidden"))) const char __ehdr_start[];  // the module, from the linker
 
 struct dim3 {
   unsigned x, y, z;
@@ -79,8 +79,9 @@ int kernels_in_module;
 
 // __shared__ variables are this module's thread-local storage, which __tls_get_addr puts at static_shared.
 size_t static_shared_bytes() {
-  const auto* headers = (const ElfW(Phdr)*)((const char*)&__ehdr_start + __ehdr_start.e_phoff);
-  for (int header = 0; header < __ehdr_start.e_phnum; ++header)
+  const auto* module = (const ElfW(Ehdr)*)__ehdr_start;
+  const auto* headers = (const ElfW(Phdr)*)(__ehdr_start + module->e_phoff);
+  for (int header = 0; header < module->e_phnum; ++header)
     if (headers[header].p_type == PT_TLS) return headers[header].p_memsz;
   return 0;
 }

@@ -125,6 +125,8 @@ def test_a_pack_runs_as_its_sources_did_under_the_stored_configuration(stored):
         for name, case in by_id(lines_of("old")).items()
         if name.startswith("cases.py")
     }
+    broken = from_source["cases.py::test_broken"]
+    broken["detail"] = broken["detail"].replace("kernel:1:50", "cases.py:14:82").replace("kernel: In", "cases.py: In")
     assert part_like(by_id(run.lines), from_source) == from_source
     compiler = lines_of("host32")[0]["devices"][0]["compiler"]
     assert part_like(run.lines[0]["devices"][0]["compiler"], compiler) == compiler

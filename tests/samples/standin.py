@@ -124,6 +124,8 @@ class Driver:
             return
         if past := os.environ.get("STANDIN_WRITE_AT"):
             launch.memory[launch.arguments[0] + int(past)] = 0
+        if told_to(f"crash_cases_{self.card}"):
+            os.abort()
         be_killed_once("kill_the_driver")
         if os.environ.get("STANDIN_HANG"):
             log("launches.log", launch.entry)
