@@ -13,9 +13,9 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-from lanewise.errors import Unavailable
-from lanewise.runtime.discovery import connect
-from lanewise.runtime.setup import Setup
+from lanewise.build.options import DeviceOptions
+from lanewise.execute.discovery import connect
+from lanewise.model.errors import Unavailable
 
 ROOT = Path(__file__).parent
 
@@ -147,7 +147,7 @@ def shared_project(tmp_path_factory):
 @cache
 def _unavailable(name):
     try:
-        connect(name, Setup()).close()
+        connect(name, DeviceOptions()).close()
     except Unavailable as problem:
         return f"{name} is {problem.state}: {problem.cause}"
     return None

@@ -1,24 +1,20 @@
 """The built-in back ends. Only the modules that these records name import a vendor's library."""
 
-from lanewise.backends import (
-    amd_targets,
-    environments,
-    hardware,
-    host_targets,
-    intel_targets,
-    nvidia_targets,
-    releases,
-    sanitizer,
-    sycl_devices,
-)
-from lanewise.runtime.interface import Backend
+from lanewise.backends.compilers import releases
+from lanewise.backends.runtimes import environments, sanitizer, sycl_devices
+from lanewise.backends.targets import amd as amd_targets
+from lanewise.backends.targets import hardware
+from lanewise.backends.targets import host as host_targets
+from lanewise.backends.targets import intel as intel_targets
+from lanewise.backends.targets import nvidia as nvidia_targets
+from lanewise.model.interface import Backend
 
 _INTEL_CPU_TARGET = ("CL_CONFIG_CPU_TARGET_ARCH",)  # without which an old runtime aborts on a new processor
 
 CUDA = Backend(
     "cuda",
-    driver="lanewise.backends.cuda_driver:CudaDriver",
-    compiler="lanewise.backends.nvrtc:Nvrtc",
+    driver="lanewise.backends.runtimes.cuda:CudaDriver",
+    compiler="lanewise.backends.compilers.nvrtc:Nvrtc",
     selectors=r"\d+",
     visible_gpu=lambda: "cuda" if hardware.nvidia_visible() else None,
     targets=nvidia_targets.targets,
@@ -27,12 +23,12 @@ CUDA = Backend(
     optimiser_off=("-G", "-Xptxas=-O0"),
     guard_pages=lambda device: True,
     launcher="lanewise.backends.launchers.with_cupy",
-    sanitized=lambda tool: ("lanewise.backends.sanitized_driver:SanitizedDriver", sanitizer.interpreter(tool)),
+    sanitized=lambda tool: ("lanewise.backends.runtimes.cuda_sanitized:SanitizedDriver", sanitizer.interpreter(tool)),
 )
 HIP = Backend(
     "hip",
-    driver="lanewise.backends.hip_driver:HipDriver",
-    compiler="lanewise.backends.hiprtc:Hiprtc",
+    driver="lanewise.backends.runtimes.hip:HipDriver",
+    compiler="lanewise.backends.compilers.hiprtc:Hiprtc",
     selectors=r"\d+",
     visible_gpu=lambda: "hip" if hardware.amd_visible() else None,
     targets=amd_targets.targets,
@@ -41,12 +37,12 @@ HIP = Backend(
 )
 SYCL = Backend(
     "sycl",
-    driver="lanewise.backends.dpctl_driver:SyclDriver",
+    driver="lanewise.backends.runtimes.sycl:SyclDriver",
     compiler=None,
     selectors=sycl_devices.SELECTORS,
     visible_gpu=sycl_devices.visible_gpu,
     targets=intel_targets.targets,
-    checking_compiler="lanewise.backends.ocloc:Ocloc",
+    checking_compiler="lanewise.backends.compilers.ocloc:Ocloc",
     releases={"intel-opencl-rt": releases.intel_opencl_rt},
     optimiser_off=("-cl-opt-disable",),
     guard_pages=lambda device: device.arch == "cpu",
@@ -56,11 +52,11 @@ SYCL = Backend(
 )
 HOST = Backend(
     "host",
-    driver="lanewise.backends.host_driver:HostDriver",
-    compiler="lanewise.backends.host_compiler:HostCompiler",
+    driver="lanewise.backends.runtimes.host:HostDriver",
+    compiler="lanewise.backends.compilers.host:HostCompiler",
     selectors="32|64",
     targets=host_targets.targets,
-    heeded=host_targets.HEEDED_OPTIONS,
+    accepted_flags=host_targets.ACCEPTED_FLAGS,
     optimiser_off=("-O0",),
     guard_pages=lambda device: True,
     launcher="lanewise.backends.launchers.with_ctypes",
@@ -68,20 +64,20 @@ HOST = Backend(
 # These two claim no GPU, so they run only when they are named, and cost other runs nothing.
 NUMBA_CUDA = Backend(
     "numba-cuda",
-    driver="lanewise.backends.numba_cuda_driver:NumbaCudaDriver",
+    driver="lanewise.backends.runtimes.numba_cuda:NumbaCudaDriver",
     compiler=None,
     selectors=r"\d+",
-    heeded=("-O0", "-I"),
+    accepted_flags=("-O0", "-I"),
     optimiser_off=("-O0",),
     launcher="lanewise.backends.launchers.with_numba_cuda",
     interpreter=environments.numba_cuda,
 )
 DPEX = Backend(
     "dpex",
-    driver="lanewise.backends.dpex_driver:DpexDriver",
+    driver="lanewise.backends.runtimes.dpex:DpexDriver",
     compiler=None,
     selectors="",
-    heeded=("-O0", "-I"),
+    accepted_flags=("-O0", "-I"),
     optimiser_off=("-O0",),
     launcher="lanewise.backends.launchers.with_dpex",
     interpreter=environments.dpex,

@@ -9,7 +9,7 @@ from contextlib import suppress
 from importlib import metadata
 from pathlib import Path
 
-from lanewise.errors import State, Unavailable
+from lanewise.model.errors import State, Unavailable
 
 _RTLD_DI_LINKMAP = 2
 

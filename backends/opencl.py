@@ -11,10 +11,10 @@ from pathlib import Path
 from typing import Any
 
 from lanewise.backends import libraries
-from lanewise.backends.rtc import compile_failure
-from lanewise.build.includes import without_folders
-from lanewise.build.logs import Log
-from lanewise.kernel import source_bytes
+from lanewise.backends.compilers.rtc import compile_failure
+from lanewise.model.kernel import source_bytes
+from lanewise.support.includes import without_folders
+from lanewise.support.logs import Log
 
 _DEVICE_TYPE_ALL = 0xFFFFFFFF
 _DEVICE_NAME, _DRIVER_VERSION, _DEVICE_EXTENSIONS, _PROGRAM_BUILD_LOG = 0x102B, 0x102D, 0x1030, 0x1183

@@ -9,9 +9,9 @@ from pathlib import Path
 import measure
 from measure import Figure
 
-from lanewise.backends import nvidia_targets
-from lanewise.capabilities import CompilerInfo
-from lanewise.errors import ExitCode, Kind
+from lanewise.backends.targets import nvidia as nvidia_targets
+from lanewise.model.capabilities import CompilerInfo
+from lanewise.model.errors import ExitCode, Kind
 from lanewise.results.file import ResultsWriter
 from lanewise.results.records import Case, Execution, Status
 

@@ -15,7 +15,9 @@ from pathlib import Path
 import measure
 from measure import Figure
 
-from lanewise.backends import intel_targets, nvidia_targets, sycl_devices
+from lanewise.backends.runtimes import sycl_devices
+from lanewise.backends.targets import intel as intel_targets
+from lanewise.backends.targets import nvidia as nvidia_targets
 from lanewise.build.batches import join
 from lanewise.kernels import warp
 from lanewise.kernels.types import F32, F64, S16, S32, S64, U16, U32, U64

@@ -14,8 +14,8 @@ from pathlib import Path
 
 from packaging.version import Version
 
-from lanewise.capabilities import CompilerInfo
-from lanewise.errors import UsageError
+from lanewise.model.capabilities import CompilerInfo
+from lanewise.model.errors import UsageError
 from lanewise.results.reader import Run, read_run
 from lanewise.results.records import Execution, Status
 from lanewise.results.waivers import shipped_waivers

@@ -7,21 +7,21 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from lanewise.arguments import InOut, Out
-    from lanewise.checks.compare import assert_exact, assert_within
-    from lanewise.kernel import Kernel
-    from lanewise.runtime.device import Device
+    from lanewise.execute.compare import assert_exact, assert_within
+    from lanewise.execute.device import Device
+    from lanewise.model.arguments import InOut, Out
+    from lanewise.model.kernel import Kernel
 
 __all__ = ["Device", "InOut", "Kernel", "Out", "assert_exact", "assert_within"]
 
 # Every pytest run on the machine imports this package for its plugin, so names load on first use.
 _HOMES = {
-    "Device": "runtime.device",
-    "InOut": "arguments",
-    "Kernel": "kernel",
-    "Out": "arguments",
-    "assert_exact": "checks.compare",
-    "assert_within": "checks.compare",
+    "Device": "execute.device",
+    "InOut": "model.arguments",
+    "Kernel": "model.kernel",
+    "Out": "model.arguments",
+    "assert_exact": "execute.compare",
+    "assert_within": "execute.compare",
 }
 
 if not TYPE_CHECKING:

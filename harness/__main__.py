@@ -1,4 +1,4 @@
-from lanewise.cli import main
+from lanewise.commands import main
 
 if __name__ == "__main__":
     raise SystemExit(main())

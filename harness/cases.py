@@ -9,7 +9,7 @@ from types import SimpleNamespace
 from typing import Any, TypeVar
 
 from lanewise.build.batches import Batchable
-from lanewise.options import TIERS
+from lanewise.model.options import TIERS
 
 Test = TypeVar("Test", bound=Callable[..., None])
 

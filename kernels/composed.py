@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from lanewise.capabilities import Needs
 from lanewise.cases import Filter
 from lanewise.kernels.template import LEVELS, Template
 from lanewise.kernels.types import U32, Type
 from lanewise.kernels.warp import SIZES, SUB_GROUPS
+from lanewise.model.capabilities import Needs
 
 MOST_ROUNDS = 3  # of `live`
 

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from lanewise.arguments import Array, Out
-from lanewise.checks.compare import check_bits
+from lanewise.execute.compare import check_bits
+from lanewise.execute.device import Device
 from lanewise.kernels import gemm
 from lanewise.kernels.atoms import ATOMS
 from lanewise.kernels.atoms.judge import exact_result
@@ -17,7 +17,7 @@ from lanewise.kernels.atoms.wgmma import SharedTile
 from lanewise.kernels.inputs.matrices import Problem, exact
 from lanewise.kernels.template import Template
 from lanewise.kernels.types import Type
-from lanewise.runtime.device import Device
+from lanewise.model.arguments import Array, Out
 
 PROBLEMS = 12  # in a launch
 SOFTMAX_TILES = 2  # side by side in a row

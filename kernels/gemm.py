@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from lanewise.arguments import Array
+from lanewise.execute.device import Device
 from lanewise.kernels.atoms import wmma
 from lanewise.kernels.atoms.judge import judge_gemm
 from lanewise.kernels.atoms.opcodes import expected_opcode
@@ -18,8 +18,8 @@ from lanewise.kernels.storage import Stored
 from lanewise.kernels.template import Template
 from lanewise.kernels.types import BF16, F16, F32, Type
 from lanewise.layout import Layout, Swizzle, SwizzledLayout, composition, tile_to_shape
+from lanewise.model.arguments import Array
 from lanewise.oracles.gemm import Epilogue
-from lanewise.runtime.device import Device
 
 _VECTOR_BYTES = 16  # the widest copy
 

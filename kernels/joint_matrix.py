@@ -4,17 +4,17 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from lanewise.arguments import Array, Out
-from lanewise.capabilities import Capabilities, Needs
-from lanewise.kernel import Opcode
+from lanewise.execute.device import Device
 from lanewise.kernels.atoms import ATOMS, DPAS
 from lanewise.kernels.atoms.record import Atom
 from lanewise.kernels.inputs.matrices import KINDS, Operands, Problem
 from lanewise.kernels.inputs.tiles import View
 from lanewise.kernels.sycl import SyclTemplate
 from lanewise.kernels.types import Type
+from lanewise.model.arguments import Array, Out
+from lanewise.model.capabilities import Capabilities, Needs
+from lanewise.model.kernel import Opcode
 from lanewise.oracles.tiles import Pair, as_stored
-from lanewise.runtime.device import Device
 
 MULTIPLIED = [atom for atom in DPAS if atom.a.bits >= 8 and atom.c.bits == 32]
 _USES = ("a", "b", "accumulator")

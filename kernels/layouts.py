@@ -1,6 +1,5 @@
 """The kernels of the layout suite, and the layouts that they are tried on. Each has two modes."""
 
-from lanewise.capabilities import Needs
 from lanewise.kernels.atoms import ATOMS
 from lanewise.kernels.template import Template
 from lanewise.kernels.types import Type
@@ -16,6 +15,7 @@ from lanewise.layout import (
     tile,
     tile_to_shape,
 )
+from lanewise.model.capabilities import Needs
 
 THREADS = 128
 _ROW_MAJOR = Layout((24, 20), (20, 1))

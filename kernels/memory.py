@@ -5,15 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from lanewise.arguments import Array, InOut, Out
-from lanewise.capabilities import Needs
-from lanewise.kernel import C_DIALECTS, Opcode
+from lanewise.execute.device import Device
 from lanewise.kernels.inputs.tiles import View
 from lanewise.kernels.template import Template
 from lanewise.kernels.types import Type
+from lanewise.model.arguments import Array, InOut, Out
+from lanewise.model.capabilities import Needs
+from lanewise.model.interface import TensorMap
+from lanewise.model.kernel import C_DIALECTS, Opcode
 from lanewise.oracles.tiles import Pair
-from lanewise.runtime.device import Device
-from lanewise.runtime.interface import TensorMap
 
 WARPS = 2
 SHARED_ROWS = 48  # of eight 16-bit elements, for each warp

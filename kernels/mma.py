@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from lanewise.arguments import Array, Out
-from lanewise.checks.compare import check_bits
+from lanewise.execute.compare import check_bits
+from lanewise.execute.device import Device
 from lanewise.kernels.atoms import wmma
 from lanewise.kernels.atoms.judge import judge
 from lanewise.kernels.atoms.opcodes import expected_opcode
@@ -17,7 +17,7 @@ from lanewise.kernels.atoms.wgmma import SharedTile
 from lanewise.kernels.inputs.matrices import KINDS, Operands, Problem
 from lanewise.kernels.storage import Stored
 from lanewise.kernels.template import Template
-from lanewise.runtime.device import Device
+from lanewise.model.arguments import Array, Out
 
 
 class AtomKernel(Template):

@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 
 from lanewise.build.batches import BATCH_COST
-from lanewise.capabilities import Capabilities
 from lanewise.cases import CaseTable, Parameters
-from lanewise.kernel import Source
+from lanewise.execute.device import Device
 from lanewise.kernels.sycl import SyclTemplate
 from lanewise.kernels.template import _JINJA, Template
-from lanewise.python_files import PYTHON_DEVICES
-from lanewise.runtime.device import Device
+from lanewise.model.capabilities import Capabilities
+from lanewise.model.kernel import Source
+from lanewise.model.python_files import PYTHON_DEVICES
 
 Test = Callable[[Device, np.random.Generator, Parameters], None]
 

@@ -5,11 +5,11 @@ from functools import cache
 from pathlib import Path
 
 from lanewise.build.batches import BATCH_COST, Batchable
-from lanewise.capabilities import Capabilities, Needs
-from lanewise.kernel import Source
 from lanewise.kernels.atoms.record import Atom
 from lanewise.kernels.types import Type
 from lanewise.kernels.warp import SUB_GROUPS, sparse_mask
+from lanewise.model.capabilities import Capabilities, Needs
+from lanewise.model.kernel import Source
 
 SIZE = 32  # of a sub-group
 GEMM_SIDE = 16  # a GEMM's group is a square of threads

@@ -3,10 +3,10 @@
 from dataclasses import replace
 
 from lanewise.build.batches import BATCH_COST
-from lanewise.capabilities import Needs
 from lanewise.kernels.template import Template
 from lanewise.kernels.types import F32, S8, S16, S32, U8, U16, U32, Type
 from lanewise.kernels.warp import SUB_GROUPS
+from lanewise.model.capabilities import Needs
 
 # As a kernel spells them.
 MIN_MAX = {

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lanewise.arguments import Array, Out
-from lanewise.checks.outputs import POISON, filled_with
-from lanewise.errors import Failure, Kind
+from lanewise.execute.outputs import POISON, filled_with
 from lanewise.kernels.types import Type
 from lanewise.layout import Layout
+from lanewise.model.arguments import Array, Out
+from lanewise.model.errors import Failure, Kind
 
 
 @dataclass(frozen=True)

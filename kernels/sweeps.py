@@ -4,13 +4,13 @@ import itertools
 
 import numpy as np
 
-from lanewise.arguments import Array
 from lanewise.kernels.fuzz.kernel import ProgramKernel
 from lanewise.kernels.fuzz.program import THREADS, Operand, Program, Statement
 from lanewise.kernels.fuzz.values import edges, values
 from lanewise.kernels.operations import OPERATIONS, Operation
 from lanewise.kernels.operations.packed import PARTS
 from lanewise.kernels.types import U8, Type
+from lanewise.model.arguments import Array
 
 # What follows the operation. Each has a constant to put in the place of its last operand.
 _SEQUELS: tuple[tuple[str, tuple[int, ...], int], ...] = (

@@ -5,15 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from lanewise.arguments import Argument, Array, Out
-from lanewise.capabilities import Capabilities, Needs
-from lanewise.kernel import Source
+from lanewise.execute.device import Device
 from lanewise.kernels.atoms.record import Atom
 from lanewise.kernels.template import _JINJA, Template, _Rendering
 from lanewise.kernels.types import BF16, F16, TF32, Type
 from lanewise.kernels.warp import SUB_GROUPS
+from lanewise.model.arguments import Argument, Array, Out
+from lanewise.model.capabilities import Capabilities, Needs
+from lanewise.model.kernel import Source
 from lanewise.oracles.gemm import Epilogue
-from lanewise.runtime.device import Device
 
 SIZES = (8, 16, 32)
 _SPELLINGS = {F16: "sycl::half", BF16: "sycl::ext::oneapi::bfloat16", TF32: "float"}

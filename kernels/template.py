@@ -10,10 +10,10 @@ from typing import Any, Self
 import jinja2
 
 from lanewise.build.batches import Batchable
-from lanewise.capabilities import Capabilities, Needs
-from lanewise.errors import unknown
-from lanewise.kernel import C_DIALECTS, Opcode, Source
 from lanewise.kernels.types import Type
+from lanewise.model.capabilities import Capabilities, Needs
+from lanewise.model.errors import unknown
+from lanewise.model.kernel import C_DIALECTS, Opcode, Source
 
 _TEMPLATES = Path(__file__).with_name("templates")
 _JINJA = jinja2.Environment(

@@ -5,16 +5,16 @@ from typing import Any
 
 import numpy as np
 
-from lanewise.arguments import Argument, Array
-from lanewise.capabilities import Needs
+from lanewise.execute.device import Device
 from lanewise.kernels.atoms.opcodes import expected_opcode
 from lanewise.kernels.atoms.record import Atom, Fragment
 from lanewise.kernels.storage import Stored
 from lanewise.kernels.template import Template
 from lanewise.kernels.types import Type
 from lanewise.layout import Layout
+from lanewise.model.arguments import Argument, Array
+from lanewise.model.capabilities import Needs
 from lanewise.oracles.tiles import as_stored
-from lanewise.runtime.device import Device
 
 SHAPE = (16, 32)
 

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from lanewise.arguments import Argument, Array
-from lanewise.capabilities import Needs
+from lanewise.execute.device import Device
 from lanewise.kernels.template import Template
 from lanewise.kernels.types import S32, Type
+from lanewise.model.arguments import Argument, Array
+from lanewise.model.capabilities import Needs
 from lanewise.oracles.lanes import ABSENT, as_mask
-from lanewise.runtime.device import Device
 
 SIZES = (4, 8, 16, 32, 64)
 WIDTHS = (1, 2, 4, 8, 16, 32, 64)

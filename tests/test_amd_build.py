@@ -8,20 +8,21 @@ from pathlib import Path
 import pytest
 
 from lanewise import Kernel
-from lanewise.backends import amd_code_object, hardware
-from lanewise.build.offline import OfflineTarget
-from lanewise.errors import Failure, Kind, Unavailable
+from lanewise.backends.formats import amd_code_object
+from lanewise.backends.targets import hardware
+from lanewise.build.options import DeviceOptions
+from lanewise.execute.offline import OfflineTarget
 from lanewise.kernels import memory, mma
 from lanewise.kernels.atoms import ATOMS
-from lanewise.runtime.discovery import static_target
-from lanewise.runtime.setup import Setup
+from lanewise.model.errors import Failure, Kind, Unavailable
+from lanewise.support.registry import static_target
 
 WAVES = {"gfx90a": 64, "gfx942": 64, "gfx1100": 32, "gfx1201": 32}
 ROCM = Path(os.environ.get("ROCM_PATH") or Path(__file__).parents[1] / ".tools" / "rocm").resolve()
 
 
 def open_target(name):
-    return OfflineTarget(name, *static_target(name), Setup(toolchain=ROCM))
+    return OfflineTarget(name, *static_target(name), DeviceOptions(toolchain=ROCM))
 
 
 @pytest.fixture(scope="module")

@@ -194,7 +194,7 @@ def find(project, default_rocm="nowhere"):
     command = [
         sys.executable,
         "-c",
-        script + "from lanewise.backends.hip_driver import HipDriver; print(HipDriver.find())",
+        script + "from lanewise.backends.runtimes.hip import HipDriver; print(HipDriver.find())",
     ]
     done = subprocess.run(command, cwd=project.folder, env=project.environment, capture_output=True, text=True)
     return (done.stdout + done.stderr).strip()

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import pytest
 
-from lanewise.cli import main
+from lanewise.commands import main
 from lanewise.kernels.atoms import AMD, ATOMS, DPAS, FMA, MMA, WGMMA, WMMA
 from lanewise.layout import Layout
 

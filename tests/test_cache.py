@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from lanewise.build.cache import Busy, Cache, cache_size
-from lanewise.errors import Unavailable
+from lanewise.model.errors import Unavailable
+from lanewise.support.cache import Busy, Cache, cache_size
 
 VOTES = ("warp/test_vote.py", "--device", "standin", "--triage", "0")
 BLOB = bytes(4000)  # one block, with its checksum

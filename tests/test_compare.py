@@ -3,8 +3,8 @@ import pytest
 from ml_dtypes import bfloat16
 
 from lanewise import assert_exact, assert_within
-from lanewise.checks.outputs import Geometry, Returned
-from lanewise.errors import Failure, Kind
+from lanewise.execute.outputs import Geometry, Returned
+from lanewise.model.errors import Failure, Kind
 
 
 @pytest.mark.parametrize("dtype", [np.float16, bfloat16, np.float32, np.float64])

@@ -6,11 +6,12 @@ from pathlib import Path
 import pytest
 
 from lanewise import Kernel
-from lanewise.build.offline import OfflineTarget
-from lanewise.errors import Failure, Kind, Unavailable
-from lanewise.runtime.discovery import connect, static_target
-from lanewise.runtime.setup import Setup
-from lanewise.runtime.worker import Surroundings
+from lanewise.build.options import DeviceOptions
+from lanewise.execute.discovery import connect
+from lanewise.execute.offline import OfflineTarget
+from lanewise.model.errors import Failure, Kind, Unavailable
+from lanewise.process.subprocess import Surroundings
+from lanewise.support.registry import static_target
 
 OCLOC = Path(__file__).resolve().parents[1] / ".tools" / "ocloc"
 DIALECTS = {
@@ -29,7 +30,7 @@ class Target:
         self.name, self.folder, self.dialect = name, folder, DIALECTS[name]
         self.declaration = "kernel void" if self.dialect == "opencl" else 'extern "C" __global__ void'
         toolchain = OCLOC.resolve() if name == "dg2" and OCLOC.is_dir() else None
-        setup = Setup(toolchain, surroundings=Surroundings(folder, Surroundings.now().variables))
+        setup = DeviceOptions(toolchain, surroundings=Surroundings(folder, Surroundings.now().variables))
         offline = not name.startswith("sycl")
         self.opened = (
             OfflineTarget(name, *static_target(name.replace(":", "/")), setup) if offline else connect(name, setup)
@@ -108,7 +109,7 @@ def test_a_mangled_kernel_is_not_taken_for_the_plain_one(target):
     [("add", True), ("$add$_Z1fv", True), ("_ZTS3add", True), ("vec_add", False), ("_ZTS13add_something", False)],
 )
 def test_another_kernels_instructions_are_not_counted(function, belongs):
-    from lanewise.build.entries import is_code_of
+    from lanewise.support.entries import is_code_of
 
     assert is_code_of("add", function) is belongs
 
@@ -142,7 +143,7 @@ def test_a_long_log_is_cut_around_its_first_error(target):
 
 
 def test_a_log_keeps_its_ends_and_its_first_error_however_it_arrives():
-    from lanewise.build.logs import Log
+    from lanewise.support.logs import Log
 
     whole = (
         b"start\n" + b"a warning\n" * 20_000 + b"k:1:1: error: first\nwhy\n" + b"k:2:1: error: more\n" * 20_000 + b"end"

@@ -7,9 +7,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from lanewise.capabilities import Capabilities, CompilerInfo
-from lanewise.config import Config, Require, load_config
-from lanewise.errors import Kind, UsageError
+from lanewise.model.capabilities import Capabilities, CompilerInfo
+from lanewise.model.errors import Kind, UsageError
+from lanewise.results.config import ProjectConfig, Require, load_config
 from lanewise.results.records import Case, Status
 from lanewise.results.waivers import idle_waivers, matches, waived
 
@@ -99,7 +99,7 @@ def test_a_mistake_is_named_with_its_file_and_its_mend(load, right, wrong, words
 
 def test_only_a_file_that_nobody_named_may_be_absent(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    assert load_config(None) == Config()
+    assert load_config(None) == ProjectConfig()
     with pytest.raises(UsageError, match=r"other\.toml: cannot read it"):
         load_config(tmp_path / "other.toml")
     (tmp_path / "lanewise.toml").write_text(TIDY)

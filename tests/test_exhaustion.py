@@ -7,11 +7,12 @@ from pathlib import Path
 
 import pytest
 
-from lanewise import Kernel, errors
-from lanewise.build.offline import OfflineTarget
-from lanewise.errors import Failure, Kind, Unavailable
-from lanewise.runtime.discovery import static_target
-from lanewise.runtime.setup import Setup
+from lanewise import Kernel
+from lanewise.build.options import DeviceOptions
+from lanewise.execute.offline import OfflineTarget
+from lanewise.model import errors
+from lanewise.model.errors import Failure, Kind, Unavailable
+from lanewise.support.registry import static_target
 
 OCLOC = Path(__file__).resolve().parents[1] / ".tools" / "ocloc"
 EMPTY = 'extern "C" __global__ void k() {}'
@@ -28,7 +29,7 @@ def cached(tmp_path, monkeypatch):
 def open_target(lacking):
     def opened(name, toolchain=None):
         try:
-            return closing(OfflineTarget(name, *static_target(name), Setup(toolchain)))
+            return closing(OfflineTarget(name, *static_target(name), DeviceOptions(toolchain)))
         except Unavailable as problem:
             lacking(str(problem))
 
@@ -80,7 +81,7 @@ def test_a_full_disk_at_the_start_is_no_broken_compiler(host, tmp_path):
     drop = wrapper(tmp_path, "")
     (drop / "bin/c++").write_text("#!/bin/sh\nexec c++ -S -xc++ /dev/null -o /dev/full\n")
     with pytest.raises(Unavailable, match="No space left on device") as caught:
-        OfflineTarget("host", *static_target("host/32"), Setup(drop))
+        OfflineTarget("host", *static_target("host/32"), DeviceOptions(drop))
     assert isinstance(caught.value, errors.MachineFault)
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from lanewise.capabilities import CompilerInfo
+from lanewise.model.capabilities import CompilerInfo
 from lanewise.results.waivers import shipped_waivers
 
 ROOT = Path(__file__).parent.parent

@@ -9,18 +9,19 @@ from pathlib import Path
 
 import pytest
 
-from lanewise.errors import Kind
-from lanewise.fuzz.findings import Finding, Investigation
-from lanewise.fuzz.groups import Groups
-from lanewise.fuzz.trial import attempt
+from lanewise.build.options import DeviceOptions
+from lanewise.commands.fuzzing.findings import Finding, Investigation
+from lanewise.commands.fuzzing.groups import Groups
+from lanewise.commands.fuzzing.trial import attempt
+from lanewise.execute.discovery import connect
 from lanewise.kernels.fuzz.generate import Flavour, generate
 from lanewise.kernels.fuzz.kernel import ProgramKernel
 from lanewise.kernels.fuzz.text import parse
 from lanewise.kernels.operations import OPERATIONS
+from lanewise.model.errors import Kind
 from lanewise.results.folder import clear_run
 from lanewise.results.records import Case, Status
-from lanewise.runtime.discovery import connect, static_target
-from lanewise.runtime.setup import Setup
+from lanewise.support.registry import static_target
 
 NO_ABS = r"sed 's/ < 0 ? -/ < ZERO ? -/; 1i #ifdef __OPTIMIZE__\n#define ZERO -9\n#else\n#define ZERO 0\n#endif'"
 FEW = ("--programs", "32")  # of which a few take an absolute value
@@ -150,7 +151,7 @@ def test_a_full_disk_ends_the_run_as_incomplete(project, host):
 def test_a_group_s_shortest_is_tried_on_the_host_in_its_own_dialect(tmp_path, host, monkeypatch, shortest, on_the_host):
     monkeypatch.setitem(OPERATIONS["not.u32"].spellings, "hip", "-A")
     kernel = ProgramKernel(parse("in x:u32\nv = not.u32 x\nout v"), "hip")
-    with closing(connect("host:32", Setup())) as device:
+    with closing(connect("host:32", DeviceOptions())) as device:
         trial = attempt(device, kernel, "0")
         failure = Investigation(device, tmp_path, trial, trial.as_case("fuzz::program", device), "hip", "0")
         finding = failure.conclude({"not_unoptimised": shortest}, has_compiler=True)
@@ -225,7 +226,7 @@ def test_a_program_is_the_same_in_every_process(project):
         """
         from lanewise.kernels.fuzz.generate import Flavour, generate
         from lanewise.kernels.fuzz.kernel import ProgramKernel
-        from lanewise.runtime.discovery import static_target
+        from lanewise.support.registry import static_target
         device = static_target("sm_90")[1]
         print([ProgramKernel(generate(Flavour("cuda", 32), str(n)))._source(device, "sm_90").key for n in range(200)])
         """,

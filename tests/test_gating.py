@@ -2,12 +2,12 @@ from dataclasses import replace
 
 import pytest
 
-from lanewise.architectures import satisfies
 from lanewise.build.batches import build_arch, cut
-from lanewise.capabilities import Capabilities, CompilerInfo
-from lanewise.errors import UsageError
 from lanewise.kernels import mma
 from lanewise.kernels.atoms import ATOMS
+from lanewise.model.architectures import satisfies
+from lanewise.model.capabilities import Capabilities, CompilerInfo
+from lanewise.model.errors import UsageError
 from lanewise.plugin.marker import read_marker
 
 NVRTC = CompilerInfo("nvrtc", "12.10.3", "", "", "")

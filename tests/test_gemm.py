@@ -8,19 +8,19 @@ import pytest
 
 from lanewise import Device
 from lanewise.cases import pairwise
-from lanewise.errors import Failure, Kind
+from lanewise.execute.discovery import connect
+from lanewise.execute.session import DeviceOptions
 from lanewise.kernels import gemm
 from lanewise.kernels.atoms import ATOMS
 from lanewise.kernels.inputs.tiles import NEGATIVE, PLACES, View
+from lanewise.model.errors import Failure, Kind
 from lanewise.oracles import tiles
-from lanewise.runtime.connection import Setup
-from lanewise.runtime.discovery import connect
 
 
 @pytest.fixture(scope="module")
 def cpu(need):
     need("sycl:cpu")
-    connection = connect("sycl:cpu", Setup())
+    connection = connect("sycl:cpu", DeviceOptions())
     yield Device(connection, [], built_in=False)
     connection.close()
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from lanewise.backends import hardware
+from lanewise.backends.targets import hardware
 
 AMD, INTEL, NVIDIA = 0x1002, 0x8086, 0x10DE
 VGA, DISPLAY, ACCELERATOR = 0x030000, 0x038000, 0x120000

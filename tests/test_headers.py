@@ -2,7 +2,7 @@
 
 import pytest
 
-from lanewise.build.includes import included_digest, may_include_own
+from lanewise.support.includes import included_digest, may_include_own
 
 HEADERS = """
     import os, pathlib, numpy as np, pytest

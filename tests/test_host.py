@@ -5,15 +5,15 @@ import pytest
 from ml_dtypes import bfloat16
 
 from lanewise import Device, Kernel, Out
-from lanewise.errors import Failure, Kind
-from lanewise.runtime.connection import Setup
-from lanewise.runtime.discovery import connect
+from lanewise.execute.discovery import connect
+from lanewise.execute.session import DeviceOptions
+from lanewise.model.errors import Failure, Kind
 
 
 @pytest.fixture(scope="module")
 def hosts(need):
     need("host:32", "host:64")
-    connections = {lanes: connect(f"host:{lanes}", Setup()) for lanes in (32, 64)}
+    connections = {lanes: connect(f"host:{lanes}", DeviceOptions()) for lanes in (32, 64)}
     yield {lanes: Device(connection, [], built_in=False) for lanes, connection in connections.items()}
     for connection in connections.values():
         connection.close()

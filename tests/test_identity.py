@@ -11,18 +11,20 @@ from pathlib import Path
 import pytest
 
 from lanewise import Kernel
-from lanewise.backends import host_targets, libraries
-from lanewise.backends.host_compiler import HostCompiler
-from lanewise.backends.ocloc import Ocloc
+from lanewise.backends import libraries
+from lanewise.backends.compilers.host import HostCompiler
+from lanewise.backends.compilers.ocloc import Ocloc
+from lanewise.backends.targets import host as host_targets
 from lanewise.build.compilers import CompilerPool
-from lanewise.build.offline import OfflineTarget
-from lanewise.capabilities import CompilerInfo
-from lanewise.errors import Failure, Unavailable
+from lanewise.build.options import DeviceOptions
+from lanewise.execute.discovery import connect
+from lanewise.execute.offline import OfflineTarget
+from lanewise.model.capabilities import CompilerInfo
+from lanewise.model.errors import Failure, Unavailable
+from lanewise.model.interface import Unit
 from lanewise.results.devices import read_device
 from lanewise.results.file import describe_device
-from lanewise.runtime.discovery import connect, static_target
-from lanewise.runtime.interface import Unit
-from lanewise.runtime.setup import Setup
+from lanewise.support.registry import static_target
 
 TOOLS = Path(__file__).resolve().parents[1] / ".tools"
 EMPTY = 'extern "C" __global__ void k() {}'
@@ -100,7 +102,7 @@ def test_a_program_that_a_variable_leads_to_counts_and_a_script_among_them_is_ne
 def test_a_part_that_is_replaced_during_a_run_ends_it_and_leaves_nothing_in_the_cache(gcc_parts, tmp_path, monkeypatch):
     folder = gcc_parts("drop")
     monkeypatch.setenv("LANEWISE_CACHE", str(tmp_path / "cache"))
-    with closing(CompilerPool("lanewise.backends.host_compiler:HostCompiler", None, setup=Setup())) as pool:
+    with closing(CompilerPool("lanewise.backends.compilers.host:HostCompiler", None, setup=DeviceOptions())) as pool:
         alter(folder / "as")
         with pytest.raises(Unavailable, match=f"changed during the run: {folder}/as was replaced"):
             pool.compile("k", Unit("cuda", "32", EMPTY, ("k",), ()), wait=True)
@@ -145,7 +147,7 @@ def test_what_is_behind_a_wrapper_and_beside_it_counts_but_not_its_log(gcc_parts
 
 
 def test_a_module_is_rebuilt_when_a_header_of_the_system_changes(tmp_path, monkeypatch):
-    from lanewise.build import modules
+    from lanewise.support import modules
 
     (system := tmp_path / "include").mkdir()
     monkeypatch.setenv("LANEWISE_CACHE", str(tmp_path / "cache"))
@@ -167,7 +169,7 @@ def test_a_module_is_rebuilt_when_a_header_of_the_system_changes(tmp_path, monke
 
 
 def open_target(name, toolchain):
-    return closing(OfflineTarget(name, *static_target(name), Setup(toolchain=toolchain)))
+    return closing(OfflineTarget(name, *static_target(name), DeviceOptions(toolchain=toolchain)))
 
 
 def compiler_of(name, toolchain):
@@ -242,7 +244,7 @@ def test_a_library_of_oclocs_counts_and_only_variables_that_it_reads(tmp_path, l
 
 def test_the_cpu_runtime_records_only_variables_that_it_reads(need, monkeypatch):
     def described():
-        with closing(connect("sycl:cpu", Setup())) as connection:
+        with closing(connect("sycl:cpu", DeviceOptions())) as connection:
             return connection.capabilities.compiler
 
     need("sycl:cpu")
@@ -260,7 +262,7 @@ def test_a_python_compiler_names_its_components_and_only_variables_that_it_reads
     need("dpex")
     monkeypatch.setenv("NUMBA_UPLOAD_TOKEN", "secret")
     monkeypatch.setenv("NUMBA_DPEX_OPT", "1")
-    with closing(connect("dpex", Setup())) as connection:
+    with closing(connect("dpex", DeviceOptions())) as connection:
         compiler = connection.capabilities.compiler
     assert ("secret" in compiler.build, compiler.variables) == (False, ("NUMBA_DPEX_OPT",))
     assert compiler.components["intel-opencl-rt"] == "2024.2.1"

@@ -6,7 +6,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from lanewise.backends import intel_features, intel_targets
+from lanewise.backends.targets import intel as intel_targets
+from lanewise.backends.targets import intel_features
 from lanewise.kernels import joint_matrix, mma
 from lanewise.kernels.atoms import ATOMS, DPAS
 from lanewise.kernels.inputs.tiles import PLACES, WITHIN

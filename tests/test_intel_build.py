@@ -7,15 +7,15 @@ from pathlib import Path
 import pytest
 
 from lanewise import Kernel
-from lanewise.backends import intel_isa
-from lanewise.backends.ocloc import Ocloc
-from lanewise.build.offline import OfflineTarget
-from lanewise.errors import Failure, Kind
+from lanewise.backends.compilers.ocloc import Ocloc
+from lanewise.backends.formats import intel_isa
+from lanewise.build.options import DeviceOptions
+from lanewise.execute.offline import OfflineTarget
 from lanewise.kernels import memory, mma
 from lanewise.kernels.atoms import ATOMS
 from lanewise.kernels.types import U32
-from lanewise.runtime.discovery import static_target
-from lanewise.runtime.setup import Setup
+from lanewise.model.errors import Failure, Kind
+from lanewise.support.registry import static_target
 
 UNPACKED = Path(__file__).resolve().parents[1] / ".tools" / "ocloc"
 MIXED, TF32 = ATOMS["dpas.m4n16k32.s32.u8.s8"], ATOMS["dpas.m4n16k8.f32.tf32.tf32"]
@@ -32,7 +32,9 @@ def toolchain(lacking):
 
 @pytest.fixture(scope="module")
 def targets(toolchain):
-    opened = {name: OfflineTarget(name, *static_target(name), Setup(toolchain=toolchain)) for name in ("pvc", "dg2")}
+    opened = {
+        name: OfflineTarget(name, *static_target(name), DeviceOptions(toolchain=toolchain)) for name in ("pvc", "dg2")
+    }
     yield opened
     for target in opened.values():
         target.close()

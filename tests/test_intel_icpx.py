@@ -11,15 +11,15 @@ from pathlib import Path
 
 import pytest
 
-from lanewise.backends import intel_features
-from lanewise.backends.icpx import Icpx
+from lanewise.backends.compilers.icpx import Icpx
+from lanewise.backends.targets import intel_features
 from lanewise.build.batches import join
-from lanewise.build.offline import OfflineTarget
-from lanewise.errors import Failure
+from lanewise.build.options import DeviceOptions
+from lanewise.execute.offline import OfflineTarget
 from lanewise.kernels import joint_matrix
 from lanewise.kernels.atoms import ATOMS
-from lanewise.runtime.discovery import static_target
-from lanewise.runtime.setup import Setup
+from lanewise.model.errors import Failure
+from lanewise.support.registry import static_target
 
 TOOLS = Path(__file__).resolve().parents[1] / ".tools"
 SOURCE = """
@@ -185,7 +185,7 @@ def pvc(icpx, lacking, monkeypatch):
     if not (TOOLS / "ocloc").is_dir():
         lacking("there is no ocloc; ci/install-ocloc gets one")
     monkeypatch.setenv("PATH", f"{os.environ['PATH']}{os.pathsep}{icpx.parent}")
-    target = OfflineTarget("pvc", *static_target("pvc"), Setup(toolchain=(TOOLS / "ocloc").resolve()))
+    target = OfflineTarget("pvc", *static_target("pvc"), DeviceOptions(toolchain=(TOOLS / "ocloc").resolve()))
     yield target
     target.close()
 

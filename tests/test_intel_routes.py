@@ -7,9 +7,10 @@ from types import SimpleNamespace
 
 import pytest
 
-from lanewise.backends import dpctl_launch, hardware, sycl_devices
-from lanewise.errors import Failure, Kind, Unavailable
-from lanewise.runtime.interface import Launch
+from lanewise.backends.runtimes import dpctl_launch, sycl_devices
+from lanewise.backends.targets import hardware
+from lanewise.model.errors import Failure, Kind, Unavailable
+from lanewise.model.interface import Launch
 
 TESTS = """
     import numpy as np
@@ -123,9 +124,10 @@ def test_opencl_c_compiles_for_a_gpu_with_no_images(project, need):
     project.write(
         "bare.py",
         """
-        from lanewise.backends import opencl_clang, sycl_devices
-        from lanewise.build import spirv
-        from lanewise.runtime.interface import Unit
+        from lanewise.backends.compilers import opencl_clang
+        from lanewise.backends.runtimes import sycl_devices
+        from lanewise.support import spirv
+        from lanewise.model.interface import Unit
 
         front_end = opencl_clang.OpenclClang(sycl_devices.cpu_runtime(None), ["cl_khr_fp16"], ["__opencl_c_int64"])
         print(spirv.entries(front_end.to_spirv(Unit("opencl", "gpu", "kernel void k() {}", ("k",), ())))[0].symbol)

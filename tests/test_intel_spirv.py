@@ -13,11 +13,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from lanewise import Kernel
-from lanewise.build import spirv
-from lanewise.capabilities import CompilerInfo, CompilerRange
-from lanewise.errors import Failure, Kind
-from lanewise.runtime.discovery import connect
-from lanewise.runtime.setup import Setup
+from lanewise.build.options import DeviceOptions
+from lanewise.execute.discovery import connect
+from lanewise.model.capabilities import CompilerInfo, CompilerRange
+from lanewise.model.errors import Failure, Kind
+from lanewise.support import spirv
 
 SOURCE = """
 typedef struct { int x, y, z; } Triple;
@@ -64,7 +64,7 @@ TESTS = """
 @pytest.fixture(scope="module")
 def module(need):
     need("sycl:cpu")
-    with closing(connect("sycl:cpu-spirv", Setup())) as connection:
+    with closing(connect("sycl:cpu-spirv", DeviceOptions())) as connection:
         return spirv.module_of(connection.builder.build(Kernel("flip", opencl=SOURCE)).module.content)
 
 

@@ -3,12 +3,12 @@
 import numpy as np
 import pytest
 
-from lanewise.errors import Failure, Kind
 from lanewise.kernels import mma
 from lanewise.kernels.atoms import ATOMS, MMA, WGMMA, WMMA
 from lanewise.kernels.atoms.judge import exact_result, judge, judge_gemm
 from lanewise.kernels.atoms.models import predict, predict_chain
 from lanewise.kernels.inputs.matrices import EXACT_KINDS, KINDS, Problem, suits
+from lanewise.model.errors import Failure, Kind
 from lanewise.oracles.gemm import Epilogue
 
 F16 = ATOMS["mma.m16n8k16.f32.f16.f16"]

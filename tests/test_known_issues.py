@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import pytest
 
-from lanewise.capabilities import CompilerInfo
-from lanewise.errors import Kind
+from lanewise.model.capabilities import CompilerInfo
+from lanewise.model.errors import Kind
 from lanewise.results.records import Case, Status
 from lanewise.results.waivers import shipped_waivers, waived
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from lanewise import assert_exact, assert_within
-from lanewise.errors import Failure
+from lanewise.model.errors import Failure
 
 LARGE = """
 import numpy as np

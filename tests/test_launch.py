@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 
 from lanewise import InOut, Kernel, Out
-from lanewise.arguments import check_argument
-from lanewise.errors import Failure, UsageError
-from lanewise.runtime.signature import check_signature
+from lanewise.model.arguments import check_argument
+from lanewise.model.errors import Failure, UsageError
+from lanewise.support.signature import check_signature
 
 EXAMPLE = Path(__file__).parent.parent / "examples" / "test_swap.py"
 

@@ -4,10 +4,13 @@ from dataclasses import replace
 
 import pytest
 
-from lanewise.backends import amd_targets, host_targets, intel_targets, nvidia_targets
-from lanewise.errors import UsageError
+from lanewise.backends.targets import amd as amd_targets
+from lanewise.backends.targets import host as host_targets
+from lanewise.backends.targets import intel as intel_targets
+from lanewise.backends.targets import nvidia as nvidia_targets
 from lanewise.kernels import warp
 from lanewise.kernels.template import LEVELS
+from lanewise.model.errors import UsageError
 
 KERNEL = warp.numbering(32)
 HOPPER = nvidia_targets.capabilities("sm_90")

@@ -4,12 +4,12 @@ from dataclasses import replace
 
 import pytest
 
-from lanewise.build.offline import OfflineTarget
-from lanewise.errors import Failure, Kind, Unavailable
+from lanewise.execute.offline import OfflineTarget
+from lanewise.execute.session import DeviceOptions
 from lanewise.kernels import mma
 from lanewise.kernels.atoms import ATOMS
-from lanewise.runtime.connection import Setup
-from lanewise.runtime.discovery import static_target
+from lanewise.model.errors import Failure, Kind, Unavailable
+from lanewise.support.registry import static_target
 
 F16, FP8 = ATOMS["mma.m16n8k16.f32.f16.f16"], ATOMS["mma.m16n8k32.f32.e4m3.e4m3"]
 
@@ -17,7 +17,7 @@ F16, FP8 = ATOMS["mma.m16n8k16.f32.f16.f16"], ATOMS["mma.m16n8k32.f32.e4m3.e4m3"
 @pytest.fixture(scope="module")
 def targets(lacking):
     try:
-        opened = {name: OfflineTarget(name, *static_target(name), Setup()) for name in ("sm_89", "sm_90a")}
+        opened = {name: OfflineTarget(name, *static_target(name), DeviceOptions()) for name in ("sm_89", "sm_90a")}
     except Unavailable as problem:
         lacking(problem.cause)
     if opened["sm_89"].build(mma.FromRegisters(F16), []).startswith("not checked"):

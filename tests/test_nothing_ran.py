@@ -103,7 +103,7 @@ def test_a_run_of_only_a_dropped_module_is_complete_and_not_accepted(project, ar
 def test_a_full_disk_at_the_start_is_no_missing_device(project, arguments):
     with (project.folder / "site/standin.py").open("a") as file:
         file.write(
-            "from lanewise.errors import MachineFault\n"
+            "from lanewise.model.errors import MachineFault\n"
             "def full(*_): raise MachineFault(State.BROKEN, 'no space left', 'free some')\n"
             "Driver.__init__ = full\n"
         )

@@ -9,14 +9,15 @@ from pathlib import Path
 
 import pytest
 
-from lanewise.backends import environments, nvidia_targets
+from lanewise.backends.runtimes import environments
+from lanewise.backends.targets import nvidia as nvidia_targets
 from lanewise.build.batches import join
-from lanewise.errors import Unavailable
 from lanewise.kernels import python, regress
 from lanewise.kernels.atoms import FMA
 from lanewise.kernels.ports import InPython
 from lanewise.kernels.types import F16, F32, S8, S32, U64
 from lanewise.kernels.warp import LANES
+from lanewise.model.errors import Unavailable
 
 DEVICE = replace(nvidia_targets.capabilities("sm_90"), dialects=("numba_cuda",))
 ATOMS = {atom.a: atom for atom in FMA}

@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from lanewise.cli import main
+from lanewise.commands import main
 
 TESTS = "import lanewise\nK = lanewise.Kernel('k', cuda='')\ndef test_a(device): device.launch(K, threads=1)"
 RUN = "run", "test_a.py", "--device=standin", "--out=out"

@@ -8,7 +8,7 @@ import zipfile
 import pytest
 
 from lanewise.build.packs import Pack
-from lanewise.errors import UsageError
+from lanewise.model.errors import UsageError
 
 
 @pytest.fixture(scope="module")

@@ -28,7 +28,8 @@ def test_an_unrelated_run_is_left_alone(project):
         def test_parameter(device): assert device == "cpu"
         def test_imports():
             assert not {"numpy", "cupy", "dpctl", "jinja2"} & set(sys.modules)
-            assert {name for name in sys.modules if "lanewise." in name} == {"lanewise.options", "lanewise.plugin"}
+            ours = {name.removeprefix("lanewise.") for name in sys.modules if "lanewise." in name}
+            assert ours == {"model", "model.options", "plugin"}
         """,
     )
     project.environment["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"

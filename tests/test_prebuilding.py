@@ -8,13 +8,13 @@ import pytest
 
 from lanewise import Kernel, Out, assert_exact
 from lanewise.build.builder import Module
-from lanewise.errors import Failure, Kind
+from lanewise.build.options import DeviceOptions
+from lanewise.execute.device import Device
+from lanewise.execute.discovery import connect
+from lanewise.execute.session import DeviceSession
 from lanewise.kernels import warp
 from lanewise.kernels.types import S32
-from lanewise.runtime.connection import Connection
-from lanewise.runtime.device import Device
-from lanewise.runtime.discovery import connect
-from lanewise.runtime.setup import Setup
+from lanewise.model.errors import Failure, Kind
 
 SWAP = warp.shuffle("xor", S32, 8, constant=1)
 BROKEN = warp.shuffle("xor", S32, 8, constant="undeclared")
@@ -27,8 +27,8 @@ def cached(need, tmp_path, monkeypatch):
     return lambda: {path.name: path.stat().st_ino for path in tmp_path.glob("v1/modules/*")}
 
 
-def opened(*kernels, device="sycl:cpu", **setup) -> closing[Connection]:
-    connection = connect(device, Setup(**setup))
+def opened(*kernels, device="sycl:cpu", **setup) -> closing[DeviceSession]:
+    connection = connect(device, DeviceOptions(**setup))
     connection.builder.prepare(kernels)
     return closing(connection)
 

@@ -13,12 +13,12 @@ RAISING = """
     import dataclasses, pytest
 
     @dataclasses.dataclass
-    class Config:
+    class ProjectConfig:
         token: str
         n: int = 3
 
     @pytest.fixture
-    def config(): return Config("SECRET" + "-value")
+    def config(): return ProjectConfig("SECRET" + "-value")
 
     @pytest.fixture
     def broken(config):
@@ -136,13 +136,13 @@ def test_no_file_that_is_sent_names_the_home_and_its_commands_still_work(project
     ],
 )
 def test_only_whole_homes_are_hidden(home, text, hidden):
-    from lanewise.homes import Homes
+    from lanewise.support.homes import Homes
 
     assert Homes([home]).hide(text) == hidden
 
 
 def test_a_shell_puts_the_home_back_into_a_command():
-    from lanewise.homes import Homes
+    from lanewise.support.homes import Homes
 
     home = "/data/o'neil jr"
     words = [home, f"{home}/a b", f"--x=-I{home}/$y", f"t.py::t[{home}-x {home}/~]", "", "~"]

@@ -5,7 +5,6 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from lanewise.errors import UsageError
 from lanewise.kernels import sweeps
 from lanewise.kernels.fuzz.generate import STATEMENTS, Flavour, generate
 from lanewise.kernels.fuzz.interpreter import interpret
@@ -15,6 +14,7 @@ from lanewise.kernels.fuzz.text import as_text, parse
 from lanewise.kernels.fuzz.values import edges, values
 from lanewise.kernels.operations import OPERATIONS
 from lanewise.kernels.types import S16, S32
+from lanewise.model.errors import UsageError
 
 FLAVOURS = [Flavour("cuda", 32), Flavour("hip", 64), Flavour("opencl", 16)]
 

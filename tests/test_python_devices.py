@@ -8,10 +8,10 @@ import numpy as np
 import pytest
 
 from lanewise import Kernel
-from lanewise.backends.python_module import PythonModule
-from lanewise.errors import Failure, Kind
-from lanewise.python_files import PythonFunction, imported_files
-from lanewise.runtime.interface import Unit
+from lanewise.backends.compilers.python_module import PythonModule
+from lanewise.model.errors import Failure, Kind
+from lanewise.model.interface import Unit
+from lanewise.model.python_files import PythonFunction, imported_files
 
 NUMBA_CUDA = """
     import numpy

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from lanewise.runtime.discovery import load_backend
+from lanewise.support.registry import load_backend
 
 ROOT = Path(__file__).parent.parent
 DIALECTS = {
@@ -172,7 +172,7 @@ def test_a_failure_is_triaged_and_replays_without_the_users_files(project, name)
 def test_a_launch_that_dpexs_runtime_drops_does_not_pass(project, need):
     """The kernel's file turns off the check of limits, and so stands for a GPU with one that Lanewise does not know."""
     need("dpex")
-    unchecked = "import lanewise.backends.dpex_driver as driver\ndriver.DpexDriver._check_fit = lambda *_: None\n"
+    unchecked = "import lanewise.backends.runtimes.dpex as driver\ndriver.DpexDriver._check_fit = lambda *_: None\n"
     greedy = "def k(item, y, s=dpex.kernel_api.LocalAccessor(1 << 22, np.int32)):\n    s[0] = y[0]\n    y[0] = s[0]"
     project.write("k.py", f"import numpy as np, numba_dpex as dpex\n{unchecked}{greedy}")
     project.write(

@@ -11,9 +11,9 @@ from types import SimpleNamespace
 import pytest
 
 from lanewise.backends.launchers.with_dpctl import find_runtime
-from lanewise.errors import Unavailable
-from lanewise.runtime.discovery import load_backend
-from lanewise.runtime.interface import Unit
+from lanewise.model.errors import Unavailable
+from lanewise.model.interface import Unit
+from lanewise.support.registry import load_backend
 
 TOOLS = Path(__file__).parent.parent / ".tools"
 INCLUDES = r"""
@@ -144,10 +144,10 @@ def test_a_run_from_a_pack_scans_for_them(project, host):
     ],
 )
 def test_the_compilers_of_gpus_say_what_they_read(project, lacking, monkeypatch, compiler, dialect, arch, namesake):
-    from lanewise.backends.icpx import Icpx
+    from lanewise.backends.compilers.icpx import Icpx
     from lanewise.build.compilers import CompilerPool
+    from lanewise.build.options import DeviceOptions
     from lanewise.replay.probe import files_read
-    from lanewise.runtime.setup import Setup
 
     plant(project)
     for name in ("near.h", "one/near.h", "one/host.h", "one/device.h"):
@@ -158,7 +158,7 @@ def test_the_compilers_of_gpus_say_what_they_read(project, lacking, monkeypatch,
         build = (Icpx.find(TOOLS / "icpx") or lacking("there is no icpx; ci/install-icpx gets one")).to_spirv
     else:
         try:
-            pool = CompilerPool(load_backend(dialect).compiler, None, setup=Setup())
+            pool = CompilerPool(load_backend(dialect).compiler, None, setup=DeviceOptions())
         except Unavailable as problem:
             lacking(str(problem))
 
@@ -249,9 +249,9 @@ def test_a_python_kernels_folder_has_just_the_modules_that_were_imported(project
 
 
 def test_source_that_is_not_utf_8_is_recorded_as_its_bytes():
-    from lanewise.homes import Homes
     from lanewise.replay.header_search import FilesRead
     from lanewise.replay.include_tree import IncludeTree
+    from lanewise.support.homes import Homes
 
     content = b"// caf\xe9\r\nint x = y /root/2;\r\n"
     tree = IncludeTree(FilesRead({Path("/src/a.h"): content}, [Path("/src")]), "cuda", Homes(["/root"]))

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from lanewise.backends import hardware
+from lanewise.backends.targets import hardware
 
 ONE_CASE = "warp/test_masks.py::test_numbering[size=32]"
 

@@ -6,8 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from lanewise.backends import libraries, sanitizer
-from lanewise.errors import Failure
+from lanewise.backends import libraries
+from lanewise.backends.runtimes import sanitizer
+from lanewise.model.errors import Failure
 
 SANITIZER = f"""\
 #!{sys.executable}

@@ -8,12 +8,12 @@ from importlib import import_module
 
 import pytest
 
-from lanewise.errors import Kind
 from lanewise.kernels.faults import catalogue
+from lanewise.kernels.faults.fault import Edit, NotPlanted, Outcome
+from lanewise.model.errors import Kind
+from lanewise.plugin.targets import suites_folder
 from lanewise.results.records import Case, Status
-from lanewise.runtime.discovery import static_target
-from lanewise.selftest.fault import Edit, NotPlanted, Outcome
-from lanewise.targets import suites_folder
+from lanewise.support.registry import static_target
 
 FAULTS = {fault.name: fault for fault in catalogue()}
 TARGETS = ("sm_75", "sm_80", "sm_90", "gfx90a", "gfx942", "gfx1100", "gfx1201", "pvc", "dg2", "host:32", "host:64")
@@ -128,8 +128,8 @@ def test_a_weakened_check_leaves_survivors(project, host):
         """
         import sys
         import lanewise
-        from lanewise.cli import main
-        from lanewise.runtime.arena import Arena
+        from lanewise.commands import main
+        from lanewise.execute.arena import Arena
 
         exact = lanewise.assert_exact
         lanewise.assert_exact = lambda got, wanted, where: exact(got, wanted, where=where & (wanted != 0))

@@ -7,10 +7,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from lanewise.cli import main
-from lanewise.errors import UsageError
-from lanewise.plugin.bundles import Bundle
-from lanewise.plugin.shards import Shard, deal
+from lanewise.commands import main
+from lanewise.model.errors import UsageError
+from lanewise.plugin.distributed.bundles import Bundle
+from lanewise.plugin.distributed.shards import Shard, deal
 
 FILES = ("warp/test_vote.py", "warp/test_masks.py")
 OPTIONS = ("--device", "standin", "--tier", "smoke", "--triage", "999", "--tb=no")

@@ -5,8 +5,8 @@ import time
 
 import pytest
 
-from lanewise.errors import Failure, Kind
-from lanewise.runtime.worker import Worker
+from lanewise.model.errors import Failure, Kind
+from lanewise.process.subprocess import Subprocess
 
 ONE_LAUNCH = """
     from lanewise import Kernel
@@ -34,7 +34,7 @@ NUMBERED = """
 
 @pytest.fixture
 def worker():
-    made = Worker()
+    made = Subprocess()
     yield made
     made.close()
 
@@ -82,7 +82,7 @@ def test_a_spare_that_loaded_another_release_compiles_nothing(numbered):
 def test_only_a_gpu_with_spare_cores_is_kept_awake(project, host, device, cores, awake):
     project.install_stand_in()
     project.pretend_cores(cores)
-    spy = "import lanewise.runtime.worker as w\nw.stay_awake = lambda readable: open('awake', 'w').close()\n"
+    spy = "import lanewise.process.subprocess as w\nw.busy_wait = lambda readable: open('awake', 'w').close()\n"
     project.write("conftest.py", spy)
     run = project.run(project.write("test_a.py", ONE_LAUNCH), "--device", device)
     assert (run.code, (project.folder / "awake").exists()) == (0, awake), run.output

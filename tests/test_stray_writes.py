@@ -9,8 +9,8 @@ STRAYS = ["16KiB_past", "40KB_before", "1MiB_past", "63MiB_past", "63MiB_before"
 # As on a GPU that cannot map memory piece by piece.
 NO_VIRTUAL_MEMORY = """
 import sys
-if "lanewise.runtime.child" in sys.orig_argv:
-    from lanewise.backends import cuda_memory
+if "lanewise.process.rpc_server" in sys.orig_argv:
+    from lanewise.backends.runtimes import cuda_memory
     cuda_memory._VIRTUAL_MEMORY_SUPPORTED = 18  # CU_DEVICE_ATTRIBUTE_INTEGRATED
 """
 

@@ -4,10 +4,10 @@ import shlex
 
 import pytest
 
-from lanewise.cli import main
-from lanewise.cli.session import split_targets
-from lanewise.config import load_config
-from lanewise.errors import UsageError
+from lanewise.commands import main
+from lanewise.commands.session import split_targets
+from lanewise.model.errors import UsageError
+from lanewise.results.config import load_config
 
 NUMBERING = "warp/test_masks.py::test_numbering[size=32]"  # which the stand-in leaves unwritten
 FAILS = "import lanewise\ndef test_a(device): assert device.launch(lanewise.Kernel('k', cuda=''), threads=1)"

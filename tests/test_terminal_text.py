@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from lanewise.errors import Kind
 from lanewise.gate.bisect import Column, lines
+from lanewise.model.errors import Kind
 from lanewise.results.reader import Run
 from lanewise.results.records import Case, Status
 from lanewise.results.summary import Summary

@@ -4,9 +4,10 @@ import zipfile
 
 import pytest
 
-from lanewise.backends import libraries, releases
+from lanewise.backends import libraries
+from lanewise.backends.compilers import releases
 from lanewise.build.toolchains import find_toolchain
-from lanewise.errors import Unavailable, UsageError
+from lanewise.model.errors import Unavailable, UsageError
 
 ONE_CASE = "warp/test_masks.py::test_numbering[size=32]"
 

@@ -8,9 +8,9 @@ import sys
 import numpy as np
 import pytest
 
-from lanewise.errors import Kind, UsageError
+from lanewise.model.errors import Kind, UsageError
 from lanewise.plugin.triage import Allowance
-from lanewise.replay.again import Replay
+from lanewise.replay.run import Replay
 from lanewise.results.records import Case, Status
 
 OPTIMISER_BUG = {"fresh_process": "fails", "built_alone": "fails", "optimiser_off": "passes"}
@@ -197,7 +197,7 @@ def test_a_tensor_map_is_made_again_for_a_replay(project):
         """
         import numpy as np
         from lanewise import Kernel, Out, assert_exact
-        from lanewise.runtime.interface import TensorMap
+        from lanewise.model.interface import TensorMap
         def test_a(device):
             tiles = TensorMap(1, 4, (8, 8), 8, (4, 4))
             (y,) = device.launch(Kernel("k", cuda=""), np.int32(0), Out((8, 8), np.int32), tiles, threads=1)

@@ -2,8 +2,8 @@ from dataclasses import replace
 
 import pytest
 
-from lanewise.capabilities import CompilerInfo
-from lanewise.errors import Kind, UsageError
+from lanewise.model.capabilities import CompilerInfo
+from lanewise.model.errors import Kind, UsageError
 from lanewise.results.records import Case, Status
 from lanewise.results.waivers import parse_waiver, shipped_waivers, waived
 

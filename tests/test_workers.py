@@ -9,8 +9,8 @@ from collections import Counter
 import pytest
 
 from lanewise import cli
-from lanewise.backends import hardware
-from lanewise.cli import workers as defaults
+from lanewise.backends.targets import hardware
+from lanewise.commands import workers as defaults
 
 BUILT_IN = ("warp/test_vote.py", "warp/test_match.py", "--device", "standin", "--triage", "0", "--tb=no")
 

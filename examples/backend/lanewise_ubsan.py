@@ -4,24 +4,24 @@
     lanewise run examples/test_swap.py --device ubsan
 
 It borrows `compile`, `load` and `launch` from the host devices. One for other hardware writes those itself, to the
-protocols in lanewise.runtime.interface, and keeps the record in a module that imports no vendor's library.
+protocols in lanewise.model.interface, and keeps the record in a module that imports no vendor's library.
 """
 
 from dataclasses import replace
 from pathlib import Path
 
-from lanewise.backends.host_compiler import HostCompiler
-from lanewise.backends.host_driver import HostDriver
-from lanewise.backends.host_targets import HEEDED_OPTIONS
-from lanewise.capabilities import Capabilities, CompilerInfo
-from lanewise.runtime.interface import Backend, Unit
+from lanewise.backends.compilers.host import HostCompiler
+from lanewise.backends.runtimes.host import HostDriver
+from lanewise.backends.targets.host import ACCEPTED_FLAGS
+from lanewise.model.capabilities import Capabilities, CompilerInfo
+from lanewise.model.interface import Backend, Unit
 
 BACKEND = Backend(
     "ubsan",
     driver="lanewise_ubsan:Driver",
     compiler="lanewise_ubsan:Compiler",
     selectors="",  # there is one device, so nothing follows its name
-    heeded=HEEDED_OPTIONS,  # any other --compiler-option is refused, and not silently dropped
+    accepted_flags=ACCEPTED_FLAGS,  # any other --compiler-option is refused, and not silently dropped
     optimiser_off=("-O0",),
     launcher="lanewise.backends.launchers.with_ctypes",  # for replay folders that run without Lanewise
 )

@@ -5,10 +5,10 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from lanewise import architectures
-from lanewise.capabilities import Capabilities
-from lanewise.kernel import Kernel, Source
-from lanewise.runtime.interface import Unit
+from lanewise.model import architectures
+from lanewise.model.capabilities import Capabilities
+from lanewise.model.interface import Unit
+from lanewise.model.kernel import Kernel, Source
 
 # In small kernels. Enough to hide a compiler's start, and few enough to keep every core busy.
 BATCH_COST = 64

@@ -13,14 +13,14 @@ from typing import Protocol
 
 from lanewise.build.ahead import Ahead
 from lanewise.build.batches import Batchable, build_arch, cut, join
-from lanewise.build.cache import Busy
 from lanewise.build.compilers import CompilerHung
-from lanewise.build.includes import included_digest, may_include_own, require_unshadowed
-from lanewise.build.locations import located
-from lanewise.capabilities import Capabilities
-from lanewise.errors import Failure, Kind, State, Unavailable
-from lanewise.kernel import Kernel, Source
-from lanewise.runtime.interface import Unit
+from lanewise.model.capabilities import Capabilities
+from lanewise.model.errors import Failure, Kind, State, Unavailable
+from lanewise.model.interface import Unit
+from lanewise.model.kernel import Kernel, Source
+from lanewise.support.cache import Busy
+from lanewise.support.includes import included_digest, may_include_own, require_unshadowed
+from lanewise.support.locations import located
 
 _EMPTY_CPP = 'extern "C" __global__ void empty() {}'
 EMPTY = Kernel("empty", cuda=_EMPTY_CPP, hip=_EMPTY_CPP, opencl="kernel void empty() {}")

@@ -4,17 +4,17 @@ import queue
 from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING, Any
 
-from lanewise.build.cache import cache_size
-from lanewise.build.exhaustion import killed_twice
-from lanewise.build.modules import ModuleCache
-from lanewise.capabilities import CompilerInfo
-from lanewise.errors import Failure, Kind, State, Unavailable
-from lanewise.runtime.interface import Listing, Unit
-from lanewise.runtime.service import BUILD_SECONDS, Service
-from lanewise.runtime.worker import was_killed
+from lanewise.model.capabilities import CompilerInfo
+from lanewise.model.errors import Failure, Kind, State, Unavailable
+from lanewise.model.interface import Listing, Unit
+from lanewise.process.service import BUILD_SECONDS, Service
+from lanewise.process.subprocess import was_killed
+from lanewise.support.cache import cache_size
+from lanewise.support.exhaustion import killed_twice
+from lanewise.support.modules import ModuleCache
 
 if TYPE_CHECKING:
-    from lanewise.runtime.setup import Setup
+    from lanewise.build.options import DeviceOptions
 
 _MOST_STARTED_EARLY = 8
 
@@ -24,7 +24,9 @@ class CompilerHung(Failure):
 
 
 class CompilerPool:
-    def __init__(self, factory: str, *arguments: object, setup: "Setup", info: CompilerInfo | None = None) -> None:
+    def __init__(
+        self, factory: str, *arguments: object, setup: "DeviceOptions", info: CompilerInfo | None = None
+    ) -> None:
         """Given the compiler's `info`, no process starts until there is something to compile."""
         self._factory = factory
         self._arguments = arguments
@@ -57,7 +59,7 @@ class CompilerPool:
     def interrupt(self) -> None:
         self._closed = True
         for service in self._services:
-            service.doom()
+            service.kill_nowait()
 
     def close(self) -> None:
         for service in self._services:

@@ -4,17 +4,17 @@ from dataclasses import replace
 
 from lanewise.build.builder import Builder, Built, Module
 from lanewise.build.compilers import CompilerPool
+from lanewise.build.options import DeviceOptions
 from lanewise.build.toolchains import require_from
-from lanewise.capabilities import Capabilities
-from lanewise.kernel import Source
-from lanewise.runtime.interface import Unit
-from lanewise.runtime.setup import Setup
+from lanewise.model.capabilities import Capabilities
+from lanewise.model.interface import Unit
+from lanewise.model.kernel import Source
 
 _MOST_COPIES = 16  # each holds a whole runtime
 
 
 class PoolBuilder(Builder):
-    def __init__(self, device: Capabilities, compilers: CompilerPool, setup: Setup) -> None:
+    def __init__(self, device: Capabilities, compilers: CompilerPool, setup: DeviceOptions) -> None:
         """Raises Unavailable, with the pool closed, unless it is the compiler that `setup` and `device` call for."""
         super().__init__(
             device,
@@ -48,7 +48,7 @@ class Prebuilder(PoolBuilder):
     The driver that launches never adds to the cache, since a kernel may have damaged it.
     """
 
-    def __init__(self, device: Capabilities, copies: CompilerPool, setup: Setup, in_driver: Builder) -> None:
+    def __init__(self, device: Capabilities, copies: CompilerPool, setup: DeviceOptions, in_driver: Builder) -> None:
         self._in_driver = in_driver
         self._expected: set[str] = set()  # the keys of lone kernels
         super().__init__(device, copies, replace(setup, build_threads=min(setup.build_threads, _MOST_COPIES)))

@@ -14,16 +14,16 @@ from pathlib import Path
 from typing import TypedDict
 
 from lanewise.build.builder import Builder, Built, Module
-from lanewise.build.includes import without_folders
-from lanewise.capabilities import Capabilities, CompilerInfo
-from lanewise.errors import Failure, Kind, UsageError
-from lanewise.kernel import Source
+from lanewise.model.capabilities import Capabilities, CompilerInfo
+from lanewise.model.errors import Failure, Kind, UsageError
+from lanewise.model.interface import Unit
+from lanewise.model.kernel import Source
 from lanewise.results.disk import writing
+from lanewise.results.folder import PACK
 from lanewise.results.records import NOT_PACKED
-from lanewise.runtime.interface import Unit
+from lanewise.support.includes import without_folders
 
 FORMAT = 1
-NAME = "pack.zip"
 _INDEX = "index.json"
 _BASELINE = "baseline:"  # before a kernel's key
 
@@ -73,7 +73,7 @@ class PackWriter:
 
     def __init__(self, folder: Path, target: Capabilities, compiler_options: Sequence[str]) -> None:
         assert target.compiler
-        self.path = folder / NAME
+        self.path = folder / PACK
         self.kernels: dict[str, dict[str, str]] = {}
         self._about = {
             "format": FORMAT,
@@ -82,7 +82,7 @@ class PackWriter:
             "compiler": asdict(target.compiler),
             "compiler_options": list(compiler_options),
         }
-        self._draft = folder / f"{NAME}.partial"
+        self._draft = folder / f"{PACK}.partial"
         with writing(self.path):
             self.path.unlink(missing_ok=True)  # an earlier build's must not outlive its results
             self._archive = zipfile.ZipFile(self._draft, "w", zipfile.ZIP_LZMA)
@@ -112,7 +112,7 @@ class Pack:
     """Checked whole when it is opened. Members are read by hash and never extracted, so no path in it is followed."""
 
     def __init__(self, given: Path) -> None:
-        self.path = given / NAME if given.is_dir() else given
+        self.path = given / PACK if given.is_dir() else given
         if not self.path.is_file():
             raise UsageError(f"there is no pack at {self.path}; a complete `lanewise build --out DIR` makes one")
         with self._reading() as archive:

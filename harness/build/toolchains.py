@@ -8,11 +8,11 @@ import sys
 from collections.abc import Mapping
 from pathlib import Path
 
-from lanewise.build.cache import cache_home, locked
-from lanewise.build.exhaustion import require_room
-from lanewise.capabilities import CompilerInfo
-from lanewise.errors import State, Unavailable, UsageError, require_other_cause, unknown
-from lanewise.runtime.interface import Wheels
+from lanewise.model.capabilities import CompilerInfo
+from lanewise.model.errors import State, Unavailable, UsageError, require_other_cause, unknown
+from lanewise.model.interface import Wheels
+from lanewise.support.cache import cache_home, locked
+from lanewise.support.exhaustion import require_room
 
 _PIP_OPTIONS = "--ignore-installed --no-compile --no-warn-conflicts --no-warn-script-location"
 

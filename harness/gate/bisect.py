@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 
-from lanewise import plain
-from lanewise.errors import ExitCode, Kind
 from lanewise.gate.same_compiler import same_everywhere, untested_toolchain
+from lanewise.model import plain
+from lanewise.model.errors import ExitCode, Kind
 from lanewise.results.reader import Run
 from lanewise.results.records import Case, Status
 from lanewise.results.summary import table

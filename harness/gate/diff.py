@@ -8,9 +8,9 @@ from enum import StrEnum
 from functools import cached_property, partial
 from pathlib import PurePosixPath
 
-from lanewise.errors import ExitCode, Kind
 from lanewise.gate import diff_runs
 from lanewise.gate.diff_cases import BLOCKING, FAILING, Change, Finding, Varies, judge_all, waived_by_user
+from lanewise.model.errors import ExitCode, Kind
 from lanewise.results.reader import Run
 from lanewise.results.records import Case, Status
 from lanewise.results.waivers import Waiver, idle_waivers, varying_issue, waived

@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator, Sequence
 from enum import StrEnum
 from typing import NamedTuple
 
-from lanewise.errors import Kind
 from lanewise.gate.growth import counterparts, growth
+from lanewise.model.errors import Kind
 from lanewise.results.records import Case, Execution, Status
 
 

@@ -5,8 +5,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
-from lanewise.errors import ExitCode, Kind
 from lanewise.gate.same_compiler import same_on, untested_toolchain
+from lanewise.model.errors import ExitCode, Kind
 from lanewise.results.reader import Run
 from lanewise.results.records import NOT_PACKED, Status
 from lanewise.results.summary import tests_its_device

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from lanewise.errors import Kind
+from lanewise.model.errors import Kind
 from lanewise.results.records import Case, Status
 
 

@@ -8,16 +8,16 @@ from contextlib import closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from lanewise import plain
 from lanewise.build.packs import Pack
 from lanewise.build.toolchains import find_toolchain
-from lanewise.errors import ExitCode, UsageError
 from lanewise.gate.bisect import Column
+from lanewise.model import plain
+from lanewise.model.errors import ExitCode, UsageError
 from lanewise.results.disk import writing
 from lanewise.results.file import NAME
 from lanewise.results.folder import FolderLock, clear_run
 from lanewise.results.reader import read_header, read_run
-from lanewise.runtime.discovery import releases as installable
+from lanewise.support.registry import releases as installable
 
 _NOTHING_SELECTED = 5  # pytest's code
 

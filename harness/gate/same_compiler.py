@@ -3,7 +3,7 @@
 import os
 from pathlib import PurePosixPath
 
-from lanewise.capabilities import CompilerInfo
+from lanewise.model.capabilities import CompilerInfo
 from lanewise.results.reader import Run
 from lanewise.results.toolchain import NamedToolchain
 

@@ -9,8 +9,8 @@ from typing import Any, final
 
 import numpy as np
 
-from lanewise.arguments import Array
 from lanewise.layout.tuples import Nested, compact_strides, congruent, flatten, product
+from lanewise.model.arguments import Array
 
 
 @final

@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from lanewise.arguments import Array
+from lanewise.model.arguments import Array
 
 _SAFE = 2.0**400  # within this factor of 1, no step of the fast path overflows or underflows
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lanewise.arguments import Array
+from lanewise.model.arguments import Array
 from lanewise.oracles.fma import fma
 from lanewise.oracles.formats import finfo
 from lanewise.oracles.matrices import Bounded

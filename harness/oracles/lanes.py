@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from lanewise.arguments import Array
+from lanewise.model.arguments import Array
 
 ABSENT = -1
 _COMBINE: dict[str, np.ufunc] = {

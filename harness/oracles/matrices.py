@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from lanewise.arguments import Array
+from lanewise.model.arguments import Array
 from lanewise.oracles.formats import finfo
 
 FP8_SUM_BITS = 13  # all that tensor cores keep when they add fp8 products

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lanewise.arguments import Array
+from lanewise.model.arguments import Array
 from lanewise.oracles.fma import fma
 from lanewise.oracles.formats import finfo
 from lanewise.oracles.matrices import checked_operands, exact_product, to_tf32

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from lanewise.arguments import Array
+from lanewise.model.arguments import Array
 
 Pair = tuple[int, int]
 

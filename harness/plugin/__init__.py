@@ -10,13 +10,13 @@ from typing import TYPE_CHECKING
 
 import pytest
 
-from lanewise.options import RUN_OPTIONS
+from lanewise.model.options import RUN_OPTIONS
 
 if TYPE_CHECKING:
     import numpy as np
 
+    from lanewise.execute.device import Device
     from lanewise.plugin.runner import Runner
-    from lanewise.runtime.device import Device
 
 # Only our `device` asks for this fixture, which is how our tests are told from those with another `device`.
 OUR_DEVICE = "_lanewise_device"
@@ -45,7 +45,7 @@ class _RngFixture:
         return generator(case_id(request.node), request.config.option.lw_seed or 0)
 
 
-class _Lookout:
+class _CaseWatcher:
     """An xdist controller collects nothing, so it learns of Lanewise's cases from their reports."""
 
     def __init__(self, config: pytest.Config) -> None:
@@ -60,7 +60,7 @@ class _Lookout:
 
 
 class _Refusal:
-    """Raised during collection, a usage error would be laid at the door of a test's file."""
+    """Raised during collection, a usage error would be laid at the shared_gateway of a test's file."""
 
     def __init__(self, error: pytest.UsageError) -> None:
         self._error = error
@@ -92,7 +92,7 @@ def pytest_configure(config: pytest.Config) -> None:
     if asked_for:
         runner_of(config)
     elif config.getoption("dist", "no") != "no":
-        config.pluginmanager.register(_Lookout(config))
+        config.pluginmanager.register(_CaseWatcher(config))
 
 
 @pytest.hookimpl(wrapper=True)

@@ -6,23 +6,23 @@ from dataclasses import replace
 
 import pytest
 
-from lanewise import plain
-from lanewise.build.offline import OfflineTarget
-from lanewise.capabilities import CompilerInfo
-from lanewise.checks.compare import Wrong, compared, wrong_values
-from lanewise.errors import Failure, Kind, MachineFault, Unavailable
-from lanewise.kernel import Kernel
+from lanewise.execute.compare import Wrong, compared, wrong_values
+from lanewise.execute.device import Device
+from lanewise.execute.offline import OfflineTarget
+from lanewise.execute.session import DeviceSession
+from lanewise.model import plain
+from lanewise.model.capabilities import CompilerInfo
+from lanewise.model.errors import Failure, Kind, MachineFault, Unavailable
+from lanewise.model.kernel import Kernel
 from lanewise.plugin import direct
 from lanewise.plugin.identity import case_id, suites_root
 from lanewise.plugin.kernels import parameters_of
 from lanewise.plugin.marker import NEEDS
 from lanewise.plugin.rerun import rerun_command
-from lanewise.plugin.settings import Settings
+from lanewise.plugin.settings import RunOptions
 from lanewise.plugin.tracebacks import describe_error
 from lanewise.results.records import Case, Execution, Status
 from lanewise.results.waivers import shipped_waivers, waived, with_likely_cause
-from lanewise.runtime.connection import Connection
-from lanewise.runtime.device import Device
 
 
 class Attempt:
@@ -31,9 +31,9 @@ class Attempt:
     def __init__(
         self,
         item: pytest.Item,
-        settings: Settings,
+        settings: RunOptions,
         name: str,
-        connection: Connection | OfflineTarget | Unavailable,
+        connection: DeviceSession | OfflineTarget | Unavailable,
         alone_with: tuple[str, ...] | None,
     ) -> None:
         self.reports: list[pytest.TestReport] = []
@@ -74,10 +74,12 @@ class Attempt:
     def open_device(self) -> Device:
         if isinstance(self._connection, MachineFault):
             raise self._connection
-        if not isinstance(self._connection, Connection):
+        if not isinstance(self._connection, DeviceSession):
             raise Failure(Kind.ERROR, f"device {self._case.device}: {self._connection}")
         if not self.device:
-            self.device = Device(self._connection, self._needs, built_in=self._built_in, alone_with=self._alone_with)
+            self.device = Device(
+                self._connection, self._needs, built_in=self._built_in, alone_with=self._alone_with, skip=pytest.skip
+            )
         return self.device
 
     def run_directly(self, item: pytest.Function) -> direct.Ending | None:

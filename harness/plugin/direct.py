@@ -13,11 +13,11 @@ from typing import Any, Literal
 
 import pytest
 
+from lanewise.execute.device import Device
 from lanewise.plugin import OUR_DEVICE
 from lanewise.plugin.identity import generator
 from lanewise.plugin.kernels import parameters_of
 from lanewise.results.records import Status
-from lanewise.runtime.device import Device
 
 _ARGUMENTS = {"device", "rng", "case"}
 _FIXTURES = {*_ARGUMENTS, OUR_DEVICE, "request"}

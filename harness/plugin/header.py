@@ -6,13 +6,12 @@ from pathlib import Path
 
 import pytest
 
-from lanewise.plugin.roster import Roster
-from lanewise.plugin.settings import Settings
-from lanewise.results.toolchain import NamedToolchain
-from lanewise.targets import is_namesake
+from lanewise.plugin.device_inventory import DeviceInventory
+from lanewise.plugin.settings import RunOptions
+from lanewise.plugin.targets import is_namesake
 
 
-def header(config: pytest.Config, settings: Settings, roster: Roster) -> dict[str, object]:
+def header(config: pytest.Config, settings: RunOptions, inventory: DeviceInventory) -> dict[str, object]:
     """The keys that `ResultsWriter.begin` does not fill in itself."""
     option, setup, here = config.option, settings.setup, config.invocation_params.dir
     suites = [_normalised(target) for target in settings.command.suites] if settings.command else []
@@ -31,7 +30,7 @@ def header(config: pytest.Config, settings: Settings, roster: Roster) -> dict[st
             **({"sanitize": setup.sanitize} if setup.sanitize else {}),
             "compiler_options": list((setup.pack or setup).compiler_options),
         },
-        "toolchain": NamedToolchain.given(settings.toolchain, settings.prebuilt, setup)._asdict(),
+        "toolchain": setup.named_toolchain(settings.toolchain, settings.prebuilt)._asdict(),
         "selection": {
             "tier": settings.tier,
             "targets": [*suites, *paths],
@@ -42,24 +41,24 @@ def header(config: pytest.Config, settings: Settings, roster: Roster) -> dict[st
         },
         # Apart from the selection, which must stay equal to that of older results.
         "namesakes": [target for target in paths if is_namesake(target.partition("::")[0], here)],
-        **_shard(settings, roster),
+        **_shard(settings, inventory),
     }
 
 
-def inputs(config: pytest.Config, settings: Settings) -> list[Path]:
+def inputs(config: pytest.Config, settings: RunOptions) -> list[Path]:
     """The user's tests and the pack, which the run reads."""
     tests = [config.invocation_params.dir / target.partition("::")[0] for target in _own_targets(config, settings)]
     return [*tests, settings.setup.pack.path] if settings.setup.pack else tests
 
 
-def _own_targets(config: pytest.Config, settings: Settings) -> list[str]:
+def _own_targets(config: pytest.Config, settings: RunOptions) -> list[str]:
     return settings.command.paths if settings.command else config.args
 
 
-def _shard(settings: Settings, roster: Roster) -> dict[str, object]:
-    if not ((shard := settings.shard) and (whole := roster.partition)):
+def _shard(settings: RunOptions, inventory: DeviceInventory) -> dict[str, object]:
+    if not ((shard := settings.shard) and (whole := inventory.partition)):
         return {}
-    cases = whole.cases + len(roster.dropped) * len(roster.devices)
+    cases = whole.cases + len(inventory.dropped) * len(inventory.devices)
     place = {"index": shard.number, "count": shard.of, "partition": whole.sha256, "cases": cases}
     waivers = [waiver.record() for waiver in settings.config.waivers]
     return {"shard": place | {"require": asdict(settings.require), "waivers": waivers}}

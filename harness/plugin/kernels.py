@@ -9,7 +9,7 @@ from types import CodeType, FunctionType
 import pytest
 
 from lanewise.cases import Parameters
-from lanewise.kernel import Kernel
+from lanewise.model.kernel import Kernel
 from lanewise.plugin.identity import chosen_device
 
 _MAY_NOT_RUN = ("skip", "skipif", "xfail")

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from lanewise.build.packs import with_baseline
-from lanewise.errors import MachineFault
+from lanewise.model.errors import MachineFault
 from lanewise.plugin.attempt import Attempt
 from lanewise.plugin.recovery import CannotGoOn
 from lanewise.results.records import Case, Status

@@ -4,10 +4,10 @@ from typing import Any
 
 import pytest
 
-from lanewise import architectures
-from lanewise.capabilities import FEATURES, OPTIONAL_TYPES, CompilerRange, Needs
-from lanewise.errors import UsageError, unknown
-from lanewise.runtime.discovery import backend_names
+from lanewise.model import architectures
+from lanewise.model.capabilities import FEATURES, OPTIONAL_TYPES, CompilerRange, Needs
+from lanewise.model.errors import UsageError, unknown
+from lanewise.support.registry import backend_names
 
 NEEDS = pytest.StashKey[tuple[Needs, ...]]()  # which just the tests that use our device have
 _KEYWORDS = ("backend", "min_arch", "sub_group_size", "shared_bytes", "features", "compiler")

@@ -7,15 +7,15 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from lanewise.execute.discovery import Selection, select, select_target
 from lanewise.plugin import is_asked_for
-from lanewise.plugin.settings import Settings, usage_errors
-from lanewise.runtime.discovery import Selection, select, select_target
+from lanewise.plugin.settings import RunOptions, usage_errors
 
 
 class Opening:
     def __init__(self, config: pytest.Config) -> None:
         with usage_errors():
-            self.settings = settings = Settings.read(config)
+            self.settings = settings = RunOptions.read(config)
         self.lists = bool(config.option.collectonly or config.option.help)
         # Whether xdist workers run the tests; and whether Lanewise, too, has a say in how.
         self.controls = not self.lists and config.getoption("dist", "no") != "no" and bool(config.getoption("tx"))

@@ -1,4 +1,4 @@
-"""Settings of the whole process, which only a run that is meant for Lanewise may touch."""
+"""RunOptions of the whole process, which only a run that is meant for Lanewise may touch."""
 
 import gc
 import signal

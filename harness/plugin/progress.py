@@ -4,11 +4,11 @@ from collections.abc import Mapping
 
 import pytest
 
-from lanewise import plain
-from lanewise.capabilities import Capabilities
+from lanewise.model import plain
+from lanewise.model.capabilities import Capabilities
 from lanewise.results.records import Status
 from lanewise.results.summary import Summary
-from lanewise.ticker import Ticker, banner
+from lanewise.results.ticker import Ticker, banner
 
 
 class Progress:

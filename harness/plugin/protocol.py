@@ -7,19 +7,19 @@ from typing import NoReturn
 import pytest
 from _pytest.runner import runtestprotocol  # what every plugin that reruns tests relies on
 
-from lanewise.errors import ExitCode, Failure, Kind, MachineFault
-from lanewise.kernel import Kernel
+from lanewise.execute.device import Device
+from lanewise.model.errors import ExitCode, Failure, Kind, MachineFault
+from lanewise.model.kernel import Kernel
 from lanewise.plugin import direct, known_issues
 from lanewise.plugin.attempt import Attempt
+from lanewise.plugin.distributed.worker import Worker
 from lanewise.plugin.identity import suites_root
 from lanewise.plugin.kernels import kernels_of
 from lanewise.plugin.marker import NEEDS
-from lanewise.plugin.member import Member
 from lanewise.plugin.recorder import Recorder
 from lanewise.plugin.recovery import CannotGoOn, Recovery
-from lanewise.plugin.settings import Settings
+from lanewise.plugin.settings import RunOptions
 from lanewise.plugin.triage import Allowance, Triage
-from lanewise.runtime.device import Device
 
 _KERNELS = pytest.StashKey[list[Kernel]]()
 _ATTEMPT = pytest.StashKey[Attempt]()
@@ -28,14 +28,14 @@ Begin = Callable[[pytest.Item, tuple[str, ...] | None, bool], Attempt]  # the la
 
 
 class Protocol:
-    def __init__(self, settings: Settings, begin: Begin, overseer: Member | Recorder | None, *, asked: bool) -> None:
+    def __init__(self, settings: RunOptions, begin: Begin, overseer: Worker | Recorder | None, *, asked: bool) -> None:
         """`asked` is whether the run is meant for Lanewise. Another keeps pytest's protocol if it needs no reruns."""
         self.calls_directly = False
         self._settings = settings
         self._begin = begin
         self._overseer = overseer
-        self._member = member = overseer if isinstance(overseer, Member) else None
-        triage = Triage(settings, (member or Allowance(settings.triage)).refusal, member.outbox if member else None)
+        self._worker = worker = overseer if isinstance(overseer, Worker) else None
+        triage = Triage(settings, (worker or Allowance(settings.triage)).refusal, worker.outbox if worker else None)
         self._triage = triage if settings.triage or settings.repeat > 1 else None
         self._recovery = Recovery() if self._triage or asked else None
         self._alone_with: tuple[str, ...] | None = None
@@ -86,7 +86,7 @@ class Protocol:
     def _ends_uneventfully(self, item: pytest.Item) -> bool:
         """If not, the attempt is left for pytest's phases to finish."""
         assert isinstance(item, pytest.Function)
-        if self._member and self._member.is_condemned(item):
+        if self._worker and self._worker.is_condemned(item):
             return False
         attempt = self._begin(item, None, False)
         if ending := attempt.run_directly(item):
@@ -101,8 +101,8 @@ class Protocol:
         item.ihook.pytest_runtest_logfinish(nodeid=item.nodeid, location=item.location)
 
     def _log_uneventful(self, item: pytest.Item, attempt: Attempt) -> None:
-        if self._member:
-            self._member.send_result(item, attempt.result)
+        if self._worker:
+            self._worker.send_result(item, attempt.result)
         else:
             direct.log_uneventful(item.config, item.nodeid, attempt.result.to_json())
 

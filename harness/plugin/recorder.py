@@ -6,32 +6,32 @@ from typing import NoReturn
 
 import pytest
 
-from lanewise import plain
 from lanewise.build import packs
-from lanewise.errors import ExitCode
+from lanewise.model import plain
+from lanewise.model.errors import ExitCode
+from lanewise.plugin.device_inventory import DeviceInventory
 from lanewise.plugin.header import header, inputs
 from lanewise.plugin.progress import Progress
-from lanewise.plugin.roster import Roster
-from lanewise.plugin.settings import Settings, usage_errors
+from lanewise.plugin.settings import RunOptions, usage_errors
 from lanewise.plugin.skips import OnlySkips
-from lanewise.replay.carry import write_folder
 from lanewise.results.disk import CannotWrite
 from lanewise.results.file import ResultsWriter
-from lanewise.results.folder import REPLAYS
+from lanewise.results.folder import PACK, REPLAYS
 from lanewise.results.records import Case, Status
+from lanewise.results.replay_transfer import write_folder
 from lanewise.results.summary import Summary
 from lanewise.results.verdict import FIX_FOR_SKIPS, judge, other_failures
 from lanewise.results.waivers import idle_waivers
-from lanewise.runtime.discovery import static_target
+from lanewise.support.registry import static_target
 
 _FAILURES_IN_FULL = 20
 
 
 class Recorder:
-    def __init__(self, config: pytest.Config, settings: Settings) -> None:
+    def __init__(self, config: pytest.Config, settings: RunOptions) -> None:
         self._config = config
         self._settings = settings
-        self._roster = Roster()
+        self._inventory = DeviceInventory()
         self._summary = Summary()
         self._skips = OnlySkips()
         self._sets_exit_code = settings.own_exit_codes
@@ -48,7 +48,7 @@ class Recorder:
     def pytest_sessionstart(self, session: pytest.Session) -> None:
         if out := self._settings.out:
             beside, keep = (
-                [REPLAYS, *[packs.NAME] * bool(self._settings.build_for)],
+                [REPLAYS, *[PACK] * bool(self._settings.build_for)],
                 inputs(self._config, self._settings),
             )
             with usage_errors():
@@ -58,15 +58,15 @@ class Recorder:
             self._progress = Progress(session, self._summary)
             self._config.pluginmanager.register(self._progress)
 
-    def begin(self, roster: Roster) -> bool:
+    def begin(self, inventory: DeviceInventory) -> bool:
         """Whether the cases are to run."""
-        self._roster = roster
-        if roster.machine_fault:
-            self.halt("\n".join(dict.fromkeys(roster.problems)))
-        if roster.problems and self._settings.own_exit_codes:
+        self._inventory = inventory
+        if inventory.machine_fault:
+            self.halt("\n".join(dict.fromkeys(inventory.problems)))
+        if inventory.problems and self._settings.own_exit_codes:
             return False
         if self._progress:
-            self._progress.announce(roster.devices)
+            self._progress.announce(inventory.devices)
         with usage_errors():
             if self._writer:
                 self._begin_results(self._writer)
@@ -75,7 +75,7 @@ class Recorder:
         return True
 
     def warn(self, warning: str) -> None:
-        self._roster.warnings.append(warning)
+        self._inventory.warnings.append(warning)
 
     def halt(self, why: str) -> NoReturn:
         """End the run as incomplete."""
@@ -83,8 +83,8 @@ class Recorder:
         pytest.exit("the run cannot go on", ExitCode.INCOMPLETE)
 
     def _begin_results(self, writer: ResultsWriter) -> None:
-        settings, devices = self._settings, self._roster.devices
-        writer.begin(devices, **header(self._config, settings, self._roster))
+        settings, devices = self._settings, self._inventory.devices
+        writer.begin(devices, **header(self._config, settings, self._inventory))
         # A device whose own runtime is its compiler could load nothing from a pack.
         if settings.build_for and static_target(settings.build_for)[0].compiler:
             (target,) = devices.values()
@@ -93,8 +93,8 @@ class Recorder:
     def _add_dropped_modules(self) -> None:
         """Every shard finds them, and the first records them."""
         if not self._settings.shard or self._settings.shard.number == 1:
-            for module, reason in self._roster.dropped.items():
-                for name, device in self._roster.devices.items():
+            for module, reason in self._inventory.dropped.items():
+                for name, device in self._inventory.devices.items():
                     self._add(Case(module, name, device.target, Status.SKIP, reason=reason))
 
     def _add(self, case: Case) -> None:
@@ -170,18 +170,18 @@ class Recorder:
         if status in (pytest.ExitCode.USAGE_ERROR, pytest.ExitCode.INTERNAL_ERROR):
             return status, ""
         if not self._began and status != pytest.ExitCode.INTERRUPTED:
-            problems = dict.fromkeys(self._roster.problems)
+            problems = dict.fromkeys(self._inventory.problems)
             return ExitCode.MISSING, "\n".join([*problems, "NOT RUN: a required device or compiler is missing"])
         if status == pytest.ExitCode.INTERRUPTED or self._finished < session.testscollected:
             return ExitCode.INCOMPLETE, f"INCOMPLETE: {self._finished} of {session.testscollected} tests finished"
-        settings, whole = self._settings, self._roster.partition
+        settings, whole = self._settings, self._inventory.partition
         nothing = status == pytest.ExitCode.NO_TESTS_COLLECTED
-        if nothing and not ((whole and whole.tests) or self._roster.dropped):
+        if nothing and not ((whole and whole.tests) or self._inventory.dropped):
             return status, "NOT RUN: no case was selected"
         failed = 0 if nothing or status == pytest.ExitCode.OK else max(session.testsfailed, 1)
         if not (settings.command or summary.statuses or failed or self._unmet()):
             return ExitCode.ACCEPTED, "ACCEPTED: no test uses a device"
-        must_launch = () if settings.build_for or settings.shard else self._roster.devices
+        must_launch = () if settings.build_for or settings.shard else self._inventory.devices
         unmet, required_by = self._unmet(), settings.config.path
         code, verdict = judge(summary, failed=failed, unmet=unmet, required_by=required_by, must_launch=must_launch)
         if settings.shard:
@@ -190,7 +190,7 @@ class Recorder:
         return code, verdict
 
     def _unmet(self) -> list[str]:
-        return self._settings.require.unmet(self._roster.devices, self._summary.native_cases())
+        return self._settings.require.unmet(self._inventory.devices, self._summary.native_cases())
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> Generator[None]:
@@ -207,8 +207,8 @@ class Recorder:
             terminalreporter.write_line(plain.block(line))
 
     def _notes(self) -> list[str]:
-        devices = self._roster.devices.values()
-        notes = [f"warning: {warning}" for warning in dict.fromkeys(self._roster.warnings)]
+        devices = self._inventory.devices.values()
+        notes = [f"warning: {warning}" for warning in dict.fromkeys(self._inventory.warnings)]
         if not self._summary.all_skipped:
             notes += [f"warning: every case skipped on {device}" for device in self._summary.idle_devices()]
         if self._began and not (self._settings.build_for or self._settings.shard):

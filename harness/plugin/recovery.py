@@ -5,14 +5,14 @@ from collections import Counter
 from dataclasses import replace
 
 from lanewise.build.builder import Module
-from lanewise.build.exhaustion import killed_twice
-from lanewise.errors import Failure, Kind, MachineFault, Unavailable
+from lanewise.execute.call import Call
+from lanewise.execute.device import Device
+from lanewise.execute.probe import run_empty_kernel
+from lanewise.model.errors import Failure, Kind, MachineFault, Unavailable
 from lanewise.plugin.attempt import Attempt
 from lanewise.plugin.triage import Rerun
-from lanewise.runtime.call import Call
-from lanewise.runtime.device import Device
-from lanewise.runtime.probe import run_empty_kernel
-from lanewise.runtime.worker import was_killed
+from lanewise.process.subprocess import was_killed
+from lanewise.support.exhaustion import killed_twice
 
 _PAUSES = (0.5, 2)  # in seconds, before each new try to open a device
 _PATIENCE = 10  # seconds; a start that hung is not waited out again

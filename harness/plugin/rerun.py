@@ -6,11 +6,11 @@ import shlex
 import pytest
 
 from lanewise.plugin.identity import case_id, suites_root
-from lanewise.plugin.settings import Settings
-from lanewise.targets import BUILT_IN, as_path, namesakes
+from lanewise.plugin.settings import RunOptions
+from lanewise.plugin.targets import BUILT_IN, as_path, namesakes
 
 
-def rerun_command(item: pytest.Item, settings: Settings, device: str) -> str:
+def rerun_command(item: pytest.Item, settings: RunOptions, device: str) -> str:
     """`device` names the very card that ran the case, as cuda:2."""
     target, here = case_id(item), item.config.invocation_params.dir
     if suites_root(item.path) is None:

@@ -5,24 +5,24 @@ from collections.abc import Generator, Sequence
 import pytest
 
 from lanewise.cases import CaseTable
-from lanewise.errors import Unavailable
+from lanewise.execute.discovery import Selection
+from lanewise.model.errors import Unavailable
 from lanewise.plugin import OUR_DEVICE, direct, is_asked_for
 from lanewise.plugin.attempt import Attempt
-from lanewise.plugin.bundles import Batch, Families
+from lanewise.plugin.device_inventory import DeviceInventory
+from lanewise.plugin.distributed.bundles import Batch, Families
+from lanewise.plugin.distributed.shards import Partition, keep_shard
+from lanewise.plugin.distributed.worker import Worker
 from lanewise.plugin.identity import chosen_device, device_parameter
 from lanewise.plugin.kernels import Forecast, parameters_of
 from lanewise.plugin.marker import NEEDS, read_marker
-from lanewise.plugin.member import Member
 from lanewise.plugin.opening import Opening
 from lanewise.plugin.process import Sigterm, Uncollected
 from lanewise.plugin.protocol import Protocol
 from lanewise.plugin.recorder import Recorder
-from lanewise.plugin.roster import Roster
 from lanewise.plugin.settings import usage_errors
-from lanewise.plugin.shards import Partition, keep_shard
 from lanewise.plugin.skips import DroppedModules
-from lanewise.runtime.discovery import Selection
-from lanewise.targets import suites_folder
+from lanewise.plugin.targets import suites_folder
 
 
 class Runner:
@@ -35,21 +35,21 @@ class Runner:
         self._dropped = DroppedModules()
         if is_asked_for(config):  # any other run writes no results, and may have come this far during collection
             config.pluginmanager.register(self._dropped)
-        worker = getattr(config, "workerinput", None)
-        self._recorder = self._member = member = None
-        if worker and "lanewise" in worker:
-            self._member = member = Member(config, settings, self._is_spare)
-            config.pluginmanager.register(member, "lanewise-member")
-        elif not (worker or opening.lists) and (not settings.command or settings.command.recorded):
+        xdist_input = getattr(config, "workerinput", None)
+        self._recorder = self._worker = worker = None
+        if xdist_input and "lanewise" in xdist_input:
+            self._worker = worker = Worker(config, settings, self._is_spare)
+            config.pluginmanager.register(worker, "lanewise-worker")
+        elif not (xdist_input or opening.lists) and (not settings.command or settings.command.recorded):
             self._recorder = Recorder(config, settings)
             config.pluginmanager.register(self._recorder, "lanewise-recorder")
         if opening.leads and self._recorder:
-            from lanewise.plugin.fleet import Fleet  # which needs xdist
+            from lanewise.plugin.distributed.controller import Controller  # which needs xdist
 
-            config.pluginmanager.register(Fleet(config, settings, self._recorder), "lanewise-fleet")
-        if is_asked_for(config) and not worker:
+            config.pluginmanager.register(Controller(config, settings, self._recorder), "lanewise-controller")
+        if is_asked_for(config) and not xdist_input:
             config.pluginmanager.register(Sigterm())
-        self.protocol = Protocol(settings, self._begin, member or self._recorder, asked=is_asked_for(config))
+        self.protocol = Protocol(settings, self._begin, worker or self._recorder, asked=is_asked_for(config))
         config.pluginmanager.register(self.protocol, "lanewise-protocol")
         if command := settings.command:
             config.pluginmanager.register(Uncollected())
@@ -65,8 +65,8 @@ class Runner:
         named = [] if self._settings.placement.each_device else self._settings.devices
         return named or list(self.selection.devices)
 
-    def _roster(self) -> Roster:
-        return Roster.of(self.selection, self._partition, self._dropped.reasons)
+    def _inventory(self) -> DeviceInventory:
+        return DeviceInventory.of(self.selection, self._partition, self._dropped.reasons)
 
     def _is_spare(self) -> bool:
         return self._settings.placement.may_be_spare and not self.selection.devices
@@ -113,16 +113,16 @@ class Runner:
     @pytest.hookimpl(tryfirst=True)
     def pytest_collection_finish(self, session: pytest.Session) -> None:
         self.protocol.calls_directly = self._may_call_directly(session)
-        if self._member and self._collected:
-            self._member.report_for_duty(session.items, self._roster(), self._batch_of, self._expect)
-        elif not (self._member or session.config.option.collectonly):
-            # Every xdist worker collects every test, but runs few; only a member is told which.
+        if self._worker and self._collected:
+            self._worker.send_manifest(session.items, self._inventory(), self._batch_of, self._expect)
+        elif not (self._worker or session.config.option.collectonly):
+            # Every xdist worker collects every test, but runs few; only a worker is told which.
             self._expect(session.items, own_too=not hasattr(session.config, "workerinput"))
 
     def _may_call_directly(self, session: pytest.Session) -> bool:
-        if not (self._settings.command and (self._member or self._recorder)) or self._settings.build_for:
+        if not (self._settings.command and (self._worker or self._recorder)) or self._settings.build_for:
             return False
-        if self.selection.problems or (self._member and self._member.controller_listens):
+        if self.selection.problems or (self._worker and self._worker.controller_listens):
             return False
         return direct.nothing_listens(session.config) and direct.need_no_phases(session.items)
 
@@ -158,12 +158,12 @@ class Runner:
             return None
         if session.testsfailed and not session.config.option.continue_on_collection_errors:
             return None  # pytest stops at once
-        return None if self._recorder.begin(self._roster()) else True
+        return None if self._recorder.begin(self._inventory()) else True
 
     def join_late(self, reports: Sequence[pytest.TestReport]) -> None:
         """In a controller that nobody asked about Lanewise, with the reports so far."""
         if self._recorder:
-            self._recorder.begin(self._roster())
+            self._recorder.begin(self._inventory())
             for report in reports:
                 self._recorder.pytest_runtest_logreport(report)
 

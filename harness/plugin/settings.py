@@ -11,16 +11,16 @@ from pathlib import Path
 import pytest
 
 from lanewise.build.builder import usable_cores
+from lanewise.build.options import DeviceOptions
 from lanewise.build.packs import Pack
 from lanewise.build.toolchains import find_toolchain
-from lanewise.config import Config, Require, load_config
-from lanewise.errors import ExitCode, MachineFault, Unavailable, UsageError
-from lanewise.options import WORKERS_PER_GPU
-from lanewise.plugin.seats import Placement, Seat
-from lanewise.plugin.shards import Shard
-from lanewise.runtime.discovery import device_names, releases, static_target
-from lanewise.runtime.setup import Setup
-from lanewise.runtime.worker import Surroundings
+from lanewise.model.errors import ExitCode, MachineFault, Unavailable, UsageError
+from lanewise.model.options import WORKERS_PER_GPU
+from lanewise.plugin.distributed.gpu_assignment import Placement, Slot
+from lanewise.plugin.distributed.shards import Shard
+from lanewise.process.subprocess import Surroundings
+from lanewise.results.config import ProjectConfig, Require, load_config
+from lanewise.support.registry import device_names, releases, static_target
 
 _TRIAGED = 20
 
@@ -38,7 +38,7 @@ class Command:
 
 
 @dataclass(frozen=True)
-class Settings:
+class RunOptions:
     command: Command | None  # None under plain pytest
     devices: list[str]  # as named, or else as required; empty for the default
     tier: str
@@ -48,8 +48,8 @@ class Settings:
     strict: bool
     repeat: int
     triage: int  # how many failures get it
-    config: Config
-    setup: Setup
+    config: ProjectConfig
+    setup: DeviceOptions
     toolchain: str | None  # these two as they were typed
     prebuilt: str | None
     placement: Placement
@@ -70,7 +70,7 @@ class Settings:
         return self.command.build_for if self.command else None
 
     @classmethod
-    def read(cls, config: pytest.Config) -> "Settings":
+    def read(cls, config: pytest.Config) -> "RunOptions":
         option, worker = config.option, getattr(config, "workerinput", {})
         command = Command(**json.loads(option.lw_command)) if option.lw_command else None
         names_a_case = any("[" in target for target in (command.suites if command else config.args))
@@ -84,9 +84,9 @@ class Settings:
         triage = _TRIAGED if (command and not command.build_for) or (not command and option.lw_out) else 0
         users = load_config(None if option.lw_config is None else here / option.lw_config, here)
         required = [] if option.lw_prebuilt or (command and command.build_for) else list(users.require.devices)
-        seat = Seat(*worker["lanewise"]["seat"]) if "lanewise" in worker else Seat(of=worker.get("workercount", 1))
+        slot = Slot(*worker["lanewise"]["slot"]) if "lanewise" in worker else Slot(of=worker.get("workercount", 1))
         spreads = not (command and command.chose_workers)
-        placement = Placement(seat, option.lw_workers_per_gpu or WORKERS_PER_GPU, option.lw_each_device, spreads)
+        placement = Placement(slot, option.lw_workers_per_gpu or WORKERS_PER_GPU, option.lw_each_device, spreads)
         return cls(
             command=command,
             devices=device_names(option.lw_device or []) or required,
@@ -106,12 +106,12 @@ class Settings:
         )
 
 
-def _setup(option: argparse.Namespace, here: Path, placement: Placement) -> Setup:
-    seconds = Setup.launch_seconds if option.lw_timeout is None else option.lw_timeout
+def _setup(option: argparse.Namespace, here: Path, placement: Placement) -> DeviceOptions:
+    seconds = DeviceOptions.launch_seconds if option.lw_timeout is None else option.lw_timeout
     if not (math.isfinite(seconds) and seconds > 0):
         raise UsageError(f"the timeout must be a positive number of seconds, not {seconds}")
-    cores, workers = usable_cores(), placement.seat.of
-    common = Setup(
+    cores, workers = usable_cores(), placement.slot.of
+    common = DeviceOptions(
         launch_seconds=seconds,
         own_cores=max(1, cores // workers),
         sanitize=option.lw_sanitize,

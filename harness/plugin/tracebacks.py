@@ -12,7 +12,7 @@ from types import FrameType
 
 import pytest
 
-from lanewise.homes import Homes, own_homes
+from lanewise.support.homes import Homes, own_homes
 
 _MOST_FRAMES = 20  # of each exception: the innermost
 _MOST_EXCEPTIONS = 10

@@ -6,14 +6,14 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Protocol
 
-from lanewise.errors import Kind
+from lanewise.execute.device import Device
+from lanewise.model.errors import Kind
 from lanewise.plugin.attempt import Attempt
-from lanewise.plugin.settings import Settings
+from lanewise.plugin.settings import RunOptions
+from lanewise.process.service import BUILD_SECONDS
 from lanewise.replay.folder import NotRecorded, write_replay
 from lanewise.results.records import Case, Status
 from lanewise.results.steps import BUILT_ALONE, FRESH_PROCESS, NOT_TRIED, OPTIMISER_OFF, STEPS, outcome_of_failure
-from lanewise.runtime.device import Device
-from lanewise.runtime.service import BUILD_SECONDS
 
 _LEAST_PER_TEST = 5
 _PER_KNOWN_ISSUE = 2
@@ -50,7 +50,7 @@ class Allowance:
 
 
 class Triage:
-    def __init__(self, settings: Settings, refusal: Callable[[Case], str | None], outbox: Path | None) -> None:
+    def __init__(self, settings: RunOptions, refusal: Callable[[Case], str | None], outbox: Path | None) -> None:
         """`refusal` is an Allowance's. Replay folders go to any `outbox`, on their way to the results."""
         self._settings = settings
         self._refusal = refusal
@@ -110,7 +110,7 @@ class Triage:
         if case.kind is Kind.COMPILE:
             steps[FRESH_PROCESS] = f"{NOT_TRIED}there is no binary to launch"
         else:
-            connection.distrust()
+            connection.restart_driver()
             steps[FRESH_PROCESS] = self._step(FRESH_PROCESS, case, rerun, None)
         if steps[FRESH_PROCESS] == "passes":
             return rest(_IS_FLAKY)

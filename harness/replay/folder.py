@@ -14,26 +14,26 @@ from typing import Any
 
 import numpy as np
 
-from lanewise.arguments import Argument, Array, InOut, Out
-from lanewise.build import spirv
 from lanewise.build.batches import join
 from lanewise.build.builder import Module
-from lanewise.checks.compare import Wrong, widened
-from lanewise.checks.explain import Difference
-from lanewise.checks.outputs import bits, origin
-from lanewise.errors import Failure, Kind
-from lanewise.homes import Homes, own_homes
-from lanewise.python_files import PYTHON_DEVICES
+from lanewise.execute.call import LARGEST_RECORDED, Call
+from lanewise.execute.compare import Wrong, widened
+from lanewise.execute.device import Device
+from lanewise.execute.explain import Difference
+from lanewise.execute.outputs import bits, origin
+from lanewise.execute.session import DeviceSession
+from lanewise.model.arguments import Argument, Array, InOut, Out
+from lanewise.model.errors import Failure, Kind
+from lanewise.model.interface import TensorMap, Unit
+from lanewise.model.python_files import PYTHON_DEVICES
+from lanewise.process.service import BUILD_SECONDS
 from lanewise.replay import script
 from lanewise.replay.include_tree import IncludeTree
 from lanewise.replay.probe import files_read
 from lanewise.results.folder import ABOUT, REPLAYS
 from lanewise.results.records import Case
-from lanewise.runtime.call import LARGEST_RECORDED, Call
-from lanewise.runtime.connection import Connection
-from lanewise.runtime.device import Device
-from lanewise.runtime.interface import TensorMap, Unit
-from lanewise.runtime.service import BUILD_SECONDS
+from lanewise.support import spirv
+from lanewise.support.homes import Homes, own_homes
 
 SUFFIXES = {
     "cuda": "cu",
@@ -83,7 +83,7 @@ def save_about(folder: Path, about: dict[str, Any]) -> None:
 
 
 class _Draft:
-    def __init__(self, case: Case, connection: Connection, homes: Homes) -> None:
+    def __init__(self, case: Case, connection: DeviceSession, homes: Homes) -> None:
         device = connection.capabilities
         self._connection = connection
         self._homes = homes

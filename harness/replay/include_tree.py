@@ -6,11 +6,11 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from lanewise.build.includes import without_folders
-from lanewise.homes import Homes
-from lanewise.python_files import PYTHON_DEVICES
+from lanewise.model.python_files import PYTHON_DEVICES
 from lanewise.replay.directives import edit_prose
 from lanewise.replay.header_search import FILE_FLAGS, NAME, FilesRead, parse_options
+from lanewise.support.homes import Homes
+from lanewise.support.includes import without_folders
 
 _TOP = "include"
 

@@ -8,13 +8,13 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from lanewise.build.includes import include_folders
-from lanewise.errors import Failure
-from lanewise.python_files import PYTHON_DEVICES, imported_files, read_python
+from lanewise.execute.session import DeviceSession
+from lanewise.model.errors import Failure
+from lanewise.model.interface import Launch, Unit
+from lanewise.model.python_files import PYTHON_DEVICES, imported_files, read_python
 from lanewise.replay.directives import INCLUDING
 from lanewise.replay.header_search import FILE_FLAGS, FOLDER_FLAGS, NAME, FilesRead, Header, HeaderSearch, parse_options
-from lanewise.runtime.connection import Connection
-from lanewise.runtime.interface import Launch, Unit
+from lanewise.support.includes import include_folders
 
 # The directives that have a say in what is included.
 _STEERING = re.compile(r"if|el|endif|define|undef|pragma (?:once|push_macro|pop_macro|OPENCL\s+EXTENSION)")
@@ -39,7 +39,7 @@ sys.addaudithook(log)
 _IMPORTS_BY_CALL = re.compile(r"\b(?:importlib|__import__|runpy|exec)\b")
 
 
-def files_read(unit: Unit, connection: Connection, launch: Launch | None, *, ask: bool) -> FilesRead:
+def files_read(unit: Unit, connection: DeviceSession, launch: Launch | None, *, ask: bool) -> FilesRead:
     """Unless the compiler can be asked and answers, this rests on a scan, which may find too many."""
     if unit.dialect == "spirv":
         return FilesRead()
@@ -56,7 +56,7 @@ def files_read(unit: Unit, connection: Connection, launch: Launch | None, *, ask
     return FilesRead(contents, [folder for folder in folders if any(folder in file.parents for file in contents)])
 
 
-def search_for(unit: Unit, connection: Connection) -> HeaderSearch:
+def search_for(unit: Unit, connection: DeviceSession) -> HeaderSearch:
     """hiprtc and icpx compile a copy in a folder of their own. OpenCL has the current folder on its include path."""
     compiler = connection.capabilities.compiler
     from_copy = unit.dialect == "sycl" or bool(compiler and compiler.name == "hiprtc")
@@ -64,7 +64,7 @@ def search_for(unit: Unit, connection: Connection) -> HeaderSearch:
     return HeaderSearch(unit.text, unit.options, here, here_first=not from_copy, here_last=unit.dialect == "opencl")
 
 
-def headers_read(unit: Unit, search: HeaderSearch, connection: Connection, *, failed: bool) -> set[Path]:
+def headers_read(unit: Unit, search: HeaderSearch, connection: DeviceSession, *, failed: bool) -> set[Path]:
     """The compiler gets marked copies with only their directives, so that no error in the code can stop it early.
 
     If the build has `failed`, a missing header may be why. The compiler then reads on, as one that has it would.
@@ -142,7 +142,7 @@ class _Copies:
         return self._scratch / "root" / path.relative_to("/")
 
 
-def _python_run(unit: Unit, connection: Connection, launch: Launch | None) -> list[Path]:
+def _python_run(unit: Unit, connection: DeviceSession, launch: Launch | None) -> list[Path]:
     """The files that are run or compiled as the driver imports the kernel anew and compiles it for `launch`."""
     with tempfile.TemporaryDirectory(prefix="lanewise-") as scratch:
         log = Path(scratch, "imports")

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from lanewise.errors import Kind
+from lanewise.model.errors import Kind
 from lanewise.reports.rows import Outcome, Row, Tone
 
 _Subject = tuple[str, str]  # a test, and where it ran

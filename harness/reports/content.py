@@ -5,10 +5,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from lanewise.errors import ExitCode
 from lanewise.gate import diff_runs
 from lanewise.gate.diff import Diff, Verdict
 from lanewise.gate.diff_cases import BLOCKING, Change, Finding
+from lanewise.model.errors import ExitCode
 from lanewise.reports.causes import Group, group_by_cause
 from lanewise.reports.private import homes_of, private_row
 from lanewise.reports.rows import Outcome, Row, Tone, outcome_of

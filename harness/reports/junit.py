@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from html import escape
 
-from lanewise import plain
+from lanewise.model import plain
 from lanewise.reports.content import Report
 from lanewise.reports.rows import Row, Tone
 from lanewise.results.records import Execution, Status

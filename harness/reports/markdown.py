@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from lanewise import plain
+from lanewise.model import plain
 from lanewise.reports.causes import Group
 from lanewise.reports.content import Report, counted, tally
 from lanewise.reports.rows import Tone

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from importlib import import_module
 from pathlib import Path
 
-from lanewise.errors import UsageError
+from lanewise.model.errors import UsageError
 from lanewise.reports.content import Report
 
 SUFFIXES = {"html": "html", "markdown": "md", "junit": "xml"}

@@ -9,7 +9,7 @@ from typing import Any
 
 import jinja2
 
-from lanewise import plain
+from lanewise.model import plain
 from lanewise.reports.content import Report, tally
 from lanewise.reports.rows import Row, Tone, result_of
 

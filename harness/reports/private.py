@@ -5,10 +5,10 @@ import re
 from dataclasses import fields, replace
 from typing import Any
 
-from lanewise.homes import Homes, own_homes
 from lanewise.reports.rows import Row
 from lanewise.results.reader import Run
 from lanewise.results.records import Case
+from lanewise.support.homes import Homes, own_homes
 
 _FIELDS = [field.name for field in fields(Case)]
 # What tools keep at the top of a home folder.

@@ -4,8 +4,8 @@ from enum import StrEnum
 from functools import cache
 from typing import NamedTuple
 
-from lanewise.errors import Kind
 from lanewise.gate.diff_cases import Change
+from lanewise.model.errors import Kind
 from lanewise.results.records import Case, Execution, Status
 
 

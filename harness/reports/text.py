@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from lanewise import plain
+from lanewise.model import plain
 from lanewise.reports.content import Report
 from lanewise.reports.rows import Tone
 from lanewise.results.summary import table

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import fields, replace
 from typing import Any
 
-from lanewise.capabilities import Capabilities, CompilerInfo
+from lanewise.model.capabilities import Capabilities, CompilerInfo
 
 _SAME_CHIP_MAY_VARY = ("model", "driver", "assembler", "compiler")
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from lanewise.errors import UsageError
+from lanewise.model.errors import UsageError
 
 
 class CannotWrite(UsageError):

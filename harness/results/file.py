@@ -10,12 +10,12 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import IO, Any
 
-from lanewise.capabilities import Capabilities
-from lanewise.errors import UsageError
-from lanewise.homes import own_homes
+from lanewise.model.capabilities import Capabilities
+from lanewise.model.errors import UsageError
 from lanewise.results.disk import writing
 from lanewise.results.folder import FolderLock, clear_run
 from lanewise.results.records import Case
+from lanewise.support.homes import own_homes
 
 FORMAT = 1
 NAME = "results.jsonl"

@@ -9,10 +9,11 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from lanewise.errors import UsageError
+from lanewise.model.errors import UsageError
 from lanewise.results.disk import writing
 
 REPLAYS, FINDINGS = "replays", "findings"
+PACK = "pack.zip"
 ABOUT = "replay.json"  # in each replay folder
 FINDING_OPENS = '"""A program that `lanewise fuzz` found and reduced."""'
 _REPORTS = ("report.html", "report.md", "report.xml", "diff.html", "diff.md", "diff.xml", "diff.json")
@@ -64,8 +65,6 @@ def _replay_homes(folder: Path) -> tuple[Path, Path]:
 
 
 def _written(folder: Path) -> Iterator[Path]:
-    from lanewise.build.packs import NAME as PACK  # only now, since whatever reads results imports this file
-
     yield from (folder / name for name in (*_REPORTS, PACK, f"{PACK}.partial") if (folder / name).is_file())
     for replay in (path for home in _replay_homes(folder) for path in home.glob("*")):
         # A run that was killed may have left one without its description.

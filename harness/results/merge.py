@@ -6,15 +6,15 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from lanewise.capabilities import Capabilities
-from lanewise.config import Require
-from lanewise.errors import ExitCode, UsageError
-from lanewise.replay.carry import read_folder, write_folder
+from lanewise.model.capabilities import Capabilities
+from lanewise.model.errors import ExitCode, UsageError
+from lanewise.results.config import Require
 from lanewise.results.devices import read_device, unlike, variations
 from lanewise.results.file import ResultsWriter
 from lanewise.results.folder import REPLAYS
 from lanewise.results.reader import Run
 from lanewise.results.records import Case, Status
+from lanewise.results.replay_transfer import read_folder, write_folder
 from lanewise.results.summary import Summary
 from lanewise.results.verdict import judge, other_failures
 

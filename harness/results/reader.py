@@ -10,8 +10,8 @@ from pathlib import Path
 from sys import intern
 from typing import Any
 
-from lanewise.capabilities import CompilerInfo
-from lanewise.errors import Kind, UsageError, unknown
+from lanewise.model.capabilities import CompilerInfo
+from lanewise.model.errors import Kind, UsageError, unknown
 from lanewise.results.file import FORMAT, NAME
 from lanewise.results.records import Case, Execution, Status
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, fields
 from enum import StrEnum
 from typing import Any
 
-from lanewise.errors import Kind
+from lanewise.model.errors import Kind
 
 # In the detail of a case whose kernel a pack lacks. Such a case says nothing about any compiler.
 NOT_PACKED = "is not in the pack"

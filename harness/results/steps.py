@@ -1,6 +1,6 @@
 """The steps of triage, and the words for how each one ends."""
 
-from lanewise.errors import Kind
+from lanewise.model.errors import Kind
 
 STEPS = FRESH_PROCESS, BUILT_ALONE, OPTIMISER_OFF = "fresh_process", "built_alone", "optimiser_off"
 NOT_TRIED = "not tried: "

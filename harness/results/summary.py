@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
-from lanewise import plain
+from lanewise.model import plain
 from lanewise.results.records import Case, Execution, Status
 
 _NAMED = 20

@@ -2,8 +2,8 @@
 
 from collections.abc import Collection, Iterable, Sequence
 
-from lanewise import plain
-from lanewise.errors import ExitCode
+from lanewise.model import plain
+from lanewise.model.errors import ExitCode
 from lanewise.results.records import Status
 from lanewise.results.summary import Summary
 

@@ -7,9 +7,9 @@ from datetime import date
 from functools import cache
 from pathlib import Path
 
-from lanewise import handwritten
-from lanewise.capabilities import CompilerInfo, CompilerRange
-from lanewise.errors import Kind, UsageError
+from lanewise.model.capabilities import CompilerInfo, CompilerRange
+from lanewise.model.errors import Kind, UsageError
+from lanewise.results import validate
 from lanewise.results.records import Case, Status
 
 SHIPPED = Path(__file__).with_name("known_issues.toml")
@@ -130,14 +130,14 @@ def shipped_waivers() -> list[Waiver]:
 
 
 def parse_waiver(typed: object, *, origin: str) -> Waiver:
-    entry = handwritten.table(typed, _SHIPPED_KEYS if origin == "shipped" else _KEYS)
-    listed = {key: handwritten.texts(key, entry.get(key, [])) for key in _REQUIRED}
+    entry = validate.table(typed, _SHIPPED_KEYS if origin == "shipped" else _KEYS)
+    listed = {key: validate.texts(key, entry.get(key, [])) for key in _REQUIRED}
     if missing := [key for key, values in listed.items() if not values]:
         raise UsageError(f"a waiver needs {' and '.join(missing)}")
-    reason, ticket = (handwritten.text(key, entry.get(key, "")) for key in ("reason", "ticket"))
+    reason, ticket = (validate.text(key, entry.get(key, "")) for key in ("reason", "ticket"))
     if not (reason or ticket):
         raise UsageError("a waiver needs a reason or a ticket")
-    compilers = tuple(map(handwritten.compiler_range, listed["compiler"]))
+    compilers = tuple(map(validate.compiler_range, listed["compiler"]))
     for releases in compilers:
         # A user may wait for a vendor's fix; Lanewise may not speak for releases that it has not seen.
         if origin == "shipped" and not releases.closed:
@@ -146,14 +146,14 @@ def parse_waiver(typed: object, *, origin: str) -> Waiver:
         cases=listed["case"],
         targets=tuple(map(_target_pattern, listed["target"])),
         compilers=compilers,
-        kinds=tuple(Kind(handwritten.choice("kind", kind, Kind)) for kind in listed["kind"]),
+        kinds=tuple(Kind(validate.choice("kind", kind, Kind)) for kind in listed["kind"]),
         reason=reason,
         ticket=ticket,
-        expires=handwritten.day("expires", entry["expires"]) if "expires" in entry else None,
+        expires=validate.day("expires", entry["expires"]) if "expires" in entry else None,
         origin=origin,
         varying=entry.get("varying") is True,
-        components=tuple(map(handwritten.compiler_range, handwritten.texts("components", entry.get("components", [])))),
-        wrong_sha256=handwritten.texts("wrong_sha256", entry.get("wrong_sha256", [])),
+        components=tuple(map(validate.compiler_range, validate.texts("components", entry.get("components", [])))),
+        wrong_sha256=validate.texts("wrong_sha256", entry.get("wrong_sha256", [])),
     )
 
 

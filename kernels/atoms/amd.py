@@ -7,10 +7,10 @@ import re
 from dataclasses import dataclass
 from itertools import product
 
-from lanewise.capabilities import Needs
 from lanewise.kernels.atoms.record import Atom
 from lanewise.kernels.types import BF16, E4M3, E4M3FNUZ, E5M2, E5M2FNUZ, F16, F32, F64, S4, S8, S32, TF32, U4, U8, Type
 from lanewise.layout import Layout
+from lanewise.model.capabilities import Needs
 
 # The first of each line names its atoms. Later lines drop instructions and move elements, so none includes another.
 CDNA2, CDNA3 = ("gfx90a",), ("gfx942",)

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from lanewise.errors import unknown
 from lanewise.kernels.atoms import ATOMS
 from lanewise.kernels.atoms.record import Atom, Fragment
+from lanewise.model.errors import unknown
 from lanewise.results.summary import table
 
 

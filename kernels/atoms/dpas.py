@@ -1,9 +1,9 @@
 """Intel's DPAS, as cl_intel_subgroup_matrix_multiply_accumulate 1.1 and its _tf32 extension offer it to OpenCL C."""
 
-from lanewise.capabilities import Needs
 from lanewise.kernels.atoms.record import Atom
 from lanewise.kernels.types import BF16, F16, F32, S4, S8, S32, TF32, U4, U8, Type
 from lanewise.layout import Layout
+from lanewise.model.capabilities import Needs
 
 _ROW_BITS = 256  # of A; a column of B has as many
 _IN_MACHINE_CODE = {S32: "d", F32: "f", F16: "hf", BF16: "bf", S8: "b", U8: "ub"}  # the others keep their names

@@ -4,14 +4,14 @@ from collections.abc import Callable
 
 import numpy as np
 
-from lanewise.arguments import Array
-from lanewise.checks.compare import check_bits, check_bound
-from lanewise.checks.explain import Index, Locate
-from lanewise.errors import Kind
+from lanewise.execute.compare import check_bits, check_bound
+from lanewise.execute.explain import Index, Locate
 from lanewise.kernels.atoms.models import predict, predict_chain
 from lanewise.kernels.atoms.record import Atom
 from lanewise.kernels.inputs.matrices import EXACT_KINDS, Operands, hot_k
 from lanewise.kernels.types import TF32
+from lanewise.model.arguments import Array
+from lanewise.model.errors import Kind
 from lanewise.oracles.gemm import Epilogue
 from lanewise.oracles.matrices import Bounded, exact_product, mma_bound
 from lanewise.oracles.tensor_core import fma_chain

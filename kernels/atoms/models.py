@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from lanewise.arguments import Array
 from lanewise.kernels.atoms.record import Atom
 from lanewise.kernels.types import F32, F64, TF32
+from lanewise.model.arguments import Array
 from lanewise.oracles.matrices import to_tf32
 from lanewise.oracles.tensor_core import NoModel, fma_chain, mma_bits, one_nan
 

@@ -1,10 +1,10 @@
 """The machine instruction that each atom must become, as nvdisasm spells it."""
 
-from lanewise.architectures import rank
-from lanewise.capabilities import Capabilities
-from lanewise.kernel import Opcode
 from lanewise.kernels.atoms.record import Atom
 from lanewise.kernels.types import B1, BF16, F16, F32, F64, TF32
+from lanewise.model.architectures import rank
+from lanewise.model.capabilities import Capabilities
+from lanewise.model.kernel import Opcode
 
 
 def expected_opcode(atom: Atom, device: Capabilities) -> Opcode | None:

@@ -5,11 +5,11 @@ from functools import cache, cached_property
 
 import numpy as np
 
-from lanewise.capabilities import Capabilities, CompilerRange, Needs
-from lanewise.kernel import C_DIALECTS
 from lanewise.kernels.types import Type
 from lanewise.layout import Layout
 from lanewise.layout.tuples import flatten, shaped_like
+from lanewise.model.capabilities import Capabilities, CompilerRange, Needs
+from lanewise.model.kernel import C_DIALECTS
 from lanewise.oracles.matrices import FP8_SUM_BITS
 
 

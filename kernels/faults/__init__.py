@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from importlib.resources import files
 from typing import Any
 
-from lanewise.errors import Kind
-from lanewise.kernel import C_DIALECTS
-from lanewise.selftest.fault import Edit, Fault
+from lanewise.kernels.faults.fault import Edit, Fault
+from lanewise.model.errors import Kind
+from lanewise.model.kernel import C_DIALECTS
 
 _SUITES = ("warp", "mma", "gemm", "layout", "tile", "memory")
 

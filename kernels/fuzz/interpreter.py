@@ -4,10 +4,10 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from lanewise.arguments import Array
 from lanewise.kernels.fuzz.program import MOST_TURNS, THREADS, Block, Operand, Program, Statement, turn_of
 from lanewise.kernels.operations import OPERATIONS
 from lanewise.kernels.types import Type
+from lanewise.model.arguments import Array
 from lanewise.oracles.lanes import ABSENT
 
 

@@ -4,9 +4,8 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from lanewise.arguments import Array, Out
-from lanewise.capabilities import Capabilities, Needs
-from lanewise.checks.compare import assert_exact
+from lanewise.execute.compare import assert_exact
+from lanewise.execute.device import Device
 from lanewise.kernels.fuzz.interpreter import interpret
 from lanewise.kernels.fuzz.program import GROUPS, MOST_TURNS, THREADS, Operand, Program, turn_of
 from lanewise.kernels.fuzz.text import as_text
@@ -14,7 +13,8 @@ from lanewise.kernels.fuzz.values import values
 from lanewise.kernels.operations import OPERATIONS
 from lanewise.kernels.template import Template
 from lanewise.kernels.types import F32, S32, U32, Type
-from lanewise.runtime.device import Device
+from lanewise.model.arguments import Array, Out
+from lanewise.model.capabilities import Capabilities, Needs
 
 
 class ProgramKernel(Template):

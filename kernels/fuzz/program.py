@@ -9,10 +9,10 @@ from functools import cached_property
 
 import numpy as np
 
-from lanewise.kernel import C_DIALECTS
 from lanewise.kernels.operations import Operation, Scope
 from lanewise.kernels.operations.record import spelt
 from lanewise.kernels.types import F32, F64, INTEGERS, S32, U32, Type
+from lanewise.model.kernel import C_DIALECTS
 
 TYPES = {type.name: type for type in (*INTEGERS, F32, F64)}
 PLACES = ("thread", "group")  # s32 values that every program has

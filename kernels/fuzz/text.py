@@ -11,9 +11,9 @@ out v2
 
 from collections.abc import Iterator
 
-from lanewise.errors import UsageError, unknown
 from lanewise.kernels.fuzz.program import BLOCKS, BRANCHES, LOOPS, TYPES, Block, Operand, Program, Statement, faults
 from lanewise.kernels.operations import OPERATIONS
+from lanewise.model.errors import UsageError, unknown
 
 _OPERATIONS = OPERATIONS | {each.name: each for each in (*BRANCHES.values(), *LOOPS.values())}
 

@@ -6,8 +6,8 @@ from functools import cache
 
 import numpy as np
 
-from lanewise.arguments import Array
 from lanewise.kernels.types import Type
+from lanewise.model.arguments import Array
 
 _HALVES = (0, 1, 0x7FFF, 0x8000, 0xFFFF, 0x00FF, 0x7F80, 0x8081)
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from lanewise.arguments import Array
 from lanewise.kernels.inputs.lanes import Shape, edge_bits, random_bits
 from lanewise.kernels.types import Type
+from lanewise.model.arguments import Array
 
 
 def negatable(rng: np.random.Generator, type: Type, shape: Shape) -> Array:

@@ -4,8 +4,8 @@ from functools import cache
 
 import numpy as np
 
-from lanewise.arguments import Array
 from lanewise.kernels.types import Type
+from lanewise.model.arguments import Array
 from lanewise.oracles.formats import finfo
 from lanewise.oracles.lanes import peers
 

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from lanewise.arguments import Array
 from lanewise.kernels.atoms.record import Atom
 from lanewise.kernels.types import F16, TF32, Type
+from lanewise.model.arguments import Array
 from lanewise.oracles.formats import finfo
 from lanewise.oracles.matrices import to_tf32
 

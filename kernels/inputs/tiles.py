@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lanewise.arguments import Array
+from lanewise.model.arguments import Array
 from lanewise.oracles.tiles import Pair, as_stored
 
 # For rows and for columns: the tile is at the start, inside, ends at the end, lies across it, begins at it, lies

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from lanewise.arguments import Array
 from lanewise.kernels.types import Type
+from lanewise.model.arguments import Array
 
 Meaning = Callable[..., Any]  # from arrays to an array
 

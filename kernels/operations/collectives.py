@@ -8,14 +8,14 @@ from functools import partial
 
 import numpy as np
 
-from lanewise.arguments import Array
-from lanewise.capabilities import Needs
-from lanewise.kernel import C_DIALECTS
 from lanewise.kernels.atoms import ATOMS, Atom
 from lanewise.kernels.atoms.record import Fragment
 from lanewise.kernels.operations.arithmetic import Meaning
 from lanewise.kernels.operations.record import Operation, Scope
 from lanewise.kernels.types import F32, F64, S16, S32, U8, U32, U64, Type
+from lanewise.model.arguments import Array
+from lanewise.model.capabilities import Needs
+from lanewise.model.kernel import C_DIALECTS
 from lanewise.oracles import lanes
 
 _PAYLOADS = (U8, S16, S32, U32, U64, F32, F64)

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from lanewise.arguments import Array
 from lanewise.kernels.operations.arithmetic import Meaning
 from lanewise.kernels.operations.record import Operation, spelt
 from lanewise.kernels.types import F16, F32, F64, INTEGERS, S32, U16, U32, U64, Type
+from lanewise.model.arguments import Array
 from lanewise.oracles.fma import fma
 
 WORDS = {F32: U32, F64: U64}

@@ -6,10 +6,10 @@ from functools import partial
 
 import numpy as np
 
-from lanewise.arguments import Array
 from lanewise.kernels.operations.arithmetic import MEANINGS, Meaning, on_integers
 from lanewise.kernels.operations.record import Operation, spelt
 from lanewise.kernels.types import INTEGERS, S32, S64, U16, U32, U64, Type
+from lanewise.model.arguments import Array
 
 
 def _operation(type: Type, family: str, spellings: dict[str, str], meaning: Meaning | None = None) -> Operation:

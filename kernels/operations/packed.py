@@ -5,11 +5,11 @@ from functools import partial
 
 import numpy as np
 
-from lanewise.arguments import Array
-from lanewise.capabilities import CompilerRange, Needs
 from lanewise.kernels.operations.arithmetic import MEANINGS, Meaning, exact, on_integers, wrapped
 from lanewise.kernels.operations.record import Operation, spelt
 from lanewise.kernels.types import S8, S16, S32, U8, U16, U32, Type
+from lanewise.model.arguments import Array
+from lanewise.model.capabilities import CompilerRange, Needs
 
 PARTS = {f"{part}x{32 // part.bits}": part for part in (S8, U8, S16, U16)}
 # Earlier releases declare __dp4a and __dp2a, but have no definition of them.

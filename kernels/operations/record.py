@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 from functools import cached_property
 
-from lanewise.arguments import Array
-from lanewise.capabilities import Needs
 from lanewise.kernels.atoms.record import Atom
 from lanewise.kernels.types import Type
+from lanewise.model.arguments import Array
+from lanewise.model.capabilities import Needs
 
 
 class Scope(IntEnum):

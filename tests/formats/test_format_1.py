@@ -15,9 +15,9 @@ from xml.etree import ElementTree
 import pytest
 
 from lanewise import Kernel
-from lanewise.backends import nvidia_targets
+from lanewise.backends.targets import nvidia as nvidia_targets
 from lanewise.build.packs import Pack, PackBuilder
-from lanewise.config import load_config
+from lanewise.results.config import load_config
 from lanewise.results.reader import read_run
 
 STORED = Path(__file__).with_name("1")

@@ -6,7 +6,7 @@ from itertools import count
 
 import pytest
 
-from lanewise.cli import main
+from lanewise.commands import main
 
 _WAIVERS = {
     "shipped": {"origin": "shipped", "kind": "any", "reason": "a shipped bug"},

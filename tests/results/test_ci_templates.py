@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from lanewise.cli import main
+from lanewise.commands import main
 
 TEMPLATES = Path(__file__).parents[2] / "ci" / "templates"
 

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from lanewise.errors import Kind
 from lanewise.gate.diff_cases import BLOCKING, judge_all
+from lanewise.model.errors import Kind
 from lanewise.results.records import Case, Execution, Status
 
 ID = "warp/t.py::t[x=1]"

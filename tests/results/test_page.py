@@ -11,8 +11,8 @@ import numpy as np
 import pytest
 
 from lanewise import assert_exact
-from lanewise.checks.outputs import Geometry, Returned
-from lanewise.errors import Failure
+from lanewise.execute.outputs import Geometry, Returned
+from lanewise.model.errors import Failure
 
 QUIET = "--disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update"
 DRIVER = """<script>

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from lanewise.errors import Kind, UsageError
+from lanewise.model.errors import Kind, UsageError
 from lanewise.results.reader import read_run
 from lanewise.results.records import Case, Execution, Status
 

@@ -6,7 +6,7 @@ import sys
 import threading
 from types import SimpleNamespace
 
-from lanewise.backends import cuda_driver
+from lanewise.backends.runtimes import cuda as cuda_driver
 
 __version__ = "0"
 ACTING = os.environ.get("SANITIZER_ACTS")
@@ -63,4 +63,4 @@ sys.modules["cupy.cuda"] = SimpleNamespace(
 )
 __path__ = []
 cuda_driver._libcuda = lambda: None
-sys.modules["lanewise.backends.sanitizer"]._PATIENCE = 1 if ACTING == "blind" else 30
+sys.modules["lanewise.backends.runtimes.sanitizer"]._PATIENCE = 1 if ACTING == "blind" else 30

@@ -45,8 +45,8 @@ def pose(dpctl):
     return dpctl
 
 
-if "lanewise.runtime.child" in sys.orig_argv:
-    from lanewise.backends import sycl_devices
+if "lanewise.process.rpc_server" in sys.orig_argv:
+    from lanewise.backends.runtimes import sycl_devices
 
     import_dpctl = sycl_devices.import_dpctl
     sycl_devices.import_dpctl = lambda runtime: pose(import_dpctl(runtime))

@@ -5,9 +5,9 @@ import signal
 import time
 from pathlib import Path
 
-from lanewise.capabilities import Capabilities, CompilerInfo
-from lanewise.errors import Failure, Kind, State, Unavailable
-from lanewise.runtime.interface import Backend
+from lanewise.model.capabilities import Capabilities, CompilerInfo
+from lanewise.model.errors import Failure, Kind, State, Unavailable
+from lanewise.model.interface import Backend
 
 BACKEND = Backend(
     "standin",

@@ -1,0 +1,73 @@
+"""What the drivers of gcc and clang tell of a build, under -###, -v and -M."""
+
+import os
+import re
+import shlex
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+from lanewise.support.includes import is_system_folder
+
+_SEARCH_LIST = re.compile(r'(?ms)^#include "\.\.\." search starts here:$(.*?)^End of search list')
+
+
+def commands(said: str) -> list[list[str]]:
+    """Those that -### lists. clang may run its compiler proper within its own process; that one has no program."""
+    found, in_process = [], False
+    for line in said.splitlines():
+        if line.strip() == "(in-process)":
+            in_process = True
+        elif line.startswith(" ") and (words := _words(line)):
+            found.append(["", *words[1:]] if in_process else words)
+            in_process = False
+    return found
+
+
+def options(listed: Iterable[Sequence[str]]) -> list[str]:
+    """Without paths, nor the options that take them."""
+    return [
+        word
+        for command in listed
+        for word, following in zip(command[1:], [*command[2:], ""], strict=False)
+        if word.startswith("-D") or not ("/" in word or (_takes_path(word) and "/" in following))
+    ]
+
+
+def named_files(said: str, listed: Iterable[Sequence[str]]) -> list[Path]:
+    """Its configuration, and what its commands take besides the source: plugins, start-up code, device libraries."""
+    configuration = re.findall(r"(?m)^(?:Reading specs from|Configuration file:) (.+)", said)
+    words = [word for command in listed for word in command[1:] if word.startswith("/")]
+    return existing([*configuration, *words])
+
+
+def include_folders(said: str) -> list[Path]:
+    """Those that -v lists, but for the system's."""
+    lines = [line for listing in _SEARCH_LIST.findall(said) for line in listing.splitlines() if line.startswith(" ")]
+    return [folder for line in dict.fromkeys(lines) if not is_system_folder(folder := Path(line.strip()))]
+
+
+def dependencies(rule: str) -> list[Path]:
+    """In the rule that -M writes for make."""
+    words = re.split(r"(?<!\\)\s+", rule.replace("\\\n", " ").partition(": ")[2])
+    return existing(re.sub(r"\\([ #])", r"\1", word).replace("$$", "$") for word in words)
+
+
+def search_folders(said: str) -> Iterator[Path]:
+    """Where gcc looks for its programs and libraries."""
+    for listed in re.findall(r"(?m)^(?:COMPILER|LIBRARY)_PATH=(.+)", said):
+        yield from map(Path, listed.split(":"))
+
+
+def existing(names: Iterable[str]) -> list[Path]:
+    return [Path(name) for name in names if os.path.isfile(name)]  # noqa: PTH113 (Path's raises on a long name)
+
+
+def _takes_path(option: str) -> bool:
+    return bool(re.fullmatch(r"-[IL]|--?(i\w+|internal-[\w-]+|rpath[\w-]*|sysroot)", option))
+
+
+def _words(line: str) -> list[str]:
+    try:
+        return shlex.split(line)
+    except ValueError:  # a wrapper's own remark
+        return []

@@ -1,0 +1,95 @@
+"""hiprtc, called directly: CuPy's own compile step flushes subnormals, and its header drops shuffle masks."""
+
+import os
+from pathlib import Path
+
+from lanewise.backends import libraries
+from lanewise.backends.compilers.identity import Identity, Parts
+from lanewise.backends.compilers.rtc import compile_program
+from lanewise.backends.formats import amd_code_object, amd_comgr
+from lanewise.backends.targets import amd as amd_targets
+from lanewise.model.capabilities import CompilerInfo
+from lanewise.model.errors import State, Unavailable
+from lanewise.model.interface import Listing, Unit
+from lanewise.support import elf
+from lanewise.support.hashes import file_sha256
+from lanewise.support.includes import is_system_folder
+from lanewise.support.shared_memory import SizedListing
+
+_FIX = "install ROCm and set ROCM_PATH, or name its folder with --toolchain"
+# Before ROCm 7 the _sync builtins exist only under this macro.
+_OPTIONS = ("-O3", "-std=c++17", "-DHIP_ENABLE_WARP_SYNC_BUILTINS")
+_DEVICE_LIBRARY_VARIABLES = ("HIP_DEVICE_LIB_PATH", "DEVICE_LIB_PATH")
+
+
+class Hiprtc:
+    def __init__(self, toolchain: Path | None) -> None:
+        home = toolchain or Path(os.environ.get("ROCM_PATH") or "/opt/rocm")
+        if not (path := libraries.compiler_in(home, "libhiprtc.so*")):
+            raise Unavailable(State.NOT_INSTALLED, f"there is no libhiprtc under {home}", _FIX)
+        # A link to the library may lie among files of the toolchain's own.
+        self._folders = [(libraries.in_folder(home, "libhiprtc.so*") or path).parent, path.parent]
+        if toolchain and (self._folders[0].parent / "include").is_dir():  # or comgr takes another ROCm's headers
+            os.environ["ROCM_PATH"] = str(self._folders[0].parent)
+        os.environ["AMD_COMGR_CACHE"] = "0"  # a later comgr's own cache could answer for another build of it
+        self._library = libraries.load(path, _FIX)
+        self._path = libraries.file_defining(self._library, "hiprtcCompileProgram")
+        # The compiler proper is comgr; hiprtc is a thin layer over it.
+        if not (comgr := self._beside("libamd_comgr.so*")):
+            raise Unavailable(State.BROKEN, f"there is no libamd_comgr beside {self._path}", _FIX)
+        self._comgr = libraries.load(comgr[0].resolve(), _FIX)
+        self._identity = Identity(self._parts)
+
+    def describe(self) -> CompilerInfo:
+        # hiprtcVersion gives the interface's version, which has stood at 9.0 for years. The file's name is the release.
+        build = self._path.name.removeprefix("libhiprtc.so.")
+        info = CompilerInfo(
+            name="hiprtc",
+            version=build.partition("-")[0],
+            build=build,
+            path=str(self._path),
+            sha256=file_sha256(self._path),
+            archs=amd_comgr.archs(self._comgr),  # asked for any other, hiprtc crashes
+            system_headers=True,
+        )
+        return self._identity.of(info)
+
+    def compile(self, unit: Unit) -> bytes:
+        options = [f"--offload-arch={unit.arch}", *_OPTIONS, *unit.options]
+        module = self._identity.undisturbed(
+            lambda: compile_program(self._library, "hiprtc", unit.text, options, "Code")
+        )
+        elf.require_whole(module, "hiprtc")
+        target = amd_targets.capabilities(unit.arch)
+        for name, kernel in amd_code_object.kernels(module).items():
+            kernel.require_waves_of(name, target)
+        return module
+
+    def disassemble(self, binary: bytes) -> Listing | str:
+        arch, kernels = amd_comgr.arch_of(self._comgr, binary), amd_code_object.kernels(binary)
+        return SizedListing(
+            {name: amd_comgr.opcodes(self._comgr, arch, kernel.code) for name, kernel in kernels.items()},
+            {name: kernel.static_shared_bytes for name, kernel in kernels.items()},
+        )
+
+    def _beside(self, pattern: str) -> list[Path]:
+        return next(filter(None, (sorted(folder.glob(pattern)) for folder in self._folders)), [])
+
+    def _parts(self) -> Parts:
+        own = libraries.loaded("libhiprtc.so", "libamd_comgr")
+        rocm = Path(os.environ.get("ROCM_PATH") or self._path.parent.parent)
+        hip, llvm = (Path(os.environ.get(f"{name.upper()}_PATH") or rocm / name) for name in ("hip", "llvm"))
+        # comgr holds the device libraries, but its clang can be sent elsewhere for them.
+        bitcode = [Path(folder) for name in _DEVICE_LIBRARY_VARIABLES if (folder := os.environ.get(name))]
+        folders = [
+            rocm / "include",
+            hip / "include",
+            *sorted(llvm.glob("lib/clang/*/include")),
+            rocm / "amdgcn/bitcode",
+        ]
+        return Parts(
+            [*own, *libraries.needed_by(*own), *self._path.parent.glob("libhiprtc-builtins.so*")],
+            [folder / "hip" if is_system_folder(folder) else folder for folder in (*folders, *bitcode)],
+            prefixes=("HIPRTC_", "AMD_COMGR_"),
+            local_files=[Path(__file__), *libraries.preloaded()],
+        )

@@ -1,0 +1,113 @@
+"""NVRTC, called directly: CuPy's own compile step forces flush-to-zero and picks its own -arch."""
+
+import ctypes
+import os
+import re
+from functools import cached_property
+from pathlib import Path
+
+from lanewise.backends import libraries
+from lanewise.backends.compilers.identity import Identity, Parts
+from lanewise.backends.compilers.rtc import compile_program
+from lanewise.backends.formats import nvdisasm
+from lanewise.model.capabilities import CompilerInfo
+from lanewise.model.errors import State, Unavailable
+from lanewise.model.interface import Listing, Unit
+from lanewise.support.hashes import file_sha256
+from lanewise.support.includes import is_system_folder
+
+_FIX = "install Lanewise with its cuda13 or cuda12 extra (nvrtc, to compile only)"
+_LIBRARY, _BUILTINS, _HEADER = "libnvrtc.so.*", "libnvrtc-builtins.so.*", "cuda_fp16.h"
+
+
+class Nvrtc:
+    def __init__(self, toolchain: Path | None) -> None:
+        self._toolchain = toolchain
+        self._path, self._headers = _locate(toolchain)
+        # By absolute path and first, or NVRTC would take the builtins of whichever release the loader finds.
+        self._builtins = sorted(self._path.parent.glob(_BUILTINS))
+        if toolchain and (own := libraries.in_folder(toolchain, _BUILTINS)):  # the library may be only a link
+            self._builtins = sorted(own.parent.glob(_BUILTINS))
+        for path in self._builtins[:1]:
+            libraries.load(path, _FIX)
+        self._library = libraries.load(self._path, _FIX)
+        self._path = libraries.file_defining(self._library, "nvrtcCompileProgram")
+        major, minor = ctypes.c_int(), ctypes.c_int()
+        self._library.nvrtcVersion(ctypes.byref(major), ctypes.byref(minor))
+        # From 12.9 on it keeps a cache of its own, which could answer for another release.
+        self._options = ["--no-cache"] if (major.value, minor.value) >= (12, 9) else []
+        if self._headers:
+            self._options.append(f"-I{self._headers}")
+
+    def describe(self) -> CompilerInfo:
+        # nvrtcVersion stops at the minor version, and bugs come and go within one. The PTX banner has it all.
+        banner = compile_program(self._library, "nvrtc", "", self._options, "PTX").decode()
+        version = re.search(r", V([\d.]+)", banner)
+        build = re.search(r"Build ID: (\S+)", banner)
+        if not version:
+            raise Unavailable(State.BROKEN, f"{self._path} does not state its version in its PTX", _FIX)
+        return self._identity.of(
+            CompilerInfo(
+                name="nvrtc",
+                version=version[1],
+                build=f"V{version[1]} {build[1] if build else ''}".strip(),
+                path=str(self._path),
+                sha256=file_sha256(self._path),
+                archs=self._archs(),
+                system_headers=bool(self._headers and is_system_folder(self._headers)),
+            )
+        )
+
+    def compile(self, unit: Unit) -> bytes:
+        own_arch = any(option.startswith(("-arch", "--gpu-architecture")) for option in unit.options)
+        options = [*([] if own_arch else [f"-arch={unit.arch}"]), *unit.options, *self._options]
+        # A cubin unless PTX is asked for, which makes the driver the assembler and hides this toolchain's.
+        product = "PTX" if unit.arch.startswith("compute_") else "CUBIN"
+        return self._identity.undisturbed(lambda: compile_program(self._library, "nvrtc", unit.text, options, product))
+
+    def disassemble(self, binary: bytes) -> Listing | str:
+        return nvdisasm.disassemble(binary, self._toolchain)
+
+    @cached_property
+    def _identity(self) -> Identity:
+        """After the first build, for which NVRTC looks for its builtins."""
+        return Identity(self._parts)
+
+    def _parts(self) -> Parts:
+        files = [self._path, *self._builtins, *libraries.loaded("libnvrtc-builtins"), *libraries.needed_by(self._path)]
+        parts = Parts(files, prefixes=("NVRTC_", "NVVM_", "LIBNVVM_"), complete=bool(self._builtins))
+        parts.local_files = [Path(__file__), *libraries.preloaded()]
+        if self._headers and is_system_folder(self._headers):  # a distribution's, among those of all its packages
+            parts.files += self._headers.glob("cuda*.h*")
+        elif self._headers:
+            parts.folders.append(self._headers)
+        return parts
+
+    def _archs(self) -> tuple[str, ...]:
+        count = ctypes.c_int()
+        self._library.nvrtcGetNumSupportedArchs(ctypes.byref(count))
+        numbers = (ctypes.c_int * count.value)()
+        self._library.nvrtcGetSupportedArchs(numbers)
+        return tuple(f"sm_{number}" for number in numbers)
+
+
+def _locate(toolchain: Path | None) -> tuple[Path, Path | None]:
+    """The library, and the folder of CUDA's headers if there is one."""
+    suffixes = ["-cu12", ""] if libraries.in_wheel("cupy-cuda12x", "METADATA") else ["", "-cu12"]
+    installed = (libraries.in_wheel(f"nvidia-cuda-runtime{suffix}", _HEADER) for suffix in suffixes)
+    if toolchain:
+        if library := libraries.compiler_in(toolchain, _LIBRARY):
+            header = libraries.in_folder(toolchain, _HEADER) or next(filter(None, installed), None)
+            return library, header.parent if header else None
+        fix = "give --toolchain a CUDA toolkit or an unpacked NVRTC wheel"
+        raise Unavailable(State.NOT_INSTALLED, f"there is no libnvrtc under {toolchain}", fix)
+    toolkit = Path(os.environ.get("CUDA_HOME") or os.environ.get("CUDA_PATH") or "/usr/local/cuda")
+    for suffix in suffixes:
+        if library := libraries.in_wheel(f"nvidia-cuda-nvrtc{suffix}", _LIBRARY):
+            header = libraries.in_wheel(f"nvidia-cuda-runtime{suffix}", _HEADER) or libraries.in_folder(
+                toolkit, _HEADER
+            )
+            return library, header.parent if header else None
+    if libraries.in_folder(toolkit, _LIBRARY):
+        return _locate(toolkit)
+    raise Unavailable(State.NOT_INSTALLED, f"NVRTC is neither installed as a wheel nor under {toolkit}", _FIX)

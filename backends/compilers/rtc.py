@@ -1,0 +1,47 @@
+"""The calling convention that NVRTC and hiprtc share."""
+
+import ctypes
+import os
+from collections.abc import Sequence
+from typing import Any
+
+from lanewise.model.errors import MEMORY_FIX, Failure, Kind, MachineFault, State
+from lanewise.model.kernel import source_bytes
+from lanewise.support.logs import Log, first_error
+
+_OUT_OF_MEMORY = 1  # an nvrtcResult and a hiprtcResult
+
+
+def compile_program(library: ctypes.CDLL, prefix: str, text: str, options: Sequence[str], product: str) -> bytes:
+    """Compile `text`, and return what `<prefix>Get<product>` gives."""
+
+    def call(function: str, *arguments: Any) -> int:
+        if (status := int(getattr(library, prefix + function)(*arguments))) == _OUT_OF_MEMORY:
+            raise MachineFault(State.BROKEN, f"{prefix}{function} ran out of memory", MEMORY_FIX)
+        return status
+
+    def fetch(what: str) -> memoryview:
+        size = ctypes.c_size_t()
+        call(f"Get{what}Size", program, ctypes.byref(size))
+        buffer = ctypes.create_string_buffer(size.value + 1)
+        call(f"Get{what}", program, buffer)
+        return memoryview(buffer)[: size.value]
+
+    program = ctypes.c_void_p()
+    if status := call("CreateProgram", ctypes.byref(program), source_bytes(text), b"kernel.cu", 0, None, None):
+        raise Failure(Kind.COMPILE, f"{prefix}CreateProgram returned {status}")
+    try:
+        flags = (ctypes.c_char_p * len(options))(*map(os.fsencode, options))
+        if status := call("CompileProgram", program, len(options), flags):
+            raise compile_failure(f"{prefix} (status {status})", str(Log(fetch("ProgramLog"))))
+        if not (binary := bytes(fetch(product))):
+            raise Failure(Kind.COMPILE, f"{prefix} made no {product} with the options {' '.join(options)}")
+        return binary
+    finally:
+        call("DestroyProgram", ctypes.byref(program))
+
+
+def compile_failure(compiler: str, log: str) -> Failure:
+    """The log's first error as the summary, and then the log, which is to be cut already."""
+    log = log.strip("\0\n ")
+    return Failure(Kind.COMPILE, f"{compiler}: {first_error(log) or 'the build failed'}\n{log}")

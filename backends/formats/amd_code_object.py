@@ -1,0 +1,59 @@
+"""The kernels in an AMD code object: an ELF file, laid out as LLVM's "User Guide for AMDGPU Backend" says."""
+
+import struct
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from lanewise.model.capabilities import Capabilities
+from lanewise.model.errors import Failure, Kind
+
+_ELF_64_LITTLE, _EM_AMDGPU = b"\x7fELF\x02\x01", 224
+_SHT_DYNSYM = 11
+_ENABLE_WAVEFRONT_SIZE32 = 1 << 10  # of a kernel descriptor's properties
+
+
+@dataclass(frozen=True)
+class CompiledKernel:
+    code: bytes
+    sub_group_size: int
+    static_shared_bytes: int
+
+    def require_waves_of(self, name: str, device: Capabilities) -> None:
+        """A case was gated on the device's wave size, so a kernel built for the other would be misjudged."""
+        if self.sub_group_size not in device.sub_group_sizes:
+            waves = f"waves of {self.sub_group_size}, but HIP runs {device.arch} with {device.sub_group_sizes[0]}"
+            raise Failure(Kind.SUB_GROUP_SIZE, f"{name} was built for {waves}")
+
+
+class _Section(NamedTuple):
+    type: int
+    address: int
+    offset: int
+    size: int
+    link: int
+
+
+def kernels(module: bytes) -> dict[str, CompiledKernel]:
+    """By name. Each has a descriptor, NAME.kd, from which the GPU itself takes its wave size and its LDS."""
+    if not module.startswith(_ELF_64_LITTLE) or int.from_bytes(module[18:20], "little") != _EM_AMDGPU:
+        raise Failure(Kind.COMPILE, f"the module is not an AMD code object: it starts with {module[:24]!r}")
+    symbols, found = dict(_symbols(module)), {}
+    for name, code in symbols.items():
+        if descriptor := symbols.get(f"{name}.kd"):
+            static_shared_bytes, properties = struct.unpack_from("<I52xH", descriptor)
+            found[name] = CompiledKernel(code, 32 if properties & _ENABLE_WAVEFRONT_SIZE32 else 64, static_shared_bytes)
+    return found
+
+
+def _symbols(module: bytes) -> Iterator[tuple[str, bytes]]:
+    """Each exported name, and the bytes that it stands for."""
+    start, step, count = struct.unpack_from("<40xQ10xHH", module)
+    sections = [_Section(*struct.unpack_from("<4xI8xQQQI", module, start + step * index)) for index in range(count)]
+    for table in (section for section in sections if section.type == _SHT_DYNSYM):
+        entries = struct.iter_unpack("<I2xHQQ", module[table.offset : table.offset + table.size])
+        for name, home, address, size in entries:
+            if 0 < home < count:
+                name += sections[table.link].offset
+                first = sections[home].offset + address - sections[home].address
+                yield module[name : module.index(0, name)].decode(), module[first : first + size]

@@ -1,0 +1,70 @@
+"""comgr, the library in which hiprtc's compiler lives: which chips it knows, and its disassembler."""
+
+import ctypes
+import re
+from ctypes import CFUNCTYPE, byref, c_char_p, c_size_t, c_uint64, c_void_p
+
+from lanewise.model.errors import Failure, Kind
+
+_TRIPLE = "amdgcn-amd-amdhsa--"
+_EXECUTABLE = 8  # an amd_comgr_data_kind_t
+_Read = CFUNCTYPE(c_uint64, c_uint64, c_void_p, c_uint64, c_void_p)
+_Print = CFUNCTYPE(None, c_char_p, c_void_p)
+_Annotate = CFUNCTYPE(None, c_uint64, c_void_p)
+_MATRIX_MODIFIER = re.compile(r" (?:clamp|(?:neg|neg_lo|neg_hi|op_sel|cbsz|abid|blgp):\S+)")
+
+
+def archs(comgr: ctypes.CDLL) -> tuple[str, ...]:
+    count, name, names = c_size_t(), c_char_p(), []
+    comgr.amd_comgr_get_isa_count(byref(count))
+    for index in range(count.value):
+        comgr.amd_comgr_get_isa_name(c_size_t(index), byref(name))
+        names.append((name.value or b"").decode().removeprefix(_TRIPLE))
+    return tuple(name for name in names if "generic" not in name)
+
+
+def opcodes(comgr: ctypes.CDLL, arch: str, code: bytes) -> frozenset[str]:
+    """A matrix instruction keeps its modifiers, which change what it computes."""
+    found = set()
+    for instruction in _instructions(comgr, arch, code):
+        opcode = instruction.split()[0]
+        modifiers = _MATRIX_MODIFIER.findall(instruction) if opcode.startswith(("v_mfma", "v_wmma")) else []
+        found.add("".join([opcode, *modifiers]))
+    return frozenset(found)
+
+
+def arch_of(comgr: ctypes.CDLL, module: bytes) -> str:
+    data, size = c_uint64(), c_size_t()
+    comgr.amd_comgr_create_data(_EXECUTABLE, byref(data))
+    try:
+        comgr.amd_comgr_set_data(data, c_size_t(len(module)), module)
+        if comgr.amd_comgr_get_data_isa_name(data, byref(size), None):
+            raise Failure(Kind.COMPILE, "comgr cannot tell which chip the module is for")
+        name = ctypes.create_string_buffer(size.value)
+        comgr.amd_comgr_get_data_isa_name(data, byref(size), name)
+        return name.value.decode().removeprefix(_TRIPLE)
+    finally:
+        comgr.amd_comgr_release_data(data)
+
+
+def _instructions(comgr: ctypes.CDLL, arch: str, code: bytes) -> list[str]:
+    def read(start: int, target: int, size: int, _: object) -> int:
+        piece = code[start : start + size]
+        ctypes.memmove(target, piece, len(piece))
+        return len(piece)
+
+    lines: list[str] = []
+    callbacks = _Read(read), _Print(lambda line, _: lines.append(line.decode())), _Annotate(lambda address, _: None)
+    disassembler, size, at = c_uint64(), c_uint64(), 0
+    if comgr.amd_comgr_create_disassembly_info(f"{_TRIPLE}{arch}".encode(), *callbacks, byref(disassembler)):
+        raise Failure(Kind.COMPILE, f"comgr has no disassembler for {arch}")
+    try:
+        while at < len(code):
+            if comgr.amd_comgr_disassemble_instruction(disassembler, c_uint64(at), None, byref(size)):
+                raise Failure(
+                    Kind.COMPILE, f"{code[at : at + 8].hex()} in the machine code is no instruction of {arch}"
+                )
+            at += size.value
+    finally:
+        comgr.amd_comgr_destroy_disassembly_info(disassembler)
+    return lines

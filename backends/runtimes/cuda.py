@@ -1,0 +1,101 @@
+"""NVIDIA GPUs through CuPy."""
+
+import ctypes
+import importlib
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from functools import cache, cached_property
+from pathlib import Path
+from typing import Any
+
+from lanewise.backends.runtimes.cuda_memory import GuardedMemory
+from lanewise.backends.runtimes.cupy_base import CupyDriver
+from lanewise.backends.runtimes.placement import Placement
+from lanewise.backends.targets import nvidia as nvidia_targets
+from lanewise.model.capabilities import Capabilities
+from lanewise.model.errors import Failure, Kind
+from lanewise.model.interface import Launch
+from lanewise.support.signature import wrong_count
+
+_MAX_DYNAMIC_SHARED_SIZE_BYTES = 8  # a CUfunction_attribute
+
+
+@cache
+def _libcuda() -> ctypes.CDLL:
+    return ctypes.CDLL("libcuda.so.1")
+
+
+def _open_early(index: int) -> None:
+    """Make the context that CuPy will use. Whatever fails here fails again there, and is reported then."""
+    with suppress(OSError, AttributeError):
+        cuda, device = _libcuda(), ctypes.c_int()
+        if not (cuda.cuInit(0) or cuda.cuDeviceGet(ctypes.byref(device), index)):
+            cuda.cuDevicePrimaryCtxRetain(ctypes.byref(ctypes.c_void_p()), device)
+
+
+class CudaDriver(CupyDriver):
+    is_hip = False
+    install = "install Lanewise with its cuda13 extra (cuda12 before driver 580)"
+    repair = "check that nvidia-smi works, that CUDA_VISIBLE_DEVICES hides nothing, and that CuPy fits the driver"
+
+    def __init__(self, selector: str, toolchain: Path | None) -> None:
+        opening = threading.Thread(target=_open_early, args=[int(selector or 0)])  # it takes as long as CuPy's import
+        opening.start()
+        try:
+            self._binding()
+        finally:
+            opening.join()
+        super().__init__(selector, toolchain)
+
+    @classmethod
+    def _has_driver(cls) -> bool:
+        return bool(cls._binding().runtime.driverGetVersion())
+
+    def describe(self) -> Capabilities:
+        properties, driver = self._properties, self._runtime.driverGetVersion()
+        return replace(
+            nvidia_targets.capabilities(f"sm_{properties['major']}{properties['minor']}"),
+            model=properties["name"].decode(),
+            sub_group_sizes=(properties["warpSize"],),
+            shared_bytes=max(properties["sharedMemPerBlock"], properties["sharedMemPerBlockOptin"]),
+            group_size=properties["maxThreadsPerBlock"],
+            driver=f"CUDA {driver // 1000}.{driver % 1000 // 10}, CuPy {importlib.import_module('cupy').__version__}",
+        )
+
+    @cached_property
+    def _memory(self) -> GuardedMemory:
+        return GuardedMemory(_libcuda(), self._runtime.getDevice(), self.load)
+
+    @contextmanager
+    def _placed(self, launch: Launch) -> Iterator[list[Placement]]:
+        yield self._memory.place(launch)
+
+    def _wait(self, launch: Launch, placements: list[Placement]) -> None:
+        self._memory.start_check(placements)
+        super()._wait(launch, placements)
+        self._memory.finish_check(launch, placements)
+
+    def _prepare(self, function: Any, launch: Launch) -> None:
+        self._check_parameters(function, launch)
+        if launch.shared_bytes:  # beyond 48 KiB a kernel has to opt in
+            self._cuda.driver.funcSetAttribute(function.ptr, _MAX_DYNAMIC_SHARED_SIZE_BYTES, launch.shared_bytes)
+
+    def _check_parameters(self, function: Any, launch: Launch) -> None:
+        """CuPy checks no arguments. Drivers from CUDA 12.4 on know each parameter's size."""
+        if not (query := getattr(_libcuda(), "cuFuncGetParamInfo", None)):
+            return
+        sizes: list[int] = []
+        offset, size = ctypes.c_size_t(), ctypes.c_size_t()
+        while not query(
+            ctypes.c_void_p(function.ptr), ctypes.c_size_t(len(sizes)), ctypes.byref(offset), ctypes.byref(size)
+        ):
+            sizes.append(size.value)
+        if len(sizes) != len(launch.arguments):
+            raise wrong_count(launch.entry, len(sizes), len(launch.arguments))
+        for position, (declared, argument) in enumerate(zip(sizes, launch.arguments, strict=True), 1):
+            if declared != (given := 8 if isinstance(argument, int) else len(argument)):
+                raise Failure(
+                    Kind.LAUNCH, f"argument {position} of {launch.entry} takes {declared} bytes, but got {given}"
+                )

@@ -1,0 +1,1 @@
+"""What each architecture can do, and which GPUs a machine has."""

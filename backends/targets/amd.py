@@ -1,0 +1,24 @@
+"""What each AMD architecture can do, for building with no GPU at hand."""
+
+from lanewise.model.architectures import AMD, rank
+from lanewise.model.capabilities import Capabilities
+
+
+def capabilities(arch: str) -> Capabilities:
+    return Capabilities(
+        backend="hip",
+        arch=arch,
+        model="no device",
+        dialects=("hip",),
+        # RDNA has waves of 64 too, but HIP does not support them there.
+        sub_group_sizes=(64 if rank(arch).family == "cdna" else 32,),
+        shared_bytes=1024 * (160 if arch == "gfx950" else 64),
+        group_size=1024,
+        types=frozenset({"f16", "f64", "long"}),
+        features=frozenset({"shuffle", "ballot", "vote", "lane_mask", "match"}),
+        gpu=True,
+    )
+
+
+def targets() -> dict[str, Capabilities]:
+    return {arch: capabilities(arch) for arch in AMD}

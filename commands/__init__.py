@@ -1,0 +1,70 @@
+"""The `lanewise` command. Each sub-command imports what it needs only when it runs, so --help is instant."""
+
+import argparse
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from typing import NoReturn
+
+from lanewise.model import plain
+from lanewise.model.errors import ExitCode, MachineFault, Unavailable, UsageError
+
+# Each is a module here, with a docstring for its help, `add_arguments(parser)` and `execute(options)`.
+_COMMANDS = (
+    "devices",
+    "run",
+    "build",
+    "merge",
+    "diff",
+    "bisect",
+    "report",
+    "replay",
+    "init",
+    "atoms",
+    "fuzz",
+    "selftest",
+)
+
+
+class Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        # argparse's own code, 2, here means an incomplete run.
+        self.print_usage(sys.stderr)
+        self.exit(ExitCode.USAGE, f"{self.prog}: error: {message}\n")
+
+
+class _Version(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: object) -> None:
+        from importlib.metadata import version
+
+        print(f"lanewise {version('lanewise')}")
+        parser.exit()
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its threads spin, on the cores that the compilers need
+    parser = Parser(prog="lanewise", description="Do the kernels compute the right bits?", allow_abbrev=False)
+    parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
+    commands = parser.add_subparsers(title="commands", dest="command", required=True, metavar="COMMAND")
+    for name in _COMMANDS:
+        command = import_module(f"lanewise.commands.{name}")
+        own = commands.add_parser(name, help=command.__doc__, description=command.__doc__, allow_abbrev=False)
+        command.add_arguments(own)
+        own.set_defaults(execute=command.execute)
+    options, rest = parser.parse_known_args(arguments)
+    if rest and "pytest_arguments" not in options:
+        parser.error(f"unrecognized arguments: {' '.join(rest)}")
+    options.rest = rest
+    try:
+        return int(options.execute(options))
+    except (UsageError, Unavailable) as error:
+        print(plain.block(f"lanewise {options.command}: {error}"), file=sys.stderr)
+        if isinstance(error, MachineFault):
+            return ExitCode.INCOMPLETE
+        return ExitCode.USAGE if isinstance(error, UsageError) else ExitCode.MISSING
+    except BrokenPipeError:  # the reader, such as `head`, has seen enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return ExitCode.INCOMPLETE
+    except KeyboardInterrupt:
+        return ExitCode.INCOMPLETE

@@ -1,0 +1,27 @@
+"""Hunt for miscompiles with random programs, and reduce what is found to tests."""
+
+import argparse
+
+from lanewise.model.options import RUN_OPTIONS
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--device", metavar="D", help="one device (default: the first that `lanewise run` would take)")
+    add("--programs", type=int, metavar="N", help="stop after N programs (default: 1000, unless --seconds is given)")
+    add("--seconds", type=float, metavar="S", help="stop after about this long")
+    add("--seed", type=int, metavar="S", help="picks the programs and their inputs (default: 0)")
+    add("--first", type=int, metavar="N", help="the number of the first program (default: 0)")
+    add("--triage", type=int, default=200, metavar="N", help="confirm and reduce up to N failures (default: 200)")
+    add("-n", dest="workers", type=int, metavar="N", help="processes that launch (default: one a core, up to 8)")
+    add("--target", metavar="T", help="launch nothing, but compile for this architecture, and write a pack")
+    add("--prebuilt", metavar="DIR", help="run the programs that `lanewise fuzz --target` packed there")
+    for name in ("toolchain", "compiler-option", "timeout", "out", "overwrite"):
+        add(f"--{name}", **RUN_OPTIONS[name])
+    parser.epilog = "Exits 1 if a program fails. With no --out, results go to a new folder in lanewise-results/."
+
+
+def execute(options: argparse.Namespace) -> int:
+    from lanewise.commands.fuzzing.command import fuzz
+
+    return fuzz(options)

@@ -1,0 +1,34 @@
+"""Launch a failure again from its replay folder: the recorded binary, or its source under another toolchain."""
+
+import argparse
+from pathlib import Path
+
+from lanewise.model import plain
+from lanewise.model.errors import ExitCode, UsageError
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("folders", nargs="+", type=Path, metavar="FOLDER", help="a replay folder, or a run's folder")
+    parser.add_argument("--toolchain", metavar="DIR|NAME==VERSION", help="compile the source with this, and triage it")
+    parser.add_argument("--device", metavar="D", help="a device of the recorded target (default: the recorded one)")
+    parser.epilog = "Exits 0 if every launch is now right, 1 if one still fails, and 2 if only its test can tell."
+
+
+def execute(options: argparse.Namespace) -> int:
+    from collections import Counter
+
+    from lanewise.build.toolchains import find_toolchain
+    from lanewise.replay.run import Replay, replay_folders
+    from lanewise.support.registry import device_names, releases
+
+    device, *others = device_names([options.device]) if options.device else [None]
+    if others:
+        raise UsageError(f"--device takes one device here, such as {device}")
+    replays = [Replay(folder) for given in options.folders for folder in replay_folders(given)]
+    toolchain = None if options.toolchain is None else find_toolchain(options.toolchain, Path.cwd(), releases())
+    for replay in replays:
+        for line in replay.run(device, toolchain):
+            print(plain.block(line), flush=True)
+    counts = Counter(replay.verdict.word for replay in replays)
+    print(f"{counts['fails']} still failing, {counts['passes']} now right, {counts['undecided']} undecided")
+    return ExitCode.FAILED if counts["fails"] else ExitCode.INCOMPLETE if counts["undecided"] else ExitCode.ACCEPTED

@@ -1,0 +1,113 @@
+"""What `run`, `build` and `selftest` share: all are pytest sessions over suites and paths."""
+
+import argparse
+import json
+import os
+import time
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from lanewise.model.errors import UsageError
+from lanewise.model.options import RUN_OPTIONS
+from lanewise.plugin.targets import namesakes, split_targets, suites_folder
+
+_DOCUMENTED = {
+    "-k": ("EXPRESSION", "run only the cases whose names match, as in pytest"),
+    "-n": (
+        "WORKERS",
+        "run in this many processes, with pytest-xdist (default: up to 8 for whole suites on a GPU, else 0)",
+    ),
+    "--tx": ("SPEC", "run in workers on another machine, as in 4*ssh=HOST; may be repeated"),
+}
+# Others of pytest's that take a value, which would otherwise be read as a suite.
+_ALSO_VALUED = """
+    -m -p -o -c -r -W --maxfail --junitxml --junit-xml --deselect --ignore --durations --tb --dist --px --rootdir
+    --rsyncdir --max-worker-restart --color --capture --basetemp --log-level --import-mode
+"""
+
+
+class _PassOn(argparse.Action):
+    def __call__(
+        self, _: argparse.ArgumentParser, options: argparse.Namespace, value: Any, flag: str | None = None
+    ) -> None:
+        options.pytest_arguments = [*options.pytest_arguments, flag, value]
+
+
+def add_arguments(parser: argparse.ArgumentParser, run_options: Iterable[str]) -> None:
+    parser.add_argument(
+        "targets",
+        nargs="*",
+        metavar="SUITE|PATH",
+        help="a built-in suite, a case's id, or your own tests (default: every suite); "
+        "where a name is both, write builtin:NAME or ./NAME",
+    )
+    for name in run_options:
+        parser.add_argument(f"--{name}", **RUN_OPTIONS[name])
+    for flag in [*_DOCUMENTED, *_ALSO_VALUED.split()]:
+        metavar, text = _DOCUMENTED.get(flag, (None, argparse.SUPPRESS))
+        parser.add_argument(flag, action=_PassOn, dest="pytest_arguments", default=[], metavar=metavar, help=text)
+    parser.epilog = "Any other option goes to pytest. With no --out, results go to a new folder in lanewise-results/."
+
+
+def run_pytest(options: argparse.Namespace, *, build_for: str | None = None) -> int:
+    import pytest
+
+    from lanewise.commands.workers import default_workers
+
+    flags = [word for word in options.rest if word.startswith("-") and word != "--"]
+    try:
+        suites, paths = split_targets([*options.targets, *(word for word in options.rest if not word.startswith("-"))])
+    except UsageError as error:
+        if flags:
+            raise UsageError(f"{error}\nif that is an option's value, join them, as {flags[-1]}=VALUE") from None
+        raise
+    install_toolchain(options)
+    options.out = options.out or new_results_folder()
+    workers = 0 if paths or build_for else default_workers(options, suites, [*options.pytest_arguments, *flags])
+    arguments = plugin_arguments(options, suites=suites, paths=paths, build_for=build_for, chose_workers=workers > 0)
+    arguments += ["-q", "-rN", "-o", "console_output_style=classic", *[f"-n{workers}"] * bool(workers)]
+    if any(word.partition("=")[0] == "--tx" for word in options.pytest_arguments):
+        arguments.append("--dist=load")  # without which xdist ignores --tx
+    return pytest.main([*arguments, *options.pytest_arguments, *flags, *paths])
+
+
+def install_toolchain(options: argparse.Namespace) -> None:
+    """Before pytest takes over the terminal, since it may take a long download."""
+    from lanewise.build.toolchains import find_toolchain
+    from lanewise.support.registry import device_names, load_backend, releases
+
+    if options.toolchain and not getattr(options, "prebuilt", None):
+        name, is_release, _ = options.toolchain.lower().replace(" ", "").partition("==")
+        for device in device_names(getattr(options, "device", None) or []):
+            if is_release and name in releases().keys() - load_backend(device.partition(":")[0]).releases.keys():
+                raise UsageError(f"{name} is not a compiler of {device}; name a toolchain for that device")
+        find_toolchain(options.toolchain, Path.cwd(), releases())
+
+
+def plugin_arguments(options: argparse.Namespace, **command: object) -> list[str]:
+    """What pytest needs in order to carry out a `Command`, whose fields are `command`."""
+    from lanewise.plugin.identity import SUITES_CONFIG
+
+    command["namesakes"] = namesakes(Path())
+    arguments = [f"--lw-command={json.dumps(command)}", *_as_pytest_options(options)]
+    if not command["paths"]:
+        # The suites answer to no configuration or plugin that happens to be around.
+        os.environ["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
+        os.environ["PYTHONSAFEPATH"] = "1"  # or xdist's workers would import a queue.py from the current folder
+        arguments += ["-c", str(suites_folder() / SUITES_CONFIG), "-p", "lanewise.plugin", "-p", "xdist.plugin"]
+    return arguments
+
+
+def new_results_folder() -> Path:
+    return Path(f"lanewise-results/{time.strftime('%Y%m%d-%H%M%S')}-{os.getpid()}")
+
+
+def _as_pytest_options(options: argparse.Namespace) -> list[str]:
+    words = []
+    for name in RUN_OPTIONS:
+        given = getattr(options, name.replace("-", "_"), None)
+        for value in given if isinstance(given, list) else [given]:
+            if value is not None and value is not False:
+                words.append(f"--lw-{name}" if value is True else f"--lw-{name}={value}")
+    return words

@@ -1,0 +1,65 @@
+"""The choices that hold for every device of a run."""
+
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from lanewise.build.packs import Pack
+from lanewise.model.capabilities import CompilerInfo
+from lanewise.model.errors import State, Unavailable
+from lanewise.model.interface import Backend
+from lanewise.process.subprocess import Surroundings
+from lanewise.results.toolchain import NamedToolchain
+
+
+@dataclass(frozen=True)
+class DeviceOptions:
+    toolchain: Path | None = None
+    launch_seconds: float = 30
+    build_threads: int = 1
+    own_cores: int = 1  # that no other worker may want, so that some can be spent on waiting
+    cache_bytes: int | None = None  # in place of the user's cap on stored modules
+    pose_as: str | None = None  # an older architecture
+    compiler_options: tuple[str, ...] = ()
+    pack: Pack | None = None
+    compiles: bool = True  # or else binaries come from a pack or a replay folder
+    sanitize: str | None = None  # a tool of compute-sanitizer
+    surroundings: Surroundings = field(default_factory=Surroundings.now, repr=False)  # of every compiler and driver
+
+    def named_toolchain(self, toolchain: str | None, prebuilt: str | None) -> NamedToolchain:
+        """Given those two options as they were typed. A pack has its build's, or else stands for a toolchain itself."""
+        if not (pack := self.pack):
+            return NamedToolchain(toolchain, str(self.toolchain) if self.toolchain else None)
+        return NamedToolchain.of_build(pack.path, pack.compiler.sha256) or NamedToolchain(
+            prebuilt, str(pack.path.resolve())
+        )
+
+    def compiler_settings(self, backend: Backend, compiler: CompilerInfo | None) -> list[str]:
+        """The options, and the names of the variables, by which `compiler` is not as it was released."""
+        stages = (compiler, *compiler.front_ends) if compiler else ()
+        variables = [name for stage in stages for name in stage.variables if name not in backend.target_variables]
+        return [*(self.pack or self).compiler_options, *variables]
+
+    def baseline(self, backend: Backend, compiler: CompilerInfo | None) -> "DeviceOptions":
+        """Without those, and for a few kernels only."""
+        settings = self.compiler_settings(backend, compiler)
+        variables = {name: value for name, value in self.surroundings.variables.items() if name not in settings}
+        return replace(
+            self,
+            compiler_options=(),
+            pack=self.pack and self.pack.baseline(),
+            surroundings=replace(self.surroundings, variables=variables),
+            build_threads=0,
+            own_cores=1,
+        )
+
+    def require_accepted_by(self, backend: Backend) -> None:
+        """Results must never pass for those of a pack or an option that was not used."""
+        if self.pack and not backend.compiler:
+            cause = f"{backend.name} devices compile in their runtime, so they cannot run {self.pack.path}"
+            raise Unavailable(State.NO_DEVICE, cause, f"name a device that is {self.pack.target}")
+        if self.sanitize and not backend.sanitized:
+            cause = f"{backend.name} devices cannot run under {self.sanitize}"
+            raise Unavailable(State.NO_DEVICE, cause, "--sanitize takes only --device cuda")
+        if ignored := [option for option in self.compiler_options if not option.startswith(backend.accepted_flags)]:
+            fix = f"its options begin with {', '.join(backend.accepted_flags)}"
+            raise Unavailable(State.BROKEN, f"the {backend.name} compiler would ignore {' '.join(ignored)}", fix)

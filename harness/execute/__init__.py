@@ -1,0 +1,1 @@
+"""Device sessions, guarded launches, comparisons and triage."""

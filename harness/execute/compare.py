@@ -1,0 +1,159 @@
+"""Comparisons of a launch's outputs with an oracle's."""
+
+import hashlib
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from lanewise.execute.blocks import blocks
+from lanewise.execute.explain import NOT_COMPARED, RIGHT, UNWRITTEN, WRONG, Difference, Locate, explain
+from lanewise.execute.outputs import POISON, bits, filled_with, origin
+from lanewise.model.arguments import Array
+from lanewise.model.errors import Failure, Kind
+
+
+class Wrong(Failure):
+    """Outputs that are not as they should be. A failed comparison leaves its operands here, for a replay folder."""
+
+    count: int
+    sha256: str
+    difference: Difference | None = None
+
+
+def wrong_values(error: BaseException | None) -> dict[str, Any]:
+    """The fields of a result that tell how wrong its outputs were."""
+    return {"wrong": error.count, "wrong_sha256": error.sha256} if isinstance(error, Wrong) else {}
+
+
+def nothing_written(entry: str, elements: int) -> Wrong:
+    """The failure of a launch that left all of its outputs as they were."""
+    headline = f"all {elements} elements of the outputs of {entry} were never written"
+    failure = Wrong(Kind.UNWRITTEN, f"{headline}\nif the kernel is meant to write nothing, pass an InOut for each Out")
+    failure.count, failure.sha256 = elements, hashlib.sha256(f"{elements} unwritten".encode()).hexdigest()
+    return failure
+
+
+@dataclass
+class _Tally:
+    elements: int = 0
+
+
+# The plugin reads this before and after a case, to record how much the case compared.
+compared = _Tally()
+
+
+def assert_exact(actual: Array, expected: ArrayLike, *, where: ArrayLike | None = None) -> None:
+    """Fail unless `actual` has the very bits of `expected`, at every element that `where` marks."""
+    __tracebackhide__ = True
+    check_bits(actual, expected, where=where)
+
+
+def assert_within(actual: Array, expected: ArrayLike, bound: ArrayLike, *, where: ArrayLike | None = None) -> None:
+    """Fail unless each element is at most its `bound` from `expected`. NaN and infinities must agree."""
+    __tracebackhide__ = True
+    check_bound(actual, expected, bound, where=where)
+
+
+def check_bits(
+    actual: Array,
+    expected: ArrayLike,
+    *,
+    where: ArrayLike | None = None,
+    locate: Locate | None = None,
+    kind: Kind = Kind.MISMATCH,
+) -> None:
+    __tracebackhide__ = True
+    actual, wanted, defined = _operands(actual, expected, where)
+    if actual.dtype != wanted.dtype:
+        raise TypeError(
+            f"cannot compare the bits of {actual.dtype} with those of {wanted.dtype}; convert what is expected"
+        )
+    _judge(actual, wanted, defined, None, locate, kind)
+
+
+def check_bound(
+    actual: Array,
+    expected: ArrayLike,
+    bound: ArrayLike,
+    *,
+    where: ArrayLike | None = None,
+    locate: Locate | None = None,
+) -> None:
+    __tracebackhide__ = True
+    actual, wanted, defined = _operands(actual, expected, where)
+    _judge(actual, wanted, defined, _spread("bound", np.asarray(bound), actual.shape), locate, Kind.MISMATCH)
+
+
+def _within(actual: Array, expected: Array, bound: Array, defined: Array) -> Array:
+    got, centre, radius = widened(actual), widened(expected), widened(bound)
+    finite = np.isfinite(centre)
+    if not (np.isfinite(radius) & (radius >= 0))[defined & finite].all():
+        raise ValueError("a bound must be finite and not negative, or the check could not fail")
+    with np.errstate(invalid="ignore", over="ignore"):
+        same_special = (got == centre) | (np.isnan(got) & np.isnan(centre))
+        return np.asarray(np.where(finite, np.abs(got - centre) <= radius, same_special))
+
+
+def _operands(actual: Array, expected: ArrayLike, where: ArrayLike | None) -> tuple[Array, Array, Array]:
+    if not isinstance(actual, np.ndarray | np.generic):
+        hint = "; launch returns a tuple, so write `(y,) = device.launch(...)`" * isinstance(actual, tuple)
+        raise TypeError(f"the actual value must be an array, not a {type(actual).__name__}{hint}")
+    wanted = np.asarray(expected)
+    if wanted.ndim and wanted.shape != actual.shape:
+        raise ValueError(f"the actual shape is {actual.shape}, but the expected one is {wanted.shape}")
+    mask = np.asarray(True if where is None else where)
+    if mask.dtype != np.bool_:
+        raise TypeError(f"where= takes booleans, not {mask.dtype}")
+    actual = np.atleast_1d(actual)
+    defined = _spread("where", mask, actual.shape)
+    if not defined.any():
+        raise ValueError("nothing is left to compare, so this check could not fail")
+    return actual, np.broadcast_to(wanted, actual.shape), defined
+
+
+def _spread(name: str, array: Array, shape: tuple[int, ...]) -> Array:
+    try:
+        return np.broadcast_to(array, shape)
+    except ValueError:
+        raise ValueError(f"{name} has the shape {array.shape}, which does not fit {shape}") from None
+
+
+def widened(array: Array) -> Array:
+    if array.dtype.kind == "c":
+        raise TypeError("a bound applies to real numbers; compare the real and imaginary parts in turn")
+    with np.errstate(invalid="ignore"):
+        return array.astype(np.longdouble if array.dtype.itemsize >= 8 else np.float64)
+
+
+def _judge(
+    actual: Array, expected: Array, defined: Array, bound: Array | None, locate: Locate | None, kind: Kind
+) -> None:
+    __tracebackhide__ = True
+    launch, marks = origin(actual), None
+    for block in blocks(actual.shape):
+        got, wanted, counted = actual[block], expected[block], defined[block]
+        right = bits(got) == bits(wanted) if bound is None else _within(got, wanted, bound[block], counted)
+        compared.elements += int(np.count_nonzero(counted))
+        poisoned = counted & filled_with(POISON, got)
+        unwritten = poisoned & ~right
+        if launch is not None and (poisoned & right).any():
+            # The poison passes for the answer here. Only a launch with other poison shows who put it there.
+            unwritten |= poisoned & filled_with(POISON ^ 0xFF, launch.with_poison_flipped(actual)[block])
+        if (wrong := (counted & ~right) | unwritten).any():
+            if marks is None:
+                marks = np.full(actual.shape, NOT_COMPARED, np.uint8)
+                np.copyto(marks, RIGHT, where=defined)
+            marks[block][wrong] = WRONG
+            marks[block][unwritten] = UNWRITTEN
+    if marks is not None:
+        raise _failure(Difference(actual, expected, defined, marks, bound), locate, kind)
+
+
+def _failure(difference: Difference, locate: Locate | None, kind: Kind) -> Wrong:
+    launch = origin(difference.actual)
+    detail = explain(difference, launch.geometry if launch is not None else None, locate)
+    failure = Wrong(kind if difference.counts[WRONG] else Kind.UNWRITTEN, detail)
+    failure.difference, failure.count, failure.sha256 = difference, difference.count, difference.sha256()
+    return failure

@@ -1,0 +1,188 @@
+"""What the `device` fixture gives a test."""
+
+import gc
+import math
+import operator
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import NoReturn
+
+import numpy as np
+
+from lanewise.build.builder import Module
+from lanewise.execute.arena import GUARD_BYTES, WIDE_GUARD_BYTES, Arena
+from lanewise.execute.call import LARGEST_RECORDED, Call
+from lanewise.execute.compare import nothing_written
+from lanewise.execute.outputs import Geometry, Returned
+from lanewise.execute.session import DeviceSession
+from lanewise.model.arguments import Argument, Array, check_argument
+from lanewise.model.capabilities import Needs
+from lanewise.model.errors import Failure, Kind
+from lanewise.model.interface import ArgumentType, Extent, Launch, TensorMap
+from lanewise.model.kernel import Kernel
+from lanewise.process.memory_limit import room_for
+from lanewise.results.records import Execution
+from lanewise.support.signature import check_signature
+
+_Extents = int | Sequence[int]
+
+
+class Skipped(BaseException):
+    """The device lacks something that a kernel needs. Like pytest's own, a test's `except Exception` lets it by."""
+
+
+def _raise_skipped(reason: str) -> NoReturn:
+    raise Skipped(reason)
+
+
+class Device:
+    """One case's view of a device. Tests get it from the `device` fixture."""
+
+    def __init__(
+        self,
+        connection: DeviceSession,
+        needs: Sequence[Needs],
+        *,
+        built_in: bool,
+        alone_with: tuple[str, ...] | None = None,
+        skip: Callable[[str], NoReturn] = _raise_skipped,
+    ) -> None:
+        """Triage gives `alone_with`: each kernel is then built by itself, with those options too."""
+        self._connection = connection
+        self._capabilities = connection.capabilities
+        self._least_archs = [need.min_arch for need in needs]
+        self._built_in = built_in
+        self._skip = skip
+        self._alone_with = alone_with
+        self._last_call: Call | None = None
+        self._lacks: str | None = None  # why a launch skipped
+        self._batched = False
+        self._attempts = 0
+        self._launches = 0
+        self._imitated: set[str] = set()
+
+    def __repr__(self) -> str:
+        return f"Device({self.name!r})"
+
+    @property
+    def name(self) -> str:
+        """As on the command line: `cuda`, `sycl:cpu`."""
+        return self._connection.name
+
+    @property
+    def target(self) -> str:
+        """Back end and architecture: `cuda/sm_90`."""
+        return self._capabilities.target
+
+    @property
+    def sub_group_sizes(self) -> tuple[int, ...]:
+        return self._capabilities.sub_group_sizes
+
+    @property
+    def shared_bytes(self) -> int:
+        """The most shared memory that one group can have."""
+        return self._capabilities.shared_bytes
+
+    @property
+    def _execution(self) -> Execution:
+        """How the case's kernels ran, given that any was built."""
+        if not self._launches:
+            return Execution.COMPILED
+        return Execution.EMULATED if self._capabilities.emulated or self._imitated else Execution.NATIVE
+
+    def launch(
+        self, kernel: Kernel, *arguments: Argument, groups: int | Sequence[int] = 1, threads: int | Sequence[int]
+    ) -> tuple[Array, ...]:
+        """Run `groups` groups of `threads` threads, and return the Out and InOut buffers in order.
+
+        Skips the case if the device lacks something that the kernel needs. The case fails if the kernel writes
+        outside its outputs, or if it has an `Out` and writes nothing at all.
+        """
+        __tracebackhide__ = True
+        if not isinstance(kernel, Kernel):
+            raise TypeError(f"launch takes a Kernel first, not {type(kernel).__name__}")
+        grid, group = _extent("groups", groups), _extent("threads", threads)
+        for position, argument in enumerate(arguments, 1):
+            check_argument(position, argument)
+        device = self._capabilities
+        if reason := kernel._unmet_by(device) or Needs(group_size=math.prod(group)).unmet_by(device):
+            self._lacks = reason
+            self._skip(reason)
+        if self._built_in and not self._connection.builder.knows(kernel):
+            raise Failure(Kind.ERROR, f"{kernel.name} was not known at collection, as built-in kernels must be")
+
+        built = self._connection.builder.build(kernel, self._least_archs)
+        if self._alone_with is not None:
+            built = self._connection.builder.rebuild(built.source, self._alone_with)
+        self._last_call = call = Call(built, arguments)
+        self._batched |= len(built.together) > 1
+        self._attempts += not isinstance(built.module, Failure) or built.module.kind is Kind.COMPILE
+        if isinstance(module := built.module, Failure):
+            raise Failure(module.kind, module.detail)
+        self._imitated.update(built.source.imitated)
+
+        arena = Arena(arguments, GUARD_BYTES if self._connection.has_guard_pages else WIDE_GUARD_BYTES)
+        if arena.size > LARGEST_RECORDED:
+            gc.collect()  # pytest's record of an earlier failure is a cycle, which holds that test's arrays
+        with room_for(arena.size):
+            memory = self._launch(call, module, arena, kernel._needs, groups, threads)
+        only_size = device.sub_group_sizes[0] if len(device.sub_group_sizes) == 1 else None
+        memory.geometry = Geometry(math.prod(grid), math.prod(group), kernel._needs.sub_group_size or only_size)
+        return arena.outputs(memory)
+
+    def _launch(
+        self, call: Call, module: Module, arena: Arena, needs: Needs, groups: _Extents, threads: _Extents
+    ) -> Returned:
+        source, arguments = call.built.source, call.arguments
+        sizes = _extent("groups", groups), _extent("threads", threads), needs.shared_bytes, needs.sub_group_size
+        launch = Launch(source.entry, *sizes, arena.arguments, arena.memory, arena.segments, buffers=arena.spans)
+        if self._connection.backend.interpreter:
+            launch = replace(launch, types=_types(arguments), dimensions=_dimensions(groups, threads))
+        elif source.dialect in ("sycl", "spirv"):  # the driver reads the declaration from the SPIR-V
+            launch = replace(launch, types=_types(arguments))
+        else:
+            check_signature(source.entry, source.body, arguments, needs.shared_bytes)
+        if arena.size > LARGEST_RECORDED:  # no replay folder will read them
+            call.arguments, call.too_large = (), True
+        else:
+            call.launch = launch
+        self._connection.specialise(module, launch)
+        self._launches += 1
+        memory = Returned(self._run(module, launch, arena))
+        memory.call = call
+        memory.relaunch = lambda: self._run(module, replace(launch, memory=arena.with_poison_flipped()), arena)
+        unchanged = arena.poisoned_elements and not arena.wrote_anything(arena.memory, memory)
+        # It may have written the poison's own bytes.
+        if unchanged and not arena.wrote_anything(arena.with_poison_flipped(), memory.relaunched):
+            raise nothing_written(source.entry, arena.poisoned_elements)
+        call.after = None if call.too_large else bytearray(memory)
+        return memory
+
+    def _run(self, module: Module, launch: Launch, arena: Arena) -> bytearray:
+        memory = self._connection.launch(module, launch)
+        try:
+            arena.check_guards(memory)
+        except Failure:
+            self._connection.restart_driver()
+            raise
+        return memory
+
+
+def _types(arguments: Sequence[Argument]) -> tuple[ArgumentType, ...]:
+    return tuple(
+        ArgumentType(str(argument.dtype), None if isinstance(argument, np.generic) else argument.shape)
+        for argument in arguments
+        if not isinstance(argument, TensorMap)
+    )
+
+
+def _dimensions(*extents: _Extents) -> int:
+    return max(len(extent) if isinstance(extent, Sequence) else 1 for extent in extents)
+
+
+def _extent(name: str, given: _Extents) -> Extent:
+    sizes = [operator.index(size) for size in (given if isinstance(given, Sequence) else [given])]
+    if not 1 <= len(sizes) <= 3 or not all(0 < size < 2**31 for size in sizes):
+        raise ValueError(f"{name} takes one to three positive 32-bit integers, not {given!r}")
+    x, y, z = [*sizes, 1, 1][:3]
+    return x, y, z

@@ -1,0 +1,119 @@
+"""Which devices a run uses."""
+
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+
+from lanewise.build.options import DeviceOptions
+from lanewise.execute.offline import OfflineTarget
+from lanewise.execute.probe import RunsNothing
+from lanewise.execute.session import DeviceSession
+from lanewise.model.errors import MachineFault, State, Unavailable
+from lanewise.process.service import ask
+from lanewise.process.subprocess import Subprocess
+from lanewise.support.registry import HOST_DEVICES, backend_names, device_for, load_backend, static_target
+
+
+def connect(name: str, setup: DeviceOptions) -> DeviceSession:
+    return DeviceSession(name, load_backend(name.partition(":")[0]), setup)
+
+
+def find_devices(backend: str) -> list[str]:
+    """The name of each device of one back end. Raises Unavailable if there is none."""
+    record = load_backend(backend)
+    worker = Subprocess(record.interpreter(None) if record.interpreter else None)
+    try:
+        return [f"{backend}:{selector}".rstrip(":") for selector in ask(worker, "find", record.driver)]
+    finally:
+        worker.close()
+
+
+@dataclass
+class Selection:
+    """The devices of a run: each one connected, or else with the reason why it is not."""
+
+    devices: Mapping[str, DeviceSession | OfflineTarget | Unavailable]
+    warnings: list[str] = field(default_factory=list)
+    _baselines: dict[str, DeviceSession | OfflineTarget | Unavailable] = field(default_factory=dict)
+
+    def baseline(self, name: str) -> DeviceSession | OfflineTarget | Unavailable:
+        """That device without the run's compiler options and variables. It opens when it is first wanted."""
+        if name not in self._baselines:
+            try:
+                device = self.devices[name]
+                self._baselines[name] = device if isinstance(device, Unavailable) else device.open_baseline()
+            except Unavailable as problem:
+                self._baselines[name] = problem
+        return self._baselines[name]
+
+    @property
+    def connected(self) -> list[DeviceSession | OfflineTarget]:
+        return [device for device in self.devices.values() if not isinstance(device, Unavailable)]
+
+    @property
+    def problems(self) -> list[str]:
+        return [f"device {name}: {why}" for name, why in self.devices.items() if isinstance(why, Unavailable)]
+
+    @property
+    def machine_failed(self) -> bool:
+        return any(isinstance(device, MachineFault) for device in self.devices.values())
+
+    def close(self) -> None:
+        for device in (*self.devices.values(), *self._baselines.values()):
+            if not isinstance(device, Unavailable):
+                device.close()
+
+
+Place = Callable[[Sequence[str]], Mapping[str, str]]  # from names to the device that each is to mean
+
+
+def _as_named(names: Sequence[str]) -> dict[str, str]:
+    return {name: name for name in names}
+
+
+def select(names: Sequence[str], setup: DeviceOptions, place: Place = _as_named) -> Selection:
+    """The named devices; or else a pack's, or the GPUs; or, only where no GPU hardware is visible, the CPU."""
+    if names:
+        return Selection(_connect_all(place(names), setup))
+    if setup.pack:
+        return Selection(_connect_all(place([device_for(setup.pack.target)]), setup))
+    gpus, warnings = [], []
+    for backend in backend_names():
+        try:
+            gpus.append(load_backend(backend).visible_gpu())
+        except Unavailable as problem:
+            warnings.append(f"back end {backend}: {problem}")
+    if visible := [name for name in gpus if name]:
+        devices = _connect_all(place(visible), setup)
+        return Selection({name: _with_way_round(device) for name, device in devices.items()}, warnings)
+    devices = _connect_all(_as_named(["sycl:cpu"]), setup)
+    if isinstance(sycl := devices["sycl:cpu"], Unavailable) and not isinstance(sycl, RunsNothing | MachineFault):
+        if sycl.state is not State.NOT_INSTALLED or setup.toolchain:
+            warnings.append(f"device sycl:cpu: {sycl}")
+        devices = _connect_all(_as_named(HOST_DEVICES), setup)
+    return Selection(devices, warnings)
+
+
+def select_target(name: str, setup: DeviceOptions) -> Selection:
+    try:
+        return Selection({name: OfflineTarget(name, *static_target(name), setup)})
+    except Unavailable as problem:
+        return Selection({name: problem})
+
+
+def _with_way_round(gpu: DeviceSession | Unavailable) -> DeviceSession | Unavailable:
+    if isinstance(gpu, DeviceSession | MachineFault):
+        return gpu
+    fix = f"{gpu.fix}; or, to leave this GPU untested, name another device"
+    return Unavailable(gpu.state, f"its GPU is visible, but {gpu.cause}", fix)
+
+
+def _connect_all(names: Mapping[str, str], setup: DeviceOptions) -> dict[str, DeviceSession | Unavailable]:
+    def attempt(name: str) -> DeviceSession | Unavailable:
+        try:
+            return connect(name, setup)
+        except Unavailable as problem:
+            return problem
+
+    with ThreadPoolExecutor(len(names) or 1) as pool:
+        return dict(zip(names, pool.map(attempt, names.values()), strict=True))

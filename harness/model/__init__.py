@@ -1,0 +1,1 @@
+"""Records and protocols. Every other layer may import them."""

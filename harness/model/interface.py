@@ -1,0 +1,175 @@
+"""What a back end provides. Its driver and compiler are only ever made in a child process."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, NamedTuple, Protocol
+
+from lanewise.model.capabilities import Capabilities, CompilerInfo
+from lanewise.model.clock import UNWATCHED, Clock
+
+SEGMENT_ALIGNMENT = 4096
+
+Extent = tuple[int, int, int]
+Span = tuple[int, int]  # a start and an end, in a launch's memory
+Listing = dict[str, frozenset[str]]  # the opcodes in each function of a module
+Wheels = Callable[[str], list[str]]  # from a version to what pip must install
+
+
+@dataclass(frozen=True)
+class Interpreter:
+    """The Python of a driver's process."""
+
+    environment: Path | None = None  # its folder, unless it is Lanewise's own
+    variables: Mapping[str, str] = field(default_factory=dict)  # those that must be set before it starts
+    under: tuple[str, ...] = ()  # a command that starts it
+
+
+@dataclass(frozen=True)
+class Backend:
+    """A back end's entry point, in the group `lanewise.backends`. Importing one loads no vendor library."""
+
+    name: str
+    driver: str  # "module:Class" of a Driver
+    compiler: str | None  # "module:Class" of a Compiler, or None where the driver builds from source
+    selectors: str  # a regular expression for what may follow "name:"
+    # The device name of this back end's GPU, if such hardware is visible, usable or not.
+    visible_gpu: Callable[[], str | None] = lambda: None
+    # By name, the architectures that can be built for with no device.
+    targets: Callable[[], dict[str, Capabilities]] = dict
+    # With no `compiler`, a Compiler for those targets. The driver cannot load what it builds.
+    checking_compiler: str | None = None
+    # By name, the compilers that `--toolchain NAME==VERSION` can install.
+    releases: Mapping[str, Wheels] = field(default_factory=dict)
+    accepted_flags: tuple[str, ...] = ("",)  # how the options begin that reach its compiler
+    optimiser_off: tuple[str, ...] = ()  # the options that do that
+    target_variables: tuple[str, ...] = ()  # variables that only name the processor to compile for
+    # Whether the driver puts unmapped pages around each of a launch's segments. If not, it gets wider guard zones.
+    guard_pages: Callable[[Capabilities], bool] = lambda device: False
+    launcher: str | None = None  # a module that launches a replay with only the vendor's binding
+    # For kernels written in Python: the Interpreter that has their compiler, given the toolchain, which is then an
+    # environment. The driver is a JitDriver. Raises Unavailable.
+    interpreter: Callable[[Path | None], Interpreter] | None = None
+    prebuilds: bool = False  # whether the driver is a PrebuildingDriver
+    # Given a sanitizer's tool, the Driver that reads its reports and the Interpreter under it. Raises Unavailable.
+    sanitized: Callable[[str], tuple[str, Interpreter]] | None = None
+
+
+@dataclass(frozen=True)
+class Unit:
+    """The text of one module."""
+
+    dialect: str
+    arch: str
+    text: str
+    entries: tuple[str, ...]
+    options: tuple[str, ...]
+    binary: bytes | None = field(default=None, repr=False, compare=False)  # from a PrebuildingDriver
+
+    def with_options(self, more: tuple[str, ...]) -> "Unit":
+        return replace(self, options=(*self.options, *more), binary=None)
+
+
+@dataclass(frozen=True)
+class TensorMap:
+    """A launch argument for the built-in suites: a CUDA tensor map over one of the launch's buffers."""
+
+    buffer: int  # its place among the arguments, from 0
+    element_bytes: int
+    bounds: tuple[int, int]  # rows and columns; all in elements
+    stride: int
+    box: tuple[int, int]
+    swizzle: int = 0  # in bytes
+
+
+class PendingTensorMap(bytes):
+    """Stands for a tensor map's 128 bytes until the driver knows where the memory is."""
+
+    plan: TensorMap
+    offset: int  # of its buffer
+
+
+class ArgumentType(NamedTuple):
+    """In plain terms, since the driver's NumPy may be another release."""
+
+    dtype: str
+    shape: tuple[int, ...] | None  # None for a scalar
+
+
+@dataclass(frozen=True)
+class Launch:
+    """One kernel call. All its buffers lie in `memory`, which goes to the device and comes back whole."""
+
+    entry: str
+    groups: Extent
+    threads: Extent
+    shared_bytes: int
+    sub_group_size: int | None
+    arguments: tuple[int | bytes, ...]  # a buffer's offset in `memory`, or a scalar's bytes
+    memory: bytearray
+    segments: tuple[Span, ...]  # all of `memory`, in parts that a driver may place apart
+    # Kernels written in Python are compiled for these.
+    types: tuple[ArgumentType, ...] = ()
+    dimensions: int = 3  # how many of them the test gave
+    buffers: tuple[Span, ...] = ()
+    # In the driver's process. A driver pauses it while it allocates and copies.
+    clock: Clock = field(default=UNWATCHED, repr=False, compare=False)
+
+
+class Compiler(Protocol):
+    """Turns text into a binary, with no device. Raises Unavailable when made, and Failure afterwards."""
+
+    def __init__(self, toolchain: Path | None) -> None: ...
+
+    def describe(self) -> CompilerInfo: ...
+
+    def compile(self, unit: Unit) -> bytes: ...
+
+
+class Disassembler(Protocol):
+    """What the Compiler of a back end with `targets` does besides."""
+
+    def disassemble(self, binary: bytes) -> Listing | str:
+        """The module's opcodes, or else why they cannot be read."""
+
+
+class Driver(Protocol):
+    """Loads and launches on one device. Raises Unavailable when made, and Failure afterwards."""
+
+    def __init__(self, selector: str, toolchain: Path | None) -> None: ...
+
+    @classmethod
+    def find(cls) -> list[str]:
+        """The selector of each device there is."""
+
+    def describe(self) -> Capabilities: ...
+
+    def load(self, module: Any) -> Any:
+        """Take the compiler's bytes (or, with no compiler, the Unit) and return a handle for `launch`."""
+
+    def launch(self, loaded: Any, launch: Launch) -> None:
+        """Run to the end, and leave the device's copy of the memory in `launch.memory`."""
+
+
+class JitDriver(Driver, Protocol):
+    """One whose compiler needs the arguments' types."""
+
+    def specialise(self, loaded: Any, launch: Launch) -> None:
+        """Do all the compiling that `launch` would. Its memory is left out."""
+
+
+class SpirvDriver(Driver, Protocol):
+    """One whose compiler has `front_ends`."""
+
+    def lower(self, unit: Unit) -> Unit:
+        """The unit as SPIR-V, if one of them takes its dialect."""
+
+
+class PrebuildingDriver(Driver, Protocol):
+    """One that builds from source, and can load what a copy of it has built in another process."""
+
+    def prebuilding(self) -> CompilerInfo | None:
+        """Its compiler, with a hash of all that shapes a binary. None if this device cannot load any."""
+
+    def compile(self, unit: Unit) -> bytes:
+        """A lowered unit's `binary`."""

@@ -1,0 +1,69 @@
+"""What a compiler provides. It meets a runtime only through the format of the artifact that it gives."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Protocol
+
+from lanewise.model.capabilities import CompilerInfo
+
+PTX = "ptx"  # the one format that an assembler takes further
+Listing = dict[str, frozenset[str]]  # the opcodes in each function of a module
+Wheels = Callable[[str], list[str]]  # from a version to what pip must install
+
+
+@dataclass(frozen=True)
+class Compiler:
+    """A compiler's entry point, in the group `lanewise.compilers`. Importing one loads no vendor library."""
+
+    name: str  # as in --compiler
+    stage: str | None  # "module:Class" of a Stage; None for a compiler inside a driver
+    translates: tuple[tuple[str, str], ...] = ()  # each dialect or format that it takes, and what it gives for that
+    optimiser_off: tuple[str, ...] = ()  # the options that turn its optimiser off
+    accepted_flags: tuple[str, ...] = ("",)  # how the options begin that reach it
+    wheels: Wheels | None = None  # if `NAME==VERSION` can install it
+    file: str | None = None  # a pattern for the file by which a toolchain's folder is seen to hold it
+
+
+@dataclass(frozen=True)
+class StageOptions:
+    """What a stage is made with."""
+
+    toolchain: Path | None  # None for the installed one
+    gives: str  # one of the formats in its record's `translates`
+    assembler: Path | None = None  # the folder of --assembler, which must be able to read any PTX that it gives
+
+
+@dataclass(frozen=True)
+class Unit:
+    """The text of one module."""
+
+    dialect: str  # for an assembler, "ptx"
+    arch: str
+    text: str
+    entries: tuple[str, ...]
+    options: tuple[str, ...]  # for the whole chain. Each stage takes those that are meant for it.
+    binary: bytes | None = field(default=None, repr=False, compare=False)  # from a PrebuildingDriver
+
+    def with_options(self, more: tuple[str, ...]) -> "Unit":
+        """The same text, to be built anew with `more` after its own options."""
+        return replace(self, options=(*self.options, *more), binary=None)
+
+
+class Stage(Protocol):
+    """One step from a source to an artifact. It is made in a child process, and needs no device.
+
+    It raises Unavailable when it is made, and Failure afterwards. It may also have:
+
+    - `own_assembler`, the folder of the ptxas that goes with it, if it gives PTX;
+    - `disassemble(binary) -> Listing | str`, the opcodes of what it gives, or why they cannot be read;
+    - `command(unit, source, output) -> list[str]`, which does what `compile` does, on files, for a vendor to paste.
+    """
+
+    def __init__(self, options: StageOptions) -> None: ...
+
+    def describe(self) -> CompilerInfo:
+        """The compiler that was really loaded, with hashes of all that shapes its output."""
+
+    def compile(self, unit: Unit) -> bytes:
+        """The unit in the format that the stage gives."""

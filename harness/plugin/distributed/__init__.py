@@ -1,0 +1,1 @@
+"""Runs on several pytest-xdist workers, machines or shards."""

@@ -1,0 +1,1 @@
+"""Child processes, which hold all vendor libraries, and their deadlines."""

@@ -1,0 +1,222 @@
+"""Launches what a replay folder holds, under Lanewise's own deadlines. It never runs the folder's scripts."""
+
+import hashlib
+import re
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import closing
+from pathlib import Path
+
+from lanewise.build.builder import Module
+from lanewise.build.options import DeviceOptions
+from lanewise.execute.discovery import connect
+from lanewise.execute.session import DeviceSession
+from lanewise.model import plain
+from lanewise.model.capabilities import Capabilities, CompilerInfo
+from lanewise.model.errors import Failure, Kind, State, Unavailable, UsageError
+from lanewise.model.interface import ArgumentType, Launch, PendingTensorMap, TensorMap, Unit
+from lanewise.model.python_files import PYTHON_DEVICES
+from lanewise.replay.folder import save_about
+from lanewise.replay.probe import headers_read, search_for
+from lanewise.replay.script import POISONS, Recording, Verdict
+from lanewise.results.folder import ABOUT, REPLAYS
+from lanewise.results.steps import BUILT_ALONE, FRESH_PROCESS, NOT_TRIED, OPTIMISER_OFF, outcome_of_failure
+from lanewise.support import spirv
+from lanewise.support.homes import Homes, own_homes
+
+_TRIES = 10
+_NO_HEADER = re.compile(r"No such file|file not found|(cannot|could not) open source file")
+_FRONT_ENDS = {"sycl": "icpx", "opencl": "opencl-clang"}
+
+
+def replay_folders(given: Path) -> list[Path]:
+    """`given` itself, or all those of the run that it holds."""
+    if found := [about.parent for about in (*given.glob(ABOUT), *sorted(given.glob(f"{REPLAYS}/*/{ABOUT}")))]:
+        return found
+    raise UsageError(f"{given} is neither a replay folder nor a run that has any")
+
+
+class Replay:
+    def __init__(self, folder: Path) -> None:
+        """Reads and checks the whole folder, so that damage to it is never taken for a kernel's fault."""
+        try:
+            self._recording = recording = Recording(folder)
+            self._about = about = recording.about
+            self.id, self._kind = plain.line(str(about["id"])), Kind(about["kind"])
+            self._device, self._target = plain.line(str(about["device"])), plain.line(str(about["target"]))
+            self._seconds, self._posing_as = float(about["timeout"]), about["posing_as"]
+            self._compiler = {key: plain.line(str(about["compiler"][key])) for key in ("name", "version", "sha256")}
+            self._binary = (folder / "module.bin").read_bytes() if about["module"] == "module.bin" else None
+            self._alone = self._unit(about["kernel_text"], [about["entry"]])
+            self._together = self._unit(about["module_text"], about["entries"])
+            self._front_end = _FRONT_ENDS.get(about["dialect"], "")
+            used = [each for each in about["compiler"].get("front_ends", ()) if each["name"] == self._front_end]
+            self._front_end_hashes = [(each["sha256"], each["support_sha256"]) for each in used]
+            self._spirv = None
+            if about["dialect"] == "sycl" and about["module"] == "module.spv":
+                self._spirv = spirv.holding((folder / "module.spv").read_bytes(), self._together)
+                spirv.entries(spirv.module_of(self._spirv))
+            if recording.launch:
+                self._launch(recording.memory(POISONS[0]))
+                recording.judge(lambda memory: memory)
+        except (OSError, EOFError, ValueError, LookupError, TypeError, zipfile.BadZipFile, zlib.error) as error:
+            raise UsageError(plain.block(f"cannot replay {folder}: {type(error).__name__}: {error}")) from None
+        except Failure as failure:
+            raise UsageError(plain.block(f"cannot replay {folder}: {failure.detail}")) from None
+        self._checked: set[Unit] = set()  # those that read only the folder's headers
+        self.verdict = Verdict("undecided", "it has not run")
+
+    def run(self, device: str | None, toolchain: Path | None) -> Iterator[str]:
+        """Sets `verdict`, and tells how it goes. With no `toolchain`, a recorded binary is launched as it is."""
+        binary = None if toolchain else self._binary
+        setup = DeviceOptions(toolchain, self._seconds, pose_as=self._posing_as, compiles=binary is None)
+        yield f"{self.id}\n  recorded: {self._kind} with {self._compiler['name']} {self._compiler['version']}"
+        with closing(connect(device or self._device, setup)) as connection:
+            now = connection.capabilities
+            if now.target != self._target:
+                cause = f"the replay is for {self._target}, but the device is {now.target}"
+                raise Unavailable(State.NO_DEVICE, cause, "name such a device with --device")
+            what = Module("recorded", binary) if binary is not None else self._unit_for(now, toolchain)
+            compiler, same = self._compiler_of(what, now)
+            yield f"  now: {compiler} on {now.model}"
+            self.verdict = self._settled(connection, what, same_compiler=same)
+            yield f"  {self.verdict.word}: {self.verdict.detail}".replace("\n", "\n  ")
+            if self.verdict.word == "fails" and what is self._together:
+                steps = self._triage(connection)
+                yield from (f"  {step.replace('_', ' ')}: {outcome}" for step, outcome in steps.items())
+                if same:
+                    yield from self._complete({FRESH_PROCESS: "fails"} | steps)
+
+    def _unit_for(self, now: Capabilities, toolchain: Path | None) -> Unit:
+        """SYCL C++ is compiled anew only if a toolchain is named and there is an icpx, or it left no SPIR-V."""
+        lacking = now.lacks_compiler_for(self._together.dialect)
+        if self._spirv and (lacking or not toolchain):
+            return self._spirv
+        if lacking:
+            raise Unavailable(State.NOT_INSTALLED, "the replay has no SPIR-V, since its kernel did not build", lacking)
+        return self._together
+
+    def _compiler_of(self, what: Module | Unit, now: Capabilities) -> tuple[str, bool]:
+        """In words, and whether it is the one that failed."""
+        if not now.compiler:
+            return "the recorded binary", isinstance(what, Module)
+        words = f"{now.compiler.name} {now.compiler.version}"
+        same = isinstance(what, Module) or self._is_recorded(now.compiler)
+        if what is self._spirv:
+            return f"the recorded SPIR-V and {words}", same
+        used = [each for each in now.compiler.front_ends if each.name == self._front_end]
+        same &= [(each.sha256, each.support_sha256) for each in used] == self._front_end_hashes
+        return " and ".join([*(f"{each.name} {each.version}" for each in used), words]), same
+
+    def _is_recorded(self, compiler: CompilerInfo) -> bool:
+        """With the same parts too, where their hash covers no front end, and is not an older release's."""
+        recorded = self._about["compiler"]
+        comparable = "local_sha256" in recorded and not (compiler.front_ends or recorded.get("front_ends"))
+        same_parts = not comparable or compiler.support_sha256 == recorded.get("support_sha256")
+        return same_parts and compiler.sha256 == self._compiler["sha256"]
+
+    def _settled(self, connection: DeviceSession, what: Module | Unit, *, same_compiler: bool) -> Verdict:
+        """A pass may be a race's luck, and a failure the work of an earlier launch."""
+        for _ in range(_TRIES):
+            verdict, failure = self._try(connection, what)
+            if verdict.word != "passes":
+                return self._doubted(verdict) if not (failure or same_compiler) else verdict
+        if same_compiler:
+            return Verdict("undecided", f"it did not reproduce in {_TRIES} tries, though nothing was changed")
+        return verdict
+
+    def _doubted(self, verdict: Verdict) -> Verdict:
+        """What only an earlier launch's compiler got wrong, no compiler for this one can put right."""
+        if verdict.word == "fails" and (launches := self._about["launch"]["of"]) > 1:
+            return Verdict(
+                "undecided", f"it is one of {launches} launches, and an earlier one may have spoilt its inputs"
+            )
+        return verdict
+
+    def _triage(self, connection: DeviceSession) -> dict[str, str]:
+        steps = {BUILT_ALONE: "fails", OPTIMISER_OFF: f"{NOT_TRIED}this back end has no such option"}
+        units = {BUILT_ALONE: self._alone} if self._alone != self._together else {}
+        if off := connection.backend.optimiser_off:
+            units[OPTIMISER_OFF] = self._alone.with_options(off)
+        for step, unit in units.items():
+            verdict, failure = self._try(connection, unit)
+            if failure:
+                steps[step] = outcome_of_failure(self._kind, failure.kind, failure.detail)
+            else:
+                verdict = self._doubted(verdict)
+                steps[step] = NOT_TRIED + verdict.detail if verdict.word == "undecided" else verdict.word
+        return steps
+
+    def _try(self, connection: DeviceSession, what: Module | Unit) -> tuple[Verdict, Failure | None]:
+        try:
+            if isinstance(what, Unit) and what not in self._checked:
+                self._require_own_headers(connection, what)
+                self._checked.add(what)
+            module = what if isinstance(what, Module) else connection.builder.build_unit(what)
+            if self._recording.launch:
+                return self._recording.judge(lambda memory: connection.launch(module, self._launch(memory))), None
+        except Failure as failure:
+            # A binary that this driver will not load says nothing about its compiler.
+            refused = isinstance(what, Module) and failure.kind in {Kind.LAUNCH, Kind.COMPILE} - {self._kind}
+            # Nor does a header that the folder lacks.
+            refused |= failure.kind in {Kind.COMPILE} - {self._kind} and bool(_NO_HEADER.search(failure.detail))
+            return Verdict("undecided" if refused or failure.kind is Kind.ERROR else "fails", str(failure)), failure
+        if self._about.get("opcode"):
+            return Verdict("undecided", "it compiles, but only `lanewise build` checks its machine code"), None
+        return Verdict("passes", "it compiles; it was never launched, so its values are not judged"), None
+
+    def _require_own_headers(self, connection: DeviceSession, unit: Unit) -> None:
+        """A compiler also looks in the current folder, where the header may have been mended since."""
+        left_in_place = any(Path(name).is_absolute() for name in self._about["include_folders"])  # in older folders
+        if left_in_place or unit.dialect in ("spirv", *PYTHON_DEVICES):
+            return
+        files = filter(Path.is_file, self._recording.folder.glob("include/**/*"))
+        own = {*(hashlib.sha256(file.read_bytes()).hexdigest() for file in files), *self._about.get("originals", ())}
+        search = search_for(unit, connection)
+        foreign = {path for path, each in search.headers.items() if hashlib.sha256(each.content).hexdigest() not in own}
+        if foreign and (read := foreign & headers_read(unit, search, connection, failed=self._kind is Kind.COMPILE)):
+            cause = f"{min(read)} is not the recorded header, but would be compiled"
+            raise Failure(Kind.ERROR, f"{cause}; replay from another folder, or move that file")
+
+    def _complete(self, steps: dict[str, str]) -> Iterator[str]:
+        """Only the compiler that failed can answer for the steps that the run left out."""
+        recorded = self._about.get("triage") or {}
+        settled = {step: outcome for step, outcome in recorded.items() if not outcome.startswith(NOT_TRIED)}
+        steps = Homes(own_homes()).hide_within(steps)
+        if steps | settled != recorded:
+            try:
+                save_about(self._recording.folder, self._about | {"triage": steps | settled})
+                yield f"  triage completed in {self._recording.folder / ABOUT}"
+            except OSError as error:
+                yield f"  warning: cannot write {self._recording.folder / ABOUT}: {error.strerror}"
+
+    def _unit(self, name: str, entries: list[str]) -> Unit:
+        file = self._recording.folder / Path(name).name
+        content, encoding = file.read_bytes(), self._about.get("encoding", "utf-8")
+        text = content.hex() if file.suffix == ".spv" else content.decode(encoding, errors="surrogateescape")
+        options = tuple(self._recording.options)
+        return Unit(self._about["dialect"], self._about["arch"], text, tuple(entries), options)
+
+    def _launch(self, memory: bytearray) -> Launch:
+        launch, arguments = self._about["launch"], list(self._recording.arguments)
+        for position, plan in enumerate(arguments):
+            if isinstance(plan, dict):
+                arguments[position] = pending = PendingTensorMap(128)
+                pending.plan, pending.offset = TensorMap(**plan), arguments[plan["buffer"]]
+        return Launch(
+            self._about["entry"],
+            tuple(launch["groups"]),
+            tuple(launch["threads"]),
+            launch["shared_bytes"],
+            launch["sub_group_size"],
+            tuple(arguments),
+            memory,
+            tuple(map(tuple, launch.get("segments", [(0, len(memory))]))),
+            tuple(
+                ArgumentType(each["dtype"], tuple(each["shape"]) if "shape" in each else None)
+                for each in launch["arguments"]
+                if "dtype" in each
+            ),
+            launch.get("dimensions", 3),
+        )

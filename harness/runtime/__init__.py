@@ -1,1 +1,0 @@
-"""Devices: finding them, driving them from a child process, and launching on them."""

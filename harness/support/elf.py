@@ -1,0 +1,71 @@
+"""Reads ELF files: whether one is whole, and which kernels it holds."""
+
+import io
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from elftools.common.exceptions import ELFError
+from elftools.elf.elffile import ELFFile
+from elftools.elf.sections import SymbolTableSection
+
+from lanewise.model.errors import Failure, Kind
+from lanewise.support import spirv
+
+MAGIC = b"\x7fELF"
+# NVIDIA marks a kernel in a bit of its symbol's st_other, which pyelftools drops as padding.
+_OTHER_AT, _STO_CUDA_ENTRY = 5, 0x10
+_INTEL_SPIRV_SECTIONS = ("SPIRV Object", ".spv")  # in the old format, and in zebin
+
+
+def require_whole(module: bytes, maker: str) -> None:
+    """Some tools do not check their writes. A module in another format passes."""
+    if MAGIC.startswith(module[: len(MAGIC)]):
+        with _reading(module, f"{maker} reported success, but its output is cut short or damaged") as file:
+            ends = [
+                each["sh_offset"] + each["sh_size"] for each in file.iter_sections() if each["sh_type"] != "SHT_NOBITS"
+            ]
+            if max(ends, default=0) > len(module):
+                raise ELFError("a section lies beyond its end")
+
+
+def kernel_names(module: bytes) -> list[str]:
+    """Of a module for a GPU of NVIDIA, AMD or Intel. Variables and other functions are left out."""
+    with _reading(module, "the module cannot be read") as file:
+        if file["e_machine"] not in ("EM_CUDA", "EM_AMDGPU"):
+            return _intel_kernels(file)
+        table = next(file.iter_sections("SHT_SYMTAB" if file["e_machine"] == "EM_CUDA" else "SHT_DYNSYM"), None)
+        if not isinstance(table, SymbolTableSection):
+            return []
+        if file["e_machine"] == "EM_AMDGPU":  # each kernel has a descriptor
+            return [symbol.name.removesuffix(".kd") for symbol in table.iter_symbols() if symbol.name.endswith(".kd")]
+        marks = table.data()[_OTHER_AT :: table["sh_entsize"]]
+        marked = (table.get_symbol(index) for index, mark in enumerate(marks) if mark & _STO_CUDA_ENTRY)
+        return [symbol.name for symbol in marked if symbol["st_info"]["type"] == "STT_FUNC"]
+
+
+def is_dynamic_program(path: Path) -> bool:
+    """Whether the system's loader starts it, which it does not for a script or a static program."""
+    try:
+        with path.open("rb") as stream:
+            return bool(list(ELFFile(stream).iter_segments("PT_INTERP")))
+    except (OSError, ELFError):
+        return False
+
+
+def _intel_kernels(file: ELFFile) -> list[str]:
+    """The old format names no symbols, but holds the SPIR-V that it was made from."""
+    sections = {section.name: section for section in file.iter_sections()}
+    for name in _INTEL_SPIRV_SECTIONS:
+        if name in sections:
+            return [entry.symbol for entry in spirv.entries(sections[name].data())]
+    names = [name.removeprefix(".text.") for name in sections if name.startswith(".text.")]
+    return [name for name in names if not name.startswith("Intel_Symbol_Table")]
+
+
+@contextmanager
+def _reading(module: bytes, complaint: str) -> Iterator[ELFFile]:
+    try:
+        yield ELFFile(io.BytesIO(module))
+    except ELFError as error:
+        raise Failure(Kind.COMPILE, f"{complaint} ({len(module):,} bytes): {error}") from None

@@ -1,0 +1,86 @@
+"""The back ends and compilers that are installed, found through their entry points."""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from functools import cache
+from importlib.metadata import entry_points
+
+from lanewise.model.capabilities import Capabilities
+from lanewise.model.errors import State, Unavailable, UsageError, unknown
+from lanewise.model.interface import Backend, Wheels
+
+HOST_DEVICES = ("host:32", "host:64")
+
+
+@cache
+def backend_names() -> tuple[str, ...]:
+    return tuple(sorted(entry_points(group="lanewise.backends").names))
+
+
+@cache
+def load_backend(name: str) -> Backend:
+    if name not in backend_names():
+        raise unknown("back end", name, backend_names())
+    entry = entry_points(group="lanewise.backends")[name]
+    try:
+        backend: Backend = entry.load()
+    except Exception as error:
+        cause = f"importing {entry.value} raised {type(error).__name__}: {error}"
+        raise Unavailable(State.BROKEN, cause, "reinstall or remove the package that provides it") from error
+    return backend
+
+
+def device_names(given: Sequence[str]) -> list[str]:
+    """Names as a user typed them, checked, with `host` spelt out and none twice."""
+    names = [name.strip().lower() for listed in given for name in listed.split(",")]
+    names = [each for name in names for each in (HOST_DEVICES if name == "host" else [name])]
+    for name in names:
+        backend, colon, selector = name.partition(":")
+        try:
+            selectors = load_backend(backend).selectors
+        except Unavailable:
+            continue  # connecting will report it
+        if colon and not (selector and re.fullmatch(selectors, selector)):
+            forms = ", ".join(f"{backend}:{form}".rstrip(":") for form in selectors.replace(r"\d+", "N").split("|"))
+            raise UsageError(f"unknown device {name!r}; this back end's are {forms}")
+    return list(dict.fromkeys(names))
+
+
+def _usable_backends() -> Iterator[Backend]:
+    for name in backend_names():
+        with suppress(Unavailable):
+            yield load_backend(name)
+
+
+def releases() -> dict[str, Wheels]:
+    return {name: wheels for backend in _usable_backends() for name, wheels in backend.releases.items()}
+
+
+def static_target(name: str) -> tuple[Backend, Capabilities]:
+    """An architecture to build for, as `sm_80`, `cuda/sm_80` or `host:32`."""
+    wanted = name.lower().replace(":", "/")
+    known: dict[str, tuple[Backend, Capabilities]] = {}
+    for backend in _usable_backends():
+        if (
+            not backend.compiler
+            and wanted.partition("/")[0] == backend.name
+            and wanted.partition("/")[2] not in backend.targets()
+        ):
+            raise UsageError(
+                f"cannot build or pack for {name}: only the device's own runtime compiles its kernels; "
+                "use `lanewise run --toolchain` on that device"
+            )
+        for arch, capabilities in backend.targets().items():
+            known[f"{backend.name}/{arch}"] = backend, capabilities
+            if not arch.isdigit():
+                known.setdefault(arch, (backend, capabilities))
+    if wanted not in known:
+        raise unknown("target", name, [each for each in known if ("/" in each) == ("/" in wanted)])
+    return known[wanted]
+
+
+def device_for(target: str) -> str:
+    """The first device that could have this target: `cuda` for cuda/sm_90, `host:32` for host/32."""
+    backend, _, arch = target.partition("/")
+    return f"{backend}:{arch}" if re.fullmatch(load_backend(backend).selectors, arch) else backend
