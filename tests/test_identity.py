@@ -21,7 +21,7 @@ from lanewise.execute.discovery import connect
 from lanewise.execute.offline import OfflineTarget
 from lanewise.model.capabilities import CompilerInfo
 from lanewise.model.errors import Failure, Unavailable
-from lanewise.model.interface import Unit
+from lanewise.model.stages import Unit
 from lanewise.results.devices import read_device
 from lanewise.results.file import describe_device
 from lanewise.support.registry import static_target

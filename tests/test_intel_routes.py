@@ -127,7 +127,7 @@ def test_opencl_c_compiles_for_a_gpu_with_no_images(project, need):
         from lanewise.backends.compilers import opencl_clang
         from lanewise.backends.runtimes import sycl_devices
         from lanewise.support import spirv
-        from lanewise.model.interface import Unit
+        from lanewise.model.stages import Unit
 
         front_end = opencl_clang.OpenclClang(sycl_devices.cpu_runtime(None), ["cl_khr_fp16"], ["__opencl_c_int64"])
         print(spirv.entries(front_end.to_spirv(Unit("opencl", "gpu", "kernel void k() {}", ("k",), ())))[0].symbol)

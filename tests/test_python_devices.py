@@ -10,8 +10,8 @@ import pytest
 from lanewise import Kernel
 from lanewise.backends.compilers.python_module import PythonModule
 from lanewise.model.errors import Failure, Kind
-from lanewise.model.interface import Unit
 from lanewise.model.python_files import PythonFunction, imported_files
+from lanewise.model.stages import Unit
 
 NUMBA_CUDA = """
     import numpy

@@ -12,7 +12,7 @@ import pytest
 
 from lanewise.backends.launchers.with_dpctl import find_runtime
 from lanewise.model.errors import Unavailable
-from lanewise.model.interface import Unit
+from lanewise.model.stages import Unit
 from lanewise.support.registry import load_backend
 
 TOOLS = Path(__file__).parent.parent / ".tools"

@@ -10,7 +10,7 @@ from lanewise.backends.formats import amd_code_object, amd_comgr
 from lanewise.backends.targets import amd as amd_targets
 from lanewise.model.capabilities import CompilerInfo
 from lanewise.model.errors import State, Unavailable
-from lanewise.model.interface import Listing, Unit
+from lanewise.model.stages import Listing, StageOptions, Unit
 from lanewise.support import elf
 from lanewise.support.hashes import file_sha256
 from lanewise.support.includes import is_system_folder
@@ -23,7 +23,8 @@ _DEVICE_LIBRARY_VARIABLES = ("HIP_DEVICE_LIB_PATH", "DEVICE_LIB_PATH")
 
 
 class Hiprtc:
-    def __init__(self, toolchain: Path | None) -> None:
+    def __init__(self, options: StageOptions) -> None:
+        toolchain = options.toolchain
         home = toolchain or Path(os.environ.get("ROCM_PATH") or "/opt/rocm")
         if not (path := libraries.compiler_in(home, "libhiprtc.so*")):
             raise Unavailable(State.NOT_INSTALLED, f"there is no libhiprtc under {home}", _FIX)

@@ -14,8 +14,8 @@ from lanewise.backends.compilers.program import Program, find_program, scratch
 from lanewise.backends.targets import host as host_targets
 from lanewise.model.capabilities import CompilerInfo
 from lanewise.model.errors import Failure, State, Unavailable
-from lanewise.model.interface import Unit
 from lanewise.model.kernel import source_bytes
+from lanewise.model.stages import StageOptions, Unit
 from lanewise.support import elf
 from lanewise.support.entries import require_entry
 from lanewise.support.hashes import file_sha256
@@ -35,7 +35,8 @@ _ERROR_IN_TEXT = re.compile(r"(?m)^(?!exports:|.*/host_include/).*:\d+:\d+: (?:f
 
 
 class HostCompiler:
-    def __init__(self, toolchain: Path | None) -> None:
+    def __init__(self, options: StageOptions) -> None:
+        toolchain = options.toolchain
         named = [] if toolchain else shlex.split(os.environ.get("CXX", ""))
         candidates = named[:1] or ["c++", "g++", "clang++"]
         if toolchain:

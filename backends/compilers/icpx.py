@@ -12,8 +12,8 @@ from lanewise.backends.compilers.identity import Identity, Parts
 from lanewise.backends.compilers.program import Program, scratch
 from lanewise.model.capabilities import CompilerInfo
 from lanewise.model.errors import Failure, Kind, State, Unavailable
-from lanewise.model.interface import Unit
 from lanewise.model.kernel import source_bytes
+from lanewise.model.stages import Unit
 from lanewise.support import spirv
 from lanewise.support.exhaustion import require_room
 from lanewise.support.hashes import file_sha256, sha256_of

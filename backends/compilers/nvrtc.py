@@ -12,7 +12,7 @@ from lanewise.backends.compilers.rtc import compile_program
 from lanewise.backends.formats import nvdisasm
 from lanewise.model.capabilities import CompilerInfo
 from lanewise.model.errors import State, Unavailable
-from lanewise.model.interface import Listing, Unit
+from lanewise.model.stages import Listing, StageOptions, Unit
 from lanewise.support.hashes import file_sha256
 from lanewise.support.includes import is_system_folder
 
@@ -21,7 +21,8 @@ _LIBRARY, _BUILTINS, _HEADER = "libnvrtc.so.*", "libnvrtc-builtins.so.*", "cuda_
 
 
 class Nvrtc:
-    def __init__(self, toolchain: Path | None) -> None:
+    def __init__(self, options: StageOptions) -> None:
+        toolchain = options.toolchain
         self._toolchain = toolchain
         self._path, self._headers = _locate(toolchain)
         # By absolute path and first, or NVRTC would take the builtins of whichever release the loader finds.

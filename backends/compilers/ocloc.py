@@ -15,8 +15,8 @@ from lanewise.backends.formats import intel_isa
 from lanewise.backends.opencl import option_string, spirv_option_string
 from lanewise.model.capabilities import CompilerInfo
 from lanewise.model.errors import Failure, Kind, State, Unavailable
-from lanewise.model.interface import Listing, Unit
 from lanewise.model.kernel import source_bytes
+from lanewise.model.stages import Listing, StageOptions, Unit
 from lanewise.support import elf, spirv
 from lanewise.support.entries import require_entry
 from lanewise.support.exhaustion import require_room
@@ -39,7 +39,8 @@ _COMPILER_PARTS = ("libocloc", "libigc", "libigdfcl", "libopencl-clang")
 
 
 class Ocloc:
-    def __init__(self, toolchain: Path | None) -> None:
+    def __init__(self, options: StageOptions) -> None:
+        toolchain = options.toolchain
         self._icpx = Icpx.find(toolchain)
         found: Path | str | None = libraries.compiler_in(toolchain, "ocloc") if toolchain else None
         on_path_too = not toolchain or libraries.compiler_in(toolchain, "icpx")

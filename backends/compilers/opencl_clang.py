@@ -13,8 +13,8 @@ from lanewise.backends.compilers.rtc import compile_failure
 from lanewise.backends.opencl import option_string
 from lanewise.model.capabilities import CompilerInfo
 from lanewise.model.errors import Failure, Kind, State, Unavailable
-from lanewise.model.interface import Unit
 from lanewise.model.kernel import source_bytes
+from lanewise.model.stages import Unit
 from lanewise.support.hashes import file_sha256
 from lanewise.support.logs import Log
 

@@ -16,8 +16,8 @@ from typing import Any
 from lanewise.backends.compilers.identity import Identity, Parts
 from lanewise.model.capabilities import CompilerInfo
 from lanewise.model.errors import Failure, Kind, require_other_cause
-from lanewise.model.interface import Unit
 from lanewise.model.python_files import read_python
+from lanewise.model.stages import Unit
 from lanewise.support.includes import include_folders, without_folders
 from lanewise.support.locations import relative_to
 from lanewise.support.logs import cut

@@ -8,5 +8,13 @@ def nvrtc(version: str) -> list[str]:
     return [f"nvidia-cuda-nvrtc{suffix}=={version}", f"nvidia-cuda-runtime{suffix}=={major}.{minor}.*"]
 
 
+def nvcc(version: str) -> list[str]:
+    return [f"nvidia-cuda-nvcc=={version}"]
+
+
+def ptxas(version: str) -> list[str]:
+    return [f"nvidia-cuda-nvcc=={version}"]
+
+
 def intel_opencl_rt(version: str) -> list[str]:
     return [f"intel-opencl-rt=={version}", f"intel-cmplr-lib-rt=={version}"]

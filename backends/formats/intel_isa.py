@@ -4,7 +4,7 @@ import re
 import struct
 from pathlib import Path
 
-from lanewise.model.interface import Listing
+from lanewise.model.stages import Listing
 
 # A predicate, the opcode, how many lanes it runs on, and the operands.
 _INSTRUCTION = re.compile(r"^(?:\([^)\n]*\))?[ \t]+([a-z][\w.]*)[ \t]+\((\d+)\|M\d+\)(.*)", re.MULTILINE)

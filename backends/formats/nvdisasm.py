@@ -8,7 +8,7 @@ import tempfile
 from pathlib import Path
 
 from lanewise.backends import libraries
-from lanewise.model.interface import Listing
+from lanewise.model.stages import Listing
 
 _SECTION = re.compile(r"^\s*\.section\s+\.text\.([^,\s]+)", re.MULTILINE)
 _OPCODE = re.compile(r"^\s*/\*[0-9a-f]+\*/\s+(?:@!?\w+\s+)?([A-Z][\w.]*)", re.MULTILINE)

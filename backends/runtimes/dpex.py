@@ -18,7 +18,8 @@ from lanewise.backends.runtimes.dpctl_launch import complaints
 from lanewise.backends.runtimes.environments import DPEX_FIX
 from lanewise.model.capabilities import Capabilities, CompilerInfo
 from lanewise.model.errors import Failure, Kind, State, Unavailable
-from lanewise.model.interface import Launch, Unit
+from lanewise.model.interface import Launch
+from lanewise.model.stages import Unit
 
 _SCALARS = {"bool", "int32", "uint32", "int64", "uint64", "float32", "float64"}
 

@@ -20,7 +20,8 @@ from lanewise.backends.runtimes.environments import NUMBA_CUDA_FIX
 from lanewise.backends.targets import nvidia as nvidia_targets
 from lanewise.model.capabilities import Capabilities, CompilerInfo
 from lanewise.model.errors import Failure, Kind, State, Unavailable
-from lanewise.model.interface import Launch, Unit
+from lanewise.model.interface import Launch
+from lanewise.model.stages import Unit
 from lanewise.support.includes import is_system_folder
 
 _REPAIR = "check that nvidia-smi works, that CUDA_VISIBLE_DEVICES hides nothing, and that numba-cuda fits the driver"

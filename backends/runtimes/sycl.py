@@ -20,8 +20,9 @@ from lanewise.backends.runtimes.sycl_devices import CPU_BY_SPIRV, CPU_RUNTIME
 from lanewise.backends.targets import intel_features
 from lanewise.model.capabilities import Capabilities, CompilerInfo
 from lanewise.model.errors import Failure, Kind, State, Unavailable
-from lanewise.model.interface import Launch, Unit
+from lanewise.model.interface import Launch
 from lanewise.model.kernel import source_bytes
+from lanewise.model.stages import Unit
 from lanewise.support import spirv
 
 _LEVEL_ZERO_DRIVER = "libze_intel_gpu"

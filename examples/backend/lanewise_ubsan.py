@@ -14,7 +14,8 @@ from lanewise.backends.compilers.host import HostCompiler
 from lanewise.backends.runtimes.host import HostDriver
 from lanewise.backends.targets.host import ACCEPTED_FLAGS
 from lanewise.model.capabilities import Capabilities, CompilerInfo
-from lanewise.model.interface import Backend, Unit
+from lanewise.model.interface import Backend
+from lanewise.model.stages import Unit
 
 BACKEND = Backend(
     "ubsan",

@@ -7,8 +7,8 @@ from typing import Any
 
 from lanewise.model import architectures
 from lanewise.model.capabilities import Capabilities
-from lanewise.model.interface import Unit
 from lanewise.model.kernel import Kernel, Source
+from lanewise.model.stages import Unit
 
 # In small kernels. Enough to hide a compiler's start, and few enough to keep every core busy.
 BATCH_COST = 64

@@ -16,8 +16,8 @@ from lanewise.build.batches import Batchable, build_arch, cut, join
 from lanewise.build.compilers import CompilerHung
 from lanewise.model.capabilities import Capabilities
 from lanewise.model.errors import Failure, Kind, State, Unavailable
-from lanewise.model.interface import Unit
 from lanewise.model.kernel import Kernel, Source
+from lanewise.model.stages import Unit
 from lanewise.support.cache import Busy
 from lanewise.support.includes import included_digest, may_include_own, require_unshadowed
 from lanewise.support.locations import located

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from lanewise.model.capabilities import CompilerInfo
 from lanewise.model.errors import Failure, Kind, State, Unavailable
-from lanewise.model.interface import Listing, Unit
+from lanewise.model.stages import Listing, Unit
 from lanewise.process.service import BUILD_SECONDS, Service
 from lanewise.process.subprocess import was_killed
 from lanewise.support.cache import cache_size

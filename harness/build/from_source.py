@@ -7,8 +7,8 @@ from lanewise.build.compilers import CompilerPool
 from lanewise.build.options import DeviceOptions
 from lanewise.build.toolchains import require_from
 from lanewise.model.capabilities import Capabilities
-from lanewise.model.interface import Unit
 from lanewise.model.kernel import Source
+from lanewise.model.stages import Unit
 
 _MOST_COPIES = 16  # each holds a whole runtime
 

@@ -16,8 +16,8 @@ from typing import TypedDict
 from lanewise.build.builder import Builder, Built, Module
 from lanewise.model.capabilities import Capabilities, CompilerInfo
 from lanewise.model.errors import Failure, Kind, UsageError
-from lanewise.model.interface import Unit
 from lanewise.model.kernel import Source
+from lanewise.model.stages import Unit
 from lanewise.results.disk import writing
 from lanewise.results.folder import PACK
 from lanewise.results.records import NOT_PACKED

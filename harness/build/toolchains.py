@@ -10,7 +10,7 @@ from pathlib import Path
 
 from lanewise.model.capabilities import CompilerInfo
 from lanewise.model.errors import State, Unavailable, UsageError, require_other_cause, unknown
-from lanewise.model.interface import Wheels
+from lanewise.model.stages import Wheels
 from lanewise.support.cache import cache_home, locked
 from lanewise.support.exhaustion import require_room
 

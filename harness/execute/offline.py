@@ -11,8 +11,9 @@ from lanewise.build.options import DeviceOptions
 from lanewise.build.packs import Packer
 from lanewise.model.capabilities import Capabilities, Needs
 from lanewise.model.errors import Failure, Kind
-from lanewise.model.interface import Backend, Listing
+from lanewise.model.interface import Backend
 from lanewise.model.kernel import Kernel, Source
+from lanewise.model.stages import Listing
 from lanewise.support.entries import is_code_of, require_entry
 from lanewise.support.shared_memory import SizedListing
 

@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING
 from lanewise.build.builder import EMPTY, Builder, Module
 from lanewise.model.capabilities import Capabilities
 from lanewise.model.errors import Failure, State, Unavailable
-from lanewise.model.interface import SEGMENT_ALIGNMENT, ArgumentType, Launch, Unit
+from lanewise.model.interface import SEGMENT_ALIGNMENT, ArgumentType, Launch
+from lanewise.model.stages import Unit
 
 if TYPE_CHECKING:
     from lanewise.execute.session import DeviceSession

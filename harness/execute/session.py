@@ -15,7 +15,8 @@ from lanewise.execute.probe import require_working
 from lanewise.model.architectures import satisfies
 from lanewise.model.capabilities import Capabilities
 from lanewise.model.errors import Failure, Kind, State, Unavailable
-from lanewise.model.interface import Backend, Launch, Unit
+from lanewise.model.interface import Backend, Launch
+from lanewise.model.stages import Unit
 from lanewise.process.service import BUILD_SECONDS, Service
 
 _MODULES_KEPT = 32

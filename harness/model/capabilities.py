@@ -68,6 +68,9 @@ class CompilerInfo:
     # False if some of what it does cannot be seen, as behind a script. No other run's module then stands for its own.
     reusable: bool = True
     system_headers: bool = False  # whether it searches the machine's /usr/include
+    ptx: str = ""  # the newest version of the PTX ISA that it gives or takes, as "8.7"
+    default: bool = True  # whether it is the one that its device uses when no --compiler is named
+    stages: tuple["CompilerInfo", ...] = field(default=(), compare=False)  # of its whole chain, in order
 
     def behind(self, *front_ends: "CompilerInfo") -> "CompilerInfo":
         if not front_ends:

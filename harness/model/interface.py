@@ -1,19 +1,18 @@
-"""What a back end provides. Its driver and compiler are only ever made in a child process."""
+"""What a back end provides. Its driver is only ever made in a child process."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
 from lanewise.model.capabilities import Capabilities, CompilerInfo
 from lanewise.model.clock import UNWATCHED, Clock
+from lanewise.model.stages import Compiler, Unit
 
 SEGMENT_ALIGNMENT = 4096
 
 Extent = tuple[int, int, int]
 Span = tuple[int, int]  # a start and an end, in a launch's memory
-Listing = dict[str, frozenset[str]]  # the opcodes in each function of a module
-Wheels = Callable[[str], list[str]]  # from a version to what pip must install
 
 
 @dataclass(frozen=True)
@@ -31,18 +30,13 @@ class Backend:
 
     name: str
     driver: str  # "module:Class" of a Driver
-    compiler: str | None  # "module:Class" of a Compiler, or None where the driver builds from source
+    compiler: Compiler  # the default
     selectors: str  # a regular expression for what may follow "name:"
+    loads: tuple[str, ...] = ()  # the formats of the artifacts that the driver takes; none if it builds from source
     # The device name of this back end's GPU, if such hardware is visible, usable or not.
     visible_gpu: Callable[[], str | None] = lambda: None
     # By name, the architectures that can be built for with no device.
     targets: Callable[[], dict[str, Capabilities]] = dict
-    # With no `compiler`, a Compiler for those targets. The driver cannot load what it builds.
-    checking_compiler: str | None = None
-    # By name, the compilers that `--toolchain NAME==VERSION` can install.
-    releases: Mapping[str, Wheels] = field(default_factory=dict)
-    accepted_flags: tuple[str, ...] = ("",)  # how the options begin that reach its compiler
-    optimiser_off: tuple[str, ...] = ()  # the options that do that
     target_variables: tuple[str, ...] = ()  # variables that only name the processor to compile for
     # Whether the driver puts unmapped pages around each of a launch's segments. If not, it gets wider guard zones.
     guard_pages: Callable[[Capabilities], bool] = lambda device: False
@@ -53,21 +47,6 @@ class Backend:
     prebuilds: bool = False  # whether the driver is a PrebuildingDriver
     # Given a sanitizer's tool, the Driver that reads its reports and the Interpreter under it. Raises Unavailable.
     sanitized: Callable[[str], tuple[str, Interpreter]] | None = None
-
-
-@dataclass(frozen=True)
-class Unit:
-    """The text of one module."""
-
-    dialect: str
-    arch: str
-    text: str
-    entries: tuple[str, ...]
-    options: tuple[str, ...]
-    binary: bytes | None = field(default=None, repr=False, compare=False)  # from a PrebuildingDriver
-
-    def with_options(self, more: tuple[str, ...]) -> "Unit":
-        return replace(self, options=(*self.options, *more), binary=None)
 
 
 @dataclass(frozen=True)
@@ -114,23 +93,6 @@ class Launch:
     buffers: tuple[Span, ...] = ()
     # In the driver's process. A driver pauses it while it allocates and copies.
     clock: Clock = field(default=UNWATCHED, repr=False, compare=False)
-
-
-class Compiler(Protocol):
-    """Turns text into a binary, with no device. Raises Unavailable when made, and Failure afterwards."""
-
-    def __init__(self, toolchain: Path | None) -> None: ...
-
-    def describe(self) -> CompilerInfo: ...
-
-    def compile(self, unit: Unit) -> bytes: ...
-
-
-class Disassembler(Protocol):
-    """What the Compiler of a back end with `targets` does besides."""
-
-    def disassemble(self, binary: bytes) -> Listing | str:
-        """The module's opcodes, or else why they cannot be read."""
 
 
 class Driver(Protocol):

@@ -14,7 +14,8 @@ from multiprocessing.connection import Connection
 from typing import Any
 
 from lanewise.model.errors import Failure, Kind, Unavailable, machine_faults
-from lanewise.model.interface import Launch, Unit
+from lanewise.model.interface import Launch
+from lanewise.model.stages import Unit
 from lanewise.process.busy_wait import busy_wait
 from lanewise.process.memory_limit import room_for
 from lanewise.process.shared_buffer import SharedBuffer

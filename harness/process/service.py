@@ -5,7 +5,8 @@ from typing import Any
 
 from lanewise.model.capabilities import Capabilities, CompilerInfo
 from lanewise.model.errors import Failure, Kind, MachineFault, State, Unavailable
-from lanewise.model.interface import Interpreter, Unit
+from lanewise.model.interface import Interpreter
+from lanewise.model.stages import Unit
 from lanewise.process.subprocess import Subprocess, Surroundings
 from lanewise.support.exhaustion import require_room, require_sound_machine
 from lanewise.support.includes import included_files

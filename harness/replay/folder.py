@@ -24,8 +24,9 @@ from lanewise.execute.outputs import bits, origin
 from lanewise.execute.session import DeviceSession
 from lanewise.model.arguments import Argument, Array, InOut, Out
 from lanewise.model.errors import Failure, Kind
-from lanewise.model.interface import TensorMap, Unit
+from lanewise.model.interface import TensorMap
 from lanewise.model.python_files import PYTHON_DEVICES
+from lanewise.model.stages import Unit
 from lanewise.process.service import BUILD_SECONDS
 from lanewise.replay import script
 from lanewise.replay.include_tree import IncludeTree

@@ -10,8 +10,9 @@ from pathlib import Path
 
 from lanewise.execute.session import DeviceSession
 from lanewise.model.errors import Failure
-from lanewise.model.interface import Launch, Unit
+from lanewise.model.interface import Launch
 from lanewise.model.python_files import PYTHON_DEVICES, imported_files, read_python
+from lanewise.model.stages import Unit
 from lanewise.replay.directives import INCLUDING
 from lanewise.replay.header_search import FILE_FLAGS, FOLDER_FLAGS, NAME, FilesRead, Header, HeaderSearch, parse_options
 from lanewise.support.includes import include_folders

@@ -15,8 +15,9 @@ from lanewise.execute.session import DeviceSession
 from lanewise.model import plain
 from lanewise.model.capabilities import Capabilities, CompilerInfo
 from lanewise.model.errors import Failure, Kind, State, Unavailable, UsageError
-from lanewise.model.interface import ArgumentType, Launch, PendingTensorMap, TensorMap, Unit
+from lanewise.model.interface import ArgumentType, Launch, PendingTensorMap, TensorMap
 from lanewise.model.python_files import PYTHON_DEVICES
+from lanewise.model.stages import Unit
 from lanewise.replay.folder import save_about
 from lanewise.replay.probe import headers_read, search_for
 from lanewise.replay.script import POISONS, Recording, Verdict

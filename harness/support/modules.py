@@ -7,7 +7,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from lanewise.model.capabilities import CompilerInfo
-from lanewise.model.interface import Unit
+from lanewise.model.stages import Unit
 from lanewise.support.cache import Cache
 from lanewise.support.hashes import Stamp, each_sha256, sha256_of, stamp, walk
 from lanewise.support.includes import SYSTEM_FOLDERS, includes_any, left_alone

@@ -8,7 +8,8 @@ from importlib.metadata import entry_points
 
 from lanewise.model.capabilities import Capabilities
 from lanewise.model.errors import State, Unavailable, UsageError, unknown
-from lanewise.model.interface import Backend, Wheels
+from lanewise.model.interface import Backend
+from lanewise.model.stages import Wheels
 
 HOST_DEVICES = ("host:32", "host:64")
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from lanewise.model.capabilities import Capabilities, Needs
 from lanewise.model.errors import Failure, Kind
-from lanewise.model.interface import Listing
+from lanewise.model.stages import Listing
 
 
 class SizedListing(Listing):

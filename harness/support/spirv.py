@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from lanewise.model.errors import Failure, Kind
-from lanewise.model.interface import Unit
+from lanewise.model.stages import Unit
 
 _MAGIC, _HEADER_WORDS = 0x07230203, 5
 _ENTRY_POINT, _EXECUTION_MODE, _FUNCTION, _PARAMETER, _FUNCTION_END, _CALL = 15, 16, 54, 55, 56, 57
