@@ -2,7 +2,7 @@
 
 import argparse
 
-from lanewise.model.options import RUN_OPTIONS
+from lanewise.model.options import CHAIN_OPTIONS, RUN_OPTIONS
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -16,7 +16,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("-n", dest="workers", type=int, metavar="N", help="processes that launch (default: one a core, up to 8)")
     add("--target", metavar="T", help="launch nothing, but compile for this architecture, and write a pack")
     add("--prebuilt", metavar="DIR", help="run the programs that `lanewise fuzz --target` packed there")
-    for name in ("toolchain", "compiler-option", "timeout", "out", "overwrite"):
+    for name in (*CHAIN_OPTIONS, "compiler-option", "timeout", "out", "overwrite"):
         add(f"--{name}", **RUN_OPTIONS[name])
     parser.epilog = "Exits 1 if a program fails. With no --out, results go to a new folder in lanewise-results/."
 

@@ -5,11 +5,14 @@ from pathlib import Path
 
 from lanewise.model import plain
 from lanewise.model.errors import ExitCode, UsageError
+from lanewise.model.options import RUN_OPTIONS
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("folders", nargs="+", type=Path, metavar="FOLDER", help="a replay folder, or a run's folder")
     parser.add_argument("--toolchain", metavar="DIR|NAME==VERSION", help="compile the source with this, and triage it")
+    parser.add_argument("--compiler", metavar="NAME", help="compile it with this (default: the one that failed)")
+    parser.add_argument("--assembler", **RUN_OPTIONS["assembler"])
     parser.add_argument("--device", metavar="D", help="a device of the recorded target (default: the recorded one)")
     parser.epilog = "Exits 0 if every launch is now right, 1 if one still fails, and 2 if only its test can tell."
 
@@ -17,17 +20,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def execute(options: argparse.Namespace) -> int:
     from collections import Counter
 
-    from lanewise.build.toolchains import find_toolchain
+    from lanewise.build.toolchains import choose
     from lanewise.replay.run import Replay, replay_folders
-    from lanewise.support.registry import device_names, releases
+    from lanewise.support.registry import device_names
 
     device, *others = device_names([options.device]) if options.device else [None]
     if others:
         raise UsageError(f"--device takes one device here, such as {device}")
     replays = [Replay(folder) for given in options.folders for folder in replay_folders(given)]
-    toolchain = None if options.toolchain is None else find_toolchain(options.toolchain, Path.cwd(), releases())
+    choice = choose(options.compiler, options.toolchain, options.assembler, Path.cwd())
     for replay in replays:
-        for line in replay.run(device, toolchain):
+        for line in replay.run(device, choice):
             print(plain.block(line), flush=True)
     counts = Counter(replay.verdict.word for replay in replays)
     print(f"{counts['fails']} still failing, {counts['passes']} now right, {counts['undecided']} undecided")

@@ -74,15 +74,18 @@ def run_pytest(options: argparse.Namespace, *, build_for: str | None = None) -> 
 
 def install_toolchain(options: argparse.Namespace) -> None:
     """Before pytest takes over the terminal, since it may take a long download."""
-    from lanewise.build.toolchains import find_toolchain
-    from lanewise.support.registry import device_names, load_backend, releases
+    from lanewise.build.toolchains import choose, release_name
+    from lanewise.support.registry import compilers, device_names, load_backend, releases
 
-    if options.toolchain and not getattr(options, "prebuilt", None):
-        name, is_release, _ = options.toolchain.lower().replace(" ", "").partition("==")
+    if getattr(options, "prebuilt", None):
+        return
+    if (name := release_name(options.toolchain, Path.cwd())) in releases():
         for device in device_names(getattr(options, "device", None) or []):
-            if is_release and name in releases().keys() - load_backend(device.partition(":")[0]).releases.keys():
+            backend = load_backend(device.partition(":")[0])
+            translates = compilers()[name].translates if name in compilers() else ()
+            if name != backend.compiler.name and not any(gives in backend.loads for _, gives in translates):
                 raise UsageError(f"{name} is not a compiler of {device}; name a toolchain for that device")
-        find_toolchain(options.toolchain, Path.cwd(), releases())
+    choose(options.compiler, options.toolchain, options.assembler, Path.cwd())
 
 
 def plugin_arguments(options: argparse.Namespace, **command: object) -> list[str]:

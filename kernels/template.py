@@ -72,8 +72,7 @@ class Template(Batchable):
 
     def _flags(self, device: Capabilities) -> tuple[str, ...]:
         flag = _LEVEL_FLAGS.get(self._level, {}).get(device.backend)
-        # A GPU that poses as an older one is given PTX, which has not been through ptxas.
-        return (flag,) if flag and not device.chip else ()
+        return (flag,) if flag and not device.assembler else ()  # a driver's assembler takes no options
 
     def _source(self, device: Capabilities, arch: str) -> Source:
         rendering = _Rendering(self._dialect(device))

@@ -10,13 +10,16 @@ from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
+from lanewise.backends import libraries
 from lanewise.backends.runtimes.cuda_memory import GuardedMemory
 from lanewise.backends.runtimes.cupy_base import CupyDriver
 from lanewise.backends.runtimes.placement import Placement
 from lanewise.backends.targets import nvidia as nvidia_targets
-from lanewise.model.capabilities import Capabilities
+from lanewise.model.capabilities import Capabilities, CompilerInfo
 from lanewise.model.errors import Failure, Kind
 from lanewise.model.interface import Launch
+from lanewise.model.stages import DRIVER
+from lanewise.support.hashes import file_sha256
 from lanewise.support.signature import wrong_count
 
 _MAX_DYNAMIC_SHARED_SIZE_BYTES = 8  # a CUfunction_attribute
@@ -63,6 +66,12 @@ class CudaDriver(CupyDriver):
             group_size=properties["maxThreadsPerBlock"],
             driver=f"CUDA {driver // 1000}.{driver % 1000 // 10}, CuPy {importlib.import_module('cupy').__version__}",
         )
+
+    def assembler(self) -> CompilerInfo:
+        """The driver, as the stage that turns PTX into machine code. Its library's name ends in its release."""
+        path = libraries.file_defining(_libcuda(), "cuInit")
+        release = path.name.removeprefix("libcuda.so.")
+        return CompilerInfo(DRIVER, release, self.describe().driver, str(path), file_sha256(path))
 
     @cached_property
     def _memory(self) -> GuardedMemory:

@@ -11,13 +11,13 @@ from pathlib import Path
 from lanewise.build import packs
 from lanewise.build.builder import usable_cores
 from lanewise.build.options import DeviceOptions
-from lanewise.build.toolchains import find_toolchain
+from lanewise.build.toolchains import choose, spelling_of
 from lanewise.commands.fuzzing.bench import TOGETHER, Job
 from lanewise.commands.fuzzing.campaign import Campaign, Plan
 from lanewise.commands.session import new_results_folder
 from lanewise.model import plain
 from lanewise.model.errors import ExitCode, Failure, Unavailable, UsageError
-from lanewise.model.options import WORKERS_PER_GPU
+from lanewise.model.options import CHAIN_OPTIONS, WORKERS_PER_GPU
 from lanewise.results.disk import CannotWrite
 from lanewise.results.file import ResultsWriter
 from lanewise.results.folder import FINDINGS, PACK, REPLAYS
@@ -25,7 +25,7 @@ from lanewise.results.reader import read_run
 from lanewise.results.records import Status
 from lanewise.results.summary import Summary
 from lanewise.results.ticker import Ticker, banner
-from lanewise.support.registry import device_names, releases, static_target
+from lanewise.support.registry import device_names, static_target
 
 _PROGRAMS = 1000
 
@@ -51,11 +51,12 @@ def fuzz(options: argparse.Namespace) -> ExitCode:
             command="fuzz build" if options.target else "fuzz",
             seed=seed,
             options={key: getattr(options, key) for key in ("triage", "toolchain", "prebuilt")}
+            | {key: typed for key in CHAIN_OPTIONS if (typed := getattr(options, key))}
             | {"timeout": setup.launch_seconds, "compiler_options": list((setup.pack or setup).compiler_options)},
             toolchain=setup.named_toolchain(options.toolchain, options.prebuilt)._asdict(),
             selection={"first": plan.first, "programs": plan.programs, "seconds": plan.seconds},
         )
-        packable = options.target and static_target(options.target)[0].compiler
+        packable = options.target and static_target(options.target)[0].loads
         pack = packs.PackWriter(out, device, setup.compiler_options) if packable else None
         code, verdict = _run(campaign, plan, writer, pack)
     notes = [f"warning: {warning}" for warning in warnings]
@@ -107,7 +108,7 @@ def _check(options: argparse.Namespace) -> None:
     for name in ("seconds", "timeout"):
         if (seconds := getattr(options, name)) is not None and not (math.isfinite(seconds) and seconds > 0):
             raise UsageError(f"--{name} takes a positive number, not {seconds}")
-    for one, others in (("prebuilt", ("toolchain", "compiler_option", "target")), ("target", ("device",))):
+    for one, others in (("prebuilt", (*CHAIN_OPTIONS, "compiler_option", "target")), ("target", ("device",))):
         for other in others:
             if getattr(options, one) is not None and getattr(options, other) is not None:
                 raise UsageError(f"--{other.replace('_', '-')} cannot go with --{one}")
@@ -120,7 +121,7 @@ def _setup(options: argparse.Namespace) -> DeviceOptions:
         return replace(setup, pack=packs.Pack(Path(options.prebuilt)), compiles=False)
     return replace(
         setup,
-        toolchain=None if options.toolchain is None else find_toolchain(options.toolchain, Path.cwd(), releases()),
+        choice=choose(options.compiler, options.toolchain, options.assembler, Path.cwd()),
         compiler_options=tuple(options.compiler_option or ()),
     )
 
@@ -144,11 +145,11 @@ def _plan(options: argparse.Namespace, setup: DeviceOptions) -> tuple[int, Plan]
 
 def _rerun_options(options: argparse.Namespace, setup: DeviceOptions) -> tuple[str, ...]:
     """For a pack they name its compiler, which a finding needs in order to be reduced."""
-    toolchain = options.toolchain
-    if setup.pack and (compiler := setup.pack.compiler).name in releases():
-        toolchain = f"{compiler.name}=={compiler.version}"
+    chain = {name: getattr(options, name) for name in CHAIN_OPTIONS}
+    if setup.pack:
+        chain = spelling_of(setup.pack.compiler)
     more = (f"--compiler-option={option}" for option in (setup.pack or setup).compiler_options)
-    return (*[f"--toolchain={toolchain}"] * bool(toolchain), *more)
+    return (*(f"--{name}={typed}" for name, typed in chain.items() if typed), *more)
 
 
 def _packed(pack: packs.Pack, seed: int | None, first: int | None, programs: int | None) -> tuple[int, int, int]:

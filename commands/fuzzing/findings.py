@@ -11,6 +11,7 @@ from lanewise.commands.fuzzing.trial import Trial, attempt
 from lanewise.execute.compare import wrong_values
 from lanewise.execute.discovery import connect
 from lanewise.execute.session import DeviceSession
+from lanewise.execute.triage import rebuilt_steps
 from lanewise.kernels.fuzz.kernel import ProgramKernel
 from lanewise.kernels.fuzz.program import Program
 from lanewise.kernels.fuzz.reduce import PLAIN, reduced
@@ -19,7 +20,15 @@ from lanewise.model.errors import Kind, Unavailable
 from lanewise.replay.folder import NotRecorded, write_replay
 from lanewise.results.folder import FINDINGS
 from lanewise.results.records import Case, Status
-from lanewise.results.steps import BUILT_ALONE, FRESH_PROCESS, NOT_TRIED, OPTIMISER_OFF, STEPS, outcome_of_failure
+from lanewise.results.steps import (
+    BUILT_ALONE,
+    FRESH_PROCESS,
+    NOT_TRIED,
+    OPTIMISER_OFF,
+    STEPS,
+    outcome_of_failure,
+    stage_to_blame,
+)
 
 ON_THE_HOST = "host_ubsan"
 UBSAN = ("-fsanitize=undefined,float-cast-overflow", "-fsanitize-undefined-trap-on-error")
@@ -58,20 +67,20 @@ class Investigation:
         return self._settled(reduced(kernel.program, self._first_failing), shortest)
 
     def _settled(self, program: Program, shortest: Mapping[str, int]) -> Finding:
-        kernel, off = ProgramKernel(program, self._dialect), self._connection.backend.optimiser_off
+        kernel = ProgramKernel(program, self._dialect)
         trial = attempt(self._connection, kernel, self._seed)
         if not (trial.failure and self._alike(trial)):
             return self._unreduced("its reduced form does not fail by itself", {BUILT_ALONE: "fails"})
-        unoptimised = self._outcome(kernel, off) if off else f"{NOT_TRIED}this back end has no such option"
-        group = _group_name(program, trial.failure.kind, unoptimised)
-        steps = {FRESH_PROCESS: f"{NOT_TRIED}it is a duplicate", BUILT_ALONE: "fails", OPTIMISER_OFF: unoptimised}
+        steps = {FRESH_PROCESS: f"{NOT_TRIED}it is a duplicate"}
+        steps |= rebuilt_steps(self._connection.chain, lambda _, options: self._outcome(kernel, options), alone=True)
+        group = _group_name(program, trial.failure.kind, steps[OPTIMISER_OFF])
         statements = len(program.statements)
         if statements < shortest.get(group, math.inf):  # so it will stand for its group
             if (fresh := self._afresh(kernel)) == "passes":
                 return self._unreduced("it is flaky", {FRESH_PROCESS: fresh})
             steps |= {FRESH_PROCESS: fresh, ON_THE_HOST: self._on_the_host(program)}
         case = replace(self._case, kind=trial.failure.kind, detail=trial.failure.detail, triage=steps)
-        case = replace(case, **wrong_values(trial.failure))
+        case = replace(case, stage=stage_to_blame(steps), **wrong_values(trial.failure))
         case = self._recorded(showing(case, program, "reduced to"), trial, FINDINGS)
         return Finding(case, group, as_text(program), statements)
 

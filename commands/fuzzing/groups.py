@@ -73,7 +73,7 @@ class Groups:
     def _write_test(self, name: str, finding: Finding, seed: str) -> str | None:
         """Returns why it could not."""
         device, path = self._device, self._out / _test_of(name)
-        compiler = f"{device.compiler.name} {device.compiler.version}" if device.compiler else "its compiler"
+        compiler = str(device.compiler) if device.compiler else "its compiler"
         story = f"A {finding.case.kind} with {compiler} on {device.target}; {_verdict(finding)}."
         test = _TEST.format(
             opening=FINDING_OPENS,
@@ -99,7 +99,8 @@ def _verdict(finding: Finding) -> str:
     if _is_suspect(finding):
         return "perhaps a fault of Lanewise, since it fails on the host device too"
     if finding.outcome(OPTIMISER_OFF) == "passes":
-        return "a compiler bug: right with the optimiser off"
+        where = f" in the {finding.case.stage}" * bool(finding.case.stage)
+        return f"a compiler bug{where}: right with the optimiser off"
     return "not settled: replay it with another release"
 
 

@@ -69,7 +69,7 @@ class Planter:
             self._plots.append(_Plot(fault, connection, items[case], planted))
             sound[kernels[case].name] = kernels[case]
             # A driver that compiles for itself builds a module anew after each restart, so those stay small.
-            alone = fault.restarts_driver and not connection.backend.compiler
+            alone = fault.restarts_driver and not connection.backend.loads
             faulty[fault.name if alone else ""].append(planted)
         # Planned before the suites' own batches, which would build hundreds of kernels that are not needed.
         for family in (list(sound.values()), *faulty.values()):

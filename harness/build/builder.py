@@ -133,6 +133,10 @@ class Builder:
         name = _digest(repr(unit), included_digest(unit.dialect, unit.text, unit.options, self.here))
         return Module(name, self._compile(name, unit, wait=True))
 
+    def reproduce(self, unit: Unit, recorded: Unit, source: str) -> dict[str, bytes]:
+        """As `Stages.reproduce`, where there are stages."""
+        return {}
+
     def try_options(self) -> None:
         """Once, so that a misspelt option is not reported as thousands of kernels that do not compile."""
         if self.options and isinstance(failure := self.build(EMPTY).module, Failure):

@@ -4,6 +4,7 @@ import queue
 from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING, Any
 
+from lanewise.build.chain import Chain
 from lanewise.model.capabilities import CompilerInfo
 from lanewise.model.errors import Failure, Kind, State, Unavailable
 from lanewise.model.stages import Listing, Unit
@@ -38,10 +39,23 @@ class CompilerPool:
         self.info = info or self._start(max(1, min(setup.own_cores // 2, _MOST_STARTED_EARLY)))
         self._modules = ModuleCache(self.info, cap=cap, here=self._surroundings.folder)
 
+    @classmethod
+    def of(cls, chain: Chain, setup: "DeviceOptions") -> "CompilerPool":
+        """Raises Unavailable."""
+        factory, *arguments = chain.factory
+        try:
+            return cls(str(factory), *arguments, setup=setup)
+        except Unavailable as problem:
+            if not (held := chain.others_in_toolchain()):
+                raise
+            raise type(problem)(
+                problem.state, problem.cause, f"for the {held[0]} there, give --compiler {held[0]}"
+            ) from None
+
     def require(self, arch: str) -> None:
         """A compiler that has dropped this chip, or not met it yet, is a fault of the set-up."""
         if self.info.archs and arch not in self.info.archs:
-            cause = f"{self.info.name} {self.info.version} builds for {', '.join(self.info.archs)}, but not {arch}"
+            cause = f"{self.info} builds for {', '.join(self.info.archs)}, but not {arch}"
             raise Unavailable(State.BROKEN, cause, "install a release that does, or name one with --toolchain")
 
     def compile(self, name: str, unit: Unit, *, wait: bool) -> bytes:
@@ -55,6 +69,10 @@ class CompilerPool:
     def disassemble(self, binary: bytes) -> Listing | str:
         listing: Listing | str = self._call("disassemble", binary)
         return listing
+
+    def reproduce(self, unit: Unit, recorded: Unit, source: str) -> dict[str, bytes]:
+        files: dict[str, bytes] = self._call("invoke", "reproduce", unit, recorded, source)
+        return files
 
     def interrupt(self) -> None:
         self._closed = True
@@ -81,13 +99,13 @@ class CompilerPool:
             self._idle.put(service)
         return info
 
-    def _call(self, method: str, argument: object, *, again: bool = True) -> Any:
+    def _call(self, method: str, *arguments: object, again: bool = True) -> Any:
         if self._closed:
             raise InterruptedError
         service = self._take()
         service.compiler = self.info
         try:
-            return service.call(method, argument, doing=self.info.name, seconds=BUILD_SECONDS)
+            return service.call(method, *arguments, doing=self.info.name, seconds=BUILD_SECONDS)
         except Failure as failure:
             if not was_killed(failure):
                 raise as_compile_failure(failure) from None
@@ -95,7 +113,7 @@ class CompilerPool:
                 raise killed_twice(failure.detail) from None
         finally:
             self._idle.put(service)
-        return self._call(method, argument, again=False)
+        return self._call(method, *arguments, again=False)
 
     def _take(self) -> Service:
         try:

@@ -25,12 +25,16 @@ class PoolBuilder(Builder):
         )
         self._compilers = compilers
         try:
-            require_from(setup.toolchain, compilers.info)
+            require_from(setup.choice.toolchain, compilers.info)
+            require_from(setup.choice.assembler, compilers.info.last_stage)
             compilers.require(device.arch)
             self.try_options()
         except BaseException:
             self.close()
             raise
+
+    def reproduce(self, unit: Unit, recorded: Unit, source: str) -> dict[str, bytes]:
+        return self._compilers.reproduce(unit, recorded, source)
 
     def close(self) -> None:
         self._ahead.stop(wait=False)
@@ -55,6 +59,9 @@ class Prebuilder(PoolBuilder):
 
     def build_unit(self, unit: Unit) -> Module:
         return self._in_driver.build_unit(unit)
+
+    def reproduce(self, unit: Unit, recorded: Unit, source: str) -> dict[str, bytes]:
+        return {}
 
     def _expect_alone(self, source: Source) -> None:
         self._expected.add(source.key)

@@ -1,19 +1,20 @@
 """The choices that hold for every device of a run."""
 
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 
+from lanewise.build.chain import Chain, Choice, chain_for
 from lanewise.build.packs import Pack
-from lanewise.model.capabilities import CompilerInfo
+from lanewise.model.capabilities import Capabilities, CompilerInfo
 from lanewise.model.errors import State, Unavailable
 from lanewise.model.interface import Backend
+from lanewise.model.stages import DRIVER, PTX
 from lanewise.process.subprocess import Surroundings
 from lanewise.results.toolchain import NamedToolchain
 
 
 @dataclass(frozen=True)
 class DeviceOptions:
-    toolchain: Path | None = None
+    choice: Choice = field(default_factory=Choice)
     launch_seconds: float = 30
     build_threads: int = 1
     own_cores: int = 1  # that no other worker may want, so that some can be spent on waiting
@@ -28,15 +29,15 @@ class DeviceOptions:
     def named_toolchain(self, toolchain: str | None, prebuilt: str | None) -> NamedToolchain:
         """Given those two options as they were typed. A pack has its build's, or else stands for a toolchain itself."""
         if not (pack := self.pack):
-            return NamedToolchain(toolchain, str(self.toolchain) if self.toolchain else None)
+            return NamedToolchain(toolchain, str(self.choice.toolchain) if self.choice.toolchain else None)
         return NamedToolchain.of_build(pack.path, pack.compiler.sha256) or NamedToolchain(
             prebuilt, str(pack.path.resolve())
         )
 
     def compiler_settings(self, backend: Backend, compiler: CompilerInfo | None) -> list[str]:
         """The options, and the names of the variables, by which `compiler` is not as it was released."""
-        stages = (compiler, *compiler.front_ends) if compiler else ()
-        variables = [name for stage in stages for name in stage.variables if name not in backend.target_variables]
+        named = (name for stage in (compiler.parts if compiler else ()) for name in stage.variables)
+        variables = [name for name in dict.fromkeys(named) if name not in backend.target_variables]
         return [*(self.pack or self).compiler_options, *variables]
 
     def baseline(self, backend: Backend, compiler: CompilerInfo | None) -> "DeviceOptions":
@@ -52,14 +53,19 @@ class DeviceOptions:
             own_cores=1,
         )
 
-    def require_accepted_by(self, backend: Backend) -> None:
-        """Results must never pass for those of a pack or an option that was not used."""
-        if self.pack and not backend.compiler:
+    def chain(self, backend: Backend, target: Capabilities | None = None) -> Chain:
+        """As `chain_for`. Results must never pass for those of a pack or an option that was not used."""
+        # Another chip runs an older one's code only as PTX.
+        choice = replace(self.choice, assembler=DRIVER) if self.pose_as and PTX in backend.loads else self.choice
+        chain = chain_for(backend, choice, target)
+        if self.pack and not backend.loads:
             cause = f"{backend.name} devices compile in their runtime, so they cannot run {self.pack.path}"
             raise Unavailable(State.NO_DEVICE, cause, f"name a device that is {self.pack.target}")
         if self.sanitize and not backend.sanitized:
             cause = f"{backend.name} devices cannot run under {self.sanitize}"
             raise Unavailable(State.NO_DEVICE, cause, "--sanitize takes only --device cuda")
-        if ignored := [option for option in self.compiler_options if not option.startswith(backend.accepted_flags)]:
-            fix = f"its options begin with {', '.join(backend.accepted_flags)}"
+        flags = chain.compiler.accepted_flags
+        if ignored := [option for option in self.compiler_options if not option.startswith(flags)]:
+            fix = f"its options begin with {', '.join(flags)}"
             raise Unavailable(State.BROKEN, f"the {backend.name} compiler would ignore {' '.join(ignored)}", fix)
+        return chain

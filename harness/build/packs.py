@@ -8,7 +8,7 @@ import zipfile
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import asdict, fields, replace
+from dataclasses import asdict, replace
 from importlib.metadata import version
 from pathlib import Path
 from typing import TypedDict
@@ -18,6 +18,7 @@ from lanewise.model.capabilities import Capabilities, CompilerInfo
 from lanewise.model.errors import Failure, Kind, UsageError
 from lanewise.model.kernel import Source
 from lanewise.model.stages import Unit
+from lanewise.results.devices import read_compiler
 from lanewise.results.disk import writing
 from lanewise.results.folder import PACK
 from lanewise.results.records import NOT_PACKED
@@ -122,11 +123,7 @@ class Pack:
                 raise UsageError(f"{self.path} is a pack of format {found!r}, and this Lanewise reads format {FORMAT}")
             if _sha256(text).encode() != archive.comment:
                 raise ValueError("its index does not match its hash")
-            known = {field.name for field in fields(CompilerInfo)}
-            compiler = {name: value for name, value in index["compiler"].items() if name in known}
-            self.compiler = replace(
-                CompilerInfo(**compiler), archs=tuple(compiler["archs"]), variables=tuple(compiler.get("variables", ()))
-            )
+            self.compiler = _with_ptx(read_compiler(index["compiler"]))
             self.compiler_options = tuple(map(str, index["compiler_options"]))
             self.target, self.built_by = str(index["target"]), str(index["lanewise"])
             self._kernels = {key: _entry(entry) for key, entry in index["kernels"].items()}
@@ -185,6 +182,15 @@ class PackBuilder(Builder):
 
     def _build(self, sources: list[Source], *, wait: bool) -> list[Built]:
         return self._pack.unpack(sources)
+
+
+def _with_ptx(compiler: CompilerInfo) -> CompilerInfo:
+    """The first packs do not say what their NVRTC could build, since the suites then went by its release."""
+    if compiler.name != "nvrtc" or compiler.ptx:
+        return compiler
+    release = tuple(map(int, compiler.version.split(".")[:2]))
+    ptx = "8.7" if release >= (12, 8) else "8.4" if release >= (12, 4) else "8.0"
+    return replace(compiler, ptx=ptx, lacks=("dot_products",) * (release < (12, 4)))
 
 
 def _never_compile(name: str, unit: Unit, *, wait: bool) -> bytes:

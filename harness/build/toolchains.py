@@ -8,25 +8,64 @@ import sys
 from collections.abc import Mapping
 from pathlib import Path
 
+from lanewise.build.chain import ASSEMBLER, Choice
 from lanewise.model.capabilities import CompilerInfo
 from lanewise.model.errors import State, Unavailable, UsageError, require_other_cause, unknown
-from lanewise.model.stages import Wheels
+from lanewise.model.stages import DRIVER, Wheels
 from lanewise.support.cache import cache_home, locked
 from lanewise.support.exhaustion import require_room
+from lanewise.support.registry import releases
 
+_RELEASE = re.compile(r"\s*([\w-]+)\s*==\s*(\S*)\s*")
 _PIP_OPTIONS = "--ignore-installed --no-compile --no-warn-conflicts --no-warn-script-location"
 
 
-def find_toolchain(given: str, here: Path, releases: Mapping[str, Wheels]) -> Path:
+def choose(compiler: str | None, toolchain: str | None, assembler: str | None, here: Path) -> Choice:
+    """From the three options as they were typed. A release is installed, and names its compiler."""
+    compiler = compiler if compiler is None else compiler.strip().lower()
+    installable = releases()
+    assemblers = {name: wheels for name, wheels in installable.items() if name == ASSEMBLER}
+    if compiler == "":  # as from an unset variable
+        raise UsageError("--compiler takes a name, and got none")
+    if implied := release_name(toolchain, here):
+        if implied in assemblers:
+            raise UsageError(f"{implied} is an assembler; give it as --assembler {toolchain}")
+        if implied in installable and compiler not in (None, implied):
+            raise UsageError(f"the toolchain {toolchain} is not a release of {compiler}")
+    others = {name: wheels for name, wheels in installable.items() if name not in assemblers}
+    folder = None if toolchain is None else find_toolchain(toolchain, here, others)
+    if assembler is None or assembler.strip().lower() == DRIVER:
+        return Choice(compiler or implied, folder, assembler and DRIVER)
+    return Choice(compiler or implied, folder, find_toolchain(assembler, here, assemblers, "assembler"))
+
+
+def spelling_of(compiler: CompilerInfo) -> dict[str, str | None]:
+    """The three options that would choose a recorded chain again, as far as its releases can be installed."""
+    last = compiler.last_stage
+    separate = last.name != compiler.name
+    return {
+        "compiler": None if compiler.default else compiler.name,
+        "toolchain": f"{compiler.name}=={compiler.version}" if compiler.name in releases() else None,
+        "assembler": (DRIVER if last.name == DRIVER else f"{last.name}=={last.version}") if separate else None,
+    }
+
+
+def release_name(given: str | None, here: Path) -> str | None:
+    """The NAME of NAME==VERSION."""
+    release = _RELEASE.fullmatch(given) if given and not (here / given).is_dir() else None
+    return release[1].lower() if release else None
+
+
+def find_toolchain(given: str, here: Path, releases: Mapping[str, Wheels], what: str = "toolchain") -> Path:
     """The toolchain's folder. Raises UsageError for a bad name, and Unavailable if installing fails."""
     if given and (folder := here / given).is_dir():
         return folder.resolve()
-    if not (release := re.fullmatch(r"\s*([\w-]+)\s*==\s*(\S*)\s*", given)):
+    if not (release := _RELEASE.fullmatch(given)):
         forms = " or ".join(f"{name}==VERSION" for name in sorted(releases))
-        raise UsageError(f"the toolchain {given!r} is not a folder, nor a release such as {forms}")
+        raise UsageError(f"the {what} {given!r} is not a folder, nor a release such as {forms}")
     name, version = release[1].lower(), release[2]
     if name not in releases:
-        raise unknown("toolchain", name, releases)
+        raise unknown(what, name, releases)
     if not re.fullmatch(r"\d+(\.\d+){2,}", version):
         raise UsageError(f"{given!r} is not one release; give its whole version, as in nvrtc==12.9.86")
     folder = (cache_home() / "v1" / "toolchains" / f"{name}-{version}").resolve()
@@ -35,9 +74,9 @@ def find_toolchain(given: str, here: Path, releases: Mapping[str, Wheels]) -> Pa
     return folder
 
 
-def require_from(toolchain: Path | None, compiler: CompilerInfo | None) -> None:
+def require_from(toolchain: Path | str | None, compiler: CompilerInfo | None) -> None:
     """Results must never pass for those of a toolchain that the device did not use."""
-    if toolchain is None:
+    if not isinstance(toolchain, Path):
         return
     if compiler:
         loaded = {Path(each.path) for each in (compiler, *compiler.front_ends)}

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 
+from lanewise.build.chain import Choice
 from lanewise.build.options import DeviceOptions
 from lanewise.execute.offline import OfflineTarget
 from lanewise.execute.probe import RunsNothing
@@ -35,6 +36,14 @@ class Selection:
     devices: Mapping[str, DeviceSession | OfflineTarget | Unavailable]
     warnings: list[str] = field(default_factory=list)
     _baselines: dict[str, DeviceSession | OfflineTarget | Unavailable] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        for device in self.connected:
+            tested = device.chain.compiler.name
+            for other in device.chain.others_in_toolchain():
+                self.warnings.append(
+                    f"this tests the toolchain's {tested}, and not its {other}; for that, give --compiler {other}"
+                )
 
     def baseline(self, name: str) -> DeviceSession | OfflineTarget | Unavailable:
         """That device without the run's compiler options and variables. It opens when it is first wanted."""
@@ -88,7 +97,7 @@ def select(names: Sequence[str], setup: DeviceOptions, place: Place = _as_named)
         return Selection({name: _with_way_round(device) for name, device in devices.items()}, warnings)
     devices = _connect_all(_as_named(["sycl:cpu"]), setup)
     if isinstance(sycl := devices["sycl:cpu"], Unavailable) and not isinstance(sycl, RunsNothing | MachineFault):
-        if sycl.state is not State.NOT_INSTALLED or setup.toolchain:
+        if sycl.state is not State.NOT_INSTALLED or setup.choice != Choice():
             warnings.append(f"device sycl:cpu: {sycl}")
         devices = _connect_all(_as_named(HOST_DEVICES), setup)
     return Selection(devices, warnings)

@@ -4,16 +4,16 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from lanewise.build.builder import Builder, Module
+from lanewise.build.builder import EMPTY, Builder, Module
 from lanewise.build.compilers import CompilerPool
 from lanewise.build.from_source import PoolBuilder
 from lanewise.build.options import DeviceOptions
 from lanewise.build.packs import Packer
-from lanewise.model.capabilities import Capabilities, Needs
+from lanewise.model.capabilities import Capabilities, CompilerInfo, Needs
 from lanewise.model.errors import Failure, Kind
 from lanewise.model.interface import Backend
 from lanewise.model.kernel import Kernel, Source
-from lanewise.model.stages import Listing
+from lanewise.model.stages import DRIVER, Listing
 from lanewise.support.entries import is_code_of, require_entry
 from lanewise.support.shared_memory import SizedListing
 
@@ -21,17 +21,22 @@ from lanewise.support.shared_memory import SizedListing
 class OfflineTarget:
     def __init__(self, name: str, backend: Backend, capabilities: Capabilities, setup: DeviceOptions) -> None:
         """Raises Unavailable if no compiler builds for it."""
-        compiler = backend.compiler or backend.checking_compiler
-        assert compiler, "a back end with static targets has a compiler"
-        setup.require_accepted_by(backend)
+        self.chain = setup.chain(backend, capabilities)
         self.name = name
         self._opened_with = backend, capabilities, setup
         self.packer = Packer()
-        self._compilers = CompilerPool(compiler, setup.toolchain, setup=setup)
-        self.capabilities = replace(capabilities, compiler=self._compilers.info)
+        self._compilers = CompilerPool.of(self.chain, setup)
+        compiler = self._compilers.info
+        if self.chain.ends_in_driver:  # the runner's, which is not known yet
+            compiler = replace(compiler, stages=(*compiler.stages, CompilerInfo(DRIVER, "", "", "", "")))
+            capabilities = replace(capabilities, assembler=DRIVER)
+        self.capabilities = replace(capabilities, compiler=compiler)
         self.builder: Builder = PoolBuilder(self.capabilities, self._compilers, setup)
         self._listings: dict[str, Listing | str] = {}
         self._kernels: dict[str, list[str]] = {}
+        if backend.loads:  # so that a run from the pack can try its device first
+            empty = self.builder.build(EMPTY)
+            self.packer.add(empty.source, empty.module)
 
     @property
     def compiler_settings(self) -> list[str]:

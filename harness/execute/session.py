@@ -13,10 +13,10 @@ from lanewise.build.packs import Pack, PackBuilder
 from lanewise.build.toolchains import require_from
 from lanewise.execute.probe import require_working
 from lanewise.model.architectures import satisfies
-from lanewise.model.capabilities import Capabilities
+from lanewise.model.capabilities import Capabilities, CompilerInfo
 from lanewise.model.errors import Failure, Kind, State, Unavailable
 from lanewise.model.interface import Backend, Launch
-from lanewise.model.stages import Unit
+from lanewise.model.stages import DRIVER, Unit
 from lanewise.process.service import BUILD_SECONDS, Service
 
 _MODULES_KEPT = 32
@@ -26,7 +26,7 @@ _CORES_TO_STAY_AWAKE = 4
 class DeviceSession:
     def __init__(self, name: str, backend: Backend, setup: DeviceOptions) -> None:
         """Raises Unavailable if the device or its compiler cannot be used."""
-        setup.require_accepted_by(backend)
+        self.chain = chain = setup.chain(backend)
         self.name = name
         self.backend = backend
         self.launch_seconds = setup.launch_seconds
@@ -36,8 +36,7 @@ class DeviceSession:
         self._driver = _driver_service(backend, self._selector, setup)
         self._loaded: dict[str, None] = {}  # module names, least recently used first
         with ThreadPoolExecutor(1) as beside, ExitStack() as undo:
-            compiler = backend.compiler if setup.compiles else None
-            compilers = beside.submit(CompilerPool, compiler, setup.toolchain, setup=setup) if compiler else None
+            compilers = beside.submit(CompilerPool.of, chain, setup) if chain.gives and setup.compiles else None
             undo.callback(self._driver.stop)
             undo.callback(_close_once_started, compilers)
             self.capabilities: Capabilities = self._driver.start()
@@ -48,7 +47,7 @@ class DeviceSession:
             else:
                 self.builder = self._from_pool(compilers.result()) if compilers else self._from_driver()
             undo.callback(self.builder.close)
-            if setup.compiles:
+            if setup.compiles or (setup.pack and isinstance(self.builder.build(EMPTY).module, Module)):
                 require_working(self)
             undo.pop_all()
 
@@ -63,27 +62,33 @@ class DeviceSession:
     def open_baseline(self) -> "DeviceSession":
         """The same device and compiler, without those settings. Raises Unavailable."""
         setup = self._setup.baseline(self.backend, self.capabilities.compiler)
-        if not (compiler := self.backend.compiler):
+        if not self.chain.gives:
             return DeviceSession(self.name, self.backend, setup)
         other = copy.copy(self)  # with the same driver, since a GPU may take only one process
         other._setup = setup
         if setup.pack:
             other.builder = other._from_pack(setup.pack)
         else:
-            other.builder = other._from_pool(CompilerPool(compiler, setup.toolchain, setup=setup))
+            other.builder = other._from_pool(CompilerPool.of(self.chain, setup))
         return other
+
+    def _adopt(self, compiler: CompilerInfo, *, by_driver: bool) -> None:
+        if by_driver:
+            compiler = replace(compiler, stages=(compiler.stages[0], self._driver.ask("assembler")))
+            self.capabilities = replace(self.capabilities, assembler=f"{DRIVER} ({self.capabilities.driver})")
+        self.capabilities = replace(self.capabilities, compiler=compiler)
 
     def _from_pack(self, pack: Pack) -> Builder:
         if pack.target != self.capabilities.target:
             cause = f"{pack.path} is built for {pack.target}, but the device is {self.capabilities.target}"
             raise Unavailable(State.NO_DEVICE, cause, f"build a pack with --target {self.capabilities.target}")
-        self.capabilities = replace(self.capabilities, compiler=pack.compiler)
+        self._adopt(pack.compiler, by_driver=pack.compiler.last_stage.name == DRIVER)
         return PackBuilder(self.capabilities, pack, self._setup.surroundings.folder)
 
     def _from_pool(self, compilers: CompilerPool) -> Builder:
-        self.capabilities = replace(self.capabilities, compiler=compilers.info)
+        self._adopt(compilers.info, by_driver=self.chain.ends_in_driver)
         builder = PoolBuilder(self.capabilities, compilers, self._setup)
-        if self._setup.pose_as and (failure := self._failure_to_load(builder.build(EMPTY).module)):
+        if self.chain.ends_in_driver and (failure := self._failure_to_load(builder.build(EMPTY).module)):
             # A driver refuses the PTX of a toolchain newer than itself, which is no fault of any kernel.
             cause = f"the PTX of {compilers.info.name} {compilers.info.version} does not run: {failure.detail}"
             raise Unavailable(State.BROKEN, cause, "name a --toolchain that is no newer than the driver")
@@ -91,7 +96,8 @@ class DeviceSession:
 
     def _from_driver(self) -> Builder:
         setup, backend = self._setup, self.backend
-        require_from(setup.toolchain, self.capabilities.compiler)
+        require_from(setup.choice.toolchain, compiler := self.capabilities.compiler)
+        self.capabilities = replace(self.capabilities, compiler=compiler and compiler.with_stages())
         builder = Builder(
             self.capabilities,
             self._compile_in_driver,
@@ -100,7 +106,7 @@ class DeviceSession:
             here=setup.surroundings.folder,
         )
         if backend.prebuilds and (info := self._driver.ask("prebuilding")):
-            copies = CompilerPool(backend.driver, self._selector, setup.toolchain, setup=setup, info=info)
+            copies = CompilerPool(backend.driver, self._selector, setup.choice.toolchain, setup=setup, info=info)
             return Prebuilder(self.capabilities, copies, setup, builder)
         if not backend.interpreter:  # whose few options are all in `accepted_flags`
             builder.try_options()
@@ -186,11 +192,11 @@ def _close_once_started(compilers: Future[CompilerPool] | None) -> None:
 
 
 def _driver_service(backend: Backend, selector: str, setup: DeviceOptions) -> Service:
-    driver, toolchain, interpreter = backend.driver, setup.toolchain, None
+    driver, toolchain, interpreter = backend.driver, setup.choice.toolchain, None
     if setup.sanitize and backend.sanitized:
         driver, interpreter = backend.sanitized(setup.sanitize)
     elif backend.interpreter:  # the toolchain is then the environment that the driver finds itself in
-        toolchain, interpreter = None, backend.interpreter(setup.toolchain)
+        toolchain, interpreter = None, backend.interpreter(toolchain)
     return Service(driver, selector, toolchain, interpreter=interpreter, surroundings=setup.surroundings)
 
 
@@ -205,5 +211,4 @@ def _posing(device: Capabilities, arch: str, backend: Backend) -> Capabilities:
         driver=device.driver,
         shared_bytes=min(older.shared_bytes, device.shared_bytes),
         chip=device.arch,
-        assembler=f"driver ({device.driver})",
     )

@@ -21,10 +21,12 @@ class Column:
     given: str
     run: Run | None  # None if it did not finish
     exit_code: int
+    is_assembler: bool = False  # whether the release is one of --assembler
 
     @property
     def label(self) -> str:
-        versions = {compiler.version for compiler in self.run.compilers.values()} if self.run else set()
+        compilers = self.run.compilers.values() if self.run else ()
+        versions = {(each.last_stage if self.is_assembler else each).version for each in compilers}
         return versions.pop() if len(versions) == 1 else self.given
 
 

@@ -100,9 +100,9 @@ def environment(run: Run) -> dict[str, str]:
             facts[f"{target} compiler build"].append(compiler.build)
             facts[f"{target} compiler sha256"].append(compiler.sha256[:16])
             facts[f"{target} support sha256"].append(compiler.support_sha256[:16])
-            for front_end in compiler.front_ends:
-                facts[f"{target} {front_end.name}"].append(front_end.build)
-                facts[f"{target} {front_end.name} sha256"].append(front_end.sha256[:16])
+            for stage in (each for each in compiler.stages or compiler.front_ends if each.name != compiler.name):
+                facts[f"{target} {stage.name}"].append(stage.build)
+                facts[f"{target} {stage.name} sha256"].append(stage.sha256[:16])
         for key in _DEVICE_FACTS:
             facts[f"{target} {'device' if key == 'name' else key}"].append(_words(device.get(key)))
     described = {what: _words(values) for what, values in facts.items()}

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from lanewise.build.packs import Pack
-from lanewise.build.toolchains import find_toolchain
+from lanewise.build.toolchains import choose
 from lanewise.gate.bisect import Column
 from lanewise.model import plain
 from lanewise.model.errors import ExitCode, UsageError
@@ -17,21 +17,22 @@ from lanewise.results.disk import writing
 from lanewise.results.file import NAME
 from lanewise.results.folder import FolderLock, clear_run
 from lanewise.results.reader import read_header, read_run
-from lanewise.support.registry import releases as installable
 
 _NOTHING_SELECTED = 5  # pytest's code
 
 
 @dataclass(frozen=True)
 class Release:
-    flag: str  # --toolchain or --prebuilt
+    flag: str  # --toolchain, --assembler or --prebuilt
     given: str
 
     def prepare(self) -> None:
         if self.flag == "--prebuilt":
             Pack(Path(self.given))
+        elif self.flag == "--assembler":
+            choose(None, None, self.given, Path.cwd())
         else:
-            find_toolchain(self.given, Path.cwd(), installable())
+            choose(None, self.given, None, Path.cwd())
 
 
 def run_each(releases: Sequence[Release], arguments: Sequence[str], out: Path, *, overwrite: bool) -> list[Column]:
@@ -53,7 +54,7 @@ def run_each(releases: Sequence[Release], arguments: Sequence[str], out: Path, *
                     _remove(stale, [Path(each.given) for each in releases])
             finished = run and run.complete and run.exit_code == code
             print(plain.block(said.rpartition("\n")[2] if finished else f"did not finish\n{said[-2000:]}"), flush=True)
-            columns.append(Column(release.given, run if finished else None, code))
+            columns.append(Column(release.given, run if finished else None, code, release.flag == "--assembler"))
     return columns
 
 
@@ -86,8 +87,11 @@ def _is_of_a_release(folder: Path) -> bool:
         options = read_header(folder).header.get("options", {})
     except UsageError:
         return False
-    number, given = folder.name.partition("-")[0], options.get("toolchain") or options.get("prebuilt")
-    return number.isdecimal() and bool(given) and folder.name == _folder_name(number, str(given))
+    number, given = (
+        folder.name.partition("-")[0],
+        filter(None, map(options.get, ("toolchain", "assembler", "prebuilt"))),
+    )
+    return number.isdecimal() and any(folder.name == _folder_name(number, str(each)) for each in given)
 
 
 def _remove(folder: Path, keep: Sequence[Path]) -> None:

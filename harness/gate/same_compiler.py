@@ -23,10 +23,15 @@ def same_everywhere(one: Run, other: Run) -> bool:
 def untested_toolchain(one: Run, other: Run) -> str | None:
     """What to tell a user who named two toolchains, if both runs loaded one compiler."""
     first, second = NamedToolchain.of(one.header), NamedToolchain.of(other.header)
-    if _same_name(first, second) or _same_pack(one, other) or not same_everywhere(one, other):
+    assemblers = [run.header.get("options", {}).get("assembler") for run in (one, other)]
+    same_assembler = _same_name(*(NamedToolchain(name, None) for name in assemblers))
+    if (_same_name(first, second) and same_assembler) or _same_pack(one, other) or not same_everywhere(one, other):
         return None
     tested = ", and ".join(dict.fromkeys(_described(one.compilers[name], other) for name in one.compilers))
-    names = " and ".join(each.name or "no toolchain" for each in (first, second))
+    sides = zip((first, second), assemblers, strict=True)
+    names = " and ".join(
+        (each.name or "no toolchain") + f" with {assembler}" * bool(assembler) for each, assembler in sides
+    )
     return f"the runs name {names}, but both tested {tested}, with the same headers and options"
 
 
@@ -41,7 +46,13 @@ def _stages(run: Run, target: str) -> set[object]:
 def _identity(compiler: CompilerInfo) -> tuple[object, ...]:
     """Not its path, since a copy is the same compiler. `build` holds the variables that steer it."""
     own = compiler.sha256 or (compiler.name, compiler.version)
-    return own, compiler.build, compiler.support_sha256, *map(_identity, compiler.front_ends)
+    return (
+        own,
+        compiler.build,
+        compiler.support_sha256,
+        *map(_identity, compiler.front_ends),
+        compiler.last_stage.sha256,
+    )
 
 
 def _options(run: Run) -> object:

@@ -32,6 +32,9 @@ FEATURES = (
 OPTIONAL_TYPES = ("f16", "bf16", "f64", "long")
 _COMPILERS = (
     "nvrtc",
+    "nvcc",
+    "ptxas",
+    "hipcc",
     "hiprtc",
     "intel-opencl-rt",
     "ocloc",
@@ -73,13 +76,46 @@ class CompilerInfo:
     stages: tuple["CompilerInfo", ...] = field(default=(), compare=False)  # of its whole chain, in order
 
     def behind(self, *front_ends: "CompilerInfo") -> "CompilerInfo":
-        if not front_ends:
-            return self
-        hashes = [self.support_sha256, *(each.sha256 + each.support_sha256 for each in front_ends)]
-        stages = (self, *front_ends)
+        """With the compilers that make SPIR-V for it."""
+        return replace(self._covering(*front_ends), front_ends=front_ends) if front_ends else self
+
+    def before(self, assembler: "CompilerInfo") -> "CompilerInfo":
+        """With the assembler that takes its PTX. Only what both can do is left."""
+        both = self.archs and assembler.archs
+        return replace(
+            self._covering(assembler),
+            archs=tuple(arch for arch in self.archs if arch in assembler.archs)
+            if both
+            else self.archs or assembler.archs,
+            stages=(self._as_stage(), assembler._as_stage()),
+        )
+
+    def with_stages(self) -> "CompilerInfo":
+        """For one that is the last stage."""
+        return replace(self, stages=tuple(each._as_stage() for each in (*self.front_ends, self)))
+
+    @property
+    def last_stage(self) -> "CompilerInfo":
+        """The one that makes the machine code."""
+        return self.stages[-1] if self.stages else self
+
+    @property
+    def parts(self) -> tuple["CompilerInfo", ...]:
+        """Itself, and every other stage."""
+        return (self, *self.front_ends, *self.stages)
+
+    def __str__(self) -> str:
+        last = self.last_stage
+        return f"{self.name} {self.version}" + f" with {last.name} {last.version}".rstrip() * (last.name != self.name)
+
+    def _as_stage(self) -> "CompilerInfo":
+        return replace(self, archs=(), front_ends=(), stages=())
+
+    def _covering(self, *others: "CompilerInfo") -> "CompilerInfo":
+        hashes = [self.support_sha256, *(each.sha256 + each.support_sha256 for each in others)]
+        stages = (self, *others)
         return replace(
             self,
-            front_ends=front_ends,
             support_sha256=hashlib.sha256(repr(hashes).encode()).hexdigest(),
             local_sha256=hashlib.sha256(repr([each.local_sha256 for each in stages]).encode()).hexdigest(),
             reusable=all(each.reusable for each in stages),
@@ -119,14 +155,18 @@ class CompilerRange:
         return bool(operators & {"==", "~="} or (operators & {">", ">="} and operators & {"<", "<="}))
 
     def __contains__(self, compiler: CompilerInfo) -> bool:
-        """A range with no name is about the device's own compiler, and never about a front end."""
-        compiler = compiler.front_end(self.name) or compiler
-        if self.name not in ("", compiler.name):
+        if not (stage := self.stage_in(compiler)):
             return False
         try:
-            return self.versions.contains(Version(compiler.version), prereleases=True)
+            return self.versions.contains(Version(stage.version), prereleases=True)
         except InvalidVersion:
             return len(self.versions) == 0
+
+    def stage_in(self, compiler: CompilerInfo) -> CompilerInfo | None:
+        """The stage that it is about. A range with no name is about the device's default compiler alone."""
+        if not self.name:
+            return compiler if compiler.default else None
+        return next((each for each in compiler.parts if each.name == self.name), None)
 
     def __str__(self) -> str:
         return f"{self.name}{self.versions}"
@@ -149,9 +189,8 @@ class Capabilities:
     emulated: bool = False
     driver: str = ""
     compiler: CompilerInfo | None = None
-    # Only where a GPU poses as an older `arch`: what it really is, and what turns PTX into its machine code.
-    chip: str | None = None
-    assembler: str | None = None
+    chip: str | None = None  # only where a GPU poses as an older `arch`: what it really is
+    assembler: str | None = None  # only where the driver turns PTX into machine code
     route: str | None = None  # only on SYCL: its back end, with "+spirv" where OpenCL C reaches that as SPIR-V
 
     @property
@@ -177,6 +216,8 @@ class Needs:
     types: frozenset[str] = frozenset()
     features: frozenset[str] = frozenset()
     compiler: CompilerRange | None = None
+    ptx: str | None = None  # the least version of the PTX ISA, where the compiler gives PTX
+    builtins: frozenset[str] = frozenset()  # those that some release `lacks`, on a chip that has their instructions
     archs: tuple[str, ...] = ()  # exactly these, for what later chips have dropped or changed
     one_of: tuple["Needs", ...] = ()  # the first gives the reason where none is met
 
@@ -205,6 +246,9 @@ class Needs:
         if (used := device.compiler) and (missing := self.features.intersection(used.lacks)):
             return f"needs feature {', '.join(sorted(missing))}, which {used.name} {used.version} does not offer"
         if self.compiler and used and used not in self.compiler:
-            used = used.front_end(self.compiler.name) or used
-            return f"needs compiler {self.compiler}; this is {used.name} {used.version}"
+            return f"needs compiler {self.compiler}; this is {self.compiler.stage_in(used) or used}"
+        if used and (missing := self.builtins.intersection(used.lacks)):
+            return f"needs the builtins for {', '.join(sorted(missing))}, which {used} lacks"
+        if self.ptx and used and used.ptx and Version(used.ptx) < Version(self.ptx):
+            return f"needs PTX ISA {self.ptx}; {used} gives {used.ptx}"
         return None

@@ -3,6 +3,7 @@
 from typing import Any
 
 TIERS = ("smoke", "standard", "full")
+CHAIN_OPTIONS = ("compiler", "toolchain", "assembler")  # those that choose the compiler's stages
 WORKERS_PER_GPU = 8  # each has a context there, and they take turns at it
 
 RUN_OPTIONS: dict[str, dict[str, Any]] = {
@@ -14,10 +15,18 @@ RUN_OPTIONS: dict[str, dict[str, Any]] = {
     },
     "tier": {"choices": TIERS, "help": "how much of the built-in suites to run (default: standard)"},
     "seed": {"type": int, "metavar": "N", "help": "varies every case's inputs (default: 0)"},
+    "compiler": {
+        "metavar": "NAME",
+        "help": "nvrtc, nvcc or clang for cuda; hiprtc, hipcc or clang for hip (default: the first of each)",
+    },
     "toolchain": {
         "metavar": "DIR|NAME==VERSION",
         "help": "the compiler to use in place of the installed one: a folder, or a release to install, "
-        "such as nvrtc==12.9.86 or intel-opencl-rt==2025.0.4",
+        "such as nvrtc==12.9.86, nvcc==13.0.88 or intel-opencl-rt==2025.0.4",
+    },
+    "assembler": {
+        "metavar": "DIR|ptxas==VERSION|driver",
+        "help": "what turns PTX into machine code (default: the toolchain's own)",
     },
     "compiler-option": {
         "action": "append",

@@ -8,6 +8,7 @@ from typing import Protocol
 from lanewise.model.capabilities import CompilerInfo
 
 PTX = "ptx"  # the one format that an assembler takes further
+DRIVER = "driver"  # as an assembler
 Listing = dict[str, frozenset[str]]  # the opcodes in each function of a module
 Wheels = Callable[[str], list[str]]  # from a version to what pip must install
 

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 import pytest
 
-from lanewise.model.options import RUN_OPTIONS
+from lanewise.model.options import CHAIN_OPTIONS, RUN_OPTIONS
 
 if TYPE_CHECKING:
     import numpy as np
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 OUR_DEVICE = "_lanewise_device"
 _RUNNER = "lanewise-runner"
 # Options that only a run meant for Lanewise has.
-_ASKING = ("command", "device", "out", "toolchain", "prebuilt", "shard", "each_device")
+_ASKING = ("command", "device", "out", *CHAIN_OPTIONS, "prebuilt", "shard", "each_device")
 
 
 class _DeviceFixture:

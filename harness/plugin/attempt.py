@@ -184,7 +184,7 @@ class Attempt:
             else:  # the user's come first, since only those accept a regression
                 waivers = [*self._settings.config.waivers, *(shipped_waivers() if self._built_in else ())]
                 case = waived(case, self.compiler, waivers)
-        if self._built_in and self.compiler and not case.waiver:
+        if self._built_in and self.compiler and (case.waiver or {}).get("origin") != "user":
             case = with_likely_cause(case, self.compiler)
         if self._case.status is not Status.FAIL:  # the first failure is the cause
             self._case, self.error = case, error

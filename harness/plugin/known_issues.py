@@ -7,9 +7,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from lanewise.build.packs import with_baseline
-from lanewise.model.errors import MachineFault
 from lanewise.plugin.attempt import Attempt
-from lanewise.plugin.recovery import CannotGoOn
 from lanewise.results.records import Case, Status
 from lanewise.results.waivers import may_be_known, varying_issue
 
@@ -23,28 +21,22 @@ def confirm(attempt: Attempt, on_baseline: Callable[[], Attempt]) -> None:
         return
     if attempt.compiler and (issue := varying_issue(case, attempt.compiler)):
         # It has no wrong values of its own, and may not show each time.
-        shows = any(issue.covers(_rerun(on_baseline).result, attempt.compiler) for _ in range(_TRIES))
+        shows = any(issue.covers(on_baseline().result, attempt.compiler) for _ in range(_TRIES))
         doubt = None if shows else f"it did not show in {_TRIES} runs"
     else:
-        doubt = _doubt(case, _rerun(on_baseline).result)
+        doubt = _doubt(case, on_baseline().result)
     if doubt:
         assert case.waiver
         note = f"this is not the known issue '{case.waiver.get('reason')}': without {' '.join(settings)}, {doubt}"
-        attempt.amend(replace(case, status=Status.FAIL, waiver=None, detail=f"{case.detail}\n{note}"), note)
+        attempt.amend(replace(case, status=Status.FAIL, waiver=None, stage=None, detail=f"{case.detail}\n{note}"), note)
 
 
 def pack_baseline(attempt: Attempt, on_baseline: Callable[[], Attempt]) -> None:
     """In a build. A run from the pack has no compiler with which to `confirm` a known issue."""
     if attempt.compiler_settings and attempt.compiler and may_be_known(attempt.result, attempt.compiler):
         report = vars(attempt.reports[-1])
-        if parcel := vars(_rerun(on_baseline).reports[-1]).get("lanewise_parcel"):
+        if parcel := vars(on_baseline().reports[-1]).get("lanewise_parcel"):
             report["lanewise_parcel"] = with_baseline(report["lanewise_parcel"], parcel)
-
-
-def _rerun(baseline: Callable[[], Attempt]) -> Attempt:
-    if isinstance((attempt := baseline()).error, MachineFault):
-        raise CannotGoOn(str(attempt.error))
-    return attempt
 
 
 def _doubt(case: Case, baseline: Case) -> str | None:

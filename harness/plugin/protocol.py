@@ -8,7 +8,7 @@ import pytest
 from _pytest.runner import runtestprotocol  # what every plugin that reruns tests relies on
 
 from lanewise.execute.device import Device
-from lanewise.model.errors import ExitCode, Failure, Kind, MachineFault
+from lanewise.model.errors import ExitCode, Failure, Kind, MachineFault, Unavailable
 from lanewise.model.kernel import Kernel
 from lanewise.plugin import direct, known_issues
 from lanewise.plugin.attempt import Attempt
@@ -59,6 +59,11 @@ class Protocol:
             run(alone_with, on_baseline=on_baseline)
             return self._finished.pop()
 
+        def checked(alone_with: tuple[str, ...] | None = None, *, on_baseline: bool = False) -> Attempt:
+            if isinstance((again := rerun(alone_with, on_baseline=on_baseline)).error, Unavailable):
+                raise again.error
+            return again
+
         if not self.calls_directly:
             item.ihook.pytest_runtest_logstart(nodeid=item.nodeid, location=item.location)
         reports = [] if self.calls_directly and self._ends_uneventfully(item) else run()
@@ -67,11 +72,13 @@ class Protocol:
             if attempt:
                 if self._recovery:
                     attempt = self._recovery.settle(attempt, rerun)
-                known_issues.confirm(attempt, partial(rerun, on_baseline=True))
+                known_issues.confirm(attempt, partial(checked, on_baseline=True))
                 if self._settings.build_for:
-                    known_issues.pack_baseline(attempt, partial(rerun, on_baseline=True))
+                    known_issues.pack_baseline(attempt, partial(checked, on_baseline=True))
                 if self._triage:
-                    attempt = self._triage.settle(attempt, rerun)
+                    attempt = self._triage.settle(attempt, checked)
+        except Unavailable as problem:  # in a rerun, so the first result stands
+            self._halt(str(problem))
         except CannotGoOn as lost:
             attempt, reports = None, []  # they say nothing about the case
             self._halt(str(lost))

@@ -86,7 +86,7 @@ class Recorder:
         settings, devices = self._settings, self._inventory.devices
         writer.begin(devices, **header(self._config, settings, self._inventory))
         # A device whose own runtime is its compiler could load nothing from a pack.
-        if settings.build_for and static_target(settings.build_for)[0].compiler:
+        if settings.build_for and static_target(settings.build_for)[0].loads:
             (target,) = devices.values()
             self._pack = packs.PackWriter(writer.path.parent, target, settings.setup.compiler_options)
 

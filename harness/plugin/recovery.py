@@ -35,7 +35,7 @@ class Recovery:
         if isinstance(error, Failure) and was_killed(error):
             attempt = rerun(alone_with)
             again = attempt.error
-            if isinstance(again, Failure) and again.kind is Kind.COMPILE and was_killed(again):
+            if isinstance(again, Failure) and was_killed(again):
                 raise CannotGoOn(str(killed_twice(again.detail)))
         for pause in _PAUSES:
             if isinstance(attempt.error, Unavailable) and attempt.result.seconds < _PATIENCE:

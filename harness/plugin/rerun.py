@@ -25,8 +25,7 @@ def rerun_command(item: pytest.Item, settings: RunOptions, device: str) -> str:
         words = ["lanewise", "run", target, "--device", device, "--seed", str(settings.seed)]
     if arch := settings.setup.pose_as:
         words += ["--as", arch]
-    if settings.toolchain:
-        words += ["--toolchain", settings.toolchain]
+    words += [word for name, typed in settings.chain.items() for word in (f"--{name}", typed)]
     if settings.prebuilt:
         words += ["--prebuilt", settings.prebuilt]
     if settings.setup.sanitize:

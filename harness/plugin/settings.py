@@ -13,14 +13,15 @@ import pytest
 from lanewise.build.builder import usable_cores
 from lanewise.build.options import DeviceOptions
 from lanewise.build.packs import Pack
-from lanewise.build.toolchains import find_toolchain
+from lanewise.build.toolchains import choose
 from lanewise.model.errors import ExitCode, MachineFault, Unavailable, UsageError
-from lanewise.model.options import WORKERS_PER_GPU
+from lanewise.model.options import CHAIN_OPTIONS, WORKERS_PER_GPU
+from lanewise.model.stages import DRIVER
 from lanewise.plugin.distributed.gpu_assignment import Placement, Slot
 from lanewise.plugin.distributed.shards import Shard
 from lanewise.process.subprocess import Surroundings
 from lanewise.results.config import ProjectConfig, Require, load_config
-from lanewise.support.registry import device_names, releases, static_target
+from lanewise.support.registry import device_names, static_target
 
 _TRIAGED = 20
 
@@ -50,14 +51,14 @@ class RunOptions:
     triage: int  # how many failures get it
     config: ProjectConfig
     setup: DeviceOptions
-    toolchain: str | None  # these two as they were typed
+    chain: dict[str, str]  # those of --compiler, --toolchain and --assembler that were given, as they were typed
     prebuilt: str | None
     placement: Placement
     shard: Shard | None
 
     @property
     def own_exit_codes(self) -> bool:
-        named = self.devices or self.toolchain or self.prebuilt or self.shard or self.placement.each_device
+        named = self.devices or self.chain or self.prebuilt or self.shard or self.placement.each_device
         return bool(self.command or named or self.require != Require())
 
     @property
@@ -98,7 +99,7 @@ class RunOptions:
             repeat=option.lw_repeat or 1,
             triage=triage if option.lw_triage is None else option.lw_triage,
             config=users,
-            toolchain=option.lw_toolchain,
+            chain={name: typed for name in CHAIN_OPTIONS if (typed := getattr(option, f"lw_{name}"))},
             prebuilt=option.lw_prebuilt,
             placement=placement,
             shard=None if option.lw_shard is None else Shard.parse(option.lw_shard),
@@ -119,15 +120,17 @@ def _setup(option: argparse.Namespace, here: Path, placement: Placement) -> Devi
     )
     # An empty name, as from an unset variable, is an error too: it must not mean the installed compiler.
     if option.lw_prebuilt is not None:
-        for name in ("toolchain", "compiler-option", "as"):
+        for name in (*CHAIN_OPTIONS, "compiler-option", "as"):
             if getattr(option, f"lw_{name}".replace("-", "_")) is not None:
                 raise UsageError(f"--{name} cannot apply to --prebuilt, whose kernels are already compiled")
         pack = Pack(here / option.lw_prebuilt)
         static_target(pack.target)  # its back end may not be installed here
         return replace(common, pack=pack, compiles=False)
+    if option.lw_as and option.lw_assembler not in (None, DRIVER):
+        raise UsageError("--as runs PTX, so the driver is its assembler; leave --assembler out")
     return replace(
         common,
-        toolchain=None if option.lw_toolchain is None else find_toolchain(option.lw_toolchain, here, releases()),
+        choice=choose(option.lw_compiler, option.lw_toolchain, option.lw_assembler, here),
         build_threads=max(1, cores // min(workers, placement.workers_per_gpu)),
         pose_as=option.lw_as and option.lw_as.lower(),
         compiler_options=tuple(option.lw_compiler_option or ()),

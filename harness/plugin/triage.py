@@ -7,13 +7,20 @@ from pathlib import Path
 from typing import Protocol
 
 from lanewise.execute.device import Device
-from lanewise.model.errors import Kind
+from lanewise.execute.triage import options_by_step, rebuilt_steps
+from lanewise.model.errors import Kind, MachineFault, require_other_cause
 from lanewise.plugin.attempt import Attempt
 from lanewise.plugin.settings import RunOptions
 from lanewise.process.service import BUILD_SECONDS
 from lanewise.replay.folder import NotRecorded, write_replay
 from lanewise.results.records import Case, Status
-from lanewise.results.steps import BUILT_ALONE, FRESH_PROCESS, NOT_TRIED, OPTIMISER_OFF, STEPS, outcome_of_failure
+from lanewise.results.steps import (
+    FRESH_PROCESS,
+    NOT_TRIED,
+    STEPS,
+    outcome_of_failure,
+    stage_to_blame,
+)
 
 _LEAST_PER_TEST = 5
 _PER_KNOWN_ISSUE = 2
@@ -73,12 +80,17 @@ class Triage:
         if _cured(steps) and not self._holds(case, device, steps, rerun):
             steps = dict.fromkeys(STEPS, NOT_TRIED + _IS_FLAKY) | {FRESH_PROCESS: "passes"}
         case = replace(_flaky(case) if steps[FRESH_PROCESS] == "passes" else case, triage=steps)
+        case = replace(case, stage=stage_to_blame(steps) or case.stage)
         notes = ["triage: " + "; ".join(f"{step.replace('_', ' ')}: {outcome}" for step, outcome in steps.items())]
+        notes += [f"stage: {case.stage}"] * bool(case.stage)
         if out := self._settings.out:
             try:
                 case = replace(case, replay=write_replay(self._outbox or out, case, device, attempt.error))
                 notes.append(f"replay: {out / str(case.replay)}")
+            except MachineFault:
+                raise
             except Exception as why:  # the case has failed either way, and the rest of the run must not be lost
+                require_other_cause(why, "cannot write a replay folder")
                 notes.append(f"no replay folder: {why if isinstance(why, NotRecorded) else repr(why)}")
                 case = replace(case, detail=f"{case.detail}\n{notes[-1]}")
         attempt.amend(case, *notes)
@@ -118,16 +130,15 @@ class Triage:
             return rest("a pack has no compiler; `lanewise replay --toolchain` completes this")
         if case.kind is Kind.TIMEOUT:
             return rest("each step could cost a whole deadline; `lanewise replay --toolchain` completes this")
-        steps[BUILT_ALONE] = self._step(BUILT_ALONE, case, rerun, ()) if device._batched else "fails"
-        if off := connection.backend.optimiser_off:
-            steps[OPTIMISER_OFF] = self._step(OPTIMISER_OFF, case, rerun, off)
-        return rest("this back end has no such option")
+        return steps | rebuilt_steps(
+            connection.chain, lambda step, options: self._step(step, case, rerun, options), alone=not device._batched
+        )
 
     def _holds(self, case: Case, device: Device, steps: dict[str, str], rerun: Rerun) -> bool:
         """Whether the failure and its cures all repeat. A race that passes once must not blame the optimiser."""
         if case.kind is Kind.COMPILE:
             return True
-        options = {BUILT_ALONE: (), OPTIMISER_OFF: device._connection.backend.optimiser_off}
+        options = options_by_step(device._connection.chain)
         return all(
             rerun().result.kind and not any(rerun(options[step]).result.kind for step in _cured(steps))
             for _ in range(_CONFIRMATIONS if case.kind in _CHEAP_TO_REPEAT else 1)
@@ -147,7 +158,7 @@ class Triage:
 
 
 def _cured(steps: dict[str, str]) -> list[str]:
-    return [step for step in (BUILT_ALONE, OPTIMISER_OFF) if steps[step] == "passes"]
+    return [step for step, outcome in steps.items() if step != FRESH_PROCESS and outcome == "passes"]
 
 
 def _is_open(case: Case) -> bool:
@@ -161,4 +172,4 @@ def _may_change(case: Case, passes: int) -> bool:
 
 def _flaky(case: Case) -> Case:
     """A shipped waiver describes a bug that always shows, so this is something else."""
-    return replace(case, status=Status.FLAKY, waiver=None)
+    return replace(case, status=Status.FLAKY, waiver=None, stage=None)

@@ -67,7 +67,9 @@ class Service:
             raise Failure(failure.kind, detail) from None
 
     def ask(self, method: str) -> Any:
-        """More about what has just started. Raises Unavailable."""
+        """More about what it holds. Raises Unavailable."""
+        if not self.running:
+            self.start()
         assert self._worker is not None
         return ask(self._worker, "invoke", method)
 

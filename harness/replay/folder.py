@@ -7,7 +7,7 @@ import re
 import shutil
 import tokenize
 from contextlib import suppress
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -33,6 +33,7 @@ from lanewise.replay.include_tree import IncludeTree
 from lanewise.replay.probe import files_read
 from lanewise.results.folder import ABOUT, REPLAYS
 from lanewise.results.records import Case
+from lanewise.results.steps import BUILT_ALONE
 from lanewise.support import spirv
 from lanewise.support.homes import Homes, own_homes
 
@@ -92,7 +93,10 @@ class _Draft:
         self._files: dict[str, bytes] = {}
         about = {
             "format": script.FORMAT,
-            **{key: case.to_json().get(key) for key in ("id", "device", "target", "kind", "detail", "rerun", "triage")},
+            **{
+                key: case.to_json().get(key)
+                for key in ("id", "device", "target", "kind", "detail", "rerun", "triage", "stage")
+            },
             "model": device.model,
             "driver": device.driver,
             "route": device.route,
@@ -131,8 +135,23 @@ class _Draft:
             "module_text": text_name,
             "module": "module.bin" if "module.bin" in self._files else text_name,
         }
+        if not self._compiler_hung:
+            needs_batch = (self._about["triage"] or {}).get(BUILT_ALONE) == "passes"
+            alone = join([source]).with_options(self._connection.builder.options)
+            self._add_commands(*((unit, text_name) if needs_batch else (alone, f"kernel.{suffix}")))
         if isinstance(module, Module) and isinstance(module.content, Unit) and module.content.dialect == "spirv":
             self._add_spirv(spirv.module_of(module.content), source.entry)
+
+    def _add_commands(self, unit: Unit, source: str) -> None:
+        """And the PTX, so that a vendor can start from either stage."""
+        options = (*self._about["options"], *(f"-I{folder}" for folder in self._about["include_folders"]))
+        with suppress(Failure):  # a compiler that crashes on this kernel
+            for name, content in self._connection.builder.reproduce(
+                unit, replace(unit, options=options), source
+            ).items():
+                self._files[name] = self._homes.hide(content.decode(errors="surrogateescape")).encode(
+                    errors="surrogateescape"
+                )
 
     def _content(self, unit: Unit, tree: IncludeTree) -> bytes:
         if unit.dialect == "spirv":

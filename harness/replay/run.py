@@ -6,12 +6,15 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 
 from lanewise.build.builder import Module
+from lanewise.build.chain import Choice
 from lanewise.build.options import DeviceOptions
 from lanewise.execute.discovery import connect
 from lanewise.execute.session import DeviceSession
+from lanewise.execute.triage import rebuilt_steps
 from lanewise.model import plain
 from lanewise.model.capabilities import Capabilities, CompilerInfo
 from lanewise.model.errors import Failure, Kind, State, Unavailable, UsageError
@@ -22,7 +25,12 @@ from lanewise.replay.folder import save_about
 from lanewise.replay.probe import headers_read, search_for
 from lanewise.replay.script import POISONS, Recording, Verdict
 from lanewise.results.folder import ABOUT, REPLAYS
-from lanewise.results.steps import BUILT_ALONE, FRESH_PROCESS, NOT_TRIED, OPTIMISER_OFF, outcome_of_failure
+from lanewise.results.steps import (
+    FRESH_PROCESS,
+    NOT_TRIED,
+    outcome_of_failure,
+    stage_to_blame,
+)
 from lanewise.support import spirv
 from lanewise.support.homes import Homes, own_homes
 
@@ -48,6 +56,7 @@ class Replay:
             self._device, self._target = plain.line(str(about["device"])), plain.line(str(about["target"]))
             self._seconds, self._posing_as = float(about["timeout"]), about["posing_as"]
             self._compiler = {key: plain.line(str(about["compiler"][key])) for key in ("name", "version", "sha256")}
+            self._named_compiler = self._compiler["name"] if about["compiler"].get("default") is False else None
             self._binary = (folder / "module.bin").read_bytes() if about["module"] == "module.bin" else None
             self._alone = self._unit(about["kernel_text"], [about["entry"]])
             self._together = self._unit(about["module_text"], about["entries"])
@@ -68,24 +77,29 @@ class Replay:
         self._checked: set[Unit] = set()  # those that read only the folder's headers
         self.verdict = Verdict("undecided", "it has not run")
 
-    def run(self, device: str | None, toolchain: Path | None) -> Iterator[str]:
-        """Sets `verdict`, and tells how it goes. With no `toolchain`, a recorded binary is launched as it is."""
-        binary = None if toolchain else self._binary
-        setup = DeviceOptions(toolchain, self._seconds, pose_as=self._posing_as, compiles=binary is None)
+    def run(self, device: str | None, choice: Choice) -> Iterator[str]:
+        """Sets `verdict`, and tells how it goes. If nothing is chosen, a recorded binary is launched as it is."""
+        binary = self._binary if choice == Choice() else None
+        # A folder or an assembler by itself is meant for the compiler that failed.
+        compiler = choice.compiler or (self._named_compiler if binary is None else None)
+        setup = DeviceOptions(
+            replace(choice, compiler=compiler), self._seconds, pose_as=self._posing_as, compiles=binary is None
+        )
         yield f"{self.id}\n  recorded: {self._kind} with {self._compiler['name']} {self._compiler['version']}"
         with closing(connect(device or self._device, setup)) as connection:
             now = connection.capabilities
             if now.target != self._target:
                 cause = f"the replay is for {self._target}, but the device is {now.target}"
                 raise Unavailable(State.NO_DEVICE, cause, "name such a device with --device")
-            what = Module("recorded", binary) if binary is not None else self._unit_for(now, toolchain)
-            compiler, same = self._compiler_of(what, now)
-            yield f"  now: {compiler} on {now.model}"
+            what = Module("recorded", binary) if binary is not None else self._unit_for(now, choice.toolchain)
+            words, same = self._compiler_of(what, now)
+            yield f"  now: {words} on {now.model}"
             self.verdict = self._settled(connection, what, same_compiler=same)
             yield f"  {self.verdict.word}: {self.verdict.detail}".replace("\n", "\n  ")
             if self.verdict.word == "fails" and what is self._together:
                 steps = self._triage(connection)
                 yield from (f"  {step.replace('_', ' ')}: {outcome}" for step, outcome in steps.items())
+                yield from [f"  stage: {stage_to_blame(steps)}"] * bool(stage_to_blame(steps))
                 if same:
                     yield from self._complete({FRESH_PROCESS: "fails"} | steps)
 
@@ -102,7 +116,7 @@ class Replay:
         """In words, and whether it is the one that failed."""
         if not now.compiler:
             return "the recorded binary", isinstance(what, Module)
-        words = f"{now.compiler.name} {now.compiler.version}"
+        words = str(now.compiler)
         same = isinstance(what, Module) or self._is_recorded(now.compiler)
         if what is self._spirv:
             return f"the recorded SPIR-V and {words}", same
@@ -136,18 +150,14 @@ class Replay:
         return verdict
 
     def _triage(self, connection: DeviceSession) -> dict[str, str]:
-        steps = {BUILT_ALONE: "fails", OPTIMISER_OFF: f"{NOT_TRIED}this back end has no such option"}
-        units = {BUILT_ALONE: self._alone} if self._alone != self._together else {}
-        if off := connection.backend.optimiser_off:
-            units[OPTIMISER_OFF] = self._alone.with_options(off)
-        for step, unit in units.items():
-            verdict, failure = self._try(connection, unit)
+        def rebuild(step: str, options: tuple[str, ...]) -> str:
+            verdict, failure = self._try(connection, self._alone.with_options(options))
             if failure:
-                steps[step] = outcome_of_failure(self._kind, failure.kind, failure.detail)
-            else:
-                verdict = self._doubted(verdict)
-                steps[step] = NOT_TRIED + verdict.detail if verdict.word == "undecided" else verdict.word
-        return steps
+                return outcome_of_failure(self._kind, failure.kind, failure.detail)
+            verdict = self._doubted(verdict)
+            return NOT_TRIED + verdict.detail if verdict.word == "undecided" else verdict.word
+
+        return rebuilt_steps(connection.chain, rebuild, alone=self._alone == self._together)
 
     def _try(self, connection: DeviceSession, what: Module | Unit) -> tuple[Verdict, Failure | None]:
         try:
@@ -187,7 +197,10 @@ class Replay:
         steps = Homes(own_homes()).hide_within(steps)
         if steps | settled != recorded:
             try:
-                save_about(self._recording.folder, self._about | {"triage": steps | settled})
+                save_about(
+                    self._recording.folder,
+                    self._about | {"triage": steps | settled, "stage": stage_to_blame(steps | settled)},
+                )
                 yield f"  triage completed in {self._recording.folder / ABOUT}"
             except OSError as error:
                 yield f"  warning: cannot write {self._recording.folder / ABOUT}: {error.strerror}"

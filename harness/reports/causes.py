@@ -51,7 +51,7 @@ def _signature(row: Row) -> tuple[str, str]:
         return (_test(row), row.note) if row.outcome.tone is Tone.BETTER else (row.note, "")
     cure = next((words for step, words in _CURES.items() if (case.triage or {}).get(step) == "passes"), "")
     ours = "the test itself may be at fault" * (case.kind is Kind.ERROR)
-    remark = "; ".join(filter(None, [cure, ours, row.note]))
+    remark = "; ".join(filter(None, [case.stage and f"in the {case.stage}", cure, ours, row.note]))
     if case.waiver:
         return f"{case.kind}: {case.waiver.get('reason') or case.waiver.get('ticket')}", remark
     if case.likely_cause:

@@ -137,7 +137,7 @@ def _row(finding: Finding) -> Row:
 
 
 def _compilers(run: Run) -> str:
-    return ", ".join(sorted({f"{each.name} {each.version}" for each in run.compilers.values()})) or "no known compiler"
+    return ", ".join(sorted(set(map(str, run.compilers.values())))) or "no known compiler"
 
 
 def _devices(run: Run) -> str:

@@ -63,6 +63,7 @@ class Row(NamedTuple):
             "waiver from": waiver.get("origin"),
             "waiver expires": waiver.get("expires"),
             "likely cause": case.likely_cause,
+            "stage": case.stage,
             "imitated": ", ".join(case.imitated or ()),
             "machine code": case.machine_code,
             **{step.replace("_", " "): result for step, result in (case.triage or {}).items()},

@@ -1,7 +1,7 @@
 """Devices as plain values, and whether two processes or machines had the same ones."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import fields, replace
+from dataclasses import fields
 from typing import Any
 
 from lanewise.model.capabilities import Capabilities, CompilerInfo
@@ -13,7 +13,7 @@ def read_device(described: Mapping[str, Any]) -> Capabilities:
     """The inverse of `describe_device`. Raises TypeError or KeyError if something is lacking."""
     compiler = described.get("compiler")
     nested: dict[str, Any] = {key: frozenset(described[key]) for key in ("types", "features")}
-    nested["compiler"] = compiler and _compiler(compiler)
+    nested["compiler"] = compiler and read_compiler(compiler)
     return Capabilities(**_fields(Capabilities, described) | nested)
 
 
@@ -47,9 +47,12 @@ def _facts(device: Capabilities) -> dict[str, object]:
     return {"target": device.target, "the compiler": compiler} | others | in_order
 
 
-def _compiler(described: Mapping[str, Any]) -> CompilerInfo:
-    front_ends = tuple(map(_compiler, described.get("front_ends", ())))
-    return replace(CompilerInfo(**_fields(CompilerInfo, described)), front_ends=front_ends)
+def read_compiler(described: Mapping[str, Any]) -> CompilerInfo:
+    """The inverse of `asdict`. Keys that a later release has added are left out."""
+    nested: dict[str, Any] = {
+        key: tuple(map(read_compiler, described.get(key, ()))) for key in ("front_ends", "stages")
+    }
+    return CompilerInfo(**_fields(CompilerInfo, described) | nested)
 
 
 def _fields(record: type, described: Mapping[str, Any]) -> dict[str, Any]:

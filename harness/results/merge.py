@@ -19,7 +19,7 @@ from lanewise.results.summary import Summary
 from lanewise.results.verdict import judge, other_failures
 
 _FINISHED = (ExitCode.ACCEPTED, ExitCode.FAILED, ExitCode.MISSING)
-_MACHINES_OWN = ("config", "toolchain", "prebuilt")  # paths; what they led to is compared instead
+_MACHINES_OWN = ("config", "toolchain", "assembler", "prebuilt")  # paths; what they led to is compared instead
 _OF_THE_WHOLE = ("command", "seed", "options", "versions", "toolchain", "namesakes")  # in a shard's header
 
 

@@ -16,6 +16,7 @@ from lanewise.results.file import FORMAT, NAME
 from lanewise.results.records import Case, Execution, Status
 
 _OPENING = b'{"type": "run"'
+_NESTED = ("front_ends", "stages")  # of a compiler
 _LONGEST_HEADER = 1 << 24
 _HEADER_TYPES = {"devices": list, "versions": dict, "options": dict, "selection": dict, "toolchain": dict}
 # Older results have no `wrong`. Their messages for a failed comparison all begin with it.
@@ -57,7 +58,8 @@ def _compiler(described: dict[str, Any]) -> CompilerInfo:
     words: dict[str, Any] = {key: str(described.get(key) or "") for key in keys}
     words["components"] = _words_by_key(described.get("components", {}))
     words["variables"] = tuple(map(str, described.get("variables", ())))
-    return CompilerInfo(**words, front_ends=tuple(map(_compiler, described.get("front_ends", ()))))
+    words |= {key: tuple(map(_compiler, described.get(key, ()))) for key in _NESTED}
+    return CompilerInfo(**words, default=described.get("default") is not False)
 
 
 def read_run(path: Path) -> Run:
@@ -145,9 +147,12 @@ def _header(path: Path, text: bytes) -> dict[str, Any] | None:
 
 def _check_compiler(described: Any) -> None:
     _checked({"compiler": described}, compiler=dict)
-    described = {"front_ends": [], "components": {}, "variables": []} | described
-    for front_end in _checked(described, front_ends=list, components=dict, variables=list)["front_ends"]:
-        _check_compiler(front_end)
+    lists = (*_NESTED, "variables")
+    empty: dict[str, Any] = {key: [] for key in lists} | {"components": {}}
+    described = _checked(empty | described, components=dict, **dict.fromkeys(lists, list))
+    for key in _NESTED:
+        for stage in described[key]:
+            _check_compiler(stage)
 
 
 def _checked(line: Any, /, **types: type) -> dict[str, Any]:
@@ -193,7 +198,9 @@ def _readers() -> Iterator[tuple[str, Callable[[Any], Any]]]:
     # Interned, because these repeat from line to line or from run to run, and a run may have 500,000 lines.
     yield from ((key, intern) for key in ("id", "device", "target", "reason", "machine_code"))
     yield from ((key, {member.value: member for member in enum}.__getitem__) for key, enum in _ENUMS.items())
-    yield from ((key, _only(str)) for key in ("detail", "rerun", "retried", "replay", "wrong_sha256", "likely_cause"))
+    yield from (
+        (key, _only(str)) for key in ("detail", "rerun", "retried", "replay", "stage", "wrong_sha256", "likely_cause")
+    )
     yield from ((key, _only(int)) for key in ("compared", "wrong", "seed"))
     yield from ((key, _words_by_key) for key in ("waiver", "triage"))
     yield from (("seconds", _only(int, float)), ("imitated", _words))

@@ -46,8 +46,9 @@ class Case:
     seed: int | None = None
     rerun: str | None = None
     waiver: dict[str, str] | None = None
-    # By step (fresh_process, built_alone, optimiser_off): "passes", "fails" or "not tried: <why>".
+    # By step (see steps.py): "passes", "fails" or "not tried: <why>".
     triage: dict[str, str] | None = None
+    stage: str | None = None  # "front end" or "assembler", where triage or a known issue tells which is to blame
     retried: str | None = None  # why a first try was not counted
     replay: str | None = None  # a folder, relative to the results
     finding: str | None = None  # from `lanewise fuzz`: the test that stands for it and its duplicates, likewise

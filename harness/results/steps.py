@@ -1,11 +1,24 @@
 """The steps of triage, and the words for how each one ends."""
 
+from collections.abc import Mapping
+
 from lanewise.model.errors import Kind
 
 STEPS = FRESH_PROCESS, BUILT_ALONE, OPTIMISER_OFF = "fresh_process", "built_alone", "optimiser_off"
+ASSEMBLER_OFF = "assembler_off"  # a fourth, in a chain that assembles PTX
+FRONT_END, ASSEMBLER = "front end", "assembler"
 NOT_TRIED = "not tried: "
 # These say that a step could not be carried out, unless they are the very failure that it asks about.
 _OBSTACLES = (Kind.COMPILE, Kind.LAUNCH, Kind.SUB_GROUP_SIZE, Kind.TIMEOUT, Kind.ERROR)
+
+
+def stage_to_blame(steps: Mapping[str, str]) -> str | None:
+    """The one whose optimiser must be off for the case to pass. A failure that needs its batch tells of neither."""
+    if steps.get(BUILT_ALONE) != "fails":
+        return None
+    if steps.get(ASSEMBLER_OFF) == "passes":
+        return ASSEMBLER
+    return FRONT_END if (steps.get(ASSEMBLER_OFF), steps.get(OPTIMISER_OFF)) == ("fails", "passes") else None
 
 
 def outcome_of_failure(original: Kind | None, kind: Kind | None, detail: str) -> str:

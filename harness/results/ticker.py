@@ -9,7 +9,7 @@ _ON_A_TERMINAL, _IN_A_LOG = 0.1, 10  # seconds between updates
 
 
 def banner(name: str, device: Capabilities) -> str:
-    compiler = f", {device.compiler.name} {device.compiler.version}" if device.compiler else ""
+    compiler = f", {device.compiler}" if device.compiler else ""
     return f"{name}: {device.model} ({device.target}){compiler}"
 
 

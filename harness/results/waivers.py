@@ -11,11 +11,12 @@ from lanewise.model.capabilities import CompilerInfo, CompilerRange
 from lanewise.model.errors import Kind, UsageError
 from lanewise.results import validate
 from lanewise.results.records import Case, Status
+from lanewise.results.steps import ASSEMBLER
 
 SHIPPED = Path(__file__).with_name("known_issues.toml")
 _REQUIRED = ("case", "target", "compiler", "kind")
 _KEYS = (*_REQUIRED, "reason", "ticket", "expires")
-_SHIPPED_KEYS = (*_KEYS, "varying", "components", "wrong_sha256")
+_SHIPPED_KEYS = (*_KEYS, "stage", "varying", "components", "wrong_sha256")
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,7 @@ class Waiver:
     expires: date | None  # the last day on which it applies
     origin: str  # "shipped" or "user"
     # Only a shipped known issue has the rest.
+    stage: str | None = None  # the one that has the bug. An assembler's releases are those of the chain's last stage.
     varying: bool = False  # whether its wrong values differ from run to run
     components: tuple[CompilerRange, ...] = ()  # the compilers behind the named one with which it was seen
     wrong_sha256: tuple[str, ...] = ()  # how those of its cases begin, by which it is known under other components
@@ -41,6 +43,7 @@ class Waiver:
         return case.kind in self.kinds and self.names(case, compiler)
 
     def names(self, case: Case, compiler: CompilerInfo) -> bool:
+        compiler = compiler.last_stage if self.stage == ASSEMBLER else compiler
         return any(matches(pattern, case.id) for pattern in self.cases) and any(
             compiler in releases for releases in self.compilers
         )
@@ -91,10 +94,12 @@ def waived(case: Case, compiler: CompilerInfo | None, waivers: Iterable[Waiver],
 
 
 def with_likely_cause(case: Case, compiler: CompilerInfo) -> Case:
-    """A built-in case that failed, naming the known issue that would cover it on another chip or with other parts."""
+    """A built-in case that failed, with its known issue's stage, or else with the issue that it only resembles."""
     alike = [waiver for waiver in shipped_waivers() if waiver.resembles(case, compiler)]
-    if not alike or any(waiver.covers(case, compiler) for waiver in alike):
+    if not alike:
         return case
+    if covering := [waiver for waiver in alike if waiver.covers(case, compiler)]:
+        return replace(case, stage=covering[0].stage)
     issue = alike[0]
     seen = (
         f"with {', '.join(map(str, issue.components))}" if issue.on_target(case) else f"on {', '.join(issue.targets)}"
@@ -151,6 +156,7 @@ def parse_waiver(typed: object, *, origin: str) -> Waiver:
         ticket=ticket,
         expires=validate.day("expires", entry["expires"]) if "expires" in entry else None,
         origin=origin,
+        stage=entry.get("stage"),
         varying=entry.get("varying") is True,
         components=tuple(map(validate.compiler_range, validate.texts("components", entry.get("components", [])))),
         wrong_sha256=validate.texts("wrong_sha256", entry.get("wrong_sha256", [])),

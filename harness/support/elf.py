@@ -1,6 +1,7 @@
 """Reads ELF files: whether one is whole, and which kernels it holds."""
 
 import io
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -31,6 +32,8 @@ def require_whole(module: bytes, maker: str) -> None:
 
 def kernel_names(module: bytes) -> list[str]:
     """Of a module for a GPU of NVIDIA, AMD or Intel. Variables and other functions are left out."""
+    if not module.startswith(MAGIC) and b".version" in module:  # PTX
+        return [name.decode() for name in re.findall(rb"(?m)^[^/\n]*\.entry\s+([\w$]+)", module)]
     with _reading(module, "the module cannot be read") as file:
         if file["e_machine"] not in ("EM_CUDA", "EM_AMDGPU"):
             return _intel_kernels(file)

@@ -9,7 +9,7 @@ from importlib.metadata import entry_points
 from lanewise.model.capabilities import Capabilities
 from lanewise.model.errors import State, Unavailable, UsageError, unknown
 from lanewise.model.interface import Backend
-from lanewise.model.stages import Wheels
+from lanewise.model.stages import Compiler, Wheels
 
 HOST_DEVICES = ("host:32", "host:64")
 
@@ -54,8 +54,20 @@ def _usable_backends() -> Iterator[Backend]:
             yield load_backend(name)
 
 
+@cache
+def compilers() -> dict[str, Compiler]:
+    """By name. One whose package does not import is left out, and naming it then says that there is none."""
+    found = {}
+    for entry in sorted(entry_points(group="lanewise.compilers"), key=lambda entry: entry.name):
+        with suppress(Exception):
+            found[entry.name] = entry.load()
+    return found
+
+
 def releases() -> dict[str, Wheels]:
-    return {name: wheels for backend in _usable_backends() for name, wheels in backend.releases.items()}
+    """By name, the compilers that `NAME==VERSION` can install."""
+    every = (*compilers().values(), *(backend.compiler for backend in _usable_backends()))
+    return {compiler.name: compiler.wheels for compiler in every if compiler.wheels}
 
 
 def static_target(name: str) -> tuple[Backend, Capabilities]:
@@ -64,7 +76,7 @@ def static_target(name: str) -> tuple[Backend, Capabilities]:
     known: dict[str, tuple[Backend, Capabilities]] = {}
     for backend in _usable_backends():
         if (
-            not backend.compiler
+            not backend.loads
             and wanted.partition("/")[0] == backend.name
             and wanted.partition("/")[2] not in backend.targets()
         ):

@@ -22,7 +22,8 @@ def starting_with(start: str) -> list[Atom]:
 
 
 def described(atom: Atom) -> dict[str, Any]:
-    plain = ("name", "vendor", "family", "instruction", "m", "n", "k", "blocks", "threads", "min_arch", "min_compiler")
+    plain = ["name", "vendor", "family", "instruction", "m", "n", "k", "blocks", "threads"]
+    plain += ["min_arch", "min_ptx", "min_compiler"]
     return {key: getattr(atom, key) for key in plain} | {operand: getattr(atom, operand).name for operand in "abcd"}
 
 
@@ -34,12 +35,12 @@ def with_layouts(atom: Atom) -> dict[str, Any]:
 
 
 def listing(atoms: Sequence[Atom]) -> Iterator[str]:
-    rows = [(atom.name, atom.vendor, _chips(atom), atom.min_compiler or "") for atom in atoms]
-    return table([("name", "vendor", "from", "compiler"), *rows], text_columns=4)
+    rows = [(atom.name, atom.vendor, _chips(atom), atom.min_ptx or "") for atom in atoms]
+    return table([("name", "vendor", "from", "PTX ISA"), *rows], text_columns=4)
 
 
 def drawing(atom: Atom) -> Iterator[str]:
-    needs = "".join(f", {each}" for each in (_chips(atom), atom.min_compiler) if each)
+    needs = "".join(f", {each}" for each in (_chips(atom), atom.min_ptx and f"PTX ISA {atom.min_ptx}") if each)
     yield f"{atom.name}: {atom.instruction} ({atom.threads} lanes{needs})"
     if not atom.fragments:
         yield "The vendor leaves its layouts unspecified."

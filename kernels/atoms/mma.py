@@ -14,7 +14,7 @@ def _mma(
     c: Type,
     arch: int,
     *,
-    compiler: str | None = None,
+    ptx: str | None = None,
     saturates: bool = False,
     product: str = "multiply",
     rounding: str = "rn",
@@ -43,7 +43,7 @@ def _mma(
         product=product,
         rounding=rounding,
         min_arch=f"sm_{arch}",
-        min_compiler=compiler,
+        min_ptx=ptx,
     )
 
 
@@ -97,7 +97,7 @@ _SM80 = [
     *(_mma(16, k, B1, B1, S32, 80, product=product) for k in (128, 256) for product in ("xor", "and")),
 ]
 _SM89 = [
-    _mma(16, k, a, b, c, 89, compiler="nvrtc>=12.4" if (k, c) == (32, F32) else "nvrtc>=12.8")
+    _mma(16, k, a, b, c, 89, ptx="8.4" if (k, c) == (32, F32) else "8.7")
     for k in (16, 32)
     for c in (F16, F32)
     for a, b in FP8_PAIRS

@@ -8,7 +8,7 @@ import numpy as np
 from lanewise.kernels.types import Type
 from lanewise.layout import Layout
 from lanewise.layout.tuples import flatten, shaped_like
-from lanewise.model.capabilities import Capabilities, CompilerRange, Needs
+from lanewise.model.capabilities import Capabilities, Needs
 from lanewise.model.kernel import C_DIALECTS
 from lanewise.oracles.matrices import FP8_SUM_BITS
 
@@ -99,7 +99,7 @@ class Atom:
     saturates: bool = False
     rounding: str = "rn"  # where the instruction lets one choose
     min_arch: str | None = None
-    min_compiler: str | None = None
+    min_ptx: str | None = None  # the version of the PTX ISA that brought it
     dialects: tuple[str, ...] = C_DIALECTS
     hardware: Needs = field(default_factory=Needs)  # what else a device must have to run it natively
     imitation: Needs | None = None  # where its macros imitate it, for want of that
@@ -115,6 +115,11 @@ class Atom:
 
     def __str__(self) -> str:
         return self.name
+
+    @property
+    def min_compiler(self) -> str | None:
+        """The releases of NVRTC that have `min_ptx`."""
+        return {"8.4": "nvrtc>=12.4", "8.7": "nvrtc>=12.8"}.get(self.min_ptx or "")
 
     @property
     def threads(self) -> int:
@@ -141,9 +146,8 @@ class Atom:
     def needs(self) -> Needs:
         # An instruction takes its operands as bits. So does software for bf16, but it has to spell the others.
         types = (self.a.gates | self.c.gates) - {"bf16"} if self.family == "fma" else frozenset()
-        compiler = CompilerRange.parse(self.min_compiler) if self.min_compiler else None
         ways = (self.hardware, *filter(None, [self.imitation]))
-        return Needs(min_arch=self.min_arch, sub_group_size=self.lanes, types=types, compiler=compiler, one_of=ways)
+        return Needs(min_arch=self.min_arch, sub_group_size=self.lanes, types=types, ptx=self.min_ptx, one_of=ways)
 
     def is_native_on(self, device: Capabilities) -> bool:
         return self.hardware.unmet_by(device) is None

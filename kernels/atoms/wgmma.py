@@ -45,7 +45,7 @@ def _wgmma(n: int, a: Type, b: Type, d: Type, saturates: bool, a_in_registers: b
         product="and" if a is B1 else "multiply",
         saturates=saturates,
         min_arch="sm_90a",
-        min_compiler="nvrtc>=12.4" if a.is_integer and a is not b else None,
+        min_ptx="8.4" if a.is_integer and a is not b else None,
     )
 
 

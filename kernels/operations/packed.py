@@ -9,11 +9,11 @@ from lanewise.kernels.operations.arithmetic import MEANINGS, Meaning, exact, on_
 from lanewise.kernels.operations.record import Operation, spelt
 from lanewise.kernels.types import S8, S16, S32, U8, U16, U32, Type
 from lanewise.model.arguments import Array
-from lanewise.model.capabilities import CompilerRange, Needs
+from lanewise.model.capabilities import Needs
 
 PARTS = {f"{part}x{32 // part.bits}": part for part in (S8, U8, S16, U16)}
 # Earlier releases declare __dp4a and __dp2a, but have no definition of them.
-_WITH_DOTS = Needs(one_of=(Needs(compiler=CompilerRange.parse("nvrtc>=12.4")), Needs(backends=("host",))))
+_WITH_DOTS = Needs(backends=("cuda", "host"), builtins=frozenset({"dot_products"}))
 
 
 def _parts(words: Array, part: Type) -> Array:

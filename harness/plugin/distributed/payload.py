@@ -43,8 +43,9 @@ def pack_for(config: pytest.Config, settings: RunOptions) -> Payload:
     # Of two values for an option, the later holds.
     if command:
         arguments.append(f"--lw-command={json.dumps(asdict(command) | {'paths': list(map(relative, own))})}")
-    if settings.toolchain and (here / settings.toolchain).is_dir():
-        arguments.append(f"--lw-toolchain={settings.setup.toolchain}")
+    for name in ("toolchain", "assembler"):
+        if name in settings.chain and (here / settings.chain[name]).is_dir():
+            arguments.append(f"--lw-{name}={getattr(settings.setup.choice, name)}")
     if settings.out:
         arguments.append(f"--lw-out={settings.out}")
     paths = []

@@ -1,0 +1,112 @@
+"""Which stages take a source to an artifact that a device loads."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from lanewise.model.capabilities import Capabilities
+from lanewise.model.errors import State, Unavailable
+from lanewise.model.interface import Backend
+from lanewise.model.stages import DRIVER, PTX, Compiler, StageOptions
+from lanewise.support.registry import compilers
+
+ASSEMBLER = "ptxas"
+
+
+@dataclass(frozen=True)
+class Choice:
+    """What --compiler, --toolchain and --assembler come to. None is for the default."""
+
+    compiler: str | None = None
+    toolchain: Path | None = None
+    assembler: Path | str | None = None  # a folder, or DRIVER
+
+
+@dataclass(frozen=True)
+class Chain:
+    """A compiler, and the assembler that follows it if it gives PTX."""
+
+    compiler: Compiler
+    choice: Choice
+    default: bool  # whether the device would use this compiler unasked
+    gives: str | None = None  # what the compiler itself gives; None for one inside the driver
+
+    @property
+    def assembler(self) -> Compiler | None:
+        """A stage of its own, unless the compiler or the driver assembles."""
+        return compilers()[ASSEMBLER] if self.gives == PTX and not self.ends_in_driver else None
+
+    @property
+    def ends_in_driver(self) -> bool:
+        """Whether the artifact is PTX, for the driver to assemble."""
+        return self.choice.assembler == DRIVER
+
+    @property
+    def assembler_off(self) -> tuple[str, ...]:
+        """The options that turn off the assembler's optimiser alone, be it a stage or a part of the compiler."""
+        assembles = _gives(self.compiler, PTX) and self.gives in (PTX, *_assembled()) and not self.ends_in_driver
+        return compilers()[ASSEMBLER].optimiser_off if assembles else ()
+
+    @property
+    def optimiser_off(self) -> tuple[str, ...]:
+        """Those that turn off every optimiser."""
+        return (*self.compiler.optimiser_off, *self.assembler_off)
+
+    @property
+    def factory(self) -> tuple[object, ...]:
+        """What makes its stages in a child process, with the arguments."""
+        assert self.gives
+        folder = self.choice.assembler if isinstance(self.choice.assembler, Path) else None
+        first = self.compiler.stage, StageOptions(self.choice.toolchain, self.gives, folder)
+        second = (self.assembler.stage, StageOptions(folder, _assembled()[0])) if self.assembler else None
+        return "lanewise.build.stages:Stages", first, second, self.default, bool(self.assembler_off)
+
+    def others_in_toolchain(self) -> list[str]:
+        """The compilers in the toolchain's folder that a user who named none may have meant."""
+        folder = self.choice.toolchain
+        return list(_held_by(folder, self.compiler)) if folder and not self.choice.compiler else []
+
+
+def chain_for(backend: Backend, choice: Choice, target: Capabilities | None = None) -> Chain:
+    """For a device of `backend`, or to build for its `target` with no device. Raises Unavailable."""
+    able = {each.name: each for each in (backend.compiler, *compilers().values()) if _serves(each, backend, target)}
+    default = next(iter(able))
+    if (name := choice.compiler or default) not in able:
+        cause = f"{name} cannot build for {backend.name}" if name in compilers() else f"there is no compiler {name!r}"
+        raise Unavailable(
+            State.NOT_INSTALLED, cause, f"choose from those that build for {backend.name}: {', '.join(able)}"
+        )
+    compiler = able[name]
+    if choice.assembler:
+        if not (PTX in backend.loads and _gives(compiler, PTX)):
+            cause = f"{name} makes no PTX for {backend.name}, so it would ignore the assembler"
+            raise Unavailable(State.BROKEN, cause, "leave --assembler out, or name an NVIDIA device")
+        return Chain(compiler, choice, name == default, PTX)
+    products = [gives for _, gives in compiler.translates if gives in backend.loads or not backend.loads]
+    return Chain(compiler, choice, name == default, next(iter(products), None))
+
+
+def _serves(compiler: Compiler, backend: Backend, target: Capabilities | None) -> bool:
+    if backend.loads:
+        return any(gives in backend.loads for takes, gives in compiler.translates if takes != PTX)
+    if target:  # whose driver builds from source, so another compiler stands in for it
+        return any(takes in target.dialects for takes, _ in compiler.translates)
+    return compiler is backend.compiler
+
+
+def _gives(compiler: Compiler, product: str) -> bool:
+    return any(gives == product for _, gives in compiler.translates)
+
+
+def _assembled() -> list[str]:
+    return [gives for _, gives in compilers()[ASSEMBLER].translates]
+
+
+def _held_by(folder: Path, tested: Compiler) -> Iterator[str]:
+    """The compilers of the same dialects that lie near the top of `folder`, or in a wheel under it."""
+    dialects = {takes for takes, _ in tested.translates}
+    for other in compilers().values():
+        if other.file and other is not tested and any(takes in dialects for takes, _ in other.translates):
+            places = ("", "bin/", "*/bin/", "*/*/bin/", "lib/*/site-packages/*/*/bin/")
+            if tested.file and any(any(folder.glob(place + other.file)) for place in places):
+                yield other.name

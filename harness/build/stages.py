@@ -1,0 +1,78 @@
+"""A chain's stages at work, in a child process. To the rest of Lanewise they are one compiler."""
+
+import pkgutil
+import shlex
+from contextlib import suppress
+from dataclasses import replace
+from functools import cached_property
+from pathlib import PurePosixPath
+from typing import Any
+
+from lanewise.model.capabilities import CompilerInfo
+from lanewise.model.errors import Failure
+from lanewise.model.stages import PTX, Listing, StageOptions, Unit
+
+_Recipe = tuple[str, StageOptions]  # a stage's "module:Class", and what it is made with
+
+
+class Stages:
+    """A front end, and perhaps an assembler."""
+
+    def __init__(self, first: _Recipe, assembler: _Recipe | None, default: bool, has_ptx: bool) -> None:
+        """`has_ptx` is whether the first stage can be asked for PTX, whatever it gives in this chain."""
+        self._recipe, self._default, self._has_ptx = first, default, has_ptx or first[1].gives == PTX
+        self._front = _made(*first)
+        self._assembler = None
+        self._artifact = (assembler or first)[1].gives
+        if assembler:
+            name, options = assembler
+            folder = options.toolchain or getattr(self._front, "own_assembler", None)
+            self._assembler = _made(name, replace(options, toolchain=folder))
+
+    def describe(self) -> CompilerInfo:
+        """The front end, with the hashes and limits of the whole chain."""
+        front: CompilerInfo = replace(self._front.describe(), default=self._default)
+        return front.before(self._assembler.describe()) if self._assembler else front.with_stages()
+
+    def compile(self, unit: Unit) -> bytes:
+        """The artifact. Raises Failure."""
+        product = bytes(self._front.compile(unit))
+        return bytes(self._assembler.compile(_as_ptx(product, unit))) if self._assembler else product
+
+    def disassemble(self, binary: bytes) -> Listing | str:
+        """The opcodes of an artifact, or why they cannot be read."""
+        if self._artifact == PTX:
+            return "the driver is the assembler, so there is no machine code yet"
+        read = getattr(self._assembler or self._front, "disassemble", None)
+        listing: Listing | str = read(binary) if read else "this compiler has no disassembler"
+        return listing
+
+    def reproduce(self, unit: Unit, recorded: Unit, source: str) -> dict[str, bytes]:
+        """For a replay folder: the PTX of `unit`, and the commands that build its copy `recorded` in that folder."""
+        ptx, artifact = (str(PurePosixPath(source).with_suffix(f".{suffix}")) for suffix in (PTX, self._artifact))
+        files = {}
+        if self._has_ptx:
+            with suppress(Failure):  # which may be the very failure
+                files[ptx] = bytes(self._ptx_stage.compile(unit)).rstrip(b"\0")
+        steps = [(self._front, recorded, source, ptx if self._assembler else artifact)]
+        steps += [(self._assembler, replace(recorded, dialect=PTX), ptx, artifact)] * bool(self._assembler)
+        if all(hasattr(stage, "command") for stage, *_ in steps):
+            lines = (shlex.join(stage.command(*arguments)) for stage, *arguments in steps)
+            files["commands.sh"] = "".join(f"{line}\n" for line in lines).encode(errors="surrogateescape")
+        return files
+
+    @cached_property
+    def _ptx_stage(self) -> Any:
+        name, options = self._recipe
+        if options.gives == PTX:
+            return self._front
+        (stage := _made(name, replace(options, gives=PTX))).describe()
+        return stage
+
+
+def _made(name: str, options: StageOptions) -> Any:
+    return pkgutil.resolve_name(name)(options)
+
+
+def _as_ptx(product: bytes, unit: Unit) -> Unit:
+    return replace(unit, dialect=PTX, text=product.rstrip(b"\0").decode(errors="surrogateescape"))
