@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parent.parent
-SHIPPED = ("harness", "backends", "kernels", "suites")
+SHIPPED = ("harness", "backends", "commands", "kernels", "suites")
 PIP = [sys.executable, "-m", "pip", "--disable-pip-version-check", "-q"]
 OFFLINE = ["--no-index", "--no-deps", "--no-build-isolation"]
 

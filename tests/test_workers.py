@@ -8,8 +8,8 @@ from collections import Counter
 
 import pytest
 
-from lanewise import cli
 from lanewise.backends.targets import hardware
+from lanewise.commands import main
 from lanewise.commands import workers as defaults
 
 BUILT_IN = ("warp/test_vote.py", "warp/test_match.py", "--device", "standin", "--triage", "0", "--tb=no")
@@ -70,7 +70,7 @@ def test_which_runs_get_workers(monkeypatch, cores, arguments, expected):
     monkeypatch.setattr(hardware, "nvidia_visible", lambda: True)
     monkeypatch.setattr(defaults, "usable_cores", lambda: cores)
     monkeypatch.setattr(pytest, "main", lambda words: started.extend(words) or 0)
-    assert cli.main(["run", *arguments.split()]) == 0
+    assert main(["run", *arguments.split()]) == 0
     assert [word for word in started if re.fullmatch(r"-n\d+", word)] == [f"-n{expected}"] * bool(expected)
 
 
