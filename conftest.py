@@ -23,6 +23,11 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
+def pytest_ignore_collect(collection_path):
+    """By default pytest passes over any folder named `build`, and the tests of that layer are in one."""
+    return False if collection_path.name == "build" and collection_path.is_relative_to(ROOT / "tests") else None
+
+
 @dataclass
 class Finished:
     code: int

@@ -11,4 +11,4 @@ scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 # An earlier run's builds must not stand in for this one's.
 export LANEWISE_CACHE=$scratch/cache
-heavy_tests=(tests/test_{amd_driver,intel_icpx,pocl,python_kernels}.py)
+heavy_tests=(tests/integration/backends/{compilers/test_intel_icpx,runtimes/test_{amd_driver,pocl,python_kernels}}.py)

@@ -1,4 +1,4 @@
-"""A user's tests of Python kernels. tests/test_python_kernels.py writes the kernels, in either dialect."""
+"""A user's tests of Python kernels. test_python_kernels.py writes the kernels, in either dialect."""
 
 import numpy as np
 import pytest
