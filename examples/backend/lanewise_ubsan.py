@@ -15,21 +15,26 @@ from lanewise.backends.runtimes.host import HostDriver
 from lanewise.backends.targets.host import ACCEPTED_FLAGS
 from lanewise.model.capabilities import Capabilities, CompilerInfo
 from lanewise.model.interface import Backend
-from lanewise.model.stages import Unit
+from lanewise.model.stages import Compiler, Unit
 
 BACKEND = Backend(
     "ubsan",
     driver="lanewise_ubsan:Driver",
-    compiler="lanewise_ubsan:Compiler",
+    compiler=Compiler(
+        "c++",
+        stage="lanewise_ubsan:TrappingCompiler",
+        translates=(("cuda", "trapping library"),),
+        optimiser_off=("-O0",),
+        accepted_flags=ACCEPTED_FLAGS,  # any other --compiler-option is refused, and not silently dropped
+    ),
+    loads=("trapping library",),
     selectors="",  # there is one device, so nothing follows its name
-    accepted_flags=ACCEPTED_FLAGS,  # any other --compiler-option is refused, and not silently dropped
-    optimiser_off=("-O0",),
     launcher="lanewise.backends.launchers.with_ctypes",  # for replay folders that run without Lanewise
 )
 TRAPPING = ("-fsanitize=undefined", "-fsanitize-undefined-trap-on-error")
 
 
-class Compiler(HostCompiler):
+class TrappingCompiler(HostCompiler):
     def describe(self) -> CompilerInfo:
         """The cache tells compilers apart by these hashes, so they must cover all that shapes a binary."""
         host = super().describe()

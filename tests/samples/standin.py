@@ -5,19 +5,26 @@ import signal
 import time
 from pathlib import Path
 
+from lanewise.model import stages
 from lanewise.model.capabilities import Capabilities, CompilerInfo
 from lanewise.model.errors import Failure, Kind, State, Unavailable
 from lanewise.model.interface import Backend
 
+IN_DRIVER = bool(os.environ.get("STANDIN_COMPILES_IN_DRIVER"))
 BACKEND = Backend(
     "standin",
     "standin:Driver",
-    None if os.environ.get("STANDIN_COMPILES_IN_DRIVER") else "standin:Compiler",
+    stages.Compiler(
+        "standin-cc",
+        None if IN_DRIVER else "standin:Stage",
+        translates=() if IN_DRIVER else (("cuda", "text"),),
+        optimiser_off=("-O0",),
+        wheels=lambda version: [f"standin-cc=={version}"],
+    ),
+    loads=() if IN_DRIVER else ("text",),
     selectors=r"\d+",
     visible_gpu=lambda: "standin" if os.environ.get("STANDIN_VISIBLE") else None,
     targets=lambda: {"sm_90": Driver("", None).describe()},
-    releases={"standin-cc": lambda version: [f"standin-cc=={version}"]},
-    optimiser_off=("-O0",),
 )
 PROBE = "empty"  # the kernel that every run tries first. It is not logged, and fails only on a dead device.
 
@@ -71,6 +78,11 @@ class Compiler:
         return "it has no machine code"
 
 
+class Stage(Compiler):
+    def __init__(self, options):
+        super().__init__(options.toolchain)
+
+
 class Driver:
     def __init__(self, selector, toolchain):
         if os.environ.get("STANDIN_BROKEN") == "abort":
@@ -78,7 +90,7 @@ class Driver:
         if os.environ.get("STANDIN_BROKEN"):
             raise Unavailable(State.BROKEN, "the driver is too old", "update the driver")
         self.card = int(selector or 0)
-        self.compiler = Compiler(toolchain).describe() if toolchain and not BACKEND.compiler else None
+        self.compiler = Compiler(toolchain).describe() if toolchain and IN_DRIVER else None
         if told_to(f"refuse_to_open_{self.card}"):
             raise Unavailable(State.BROKEN, f"GPU {self.card} has fallen off the bus", "reseat it")
         if os.environ.get("STANDIN_LOG_OPENINGS"):

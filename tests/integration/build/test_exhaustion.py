@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from lanewise import Kernel
+from lanewise.build.chain import Choice
 from lanewise.build.options import DeviceOptions
 from lanewise.execute.offline import OfflineTarget
 from lanewise.model import errors
@@ -29,7 +30,7 @@ def cached(tmp_path, monkeypatch):
 def open_target(lacking):
     def opened(name, toolchain=None):
         try:
-            return closing(OfflineTarget(name, *static_target(name), DeviceOptions(toolchain)))
+            return closing(OfflineTarget(name, *static_target(name), DeviceOptions(Choice(toolchain=toolchain))))
         except Unavailable as problem:
             lacking(str(problem))
 
@@ -81,7 +82,7 @@ def test_a_full_disk_at_the_start_is_no_broken_compiler(host, tmp_path):
     drop = wrapper(tmp_path, "")
     (drop / "bin/c++").write_text("#!/bin/sh\nexec c++ -S -xc++ /dev/null -o /dev/full\n")
     with pytest.raises(Unavailable, match="No space left on device") as caught:
-        OfflineTarget("host", *static_target("host/32"), DeviceOptions(drop))
+        OfflineTarget("host", *static_target("host/32"), DeviceOptions(Choice(toolchain=drop)))
     assert isinstance(caught.value, errors.MachineFault)
 
 

@@ -8,6 +8,7 @@ import sys
 import numpy as np
 import pytest
 
+from lanewise.build.chain import Choice
 from lanewise.model.errors import Kind, UsageError
 from lanewise.plugin.triage import Allowance
 from lanewise.replay.run import Replay
@@ -51,7 +52,7 @@ def test_a_miscompile_is_triaged_and_replays(shared_project, run, folder_of, nam
     alone = without_lanewise(shared_project, folder_of(name))
     assert (alone.returncode, "\nfails: " in alone.stdout) == (1, True), alone.stderr
     replay = Replay(folder_of(name))
-    list(replay.run(None, shared_project.folder / shared_project.toolchain("good")))
+    list(replay.run(None, Choice(toolchain=shared_project.folder / shared_project.toolchain("good"))))
     assert replay.verdict.word == MENDED[name]
 
 
@@ -80,7 +81,7 @@ def test_a_folder_that_lacks_a_file_is_refused(folder_of, tmp_path, name):
 def test_a_binary_that_does_not_load_is_not_blamed_on_its_compiler(folder_of, tmp_path):
     (shutil.copytree(folder_of("test_view"), tmp_path / "copy") / "module.bin").write_bytes(b"")
     replay = Replay(tmp_path / "copy")
-    assert "does not link" in list(replay.run(None, None))[-1]
+    assert "does not link" in list(replay.run(None, Choice()))[-1]
     assert replay.verdict.word == "undecided"
 
 
@@ -232,5 +233,5 @@ def test_a_failure_that_does_not_come_back_is_not_called_fixed(shared_project, f
 
 def test_a_good_compiler_is_not_blamed_for_an_earlier_launch(shared_project, folder_of):
     replay = Replay(folder_of("test_chain"))
-    list(replay.run(None, shared_project.folder / shared_project.toolchain("good")))
+    list(replay.run(None, Choice(toolchain=shared_project.folder / shared_project.toolchain("good"))))
     assert (replay.verdict.word, "one of 2 launches" in replay.verdict.detail) == ("undecided", True)

@@ -158,7 +158,7 @@ def test_the_compilers_of_gpus_say_what_they_read(project, lacking, monkeypatch,
         build = (Icpx.find(TOOLS / "icpx") or lacking("there is no icpx; ci/install-icpx gets one")).to_spirv
     else:
         try:
-            pool = CompilerPool(load_backend(dialect).compiler, None, setup=DeviceOptions())
+            pool = CompilerPool.of(DeviceOptions().chain(load_backend(dialect)), DeviceOptions())
         except Unavailable as problem:
             lacking(str(problem))
 

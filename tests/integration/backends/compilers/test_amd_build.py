@@ -10,6 +10,7 @@ import pytest
 from lanewise import Kernel
 from lanewise.backends.formats import amd_code_object
 from lanewise.backends.targets import hardware
+from lanewise.build.chain import Choice
 from lanewise.build.options import DeviceOptions
 from lanewise.execute.offline import OfflineTarget
 from lanewise.kernels import memory, mma
@@ -22,7 +23,7 @@ ROCM = Path(os.environ.get("ROCM_PATH") or Path(__file__).parents[4] / ".tools" 
 
 
 def open_target(name):
-    return OfflineTarget(name, *static_target(name), DeviceOptions(toolchain=ROCM))
+    return OfflineTarget(name, *static_target(name), DeviceOptions(Choice(toolchain=ROCM)))
 
 
 @pytest.fixture(scope="module")

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from lanewise import Kernel
+from lanewise.build.chain import Choice
 from lanewise.build.options import DeviceOptions
 from lanewise.execute.discovery import connect
 from lanewise.execute.offline import OfflineTarget
@@ -30,7 +31,9 @@ class Target:
         self.name, self.folder, self.dialect = name, folder, DIALECTS[name]
         self.declaration = "kernel void" if self.dialect == "opencl" else 'extern "C" __global__ void'
         toolchain = OCLOC.resolve() if name == "dg2" and OCLOC.is_dir() else None
-        setup = DeviceOptions(toolchain, surroundings=Surroundings(folder, Surroundings.now().variables))
+        setup = DeviceOptions(
+            Choice(toolchain=toolchain), surroundings=Surroundings(folder, Surroundings.now().variables)
+        )
         offline = not name.startswith("sycl")
         self.opened = (
             OfflineTarget(name, *static_target(name.replace(":", "/")), setup) if offline else connect(name, setup)

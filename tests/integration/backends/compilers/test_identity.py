@@ -15,13 +15,14 @@ from lanewise.backends import libraries
 from lanewise.backends.compilers.host import HostCompiler
 from lanewise.backends.compilers.ocloc import Ocloc
 from lanewise.backends.targets import host as host_targets
+from lanewise.build.chain import Choice
 from lanewise.build.compilers import CompilerPool
 from lanewise.build.options import DeviceOptions
 from lanewise.execute.discovery import connect
 from lanewise.execute.offline import OfflineTarget
 from lanewise.model.capabilities import CompilerInfo
 from lanewise.model.errors import Failure, Unavailable
-from lanewise.model.stages import Unit
+from lanewise.model.stages import StageOptions, Unit
 from lanewise.results.devices import read_device
 from lanewise.results.file import describe_device
 from lanewise.support.registry import static_target
@@ -77,12 +78,12 @@ def gcc_parts(tmp_path, monkeypatch, lacking):
 
 def test_each_part_of_the_hosts_compiler_counts_and_its_place_does_not(gcc_parts):
     gcc_parts("here")
-    seen = [HostCompiler(None).describe()]
+    seen = [HostCompiler(StageOptions(None, "host library")).describe()]
     folder = gcc_parts("else/where")
-    assert hashes(HostCompiler(None).describe()) == hashes(seen[0])
+    assert hashes(HostCompiler(StageOptions(None, "host library")).describe()) == hashes(seen[0])
     for part in ("cc1plus", "as", "ld", "crtbeginS.o", "libmpfr.so.6", "include/rare.h", "my.specs"):
         alter(folder / part)
-        seen.append(HostCompiler(None).describe())
+        seen.append(HostCompiler(StageOptions(None, "host library")).describe())
         assert hashes(seen[-1]) not in map(hashes, seen[:-1]), part
     assert all(each.reusable for each in seen)
 
@@ -90,11 +91,11 @@ def test_each_part_of_the_hosts_compiler_counts_and_its_place_does_not(gcc_parts
 def test_a_program_that_a_variable_leads_to_counts_and_a_script_among_them_is_never_reused(gcc_parts, monkeypatch):
     folder = gcc_parts("drop")
     monkeypatch.setenv("CXX", "g++")
-    plain = HostCompiler(None).describe()
+    plain = HostCompiler(StageOptions(None, "host library")).describe()
     monkeypatch.setenv("COMPILER_PATH", str(folder))
     (folder / "ld").unlink()
     script(folder / "ld", f'exec {shutil.which("ld")} "$@"')
-    wrapped = HostCompiler(None).describe()
+    wrapped = HostCompiler(StageOptions(None, "host library")).describe()
     assert hashes(wrapped) != hashes(plain)
     assert (plain.reusable, wrapped.reusable) == (True, False)
 
@@ -102,7 +103,11 @@ def test_a_program_that_a_variable_leads_to_counts_and_a_script_among_them_is_ne
 def test_a_part_that_is_replaced_during_a_run_ends_it_and_leaves_nothing_in_the_cache(gcc_parts, tmp_path, monkeypatch):
     folder = gcc_parts("drop")
     monkeypatch.setenv("LANEWISE_CACHE", str(tmp_path / "cache"))
-    with closing(CompilerPool("lanewise.backends.compilers.host:HostCompiler", None, setup=DeviceOptions())) as pool:
+    with closing(
+        CompilerPool(
+            "lanewise.backends.compilers.host:HostCompiler", StageOptions(None, "host library"), setup=DeviceOptions()
+        )
+    ) as pool:
         alter(folder / "as")
         with pytest.raises(Unavailable, match=f"changed during the run: {folder}/as was replaced"):
             pool.compile("k", Unit("cuda", "32", EMPTY, ("k",), ()), wait=True)
@@ -132,7 +137,7 @@ def test_a_drop_behind_an_unchanged_wrapper_is_really_run(project, host):
 
 def test_what_is_behind_a_wrapper_and_beside_it_counts_but_not_its_log(gcc_parts, tmp_path):
     def described(name):
-        return hashes(HostCompiler(tmp_path / name).describe())
+        return hashes(HostCompiler(StageOptions(tmp_path / name, "host library")).describe())
 
     parts = gcc_parts("real")
     script(tmp_path / "drop/bin/c++", f'echo >>"$0.log"; exec g++ -B{parts}/ "$@"')
@@ -169,7 +174,7 @@ def test_a_module_is_rebuilt_when_a_header_of_the_system_changes(tmp_path, monke
 
 
 def open_target(name, toolchain):
-    return closing(OfflineTarget(name, *static_target(name), DeviceOptions(toolchain=toolchain)))
+    return closing(OfflineTarget(name, *static_target(name), DeviceOptions(Choice(toolchain=toolchain))))
 
 
 def compiler_of(name, toolchain):
@@ -235,11 +240,11 @@ def test_a_library_of_oclocs_counts_and_only_variables_that_it_reads(tmp_path, l
         lacking("there is no ocloc; ci/install-ocloc gets one")
     shutil.copytree(TOOLS / "ocloc/usr/lib", tmp_path / "lib", copy_function=os.symlink)
     shutil.copytree(TOOLS / "ocloc/usr/bin", tmp_path / "bin")
-    first = Ocloc((TOOLS / "ocloc").resolve()).describe()
+    first = Ocloc(StageOptions((TOOLS / "ocloc").resolve(), "intel gpu binary")).describe()
     monkeypatch.setenv("IGC_TOKEN", "secret")
-    assert replace(Ocloc(tmp_path).describe(), path=first.path) == first
+    assert replace(Ocloc(StageOptions(tmp_path, "intel gpu binary")).describe(), path=first.path) == first
     alter(next(tmp_path.glob("lib/*/libLLVMSPIRVLib.so.*")))
-    assert hashes(Ocloc(tmp_path).describe()) != hashes(first)
+    assert hashes(Ocloc(StageOptions(tmp_path, "intel gpu binary")).describe()) != hashes(first)
 
 
 def test_the_cpu_runtime_records_only_variables_that_it_reads(need, monkeypatch):

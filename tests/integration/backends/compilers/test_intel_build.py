@@ -9,12 +9,14 @@ import pytest
 from lanewise import Kernel
 from lanewise.backends.compilers.ocloc import Ocloc
 from lanewise.backends.formats import intel_isa
+from lanewise.build.chain import Choice
 from lanewise.build.options import DeviceOptions
 from lanewise.execute.offline import OfflineTarget
 from lanewise.kernels import memory, mma
 from lanewise.kernels.atoms import ATOMS
 from lanewise.kernels.types import U32
 from lanewise.model.errors import Failure, Kind
+from lanewise.model.stages import StageOptions
 from lanewise.support.registry import static_target
 
 UNPACKED = Path(__file__).resolve().parents[4] / ".tools" / "ocloc"
@@ -33,7 +35,8 @@ def toolchain(lacking):
 @pytest.fixture(scope="module")
 def targets(toolchain):
     opened = {
-        name: OfflineTarget(name, *static_target(name), DeviceOptions(toolchain=toolchain)) for name in ("pvc", "dg2")
+        name: OfflineTarget(name, *static_target(name), DeviceOptions(Choice(toolchain=toolchain)))
+        for name in ("pvc", "dg2")
     }
     yield opened
     for target in opened.values():
@@ -102,13 +105,13 @@ def test_a_missing_or_broken_ocloc_is_a_fault_of_the_set_up(project, script, wor
 
 def test_machine_code_that_cannot_be_read_does_not_pass(toolchain):
     with pytest.raises(Failure, match="ocloc cannot disassemble") as caught:
-        Ocloc(toolchain).disassemble(b"\x7fELF")
+        Ocloc(StageOptions(toolchain, "intel gpu binary")).disassemble(b"\x7fELF")
     assert caught.value.kind is Kind.ERROR
 
 
 def test_igcs_variables_count_as_part_of_the_compiler(toolchain, targets, monkeypatch):
     monkeypatch.setenv("IGC_ForceOCLSIMDWidth", "16")
-    steered = Ocloc(toolchain).describe()
+    steered = Ocloc(StageOptions(toolchain, "intel gpu binary")).describe()
     assert "IGC_ForceOCLSIMDWidth=16" in steered.build
     assert steered.support_sha256 != targets["dg2"].capabilities.compiler.support_sha256
 

@@ -14,6 +14,7 @@ import pytest
 from lanewise.backends.compilers.icpx import Icpx
 from lanewise.backends.targets import intel_features
 from lanewise.build.batches import join
+from lanewise.build.chain import Choice
 from lanewise.build.options import DeviceOptions
 from lanewise.execute.offline import OfflineTarget
 from lanewise.kernels import joint_matrix
@@ -185,7 +186,7 @@ def pvc(icpx, lacking, monkeypatch):
     if not (TOOLS / "ocloc").is_dir():
         lacking("there is no ocloc; ci/install-ocloc gets one")
     monkeypatch.setenv("PATH", f"{os.environ['PATH']}{os.pathsep}{icpx.parent}")
-    target = OfflineTarget("pvc", *static_target("pvc"), DeviceOptions(toolchain=(TOOLS / "ocloc").resolve()))
+    target = OfflineTarget("pvc", *static_target("pvc"), DeviceOptions(Choice(toolchain=(TOOLS / "ocloc").resolve())))
     yield target
     target.close()
 
