@@ -6,9 +6,37 @@ import shlex
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
+from lanewise.backends.compilers.identity import Parts
+from lanewise.backends.compilers.program import Program, find_program, scratch
+from lanewise.support import elf
 from lanewise.support.includes import is_system_folder
 
 _SEARCH_LIST = re.compile(r'(?ms)^#include "\.\.\." search starts here:$(.*?)^End of search list')
+
+
+def clang_parts(program: Program, line: Sequence[str], local_files: Sequence[Path]) -> Parts:
+    """All that takes part when clang, or a wrapper of it, builds an empty source with the options in `line`."""
+    with scratch() as folder:
+        (source := folder / "probe.cu").touch()
+        rule = folder / "probe.d"
+        build = [*line, "-v", "-MD", "-MF", str(rule), str(source), "-o", str(folder / "probe.out")]
+        trace = program.trace(*build, environment={"TMPDIR": str(folder)})
+        headers = dependencies(os.fsdecode(rule.read_bytes()))
+    listed = commands("\n".join(re.findall(r'(?m)^ (?:"|\(in-process\)).*', trace.stderr)))
+    planned = [program.path, *(find_program(command[0]) for command in listed if command[0])]
+    known = {each.resolve() for each in planned}
+    return Parts(
+        files=[
+            *trace.files(lambda each: each.resolve() in known),
+            *(file for file in (*planned, *named_files(trace.stderr, listed), *headers) if file.is_file()),
+        ],
+        folders=[each.resolve() for each in include_folders(trace.stderr) if each != Path()],
+        words=options(listed),
+        prefixes=("CCC_OVERRIDE_OPTIONS",),
+        local_files=list(local_files),
+        searched=[each.parent for each in known],
+        complete=len(trace.programs) == len(planned) and all(map(elf.is_dynamic_program, known)),
+    )
 
 
 def commands(said: str) -> list[list[str]]:

@@ -7,12 +7,13 @@ from functools import cached_property
 from pathlib import Path
 
 from lanewise.backends import libraries
+from lanewise.backends.compilers import cuda_options, cuda_toolkit
 from lanewise.backends.compilers.identity import Identity, Parts
 from lanewise.backends.compilers.rtc import compile_program
 from lanewise.backends.formats import nvdisasm
 from lanewise.model.capabilities import CompilerInfo
 from lanewise.model.errors import State, Unavailable
-from lanewise.model.stages import Listing, StageOptions, Unit
+from lanewise.model.stages import PTX, Listing, StageOptions, Unit
 from lanewise.support.hashes import file_sha256
 from lanewise.support.includes import is_system_folder
 
@@ -24,6 +25,7 @@ class Nvrtc:
     def __init__(self, options: StageOptions) -> None:
         toolchain = options.toolchain
         self._toolchain = toolchain
+        self._gives_ptx = options.gives == PTX
         self._path, self._headers = _locate(toolchain)
         # By absolute path and first, or NVRTC would take the builtins of whichever release the loader finds.
         self._builtins = sorted(self._path.parent.glob(_BUILTINS))
@@ -37,6 +39,7 @@ class Nvrtc:
         self._library.nvrtcVersion(ctypes.byref(major), ctypes.byref(minor))
         # From 12.9 on it keeps a cache of its own, which could answer for another release.
         self._options = ["--no-cache"] if (major.value, minor.value) >= (12, 9) else []
+        self._lacks = ("dot_products",) if (major.value, minor.value) < (12, 4) else ()  # it declares no __dp4a
         if self._headers:
             self._options.append(f"-I{self._headers}")
 
@@ -55,16 +58,28 @@ class Nvrtc:
                 path=str(self._path),
                 sha256=file_sha256(self._path),
                 archs=self._archs(),
+                lacks=self._lacks,
+                ptx=cuda_toolkit.ptx_version(banner),
                 system_headers=bool(self._headers and is_system_folder(self._headers)),
             )
         )
 
     def compile(self, unit: Unit) -> bytes:
         own_arch = any(option.startswith(("-arch", "--gpu-architecture")) for option in unit.options)
-        options = [*([] if own_arch else [f"-arch={unit.arch}"]), *unit.options, *self._options]
+        arch = unit.arch.replace("sm_", "compute_") if self._gives_ptx else unit.arch
+        options = [*([] if own_arch else [f"-arch={arch}"]), *unit.options, *self._options]
         # A cubin unless PTX is asked for, which makes the driver the assembler and hides this toolchain's.
-        product = "PTX" if unit.arch.startswith("compute_") else "CUBIN"
-        return self._identity.undisturbed(lambda: compile_program(self._library, "nvrtc", unit.text, options, product))
+        product = "PTX" if arch.startswith("compute_") else "CUBIN"
+        made = self._identity.undisturbed(lambda: compile_program(self._library, "nvrtc", unit.text, options, product))
+        return made.removesuffix(b"\0") if self._gives_ptx else made
+
+    def command(self, unit: Unit, source: str, output: str) -> list[str]:
+        """NVRTC has no command line. This is the nearest, for the nvcc of the same release."""
+        options = cuda_options.split(unit)
+        if self._gives_ptx or options.arch.startswith("compute_"):
+            return cuda_options.nvcc_line(options, ["-ptx", f"-arch={options.virtual_arch}"], source, output)
+        assembler = [f"-Xptxas={','.join(options.assembler)}"] if options.assembler else []
+        return cuda_options.nvcc_line(options, ["-cubin", f"-arch={options.arch}", *assembler], source, output)
 
     def disassemble(self, binary: bytes) -> Listing | str:
         return nvdisasm.disassemble(binary, self._toolchain)
@@ -94,7 +109,7 @@ class Nvrtc:
 
 def _locate(toolchain: Path | None) -> tuple[Path, Path | None]:
     """The library, and the folder of CUDA's headers if there is one."""
-    suffixes = ["-cu12", ""] if libraries.in_wheel("cupy-cuda12x", "METADATA") else ["", "-cu12"]
+    suffixes = cuda_toolkit.wheel_suffixes()
     installed = (libraries.in_wheel(f"nvidia-cuda-runtime{suffix}", _HEADER) for suffix in suffixes)
     if toolchain:
         if library := libraries.compiler_in(toolchain, _LIBRARY):

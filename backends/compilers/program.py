@@ -16,7 +16,9 @@ from typing import IO, TypeVar
 
 from lanewise.backends.compilers.identity import Parts, holds_this_run
 from lanewise.backends.compilers.rtc import compile_failure
-from lanewise.model.errors import DISK_FIX, Failure, Kind, MachineFault, State
+from lanewise.model.errors import DISK_FIX, Failure, Kind, MachineFault, State, Unavailable
+from lanewise.model.kernel import source_bytes
+from lanewise.model.stages import Unit
 from lanewise.support.exhaustion import ended_by, killed_twice, require_room
 from lanewise.support.hashes import stamp, walk
 from lanewise.support.logs import Log, cut
@@ -82,6 +84,22 @@ class Program:
         self._require_success(process.returncode, said := str(log))
         return said
 
+    def translate(
+        self, unit: Unit, arguments: Callable[[Path, Path], Sequence[str]], environment: Mapping[str, str] = {}
+    ) -> bytes:
+        """What it makes of `unit`, given the `arguments` for a source and an output. Its log says `kernel.cu`.
+
+        It runs in the current folder, from which the unit's options name their files.
+        """
+        with scratch() as folder:
+            source, output = folder / "kernel.cu", folder / "kernel.out"
+            source.write_bytes(source_bytes(unit.text))
+            try:
+                self.run(*arguments(source, output), environment={"TMPDIR": str(folder), **environment})
+            except Failure as failure:
+                raise Failure(failure.kind, failure.detail.replace(f"{folder}/", "")) from None
+            return product(output, self.path.name, unit.options)
+
     def ask(self, *arguments: str | Path, text: str = "", environment: Mapping[str, str] = {}) -> tuple[str, str]:
         """All its stdout and stderr, for a question about itself. Raises Failure."""
         return _twice(lambda: self._ask(arguments, text, environment))
@@ -142,6 +160,24 @@ class Program:
 def find_program(name: str, home: Path | None = None) -> Path:
     """As a process would, that started it by this name."""
     return Path((home and shutil.which(name, path=home)) or shutil.which(name) or name)
+
+
+def product(output: Path, maker: str, options: Sequence[str]) -> bytes:
+    """The content of `output`. Some options make a compiler succeed without writing it."""
+    if not (output.is_file() and (content := output.read_bytes())):
+        require_room(output.parent)
+        raise Failure(Kind.COMPILE, f"{maker} made nothing with the options {' '.join(options)}")
+    return content
+
+
+@contextmanager
+def require_working(program: Program, fix: str) -> Iterator[None]:
+    """A compiler that fails before it is given a kernel is unavailable."""
+    try:
+        yield
+    except (Failure, OSError) as error:
+        cause = error.detail if isinstance(error, Failure) else error
+        raise Unavailable(State.BROKEN, f"{program.path} does not work: {cause}", fix) from None
 
 
 @contextmanager

@@ -1,5 +1,7 @@
 """The wheels that make up each compiler release that `--toolchain NAME==VERSION` can install."""
 
+from lanewise.model.errors import UsageError
+
 
 def nvrtc(version: str) -> list[str]:
     """The runtime's wheel has the headers. Its builds are numbered apart from NVRTC's."""
@@ -9,11 +11,21 @@ def nvrtc(version: str) -> list[str]:
 
 
 def nvcc(version: str) -> list[str]:
-    return [f"nvidia-cuda-nvcc=={version}"]
+    """Its wheel asks for the others in any version. CCCL's is not released with every CUDA."""
+    major, minor, *_ = map(int, version.split("."))
+    if major < 13:
+        raise UsageError(f"nvcc is a wheel only from CUDA 13 on; for {version}, give --toolchain a toolkit's folder")
+    return [
+        *(f"{wheel}=={version}" for wheel in ("nvidia-cuda-nvcc", "nvidia-nvvm", "nvidia-cuda-crt")),
+        f"nvidia-cuda-runtime=={major}.{minor}.*",
+        f"nvidia-cuda-cccl>={major},<{major}.{minor + 1}",
+    ]
 
 
 def ptxas(version: str) -> list[str]:
-    return [f"nvidia-cuda-nvcc=={version}"]
+    """It comes in nvcc's wheel, which before CUDA 13 has no nvcc."""
+    major = int(version.partition(".")[0])
+    return [f"nvidia-cuda-nvcc-cu{major}=={version}"] if major < 13 else nvcc(version)
 
 
 def intel_opencl_rt(version: str) -> list[str]:

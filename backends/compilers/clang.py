@@ -1,0 +1,83 @@
+"""clang: CUDA to PTX, or HIP to a code object."""
+
+import os
+import re
+import shutil
+from pathlib import Path
+
+from lanewise.backends import libraries
+from lanewise.backends.compilers import clang_cuda, cpp_driver, cuda_options
+from lanewise.backends.compilers.identity import Identity
+from lanewise.backends.compilers.program import Program, require_working
+from lanewise.model.capabilities import CompilerInfo
+from lanewise.model.errors import State, Unavailable
+from lanewise.model.stages import StageOptions, Unit
+from lanewise.support.hashes import file_sha256
+
+_FIX = "install clang, or give --toolchain a prefix with bin/clang"
+# Without the last two, a module would hold a hash of its source's path, and the current folder.
+_OPTIONS = ("-O3", "-std=c++17", "-iquote.", "-fuse-cuid=none", "-fdebug-compilation-dir=.")
+
+
+class Clang:
+    """An installed clang, or that in a build folder of LLVM."""
+
+    def __init__(self, options: StageOptions) -> None:
+        path = _locate(options.toolchain)
+        self._name = "clang" if options.toolchain else path.name
+        self._program = program = Program([path], "clang")
+        with require_working(program, _FIX):
+            self._banner = program.ask("--version")[0].partition("\n")[0]
+            if not (version := re.search(r"clang version (\d+\.\d+\.\d+)", self._banner)):
+                raise Unavailable(State.BROKEN, f"{path} does not state a version of clang", _FIX)
+            self._version = version[1]
+            self._target = clang_cuda.ForCuda(program, options.assembler)
+            self.own_assembler = self._target.own_assembler
+            empty = Unit("", self._target.probe_arch, "", (), ())
+            line = [*_OPTIONS, *self._target.options(empty)]
+            own = [Path(module) for module in (__file__, clang_cuda.__file__, cuda_options.__file__)]
+            self._identity = Identity(
+                program.surveyor(options.toolchain, lambda: cpp_driver.clang_parts(program, line, own))
+            )
+
+    def describe(self) -> CompilerInfo:
+        path, target = self._program.path.resolve(), self._target
+        return self._identity.of(
+            CompilerInfo(
+                "clang",
+                self._version,
+                self._banner,
+                str(path),
+                file_sha256(path),
+                archs=target.archs,
+                system_headers=True,
+                ptx=target.ptx,
+            )
+        )
+
+    def compile(self, unit: Unit) -> bytes:
+        def arguments(source: Path, output: Path) -> list[str]:
+            unplaced = f"-fmacro-prefix-map={source.parent}/=", f"-fdebug-prefix-map={source.parent}=."
+            return [*self.command(unit, str(source), str(output))[1:], *unplaced]
+
+        return self._identity.undisturbed(lambda: self._program.translate(unit, arguments))
+
+    def command(self, unit: Unit, source: str, output: str) -> list[str]:
+        options = self._target.options(unit)
+        # Debug information and assert() name the headers.
+        named = re.search(r"\bassert\b", unit.text) or any(option.startswith("-g") for option in options)
+        folders = ["/usr", self._program.path.resolve().parent.parent, *self._target.folders] if named else []
+        unplaced = [f"-ffile-prefix-map={folder}=." for folder in folders]
+        return [self._name, *_OPTIONS, *options, *unplaced, source, "-o", output]
+
+
+def _locate(toolchain: Path | None) -> Path:
+    if toolchain:
+        # A link keeps its name, by which the program knows what it is to be.
+        if libraries.compiler_in(toolchain, "clang") and (found := libraries.in_folder(toolchain, "clang")):
+            return found
+        raise Unavailable(State.NOT_INSTALLED, f"there is no bin/clang under {toolchain}", _FIX)
+    numbered = {file.name for folder in os.get_exec_path() for file in Path(folder).glob("clang-[0-9][0-9]")}
+    if named := next(filter(None, map(shutil.which, ["clang", *sorted(numbered, reverse=True)])), None):
+        return Path(named)
+    raise Unavailable(State.NOT_INSTALLED, "there is no clang or clang-NN on PATH", _FIX)
