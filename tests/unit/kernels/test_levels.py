@@ -26,7 +26,7 @@ def test_each_level_has_a_name_of_its_own():
     ("device", "offered"),
     [
         (HOPPER, LEVELS),
-        (replace(HOPPER, arch="sm_80", chip="sm_90"), ("default",)),
+        (replace(HOPPER, arch="sm_80", chip="sm_90", assembler="driver"), ("default",)),
         (amd_targets.capabilities("gfx1100"), LEVELS),
         (intel_targets.targets()["pvc"], ("default", "off")),
         (host_targets.capabilities(32), ("default", "off")),
