@@ -47,8 +47,8 @@ def execute(options: argparse.Namespace) -> int:
     path = Path(NAME)
     if path.exists() and not options.overwrite:
         raise UsageError(f"{path} exists; edit it, or replace it and its waivers with --overwrite")
-    above = None if path.exists() else find_config(Path())
-    if above and not options.overwrite:
+    above = None if options.overwrite else find_config(Path())
+    if above:
         fix = "edit it, or give --overwrite to write one that takes its place in this folder and below"
         raise UsageError(f"{above} already applies here, and a new file would hide its requirements and waivers; {fix}")
     devices = _probe(options.device)

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from lanewise.execute.compare import overrun
 from lanewise.execute.outputs import POISON, filled_with
 from lanewise.kernels.types import Type
 from lanewise.layout import Layout
 from lanewise.model.arguments import Array, Out
-from lanewise.model.errors import Failure, Kind
 
 
 @dataclass(frozen=True)
@@ -59,7 +59,8 @@ class Stored:
         if not (untouched := filled_with(POISON, memory[..., self.length :])).all():
             *_, line, beyond = np.argwhere(~untouched)[0]
             place = f"element {self.length + beyond} of line {line}, which has {self.length}"
-            raise Failure(Kind.OVERRUN, f"the kernel wrote between the lines of its result, first at {place}")
+            changed_bytes = int(np.count_nonzero(~untouched)) * memory.itemsize
+            raise overrun(f"the kernel wrote between the lines of its result, first at {place}", changed_bytes)
         return self._view(memory)
 
     def _view(self, memory: Array) -> Array:

@@ -8,7 +8,7 @@ import shutil
 from collections import Counter
 from pathlib import Path
 
-from lanewise.backends.compilers import cpp_driver
+from lanewise.backends.compilers import cpp_driver, kernel_declarations
 from lanewise.backends.compilers.identity import Identity, Parts, is_general_library
 from lanewise.backends.compilers.program import Program, find_program, scratch
 from lanewise.backends.targets import host as host_targets
@@ -17,7 +17,6 @@ from lanewise.model.errors import Failure, State, Unavailable
 from lanewise.model.interface import Unit
 from lanewise.model.kernel import source_bytes
 from lanewise.support import elf
-from lanewise.support.entries import require_entry
 from lanewise.support.hashes import file_sha256
 
 _HEADERS = Path(__file__).resolve().parent.with_name("host_include")
@@ -29,8 +28,8 @@ _DYNAMIC_SHARED = re.compile(
 )
 _TLS_DIALECTS = {"x86_64": "gnu", "aarch64": "trad"}
 _PRELUDE = ("-I", str(_HEADERS), "-include", "lanewise_host.h")
-_KERNEL = re.compile(r"\b__global__\b[^;{}]*?(\w+)\s*(?:<[^;{}()]*>\s*)?\(")
-_ATTRIBUTE = re.compile(r"(?:__attribute__|__\w+__|alignas)\s*\((?:[^()]|\((?:[^()]|\([^()]*\))*\))*\)|(?m:^#.*)")
+# gcc's banner starts with the name by which it was called.
+_PROGRAM_NAME = re.compile(r"^\S+ (?=\()")
 _ERROR_IN_TEXT = re.compile(r"(?m)^(?!exports:|.*/host_include/).*:\d+:\d+: (?:fatal )?error")
 
 
@@ -45,7 +44,7 @@ class HostCompiler:
             raise Unavailable(State.NOT_INSTALLED, f"found no C++ compiler (tried {', '.join(candidates)})", fix)
         self._program = Program([found, *named[1:]], Path(found).name)
         try:
-            self._banner = self._program.ask("--version")[0].partition("\n")[0]
+            self._banner = _PROGRAM_NAME.sub("", self._program.ask("--version")[0].partition("\n")[0])
             self._identity = Identity(self._program.surveyor(toolchain, self._probe))
         except (Failure, OSError) as error:
             cause = error.detail if isinstance(error, Failure) else error
@@ -102,9 +101,8 @@ class HostCompiler:
         self._program.run(*options, "-E", "-dD", "-o", output, text=source_bytes(f"#undef __global__\n{text}\n"))
         own = output.read_text(encoding="utf-8", errors="replace").partition("#undef __global__")[2]
         if own and "#define __global__" not in own:  # as a source for both CPUs and GPUs may
-            kernels = set(_KERNEL.findall(_ATTRIBUTE.sub(" ", own)))
             for entry in unit.entries:
-                require_entry(entry, kernels)
+                kernel_declarations.require_kernel(entry, own)
 
     def _probe(self) -> Parts:
         """Builds a small module as any other is built, and notes all that took part."""
@@ -135,7 +133,7 @@ class HostCompiler:
             folders=[_HEADERS, *cpp_driver.include_folders(trace.stderr)],
             words=[*re.findall(r"(?m)^.*(?:gcc|clang) version .*", planned), *cpp_driver.options(commands)],
             prefixes=("CCC_OVERRIDE_OPTIONS",),
-            local_files=[*runtimes, Path(__file__), Path(host_targets.__file__)],
+            local_files=[*runtimes, Path(__file__), Path(kernel_declarations.__file__), Path(host_targets.__file__)],
             local_words=[os.environ.get("LD_RUN_PATH", "")],
             searched=[*cpp_driver.search_folders(planned), *(each.parent for each in started)],
             complete=as_planned

@@ -5,13 +5,14 @@ The GPU maps pages of 2 MiB. What a segment leaves of them holds a known word, w
 
 import ctypes
 from collections.abc import Callable, Sequence
+from contextlib import ExitStack
 from ctypes import byref, c_size_t, c_uint64
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from lanewise.backends.runtimes.placement import UNMAPPED_BYTES, Placement
+from lanewise.backends.runtimes.placement import UNMAPPED_BYTES, Placement, no_room
 from lanewise.model.errors import Failure, Kind
 from lanewise.model.interface import SEGMENT_ALIGNMENT, Launch
 
@@ -43,7 +44,7 @@ class _Driver:
 
         def call(*arguments: object) -> None:
             if (status := function(*arguments)) == _OUT_OF_MEMORY:
-                raise Failure(Kind.LAUNCH, "the GPU has no room for the buffers of this launch")
+                raise MemoryError
             if status:
                 raise Failure(Kind.ERROR, f"{name} returned {status} while Lanewise placed the buffers")
 
@@ -66,6 +67,9 @@ class _Allocation:
         self._start, self._end = self.address - margin, self.address + self.size + margin
         self._used = 0
         self._fill(self._start, self._end)
+
+    def fits(self, size: int) -> bool:
+        return size <= self.size <= size + _MOST_SPARE_BYTES
 
     def use(self, size: int) -> None:
         self._fill(self.address + size, self.address + self._used)
@@ -90,11 +94,18 @@ class _Allocation:
         self.size += -self.size % page.value
         size = c_size_t(self.size)
         cuda.cuMemCreate(byref(handle), size, byref(properties), zero)
-        cuda.cuMemAddressReserve(byref(self._reserved), c_size_t(self.size + 2 * UNMAPPED_BYTES), page, zero, zero)
-        address = c_uint64(self._reserved.value + UNMAPPED_BYTES)
-        cuda.cuMemMap(address, size, zero, handle, zero)
-        cuda.cuMemRelease(handle)  # the memory goes when it is unmapped
-        cuda.cuMemSetAccess(address, size, (ctypes.c_int * 3)(_ON_DEVICE, device, _READ_WRITE), c_size_t(1))
+        with ExitStack() as undo:
+            try:
+                reserved = c_size_t(self.size + 2 * UNMAPPED_BYTES)
+                cuda.cuMemAddressReserve(byref(self._reserved), reserved, page, zero, zero)
+                undo.callback(cuda.cuMemAddressFree, self._reserved, reserved)
+                address = c_uint64(self._reserved.value + UNMAPPED_BYTES)
+                cuda.cuMemMap(address, size, zero, handle, zero)
+                undo.callback(cuda.cuMemUnmap, address, size)
+            finally:
+                cuda.cuMemRelease(handle)  # the memory goes when it is unmapped
+            cuda.cuMemSetAccess(address, size, (ctypes.c_int * 3)(_ON_DEVICE, device, _READ_WRITE), c_size_t(1))
+            undo.pop_all()
 
     def _fill(self, start: int, end: int) -> None:
         if start < end:
@@ -118,10 +129,15 @@ class GuardedMemory:
         self._allocations: dict[int, _Allocation] = {}
 
     def place(self, launch: Launch) -> list[Placement]:
-        return [
-            Placement(start, end, self._allocation(index, end - start + -(end - start) % SEGMENT_ALIGNMENT).address)
-            for index, (start, end) in enumerate(launch.segments)
-        ]
+        placements = []
+        for index, (start, end) in enumerate(launch.segments):
+            size = _aligned(end - start)
+            if not ((kept := self._allocations.get(index)) and kept.fits(size)):
+                self._allocate([_aligned(last - first) for first, last in launch.segments])
+                kept = self._allocations[index]
+            kept.use(size)
+            placements.append(Placement(start, end, kept.address))
+        return placements
 
     def start_check(self, placements: Sequence[Placement]) -> None:
         """Queue it behind the kernel."""
@@ -143,15 +159,28 @@ class GuardedMemory:
         buffer = f"argument {launch.arguments.index(first) + 1}" if first in launch.arguments else "its buffers"
         raise Failure(Kind.OVERRUN, f"the kernel changed memory outside its outputs, about {distance} {buffer}")
 
-    def _allocation(self, index: int, size: int) -> _Allocation:
-        if (kept := self._allocations.get(index)) and not size <= kept.size <= size + _MOST_SPARE_BYTES:
-            self._allocations.pop(index).free()
-        if index not in self._allocations:
-            # Were two alike, copying from past the end of one to past the end of the other would not show.
-            word = int.from_bytes(bytes((start + index) % 251 + 2 for start in (0x9D, 0x35, 0xC6, 0x58)))
-            self._allocations[index] = _Allocation(self._cuda, self._device, size, word, virtual=self._virtual)
-        self._allocations[index].use(size)
-        return self._allocations[index]
+    def _allocate(self, sizes: Sequence[int]) -> None:
+        """All that a launch lacks, once whatever could be in its way is freed."""
+        self._keep_only(sizes)
+        try:
+            for index, size in enumerate(sizes):
+                if index not in self._allocations:
+                    # Were two alike, copying from past the end of one to past the end of the other would not show.
+                    word = int.from_bytes(bytes((start + index) % 251 + 2 for start in (0x9D, 0x35, 0xC6, 0x58)))
+                    self._allocations[index] = _Allocation(self._cuda, self._device, size, word, virtual=self._virtual)
+        except MemoryError:
+            self._keep_only(())  # other workers share the GPU
+            raise no_room(sum(sizes)) from None
+
+    def _keep_only(self, sizes: Sequence[int]) -> None:
+        """The allocations that fit `sizes`, and the small ones beyond them."""
+        for index, kept in list(self._allocations.items()):
+            if not kept.fits(sizes[index] if index < len(sizes) else 0):
+                self._allocations.pop(index).free()
+
+
+def _aligned(size: int) -> int:
+    return size + -size % SEGMENT_ALIGNMENT
 
 
 def _end_of(placement: Placement) -> int:

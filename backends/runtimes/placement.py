@@ -6,7 +6,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
 
-from lanewise.model.errors import MachineFault, State
+from lanewise.model.errors import Failure, Kind, MachineFault, State
+from lanewise.model.interface import LARGE_LAUNCH_BYTES
 
 UNMAPPED_BYTES = 1 << 26  # on each side of a segment, so that a stray write faults
 _LIBC = ctypes.CDLL(None)
@@ -50,3 +51,11 @@ def between_guard_pages(allocation: int, size: int) -> Iterator[int]:
 def _protect(guards: Sequence[int], access: int) -> None:
     if any(_LIBC.mprotect(ctypes.c_void_p(start), ctypes.c_size_t(UNMAPPED_BYTES), access) for start in guards):
         raise MachineFault(State.BROKEN, "it refuses guard pages around a buffer", "raise vm.max_map_count")
+
+
+def no_room(size: int) -> Failure | MachineFault:
+    """What to raise when a GPU has no memory for `size` bytes of buffers."""
+    cause = f"the GPU has no room for {size} bytes of buffers"
+    if size < LARGE_LAUNCH_BYTES:
+        return MachineFault(State.BROKEN, cause, "end the other processes that fill its memory, or run fewer workers")
+    return Failure(Kind.LAUNCH, f"{cause}; split the launch")

@@ -7,9 +7,9 @@ from functools import cache, cached_property
 
 import numpy as np
 
+from lanewise.execute.compare import overrun
 from lanewise.execute.outputs import POISON
 from lanewise.model.arguments import Argument, Array, InOut, Out
-from lanewise.model.errors import Failure, Kind
 from lanewise.model.interface import SEGMENT_ALIGNMENT, PendingTensorMap, Span, TensorMap
 
 GUARD_BYTES = 1 << 12  # on each side of a buffer, where unmapped pages follow
@@ -96,8 +96,8 @@ class Arena:
         changed = np.frombuffer(after, np.uint8) != np.frombuffer(self.memory, np.uint8)
         for buffer in self._outputs:
             changed[buffer.start : buffer.end] = False
-        count, where = np.count_nonzero(changed), self._locate(int(changed.argmax()))
-        raise Failure(Kind.OVERRUN, f"the kernel changed {count} bytes outside its outputs, {where}")
+        count, where = int(np.count_nonzero(changed)), self._locate(int(changed.argmax()))
+        raise overrun(f"the kernel changed {count} bytes outside its outputs, {where}", count)
 
     def _between(self, buffers: Sequence[_Buffer]) -> Iterator[Span]:
         return zip([0, *(each.end for each in buffers)], [*(each.start for each in buffers), self.size], strict=True)

@@ -12,19 +12,31 @@ from lanewise.execute.explain import NOT_COMPARED, RIGHT, UNWRITTEN, WRONG, Diff
 from lanewise.execute.outputs import POISON, bits, filled_with, origin
 from lanewise.model.arguments import Array
 from lanewise.model.errors import Failure, Kind
+from lanewise.results.counts import numpy_count
 
 
 class Wrong(Failure):
     """Outputs that are not as they should be. A failed comparison leaves its operands here, for a replay folder."""
 
     count: int
-    sha256: str
+    sha256: str | None = None
     difference: Difference | None = None
 
 
 def wrong_values(error: BaseException | None) -> dict[str, Any]:
     """The fields of a result that tell how wrong its outputs were."""
-    return {"wrong": error.count, "wrong_sha256": error.sha256} if isinstance(error, Wrong) else {}
+    if isinstance(error, Wrong):
+        return {"wrong": error.count, "wrong_sha256": error.sha256}
+    if isinstance(error, AssertionError) and error.args and isinstance(message := error.args[0], str):
+        return {"wrong": numpy_count(message)}
+    return {}
+
+
+def overrun(detail: str, changed_bytes: int) -> Wrong:
+    """The failure of a launch that wrote outside its outputs."""
+    failure = Wrong(Kind.OVERRUN, detail)
+    failure.count = changed_bytes
+    return failure
 
 
 def nothing_written(entry: str, elements: int) -> Wrong:

@@ -3,6 +3,7 @@
 import json
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 from lanewise.gate.same_compiler import same_on, untested_toolchain
@@ -124,6 +125,11 @@ def warnings(old: Run, new: Run) -> Iterator[str]:
         compiler = f"{target} compiler"
         if same_on(target, old, new):
             yield f"both runs loaded the same compiler for {target}, {after[compiler]}: this tests no drop"
+        elif file := _same_file(target, old, new):
+            yield (
+                f"both runs loaded the same compiler file for {target}, {file}: "
+                "only its other programs, libraries or headers differ"
+            )
         if f"{target} model" in changed:
             yield f"the {target} device is another model, so a change may not be the compiler's"
     if "lanewise" in changed:
@@ -131,6 +137,23 @@ def warnings(old: Run, new: Run) -> Iterator[str]:
     yield from (f"OLD {objection}" for objection in objections(old))
     if not any(case.status is Status.PASS for case in new.cases):
         yield "no case passes in NEW"
+
+
+def _same_file(target: str, old: Run, new: Run) -> str | None:
+    """The compiler of `target`, if nothing but its `support_sha256` tells the runs apart."""
+    names = (device["name"] for device in new.devices if device["target"] == target)
+    compilers = [compiler for name in names if (compiler := new.compilers.get(name))]
+    if all(each.sha256 for each in compilers) and same_on(target, _without_support(old), _without_support(new)):
+        return _words([each.path or f"{each.name} {each.version}" for each in compilers])
+    return None
+
+
+def _without_support(run: Run) -> Run:
+    def bare(compiler: dict[str, Any]) -> dict[str, Any]:
+        return compiler | {"support_sha256": "", "front_ends": list(map(bare, compiler.get("front_ends", ())))}
+
+    devices = [device | {"compiler": bare(each)} for device in run.devices if (each := device.get("compiler"))]
+    return replace(run, header=run.header | {"devices": devices})
 
 
 def _unlike(old: dict[str, str], new: dict[str, str]) -> list[tuple[str, str, str]]:

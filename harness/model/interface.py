@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, Protocol
 from lanewise.model.capabilities import Capabilities, CompilerInfo
 from lanewise.model.clock import UNWATCHED, Clock
 
+LARGE_LAUNCH_BYTES = 1 << 26  # if a smaller launch finds no memory, the machine is at fault
 SEGMENT_ALIGNMENT = 4096
 
 Extent = tuple[int, int, int]

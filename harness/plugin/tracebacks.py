@@ -22,6 +22,17 @@ _ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+")
 _TEMPORARY = re.compile(r"pytest-of-[^/\s]+/pytest-\d+(/popen-gw\d+)?")
 # pytest appends this to an assert's own message, whose later lines it indents.
 _EXPLANATION = re.compile(r"^assert .*", re.MULTILINE | re.DOTALL)
+# The same, quoted from an exception that is gone. Unlike prose or source, it starts with a repr or says where one came
+# from. Its later lines are indented.
+_QUOTED_EXPLANATION = re.compile(
+    r"""
+    (?:\b|(?<=\\n)) assert[ ]
+    (?= (?:not[ ])? (?: b?\\?['"] | [(\[{<] | -?\d | (?:True|False|None)\b | [\w.]+\( )
+      | .*(?:\n|\\n)[ ]+\+[ ]+where[ ] )
+    .* (?:\n[ ].*)*
+    """,
+    re.VERBOSE,
+)
 
 
 def describe_error(item: pytest.Item, report: pytest.TestReport, error: BaseException | None) -> str:
@@ -58,7 +69,7 @@ def _describe(error: BaseException, explanations: list[str], root: Path) -> str:
     message, places = _message(error), list(_places(error, root))
     for explanation in sorted(explanations, key=len, reverse=True):
         message = message.replace(explanation, "").replace(repr(explanation)[1:-1], "")
-    summary = message.strip() or (f"raised at {places[-1]}" if places else "no message")
+    summary = _QUOTED_EXPLANATION.sub("", message).strip() or (f"raised at {places[-1]}" if places else "no message")
     omitted = [f"  ({len(places) - _MOST_FRAMES} outer frames)"] * (len(places) > _MOST_FRAMES)
     return "\n".join([f"{type(error).__name__}: {summary}", *omitted, *(f"  {at}" for at in places[-_MOST_FRAMES:])])
 

@@ -9,12 +9,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from lanewise.replay.directives import INCLUDING, Directive, directives, reachable
+from lanewise.replay.directives import INCLUDING, Directive, directives, reachable, unconditional
 
 FOLDER_FLAGS = ("--include-path", "-isystem", "-iquote", "-idirafter", "-I")
 FILE_FLAGS = ("--pre-include", "-include", "-imacros")
 NAME = re.compile(r'"[^"\n]+"|<[^<>\n]+>')
 _TESTED = re.compile(rf"__has_(?:include|include_next|embed)\s*\(\s*({NAME.pattern})?")
+_MACRO = re.compile(r"(?:-D\s*|--define-macro[= ])?(\w+)")  # in a #define or an option
 _USUAL_SUFFIXES = {"", "h", "hpp", "cuh"}
 _LARGEST_GUESS = 4 << 20  # bytes
 
@@ -83,7 +84,7 @@ class HeaderSearch:
         read: set[Path] = set()
         pending = [self._options, self.kernel]
         for header in pending:
-            for word, rest in reachable(header.directives):
+            for word, rest, _ in reachable(header.directives):
                 if word in INCLUDING:
                     every = word == "include_next" or not self._in_order
                     for name in [found[0]] if (found := NAME.match(rest)) else self._macro_values():
@@ -92,11 +93,30 @@ class HeaderSearch:
                         pending += [self.headers[path] for path in new]
         return read
 
+    def certain(self) -> set[Path]:
+        """The headers that are read whatever the macros are."""
+        read: set[Path] = set()
+        defined: set[str] = set()
+        pending = [self._options, self.kernel]
+        for header in pending:
+            for word, rest, _ in unconditional(header.directives, defined):
+                if word in INCLUDING and (name := NAME.match(rest)):
+                    found = self.find(name[0], header)
+                    if word == "include_next":
+                        found = [path for path in found if path not in read]
+                    beside = bool(found) and name[0].startswith('"') and found[0].parent == header.folder
+                    if found and found[0] not in read and (self._in_order or beside or len(found) == 1):
+                        read.add(found[0])
+                        pending.append(self.headers[found[0]])
+            macros = (_MACRO.match(rest) for word, rest, _ in header.directives if word == "define")
+            defined |= {macro[1] for macro in macros if macro}
+        return read
+
     def needed_with(self, read: set[Path]) -> FilesRead:
         """The headers that were `read`, and an empty file for each that `__has_include` only looked for."""
         contents = {path: self.headers[path].content for path in sorted(read)}
         for header in (self._options, self.kernel, *(self.headers[path] for path in sorted(read))):
-            for tested in (name for _, rest in reachable(header.directives) for name in _TESTED.findall(rest)):
+            for tested in (name for _, rest, _ in reachable(header.directives) for name in _TESTED.findall(rest)):
                 for name in [tested] if tested else self._macro_values():
                     if (found := self.find(name, header)) and contents.keys().isdisjoint(found):
                         contents[found[0]] = b""
@@ -155,7 +175,7 @@ class HeaderSearch:
             for name in values:
                 self.find(name, header)
         texts = self._texts() if by_macro else []
-        words = {word for header in texts for _, rest in header.directives for word in re.findall(r"\w+", rest)}
+        words = {word for header in texts for _, rest, _ in header.directives for word in re.findall(r"\w+", rest)}
         pending = [
             *(self.folders if by_macro else self._given),
             *(header.folder for header in by_macro if header.folder),
@@ -187,11 +207,11 @@ class HeaderSearch:
     def _macro_values(self) -> list[str]:
         """Every name that a macro could stand for, unless it is put together from pieces."""
         listed = (each for header in self._texts() for each in reachable(header.directives))
-        texts = (_TESTED.sub("", rest) for word, rest in listed if not (word in INCLUDING and NAME.match(rest)))
+        texts = (_TESTED.sub("", rest) for word, rest, _ in listed if not (word in INCLUDING and NAME.match(rest)))
         return sorted({name for text in texts for name in NAME.findall(text)})
 
     def _names(self, header: Header) -> Iterator[str]:
-        for word, rest in header.directives:
+        for word, rest, _ in header.directives:
             if word in INCLUDING and (found := NAME.match(rest)):
                 yield found[0]
             yield from filter(None, _TESTED.findall(rest))
@@ -200,5 +220,6 @@ class HeaderSearch:
 def _uses_macros(header: Header) -> bool:
     """Whether it leaves the name of some header to a macro."""
     return any(
-        (word in INCLUDING and not NAME.match(rest)) or "" in _TESTED.findall(rest) for word, rest in header.directives
+        (word in INCLUDING and not NAME.match(rest)) or "" in _TESTED.findall(rest)
+        for word, rest, _ in header.directives
     )

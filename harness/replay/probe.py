@@ -6,6 +6,7 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
+from itertools import count
 from pathlib import Path
 
 from lanewise.execute.session import DeviceSession
@@ -40,12 +41,12 @@ _IMPORTS_BY_CALL = re.compile(r"\b(?:importlib|__import__|runpy|exec)\b")
 
 
 def files_read(unit: Unit, connection: DeviceSession, launch: Launch | None, *, ask: bool) -> FilesRead:
-    """Unless the compiler can be asked and answers, this rests on a scan, which may find too many."""
+    """Unless the compiler can be asked and answers, this rests on the source alone."""
     if unit.dialect == "spirv":
         return FilesRead()
     if unit.dialect not in PYTHON_DEVICES:
         search = search_for(unit, connection)
-        read = headers_read(unit, search, connection, failed=not launch) if ask else search.scan()
+        read = headers_read(unit, search, connection, failed=not launch) if ask else _unanswered(search, connection)
         return search.needed_with(read)
     folders = include_folders(unit.options, connection.builder.here)
     contents = imported_files(unit.text, folders)
@@ -82,7 +83,12 @@ def headers_read(unit: Unit, search: HeaderSearch, connection: DeviceSession, *,
         except Failure as failure:
             if reported := _REPORTED.search(failure.detail):
                 return {paths[int(number)] for number in re.findall(r"\d+", reported[1])}
-    return search.scan()
+    return _unanswered(search, connection)
+
+
+def _unanswered(search: HeaderSearch, connection: DeviceSession) -> set[Path]:
+    """A folder that lacks a header is better than one that gives it away. But a pack never has a compiler to ask."""
+    return search.certain() if connection.compiles else search.scan()
 
 
 class _Copies:
@@ -92,6 +98,7 @@ class _Copies:
         self._skip_missing = skip_missing
         self._scratch = scratch
         self._search = search
+        self._numbers = count()
 
     def write(self) -> str:
         """Returns the text that includes the kernel's copy."""
@@ -99,7 +106,7 @@ class _Copies:
         for folder in (*search.folders, *(folder for passed in search.passed.values() for folder in passed)):
             self._place(folder).mkdir(parents=True, exist_ok=True)
         for number, (path, header) in enumerate(search.headers.items()):
-            self._save(self._place(path), f"#define LANEWISE_READ_{number} _lw{number}\n", header)
+            self._save(self._place(path), f"#define LANEWISE_READ_{number} _lw{number}\n#line 1\n", header)
         beside = self._place(search.kernel.folder) if search.kernel.folder else self._scratch
         self._save(kernel := beside / "lanewise_kernel.h", "", search.kernel)
         return f'#include "{kernel}"\n'
@@ -122,14 +129,26 @@ class _Copies:
         file.write_bytes(self._redirected(mark + "".join(self._lines(header))).encode(errors="surrogateescape"))
 
     def _lines(self, header: Header) -> Iterator[str]:
-        for word, rest in header.directives:
+        """Each directive keeps its line, since a condition may test __LINE__."""
+        reached = 1
+        for word, rest, line in header.directives:
+            yield "\n" * (line - reached)
+            reached = line
             if _STEERING.match(f"{word} {rest}"):
-                yield f"#{word} {rest}\n"
+                yield f"#{word} {rest}"
+            elif word == "line" or word.isdigit():  # without its file, which is not among the copies
+                yield "#line " + (rest.partition('"')[0] if word == "line" else word)
             elif word in INCLUDING:
-                line = f"#{word.replace('embed', 'include')} {rest}\n"
+                include = f"#{word.replace('embed', 'include')} {rest}"
                 if self._skip_missing and (name := NAME.match(rest)) and not self._search.find(name[0], header):
-                    line = f"#if __has_include({name[0]})\n{line}#endif\n"
-                yield line
+                    include = self._on_one_line(f"#if __has_include({name[0]})\n{include}\n#endif\n")
+                yield include
+        yield "\n"
+
+    def _on_one_line(self, text: str) -> str:
+        file = self._scratch / f"lanewise_optional_{next(self._numbers)}.h"
+        file.write_bytes(text.encode(errors="surrogateescape"))
+        return f'#include "{file}"'
 
     def _redirected(self, text: str) -> str:
         def redirect(name: re.Match[str]) -> str:

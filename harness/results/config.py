@@ -1,5 +1,6 @@
 """lanewise.toml: what a runner must offer, and the failures that its owner accepts. See docs/configuration.md."""
 
+import os
 import stat
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -58,14 +59,22 @@ class ProjectConfig:
 def find_config(here: Path) -> Path | None:
     """The nearest lanewise.toml in `here` or above it, as far as the folder that has a pyproject.toml or .git."""
     for folder in (here, *here.resolve().parents):
-        # Anybody can leave waivers in a folder such as /tmp.
-        if folder is not here and folder.stat().st_mode & stat.S_ISVTX and folder.stat().st_mode & stat.S_IWOTH:
-            break
+        is_project = any((folder / marker).exists() for marker in _PROJECT_MARKERS)
         if (path := folder / NAME).exists() or path.is_symlink():
+            if folder is not here and not is_project:
+                _require_trusted(path)
             return path
-        if any((folder / marker).exists() for marker in _PROJECT_MARKERS):
+        if is_project:
             break
     return None
+
+
+def _require_trusted(path: Path) -> None:
+    """Anybody can leave waivers in a folder such as /tmp."""
+    shared = stat.S_ISVTX | stat.S_IWOTH
+    if path.parent.stat().st_mode & shared == shared and path.lstat().st_uid != os.geteuid():
+        fix = f"name it with --config to use it, or put a {NAME} of your own, which may be empty, in your folder"
+        raise UsageError(f"{path} belongs to another user, in a folder that anybody may write to; {fix}")
 
 
 def load_config(path: Path | None, here: Path = Path()) -> ProjectConfig:

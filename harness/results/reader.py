@@ -1,7 +1,6 @@
 """Reads results.jsonl back. A file cut short is an incomplete run; one that is wrong in any other way is refused."""
 
 import json
-import re
 from codecs import BOM_UTF8
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, fields
@@ -12,14 +11,13 @@ from typing import Any
 
 from lanewise.model.capabilities import CompilerInfo
 from lanewise.model.errors import Kind, UsageError, unknown
+from lanewise.results.counts import stored_count
 from lanewise.results.file import FORMAT, NAME
 from lanewise.results.records import Case, Execution, Status
 
 _OPENING = b'{"type": "run"'
 _LONGEST_HEADER = 1 << 24
 _HEADER_TYPES = {"devices": list, "versions": dict, "options": dict, "selection": dict, "toolchain": dict}
-# Older results have no `wrong`. Their messages for a failed comparison all begin with it.
-_COUNTED = re.compile(r"(\d{1,19}) of \d+ compared\b")
 _decode = json.JSONDecoder().decode
 _set_field = object.__setattr__
 
@@ -169,8 +167,8 @@ def _case(line: dict[str, Any]) -> Case:
                 _set_field(case, key, None if value is None else read(value))
             except (KeyError, TypeError):
                 raise _malformed(key, value) from None
-    if case.kind and case.wrong is None and (counted := _COUNTED.match(case.detail or "")):
-        _set_field(case, "wrong", int(counted[1]))
+    if case.kind and case.wrong is None and case.detail:
+        _set_field(case, "wrong", stored_count(case.detail))
     return case
 
 

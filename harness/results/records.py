@@ -40,7 +40,7 @@ class Case:
     reason: str | None = None
     kind: Kind | None = None
     detail: str | None = None
-    wrong: int | None = None  # elements, in the comparison that failed
+    wrong: int | None = None  # elements, in the comparison that failed; bytes, in an overrun
     wrong_sha256: str | None = None  # of their places and their bits
     likely_cause: str | None = None  # the reason of a known issue that resembles this failure, but does not cover it
     seed: int | None = None

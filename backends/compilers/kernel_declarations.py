@@ -1,0 +1,38 @@
+"""Which functions preprocessed CUDA or HIP source declares `__global__`."""
+
+import re
+
+from lanewise.support.entries import require_entry
+
+_DECLARATION = re.compile(r"\b__global__\b([^;{]*)")
+# What may stand around a function's name, and is neither that nor its parameters.
+_SPECIFIER = re.compile(
+    r"""
+    \b_*(?:attribute|declspec|alignas|decltype|typeof|noexcept)_* \s* \((?:[^()]|\((?:[^()]|\([^()]*\))*\))*\)
+    | (?s:\[\[.*?\]\]) | (?m:^\#.*)
+    """,
+    re.VERBOSE,
+)
+_GROUP = re.compile(r"\([^()]*\)")
+_BEFORE_NAME = re.compile(r"[^(]*(?:\([(\s]*(?:\w*\s*::\s*)*)?")  # a parameter's name would have a type after the `(`
+_PARAMETERS = r"[\s)]*(?:<[^()]*>[\s)]*)?\("
+_USUAL_NAME = re.compile(rf"(\w+){_PARAMETERS}(?!\s*\w+\s*\)\s*\()")
+
+
+def require_kernel(entry: str, text: str) -> None:
+    """Raises a Failure unless `entry` is one of them."""
+    declarations = _DECLARATION.findall(_SPECIFIER.sub(" ", text))
+    if not any(_declares(declaration, entry) for declaration in declarations):
+        names = {found[1] for declaration in declarations if (found := _USUAL_NAME.search(declaration))}
+        require_entry(entry, names - {entry})
+
+
+def _declares(declaration: str, entry: str) -> bool:
+    # A function whose type has a name is declared with no parameters.
+    for found in re.finditer(rf"\b{re.escape(entry)}(?={_PARAMETERS}|\s*\Z)", declaration):
+        before, closed = declaration[: found.start()], 1
+        while closed:
+            before, closed = _GROUP.subn(" ", before)
+        if _BEFORE_NAME.fullmatch(before):
+            return True
+    return False
