@@ -9,6 +9,7 @@ from lanewise.model.capabilities import Capabilities, CompilerInfo
 from lanewise.model.clock import UNWATCHED, Clock
 from lanewise.model.stages import Compiler, Unit
 
+LARGE_LAUNCH_BYTES = 1 << 26  # if a smaller launch finds no memory, the machine is at fault
 SEGMENT_ALIGNMENT = 4096
 
 Extent = tuple[int, int, int]
