@@ -3,20 +3,20 @@
 import os
 import re
 import shutil
+from functools import partial
 from pathlib import Path
 
 from lanewise.backends import libraries
-from lanewise.backends.compilers import clang_cuda, cpp_driver, cuda_options
-from lanewise.backends.compilers.identity import Identity
+from lanewise.backends.compilers import clang_cuda, clang_hip, cpp_driver, cuda_options, hip_options
+from lanewise.backends.compilers.identity import Identity, Parts
 from lanewise.backends.compilers.program import Program, require_working
+from lanewise.backends.formats import llvm_objdump
 from lanewise.model.capabilities import CompilerInfo
 from lanewise.model.errors import State, Unavailable
-from lanewise.model.stages import StageOptions, Unit
+from lanewise.model.stages import PTX, StageOptions, Unit
 from lanewise.support.hashes import file_sha256
 
 _FIX = "install clang, or give --toolchain a prefix with bin/clang"
-# Without the last two, a module would hold a hash of its source's path, and the current folder.
-_OPTIONS = ("-O3", "-std=c++17", "-iquote.", "-fuse-cuid=none", "-fdebug-compilation-dir=.")
 
 
 class Clang:
@@ -31,14 +31,14 @@ class Clang:
             if not (version := re.search(r"clang version (\d+\.\d+\.\d+)", self._banner)):
                 raise Unavailable(State.BROKEN, f"{path} does not state a version of clang", _FIX)
             self._version = version[1]
-            self._target = clang_cuda.ForCuda(program, options.assembler)
-            self.own_assembler = self._target.own_assembler
-            empty = Unit("", self._target.probe_arch, "", (), ())
-            line = [*_OPTIONS, *self._target.options(empty)]
-            own = [Path(module) for module in (__file__, clang_cuda.__file__, cuda_options.__file__)]
-            self._identity = Identity(
-                program.surveyor(options.toolchain, lambda: cpp_driver.clang_parts(program, line, own))
-            )
+            self._target: clang_cuda.ForCuda | clang_hip.ForHip
+            if options.gives == PTX:
+                self._target = clang_cuda.ForCuda(program, options.assembler)
+                self.own_assembler = self._target.own_assembler
+            else:
+                self._target = clang_hip.ForHip(program)
+                self.disassemble = partial(llvm_objdump.disassemble, tools=path.resolve().parent)
+            self._identity = Identity(program.surveyor(options.toolchain, self._probe))
 
     def describe(self) -> CompilerInfo:
         path, target = self._program.path.resolve(), self._target
@@ -57,18 +57,21 @@ class Clang:
 
     def compile(self, unit: Unit) -> bytes:
         def arguments(source: Path, output: Path) -> list[str]:
-            unplaced = f"-fmacro-prefix-map={source.parent}/=", f"-fdebug-prefix-map={source.parent}=."
-            return [*self.command(unit, str(source), str(output))[1:], *unplaced]
+            folders = [self._program.path.resolve().parent.parent, *self._target.folders]
+            return [*cpp_driver.without_paths(source, folders), *self.command(unit, str(source), str(output))[1:]]
 
-        return self._identity.undisturbed(lambda: self._program.translate(unit, arguments))
+        made = self._identity.undisturbed(lambda: self._program.translate(unit, arguments))
+        return made if self._target.ptx else hip_options.checked(made, unit, "clang")
 
     def command(self, unit: Unit, source: str, output: str) -> list[str]:
-        options = self._target.options(unit)
-        # Debug information and assert() name the headers.
-        named = re.search(r"\bassert\b", unit.text) or any(option.startswith("-g") for option in options)
-        folders = ["/usr", self._program.path.resolve().parent.parent, *self._target.folders] if named else []
-        unplaced = [f"-ffile-prefix-map={folder}=." for folder in folders]
-        return [self._name, *_OPTIONS, *options, *unplaced, source, "-o", output]
+        return [self._name, *cpp_driver.CLANG_OPTIONS, *self._target.options(unit), source, "-o", output]
+
+    def _probe(self) -> Parts:
+        empty = Unit("", self._target.probe_arch, "", (), ())
+        parts = cpp_driver.clang_parts(self._program, partial(self.command, empty))
+        own = __file__, clang_cuda.__file__, cuda_options.__file__, clang_hip.__file__, hip_options.__file__
+        parts.local_files += map(Path, own)
+        return parts
 
 
 def _locate(toolchain: Path | None) -> Path:

@@ -76,6 +76,7 @@ class ForCuda:
         options = cuda_options.split(unit)
         return [
             *("-x", "cuda", "--cuda-device-only", "-S", f"--cuda-gpu-arch={options.real_arch}"),
+            *("-O3", "-std=c++17"),
             f"--cuda-feature=+ptx{self.ptx.replace('.', '')}",
             *(f"--cuda-path={self._home}", "--no-cuda-version-check", "-Wno-unknown-cuda-version"),
             *(f"-isystem{folder}" for folder in self._headers),

@@ -3,7 +3,7 @@
 import os
 import re
 import shlex
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
 from lanewise.backends.compilers.identity import Parts
@@ -11,29 +11,42 @@ from lanewise.backends.compilers.program import Program, find_program, scratch
 from lanewise.support import elf
 from lanewise.support.includes import is_system_folder
 
+# Quoted headers are looked for in the current folder. The other two keep it, and a hash of a path, out of a module.
+CLANG_OPTIONS = ("-iquote.", "-fuse-cuid=none", "-fdebug-compilation-dir=.")
 _SEARCH_LIST = re.compile(r'(?ms)^#include "\.\.\." search starts here:$(.*?)^End of search list')
 
 
-def clang_parts(program: Program, line: Sequence[str], local_files: Sequence[Path]) -> Parts:
-    """All that takes part when clang, or a wrapper of it, builds an empty source with the options in `line`."""
+def without_paths(source: Path, folders: Iterable[Path]) -> list[str]:
+    """clang's options that keep the folders of a source and its headers out of __FILE__ and debug information."""
+    return [*(f"-ffile-prefix-map={each}/=./" for each in ("/usr", *folders)), f"-ffile-prefix-map={source.parent}/="]
+
+
+def clang_parts(program: Program, command: Callable[[str, str], list[str]]) -> Parts:
+    """All that takes part when clang, or a wrapper of it, builds an empty source by a stage's `command`."""
     with scratch() as folder:
         (source := folder / "probe.cu").touch()
         rule = folder / "probe.d"
-        build = [*line, "-v", "-MD", "-MF", str(rule), str(source), "-o", str(folder / "probe.out")]
+        # The driver passes -MD to no compiler of HIP's device code.
+        listing = [
+            word
+            for each in ("-dependency-file", rule, "-MT", "probe", "-sys-header-deps")
+            for word in ("-Xclang", each)
+        ]
+        build = [*command(str(source), str(folder / "probe.out"))[1:], "-v", *listing]
         trace = program.trace(*build, environment={"TMPDIR": str(folder)})
         headers = dependencies(os.fsdecode(rule.read_bytes()))
     listed = commands("\n".join(re.findall(r'(?m)^ (?:"|\(in-process\)).*', trace.stderr)))
-    planned = [program.path, *(find_program(command[0]) for command in listed if command[0])]
+    planned = [program.path, *(find_program(each[0]) for each in listed if each[0])]
     known = {each.resolve() for each in planned}
     return Parts(
         files=[
-            *trace.files(lambda each: each.resolve() in known),
+            *trace.files(lambda each: each.resolve() in known or "clang" in each.name),
             *(file for file in (*planned, *named_files(trace.stderr, listed), *headers) if file.is_file()),
         ],
         folders=[each.resolve() for each in include_folders(trace.stderr) if each != Path()],
         words=options(listed),
         prefixes=("CCC_OVERRIDE_OPTIONS",),
-        local_files=list(local_files),
+        local_files=[Path(__file__)],
         searched=[each.parent for each in known],
         complete=len(trace.programs) == len(planned) and all(map(elf.is_dynamic_program, known)),
     )

@@ -4,22 +4,18 @@ import os
 from pathlib import Path
 
 from lanewise.backends import libraries
+from lanewise.backends.compilers import hip_options
 from lanewise.backends.compilers.identity import Identity, Parts
 from lanewise.backends.compilers.rtc import compile_program
 from lanewise.backends.formats import amd_code_object, amd_comgr
-from lanewise.backends.targets import amd as amd_targets
 from lanewise.model.capabilities import CompilerInfo
 from lanewise.model.errors import State, Unavailable
 from lanewise.model.stages import Listing, StageOptions, Unit
-from lanewise.support import elf
 from lanewise.support.hashes import file_sha256
 from lanewise.support.includes import is_system_folder
 from lanewise.support.shared_memory import SizedListing
 
 _FIX = "install ROCm and set ROCM_PATH, or name its folder with --toolchain"
-# Before ROCm 7 the _sync builtins exist only under this macro.
-_OPTIONS = ("-O3", "-std=c++17", "-DHIP_ENABLE_WARP_SYNC_BUILTINS")
-_DEVICE_LIBRARY_VARIABLES = ("HIP_DEVICE_LIB_PATH", "DEVICE_LIB_PATH")
 
 
 class Hiprtc:
@@ -56,15 +52,15 @@ class Hiprtc:
         return self._identity.of(info)
 
     def compile(self, unit: Unit) -> bytes:
-        options = [f"--offload-arch={unit.arch}", *_OPTIONS, *unit.options]
+        options = [f"--offload-arch={unit.arch}", *hip_options.DEFAULTS, *unit.options]
         module = self._identity.undisturbed(
             lambda: compile_program(self._library, "hiprtc", unit.text, options, "Code")
         )
-        elf.require_whole(module, "hiprtc")
-        target = amd_targets.capabilities(unit.arch)
-        for name, kernel in amd_code_object.kernels(module).items():
-            kernel.require_waves_of(name, target)
-        return module
+        return hip_options.checked(module, unit, "hiprtc")
+
+    def command(self, unit: Unit, source: str, output: str) -> list[str]:
+        """hiprtc has no command line. This is the nearest, for the hipcc of the same release."""
+        return hip_options.hipcc_line(unit, source, output)
 
     def disassemble(self, binary: bytes) -> Listing | str:
         arch, kernels = amd_comgr.arch_of(self._comgr, binary), amd_code_object.kernels(binary)
@@ -81,7 +77,7 @@ class Hiprtc:
         rocm = Path(os.environ.get("ROCM_PATH") or self._path.parent.parent)
         hip, llvm = (Path(os.environ.get(f"{name.upper()}_PATH") or rocm / name) for name in ("hip", "llvm"))
         # comgr holds the device libraries, but its clang can be sent elsewhere for them.
-        bitcode = [Path(folder) for name in _DEVICE_LIBRARY_VARIABLES if (folder := os.environ.get(name))]
+        bitcode = [Path(folder) for name in hip_options.DEVICE_LIBRARY_VARIABLES if (folder := os.environ.get(name))]
         folders = [
             rocm / "include",
             hip / "include",
@@ -92,5 +88,5 @@ class Hiprtc:
             [*own, *libraries.needed_by(*own), *self._path.parent.glob("libhiprtc-builtins.so*")],
             [folder / "hip" if is_system_folder(folder) else folder for folder in (*folders, *bitcode)],
             prefixes=("HIPRTC_", "AMD_COMGR_"),
-            local_files=[Path(__file__), *libraries.preloaded()],
+            local_files=[Path(__file__), Path(hip_options.__file__), *libraries.preloaded()],
         )

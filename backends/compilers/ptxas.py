@@ -63,6 +63,6 @@ def ptx_versions(ptxas: Program) -> list[str]:
     """The versions of the PTX ISA that it takes, oldest first."""
     if "--list-version" in ptxas.ask("--help")[0]:
         return ptxas.ask("--list-version")[0].split()
-    # Releases that cannot list them: CUDA 12.0 has PTX 8.0, and each minor release up to 12.5 adds one.
+    # CUDA 12 cannot list them. 12.0 has PTX 8.0, and each minor release but 12.6 adds one.
     major, minor, *_ = map(int, cuda_toolkit.release(ptxas.ask("--version")[0], ptxas.path)[0].split("."))
-    return [f"{major - 4}.{each}" for each in range(min(minor, 5) + 1)]
+    return [f"{major - 4}.{each}" for each in range(minor + (minor < 6))]

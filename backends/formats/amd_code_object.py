@@ -1,5 +1,6 @@
 """The kernels in an AMD code object: an ELF file, laid out as LLVM's "User Guide for AMDGPU Backend" says."""
 
+import re
 import struct
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -10,6 +11,7 @@ from lanewise.model.errors import Failure, Kind
 
 _ELF_64_LITTLE, _EM_AMDGPU = b"\x7fELF\x02\x01", 224
 _SHT_DYNSYM = 11
+_MATRIX_MODIFIER = re.compile(r" (?:clamp|(?:neg|neg_lo|neg_hi|op_sel|cbsz|abid|blgp):\S+)")
 _ENABLE_WAVEFRONT_SIZE32 = 1 << 10  # of a kernel descriptor's properties
 
 
@@ -44,6 +46,12 @@ def kernels(module: bytes) -> dict[str, CompiledKernel]:
             static_shared_bytes, properties = struct.unpack_from("<I52xH", descriptor)
             found[name] = CompiledKernel(code, 32 if properties & _ENABLE_WAVEFRONT_SIZE32 else 64, static_shared_bytes)
     return found
+
+
+def opcode(instruction: str) -> str:
+    """Of a line of disassembly. A matrix instruction keeps its modifiers, which change what it computes."""
+    name = instruction.split()[0]
+    return "".join([name, *(_MATRIX_MODIFIER.findall(instruction) if name.startswith(("v_mfma", "v_wmma")) else [])])
 
 
 def _symbols(module: bytes) -> Iterator[tuple[str, bytes]]:

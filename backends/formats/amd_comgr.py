@@ -1,9 +1,9 @@
 """comgr, the library in which hiprtc's compiler lives: which chips it knows, and its disassembler."""
 
 import ctypes
-import re
 from ctypes import CFUNCTYPE, byref, c_char_p, c_size_t, c_uint64, c_void_p
 
+from lanewise.backends.formats.amd_code_object import opcode
 from lanewise.model.errors import Failure, Kind
 
 _TRIPLE = "amdgcn-amd-amdhsa--"
@@ -11,7 +11,6 @@ _EXECUTABLE = 8  # an amd_comgr_data_kind_t
 _Read = CFUNCTYPE(c_uint64, c_uint64, c_void_p, c_uint64, c_void_p)
 _Print = CFUNCTYPE(None, c_char_p, c_void_p)
 _Annotate = CFUNCTYPE(None, c_uint64, c_void_p)
-_MATRIX_MODIFIER = re.compile(r" (?:clamp|(?:neg|neg_lo|neg_hi|op_sel|cbsz|abid|blgp):\S+)")
 
 
 def archs(comgr: ctypes.CDLL) -> tuple[str, ...]:
@@ -24,13 +23,7 @@ def archs(comgr: ctypes.CDLL) -> tuple[str, ...]:
 
 
 def opcodes(comgr: ctypes.CDLL, arch: str, code: bytes) -> frozenset[str]:
-    """A matrix instruction keeps its modifiers, which change what it computes."""
-    found = set()
-    for instruction in _instructions(comgr, arch, code):
-        opcode = instruction.split()[0]
-        modifiers = _MATRIX_MODIFIER.findall(instruction) if opcode.startswith(("v_mfma", "v_wmma")) else []
-        found.add("".join([opcode, *modifiers]))
-    return frozenset(found)
+    return frozenset(map(opcode, _instructions(comgr, arch, code)))
 
 
 def arch_of(comgr: ctypes.CDLL, module: bytes) -> str:
