@@ -5,6 +5,8 @@ import re
 import shutil
 from pathlib import Path
 
+from packaging.version import Version
+
 from lanewise.backends import libraries
 from lanewise.backends.compilers import cpp_driver, hip_options
 from lanewise.backends.compilers.identity import Identity, Parts
@@ -18,6 +20,7 @@ from lanewise.support.hashes import file_sha256
 _FIX = "install ROCm and set ROCM_PATH, or name its folder with --toolchain"
 _PROBE = Unit("hip", "gfx90a", "", (), ())
 _ANY_ARCH = f"--offload-arch={_PROBE.arch}"  # or it looks for a GPU
+_SYNC_FEATURES = ("shuffle", "ballot", "vote", "lane_mask", "match")  # HIP has their builtins from 6.2 on
 
 
 class Hipcc:
@@ -51,6 +54,7 @@ class Hipcc:
                 str(path),
                 file_sha256(path),
                 archs=self._archs,
+                lacks=_SYNC_FEATURES if Version(self._version) < Version("6.2") else (),
                 components=self._components,
                 system_headers=True,
             )

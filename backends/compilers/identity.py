@@ -37,6 +37,7 @@ class Parts:
     local_words: list[str] = field(default_factory=list)
     searched: list[Path] = field(default_factory=list)  # folders in which a new file could take a part's place
     outputs: set[str] = field(default_factory=set)  # files in `folders` that it writes
+    unwatched: list[Path] = field(default_factory=list)  # within `folders`: hashed, but not checked at each build
     complete: bool = True  # or else some of what it does cannot be seen
 
 
@@ -113,7 +114,8 @@ class _State:
         searched = [str(folder) for folder in parts.searched if not holds_this_run(folder)]
         watched = [*own, *local, *searched, *steering.files, *(path for tree in trees.values() for path, _ in tree)]
         # Before they are read, so that a change in between is seen later.
-        self.stamps = {path: stamp(path) for path in watched}
+        unwatched = tuple(f"{folder}/" for folder in parts.unwatched)
+        self.stamps = {path: stamp(path) for path in watched if not path.startswith(unwatched)}
         listings = [
             sha256_of([path.removeprefix(folder) for path in files], each_sha256(files))
             for folder, files in held.items()

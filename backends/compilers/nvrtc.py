@@ -97,6 +97,7 @@ class Nvrtc:
             parts.files += self._headers.glob("cuda*.h*")
         elif self._headers:
             parts.folders.append(self._headers)
+            parts.unwatched.append(self._headers / "cccl")  # thousands of files, which are not on its include path
         return parts
 
     def _archs(self) -> tuple[str, ...]:
