@@ -1,6 +1,8 @@
 # Sourced by .ci/run and ci/extended: installs the compilers that need no GPU, and makes a scratch folder.
 ci/install-ocloc >/dev/null
 ci/install-rocm
+ci/install-clang >/dev/null
+ci/install-hipcc >/dev/null
 ci/install-nvdisasm12
 export ROCM_PATH=$PWD/.tools/rocm
 export PATH=$PATH:$PWD/.tools/nvdisasm12/bin

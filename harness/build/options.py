@@ -11,6 +11,8 @@ from lanewise.model.stages import DRIVER, PTX
 from lanewise.process.subprocess import Surroundings
 from lanewise.results.toolchain import NamedToolchain
 
+_FOR_PTXAS = ("-Xptxas", "--ptxas-options", "-maxrregcount", "--maxrregcount")
+
 
 @dataclass(frozen=True)
 class DeviceOptions:
@@ -68,4 +70,7 @@ class DeviceOptions:
         if ignored := [option for option in self.compiler_options if not option.startswith(flags)]:
             fix = f"its options begin with {', '.join(flags)}"
             raise Unavailable(State.BROKEN, f"the {backend.name} compiler would ignore {' '.join(ignored)}", fix)
+        if chain.ends_in_driver and (lost := [each for each in self.compiler_options if each.startswith(_FOR_PTXAS)]):
+            cause = f"the driver is the assembler, and would never see {' '.join(lost)}"
+            raise Unavailable(State.BROKEN, cause, "leave those options out, or use an assembler that takes them")
         return chain

@@ -8,8 +8,10 @@ from functools import cached_property
 from pathlib import PurePosixPath
 from typing import Any
 
+from packaging.version import Version
+
 from lanewise.model.capabilities import CompilerInfo
-from lanewise.model.errors import Failure
+from lanewise.model.errors import Failure, State, Unavailable
 from lanewise.model.stages import PTX, Listing, StageOptions, Unit
 
 _Recipe = tuple[str, StageOptions]  # a stage's "module:Class", and what it is made with
@@ -32,7 +34,13 @@ class Stages:
     def describe(self) -> CompilerInfo:
         """The front end, with the hashes and limits of the whole chain."""
         front: CompilerInfo = replace(self._front.describe(), default=self._default)
-        return front.before(self._assembler.describe()) if self._assembler else front.with_stages()
+        if not self._assembler:
+            return front.with_stages()
+        last: CompilerInfo = self._assembler.describe()
+        if front.ptx and last.ptx and Version(front.ptx) > Version(last.ptx):  # every case would fail to compile
+            cause = f"{front} gives PTX {front.ptx}, and {last} takes only up to {last.ptx}"
+            raise Unavailable(State.BROKEN, cause, "name a newer --assembler, or an older --toolchain")
+        return front.before(last)
 
     def compile(self, unit: Unit) -> bytes:
         """The artifact. Raises Failure."""

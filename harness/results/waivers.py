@@ -11,7 +11,7 @@ from lanewise.model.capabilities import CompilerInfo, CompilerRange
 from lanewise.model.errors import Kind, UsageError
 from lanewise.results import validate
 from lanewise.results.records import Case, Status
-from lanewise.results.steps import ASSEMBLER
+from lanewise.results.steps import FRONT_END
 
 SHIPPED = Path(__file__).with_name("known_issues.toml")
 _REQUIRED = ("case", "target", "compiler", "kind")
@@ -30,23 +30,28 @@ class Waiver:
     expires: date | None  # the last day on which it applies
     origin: str  # "shipped" or "user"
     # Only a shipped known issue has the rest.
-    stage: str | None = None  # the one that has the bug. An assembler's releases are those of the chain's last stage.
+    stage: str | None = None  # the one that has the bug, if that is known
     varying: bool = False  # whether its wrong values differ from run to run
     components: tuple[CompilerRange, ...] = ()  # the compilers behind the named one with which it was seen
     wrong_sha256: tuple[str, ...] = ()  # how those of its cases begin, by which it is known under other components
 
     def covers(self, case: Case, compiler: CompilerInfo) -> bool:
-        return self.resembles(case, compiler) and self.on_target(case) and self._has_components(case, compiler)
+        in_scope = self.on_target(case) and self.has_stage(compiler) and self._has_components(case, compiler)
+        return in_scope and self.resembles(case, compiler)
 
     def resembles(self, case: Case, compiler: CompilerInfo) -> bool:
-        """As `covers`, on any target and with any components."""
+        """As `covers`, on any target, with any components, and whichever stage is the named release."""
         return case.kind in self.kinds and self.names(case, compiler)
 
     def names(self, case: Case, compiler: CompilerInfo) -> bool:
-        compiler = compiler.last_stage if self.stage == ASSEMBLER else compiler
         return any(matches(pattern, case.id) for pattern in self.cases) and any(
-            compiler in releases for releases in self.compilers
+            each in releases for each in (compiler, compiler.last_stage) for releases in self.compilers
         )
+
+    def has_stage(self, compiler: CompilerInfo) -> bool:
+        """A known issue speaks for no other assembler than the one that it was seen with, unless it lies before it."""
+        stage = compiler if self.stage == FRONT_END else compiler.last_stage
+        return self.origin == "user" or any(stage in releases for releases in self.compilers)
 
     def on_target(self, case: Case) -> bool:
         return any(matches(pattern, case.target.lower()) for pattern in self.targets)
@@ -101,9 +106,12 @@ def with_likely_cause(case: Case, compiler: CompilerInfo) -> Case:
     if covering := [waiver for waiver in alike if waiver.covers(case, compiler)]:
         return replace(case, stage=covering[0].stage)
     issue = alike[0]
-    seen = (
-        f"with {', '.join(map(str, issue.components))}" if issue.on_target(case) else f"on {', '.join(issue.targets)}"
-    )
+    if not issue.on_target(case):
+        seen = f"on {', '.join(issue.targets)}"
+    elif not issue.has_stage(compiler):
+        seen = f"where {', '.join(map(str, issue.compilers))} makes the machine code"
+    else:
+        seen = f"with {', '.join(map(str, issue.components))}"
     note = f"likely cause: the known issue '{issue.reason}', which has been confirmed only {seen}"
     return replace(case, likely_cause=issue.reason, detail=f"{case.detail}\n{note}")
 

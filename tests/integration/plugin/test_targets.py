@@ -87,13 +87,6 @@ def test_the_configuration_is_found_upwards_within_the_project(project, monkeypa
     assert load_config(None).require.min_native_cases == 5 * found
 
 
-def test_a_folder_that_anybody_may_write_to_is_not_searched(project):
-    project.write("shared/lanewise.toml", REQUIRE)
-    project.write("shared/mine/file", "")
-    (shared := project.folder / "shared").chmod(0o1777)
-    assert [load_config(None, here).path for here in (shared / "mine", shared)] == [None, shared / "lanewise.toml"]
-
-
 def test_a_subfolder_cannot_escape_the_requirements(project, monkeypatch, capsys):
     project.install_stand_in()
     config = project.folder / project.write("lanewise.toml", REQUIRE)

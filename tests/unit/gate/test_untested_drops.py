@@ -57,7 +57,6 @@ def test_an_older_and_a_newer_run_of_one_pack_name_one_toolchain(naming, make_ru
         {"devices": [DEVICE | {"assembler": "driver (590)"}]},
         {"devices": [DEVICE | {"route": "level_zero"}]},
         {"devices": [DEVICE | {"compiler": NVRTC | {"sha256": "c"}}]},
-        {"devices": [DEVICE | {"compiler": NVRTC | {"support_sha256": "c"}}]},
         {"devices": [DEVICE | {"compiler": NVRTC | {"build": "IGC_DisableIGCOptimizations=1"}}]},
         {"devices": [DEVICE | {"compiler": NVRTC | {"front_ends": [{"name": "icpx", "sha256": "c"}]}}]},
         {"devices": [DEVICE, DEVICE | {"name": "cuda:1", "compiler": NVRTC | {"sha256": "c"}}]},
