@@ -45,7 +45,7 @@ class Waiver:
 
     def names(self, case: Case, compiler: CompilerInfo) -> bool:
         return any(matches(pattern, case.id) for pattern in self.cases) and any(
-            each in releases for each in (compiler, compiler.last_stage) for releases in self.compilers
+            compiler in releases for releases in self.compilers
         )
 
     def has_stage(self, compiler: CompilerInfo) -> bool:

@@ -17,7 +17,7 @@ def tables():
         yield head[1:], {bug.replace("\\", ""): cells for bug, *cells in rows}
 
 
-@pytest.mark.parametrize(("number", "compiler"), list(enumerate(["nvrtc", "intel-opencl-rt"])))
+@pytest.mark.parametrize(("number", "compiler"), [(0, "nvrtc"), (2, "intel-opencl-rt")])
 def test_the_table_marks_just_the_releases_that_are_waived(number, compiler):
     versions, rows = list(tables())[number]
     waived = {
@@ -25,6 +25,18 @@ def test_the_table_marks_just_the_releases_that_are_waived(number, compiler):
         for waiver in shipped_waivers()
         for version in versions
         if any(CompilerInfo(compiler, version, "", "", "") in releases for releases in waiver.compilers)
+    }
+    assert waived
+    assert waived == {(bug, version) for bug in rows for version, cell in zip(versions, rows[bug], strict=True) if cell}
+
+
+def test_the_table_of_chains_marks_just_the_front_ends_that_are_waived():
+    versions, rows = list(tables())[1]
+    waived = {
+        (waiver.reason, version)
+        for waiver in shipped_waivers()
+        for name, version in zip(("nvcc", "clang"), versions, strict=True)
+        if any(CompilerInfo(name, version, "", "", "") in each for each in waiver.compilers + waiver.components)
     }
     assert waived
     assert waived == {(bug, version) for bug in rows for version, cell in zip(versions, rows[bug], strict=True) if cell}
