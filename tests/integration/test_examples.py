@@ -106,6 +106,23 @@ def test_the_back_end_installs_and_traps_what_the_host_lets_by(project):
     ], run.output
 
 
+def test_the_compiler_installs_and_builds_with_llc(project, lacking):
+    offline = ["--no-index", "--no-deps", "--no-build-isolation"]
+    installed = project.module("pip", "install", *offline, "--target", "site", "./compiler")
+    assert installed.code == 0, installed.output
+    project.add_to_path("site")
+    # clang stops before the code generator, so it is llc that finds this constraint impossible.
+    bad = 'asm volatile("" :: "n"(x[0])); y[threadIdx.x] ='
+    project.write("test_bad.py", (EXAMPLES / "test_swap.py").read_text().replace("y[threadIdx.x] =", bad))
+    built = project.run("test_swap.py", "test_bad.py", "--target", "sm_90", "--compiler", "clang-llc", command="build")
+    if built.code == 6 and "there is no compiler" not in built.output:
+        lacking(built.output)
+    bad, good = built.outcomes
+    assert (good["status"], bad["kind"]) == ("pass", "compile"), built.output
+    assert "llc ended with status 1" in bad["detail"]
+    assert [stage["name"] for stage in built.lines[0]["devices"][0]["compiler"]["stages"]] == ["clang-llc", "ptxas"]
+
+
 def test_the_readmes_kernel_passes_under_plain_pytest(project):
     (text,) = re.findall(r"```python\n(.*?)```", (EXAMPLES.parent / "README.md").read_text(), re.DOTALL)
     plain = project.pytest(project.write("test_readme.py", text), "--lw-device", "host:32")
