@@ -20,10 +20,11 @@ from lanewise.model.capabilities import Capabilities, CompilerInfo
 from lanewise.model.errors import Failure, Kind, State, Unavailable, UsageError
 from lanewise.model.interface import ArgumentType, Launch, PendingTensorMap, TensorMap
 from lanewise.model.python_files import PYTHON_DEVICES
-from lanewise.model.stages import Unit
+from lanewise.model.stages import DRIVER, Unit
 from lanewise.replay.folder import save_about
 from lanewise.replay.probe import headers_read, search_for
 from lanewise.replay.script import POISONS, Recording, Verdict
+from lanewise.results.devices import read_compiler
 from lanewise.results.folder import ABOUT, REPLAYS
 from lanewise.results.steps import (
     FRESH_PROCESS,
@@ -57,6 +58,7 @@ class Replay:
             self._seconds, self._posing_as = float(about["timeout"]), about["posing_as"]
             self._compiler = {key: plain.line(str(about["compiler"][key])) for key in ("name", "version", "sha256")}
             self._named_compiler = self._compiler["name"] if about["compiler"].get("default") is False else None
+            self._stages = [read_compiler({**stage}) for stage in about["compiler"].get("stages", ())]
             self._binary = (folder / "module.bin").read_bytes() if about["module"] == "module.bin" else None
             self._alone = self._unit(about["kernel_text"], [about["entry"]])
             self._together = self._unit(about["module_text"], about["entries"])
@@ -82,10 +84,12 @@ class Replay:
         binary = self._binary if choice == Choice() else None
         # A folder or an assembler by itself is meant for the compiler that failed.
         compiler = choice.compiler or (self._named_compiler if binary is None else None)
-        setup = DeviceOptions(
-            replace(choice, compiler=compiler), self._seconds, pose_as=self._posing_as, compiles=binary is None
-        )
-        yield f"{self.id}\n  recorded: {self._kind} with {self._compiler['name']} {self._compiler['version']}"
+        # No toolchain holds the driver, and with another assembler its bug would seem mended.
+        by_driver = binary is None and self._stages and self._stages[-1].name == DRIVER
+        choice = replace(choice, compiler=compiler, assembler=choice.assembler or (DRIVER if by_driver else None))
+        setup = DeviceOptions(choice, self._seconds, pose_as=self._posing_as, compiles=binary is None)
+        recorded = CompilerInfo(**self._compiler, build="", path="", stages=tuple(self._stages))
+        yield f"{self.id}\n  recorded: {self._kind} with {plain.line(str(recorded))}"
         with closing(connect(device or self._device, setup)) as connection:
             now = connection.capabilities
             if now.target != self._target:
@@ -129,6 +133,8 @@ class Replay:
         recorded = self._about["compiler"]
         comparable = "local_sha256" in recorded and not (compiler.front_ends or recorded.get("front_ends"))
         same_parts = not comparable or compiler.support_sha256 == recorded.get("support_sha256")
+        if self._stages:  # the driver, as an assembler, counts in no hash of the compiler's
+            same_parts &= compiler.last_stage.sha256 == self._stages[-1].sha256
         return same_parts and compiler.sha256 == self._compiler["sha256"]
 
     def _settled(self, connection: DeviceSession, what: Module | Unit, *, same_compiler: bool) -> Verdict:
