@@ -58,7 +58,7 @@ class Replay:
             self._seconds, self._posing_as = float(about["timeout"]), about["posing_as"]
             self._compiler = {key: plain.line(str(about["compiler"][key])) for key in ("name", "version", "sha256")}
             self._named_compiler = self._compiler["name"] if about["compiler"].get("default") is False else None
-            self._stages = [read_compiler({**stage}) for stage in about["compiler"].get("stages", ())]
+            self._stages = tuple(read_compiler({**stage}) for stage in about["compiler"].get("stages", ()))
             self._binary = (folder / "module.bin").read_bytes() if about["module"] == "module.bin" else None
             self._alone = self._unit(about["kernel_text"], [about["entry"]])
             self._together = self._unit(about["module_text"], about["entries"])
@@ -88,7 +88,7 @@ class Replay:
         by_driver = binary is None and self._stages and self._stages[-1].name == DRIVER
         choice = replace(choice, compiler=compiler, assembler=choice.assembler or (DRIVER if by_driver else None))
         setup = DeviceOptions(choice, self._seconds, pose_as=self._posing_as, compiles=binary is None)
-        recorded = CompilerInfo(**self._compiler, build="", path="", stages=tuple(self._stages))
+        recorded = CompilerInfo(self._compiler["name"], self._compiler["version"], "", "", "", stages=self._stages)
         yield f"{self.id}\n  recorded: {self._kind} with {plain.line(str(recorded))}"
         with closing(connect(device or self._device, setup)) as connection:
             now = connection.capabilities
