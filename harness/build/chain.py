@@ -8,7 +8,7 @@ from lanewise.model.capabilities import Capabilities
 from lanewise.model.errors import State, Unavailable
 from lanewise.model.interface import Backend
 from lanewise.model.stages import DRIVER, PTX, Compiler, StageOptions
-from lanewise.support.registry import compilers
+from lanewise.support.registry import compilers, require_importable
 
 ASSEMBLER = "ptxas"
 
@@ -72,6 +72,7 @@ def chain_for(backend: Backend, choice: Choice, target: Capabilities | None = No
     able = {each.name: each for each in (backend.compiler, *compilers().values()) if _serves(each, backend, target)}
     default = next(iter(able))
     if (name := choice.compiler or default) not in able:
+        require_importable(name)
         cause = f"{name} cannot build for {backend.name}" if name in compilers() else f"there is no compiler {name!r}"
         raise Unavailable(
             State.NOT_INSTALLED, cause, f"choose from those that build for {backend.name}: {', '.join(able)}"

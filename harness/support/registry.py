@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import cache
-from importlib.metadata import entry_points
+from importlib.metadata import EntryPoint, entry_points
+from typing import Any
 
 from lanewise.model.capabilities import Capabilities
 from lanewise.model.errors import State, Unavailable, UsageError, unknown
@@ -23,13 +24,16 @@ def backend_names() -> tuple[str, ...]:
 def load_backend(name: str) -> Backend:
     if name not in backend_names():
         raise unknown("back end", name, backend_names())
-    entry = entry_points(group="lanewise.backends")[name]
+    backend: Backend = _load(entry_points(group="lanewise.backends")[name])
+    return backend
+
+
+def _load(entry: EntryPoint) -> Any:
     try:
-        backend: Backend = entry.load()
+        return entry.load()
     except Exception as error:
         cause = f"importing {entry.value} raised {type(error).__name__}: {error}"
         raise Unavailable(State.BROKEN, cause, "reinstall or remove the package that provides it") from error
-    return backend
 
 
 def device_names(given: Sequence[str]) -> list[str]:
@@ -56,12 +60,18 @@ def _usable_backends() -> Iterator[Backend]:
 
 @cache
 def compilers() -> dict[str, Compiler]:
-    """By name. One whose package does not import is left out, and naming it then says that there is none."""
+    """By name. One whose package does not import is left out; `require_importable` says why."""
     found = {}
     for entry in sorted(entry_points(group="lanewise.compilers"), key=lambda entry: entry.name):
-        with suppress(Exception):
-            found[entry.name] = entry.load()
+        with suppress(Unavailable):
+            found[entry.name] = _load(entry)
     return found
+
+
+def require_importable(compiler: str) -> None:
+    """Raises Unavailable if a compiler of this name is installed, but broken."""
+    for entry in entry_points(group="lanewise.compilers", name=compiler):
+        _load(entry)
 
 
 def releases() -> dict[str, Wheels]:

@@ -167,3 +167,10 @@ def test_bisect_finds_the_assembler_that_went_bad(project):
 def test_the_fuzzer_builds_with_the_named_compiler(project):
     run = project.run("--target", "sm_90", "--compiler", "nvcc", "--programs", "1", command="fuzz")
     assert (run.code, names(run), len(run.outcomes)) == (0, ["nvcc", "ptxas"], 1), run.output
+
+
+def test_a_compiler_whose_package_is_broken_says_why(project):
+    project.write("site/rotten-1.dist-info/METADATA", "Name: rotten\nVersion: 1\n")
+    project.write("site/rotten-1.dist-info/entry_points.txt", "[lanewise.compilers]\nrotten = no_such_module:IT\n")
+    run = project.run(PLAIN, "--target", "sm_90", "--compiler", "rotten", command="build")
+    assert (run.code, "No module named 'no_such_module'" in run.output) == (6, True), run.output

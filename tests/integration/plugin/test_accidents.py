@@ -35,6 +35,36 @@ def test_a_killed_compiler_or_driver_costs_no_case(run_with, project):
     assert f"{retried['id']}  {retried['retried']}" in run.output
 
 
+def test_a_driver_that_is_killed_twice_is_a_fault_of_the_machine(project):
+    project.install_stand_in()
+    tests = """
+        import pathlib
+        from lanewise import Kernel
+        def test_launch(device):
+            pathlib.Path("kill_the_driver").touch()
+            device.launch(Kernel("k", cuda=""), threads=1)
+        """
+    run = project.run(project.write("test_a.py", tests), "--device", "standin")
+    assert (run.code, "fail" in statuses(run), "killed twice" in run.output) == (2, False, True), run.output
+
+
+@pytest.mark.parametrize("again", ["--repeat=2", "--triage=1"])
+def test_a_fault_of_the_machine_in_a_rerun_ends_the_run(project, again):
+    project.install_stand_in()
+    tests = f"""
+        import pathlib
+        from lanewise import Kernel, Out
+        from lanewise.support.exhaustion import killed_twice
+        def test_launch(device):
+            if (seen := pathlib.Path("seen")).exists():
+                raise killed_twice("the machine is out of memory")
+            seen.touch()
+            device.launch(Kernel("k", cuda=""), {"" if "repeat" in again else "Out(1, 'int32'), "}threads=1)
+        """
+    run = project.run(project.write("test_a.py", tests), "--device", "standin", again)
+    assert (run.code, "flaky" in statuses(run), "out of memory" in run.output) == (2, False, True), run.output
+
+
 def test_a_killed_compiler_costs_a_build_no_kernel(project):
     project.install_stand_in()
     project.write("kill_the_compiler", "")
@@ -99,6 +129,15 @@ def test_a_device_that_stays_dead_ends_the_run(run_with, workers, orders, words)
     assert (run.code, run.complete, words in run.output) == (2, False, True), run.output
     assert "pass" in statuses(run)
     assert statuses(run).count("fail") < 5
+
+
+def test_a_device_that_is_dead_from_the_start_fails_no_case_of_a_pack(project):
+    project.install_stand_in()
+    case = "warp/test_masks.py::test_numbering[size=32]"
+    project.run(case, "--target", "standin/sm_90", command="build")
+    project.write("crash_0", "")
+    run = project.run(case, "--prebuilt", "out1")
+    assert (run.code, run.cases, "cannot run an empty kernel" in run.output) == (6, {}, True), run.output
 
 
 def test_a_dead_device_is_seen_from_a_pack_too(project):
