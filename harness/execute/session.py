@@ -20,7 +20,7 @@ from lanewise.model.stages import DRIVER, Unit
 from lanewise.process.service import BUILD_SECONDS, Service
 
 _MODULES_KEPT = 32
-_CORES_TO_STAY_AWAKE = 4
+_CORES_TO_BUSY_WAIT = 4
 
 
 class DeviceSession:
@@ -129,10 +129,10 @@ class DeviceSession:
         self.specialise(module, launch)
         outline, doing = replace(launch, memory=bytearray()), f"kernel {launch.entry}"
         seconds = seconds or self.launch_seconds
-        awake = self.capabilities.gpu and self._setup.own_cores >= _CORES_TO_STAY_AWAKE
+        spin = self.capabilities.gpu and self._setup.own_cores >= _CORES_TO_BUSY_WAIT
         try:
             memory: bytearray = self._driver.call(
-                "launch", module.name, outline, doing=doing, seconds=seconds, memory=launch.memory, awake=awake
+                "launch", module.name, outline, doing=doing, seconds=seconds, memory=launch.memory, spin=spin
             )
         except Failure as failure:
             if failure.kind not in (Kind.LAUNCH, Kind.SUB_GROUP_SIZE):  # those two never started the kernel

@@ -85,14 +85,14 @@ def serve(connection: Connection, shared_buffer: SharedBuffer) -> None:
     asked.register(connection, select.POLLIN)
     while True:
         try:
-            method, arguments, awake = connection.recv()
+            method, arguments, spin = connection.recv()
         except EOFError:
             return
         try:
             with machine_faults(f"cannot {method}"):
                 result = getattr(host, method)(*arguments)
             connection.send((result, None))
-            if awake:
+            if spin:
                 busy_wait(asked)
         except (Failure, Unavailable) as error:
             connection.send((None, error))

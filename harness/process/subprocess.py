@@ -80,12 +80,12 @@ class Subprocess:
         doing: str,
         seconds: float,
         memory: bytearray | None = None,
-        awake: bool = False,
+        spin: bool = False,
     ) -> Any:
         """Call a method of the hosted object. A crash or a missed deadline ends the process, and raises.
 
         Given `memory`, the method gets its size as a last argument, and the result is what it left in the buffer.
-        If `awake`, this side stays so a moment for the answer, and the other for the next call.
+        If `spin`, this side busy-waits a moment for the answer, and the other for the next call.
         """
         self._output.clear()
         self._shared_buffer.clock.reset()
@@ -94,8 +94,8 @@ class Subprocess:
             with machine_faults(f"cannot hand its buffers to {doing}"):
                 self._shared_buffer.put(memory)
         try:
-            self._connection.send((method, arguments, awake))
-            if awake:
+            self._connection.send((method, arguments, spin))
+            if spin:
                 busy_wait(self._answered)
             if not self._answers_within(seconds):
                 self.kill()

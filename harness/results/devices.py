@@ -30,7 +30,7 @@ def unlike(one: Mapping[str, Capabilities], other: Mapping[str, Capabilities]) -
 
 
 def variations(one: Mapping[str, Capabilities], other: Mapping[str, Capabilities]) -> Iterator[str]:
-    """What may differ within a fleet, and is only worth a warning."""
+    """What may differ between the workers of a run, and is only worth a warning."""
     for name in one:
         for key in ("model", "driver"):
             if (recorded := getattr(one[name], key)) != (found := getattr(other[name], key)):

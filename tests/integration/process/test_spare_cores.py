@@ -1,4 +1,4 @@
-"""What a run does with cores to spare: it starts compilers early, and stays awake around a GPU's launches."""
+"""What a run does with cores to spare: it starts compilers early, and busy-waits around a GPU's launches."""
 
 import os
 import time
@@ -77,15 +77,15 @@ def test_a_spare_that_loaded_another_release_compiles_nothing(numbered):
 
 
 @pytest.mark.parametrize(
-    ("device", "cores", "awake"), [("standin", 16, True), ("standin", 1, False), ("host:32", 16, False)]
+    ("device", "cores", "spin"), [("standin", 16, True), ("standin", 1, False), ("host:32", 16, False)]
 )
-def test_only_a_gpu_with_spare_cores_is_kept_awake(project, host, device, cores, awake):
+def test_only_a_gpu_with_spare_cores_is_busy_waited_for(project, host, device, cores, spin):
     project.install_stand_in()
     project.pretend_cores(cores)
-    spy = "import lanewise.process.subprocess as w\nw.busy_wait = lambda readable: open('awake', 'w').close()\n"
+    spy = "import lanewise.process.subprocess as w\nw.busy_wait = lambda readable: open('spin', 'w').close()\n"
     project.write("conftest.py", spy)
     run = project.run(project.write("test_a.py", ONE_LAUNCH), "--device", device)
-    assert (run.code, (project.folder / "awake").exists()) == (0, awake), run.output
+    assert (run.code, (project.folder / "spin").exists()) == (0, spin), run.output
 
 
 def test_an_idle_worker_goes_back_to_sleep(worker):
@@ -96,13 +96,13 @@ def test_an_idle_worker_goes_back_to_sleep(worker):
 
     with pytest.raises(Failure, match="describe"):  # which a module lacks, but it is hosted by then
         worker.call("open", "importlib:import_module", "time", doing="opening", seconds=60)
-    assert worker.call("invoke", "gmtime", 0, doing="a call", seconds=60, awake=True).tm_year == 1970
+    assert worker.call("invoke", "gmtime", 0, doing="a call", seconds=60, spin=True).tm_year == 1970
     before = processor_seconds()
     time.sleep(0.5)
     assert processor_seconds() - before < 0.1
 
 
-def test_a_deadline_holds_while_awake(worker):
+def test_a_deadline_holds_while_spinning(worker):
     with pytest.raises(Failure) as raised:
-        worker.call("open", "time:sleep", 30, doing="a hang", seconds=0.2, awake=True)
+        worker.call("open", "time:sleep", 30, doing="a hang", seconds=0.2, spin=True)
     assert (raised.value.kind, worker.alive) == (Kind.TIMEOUT, False)
