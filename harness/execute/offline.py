@@ -34,9 +34,7 @@ class OfflineTarget:
         self.builder: Builder = PoolBuilder(self.capabilities, self._compilers, setup)
         self._listings: dict[str, Listing | str] = {}
         self._kernels: dict[str, list[str]] = {}
-        if backend.loads:  # so that a run from the pack can try its device first
-            empty = self.builder.build(EMPTY)
-            self.packer.add(empty.source, empty.module)
+        self._lacks_empty = bool(backend.loads)
 
     @property
     def compiler_settings(self) -> list[str]:
@@ -61,6 +59,10 @@ class OfflineTarget:
             self.packer.add(built.source, failure)
             raise
         self.packer.add(built.source, module)
+        if self._lacks_empty:  # with which a run from the pack first tries its device
+            empty = self.builder.build(EMPTY)
+            self.packer.add(empty.source, empty.module)
+            self._lacks_empty = False
         return seen
 
     def close(self) -> None:

@@ -101,7 +101,7 @@ def environment(run: Run) -> dict[str, str]:
             facts[f"{target} compiler build"].append(compiler.build)
             facts[f"{target} compiler sha256"].append(compiler.sha256[:16])
             facts[f"{target} support sha256"].append(compiler.support_sha256[:16])
-            for stage in (each for each in compiler.stages or compiler.front_ends if each.name != compiler.name):
+            for stage in {each.name: each for each in compiler.parts if each.name != compiler.name}.values():
                 facts[f"{target} {stage.name}"].append(stage.build)
                 facts[f"{target} {stage.name} sha256"].append(stage.sha256[:16])
         for key in _DEVICE_FACTS:

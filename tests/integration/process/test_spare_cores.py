@@ -15,9 +15,9 @@ ONE_LAUNCH = """
 # Each process that loads the stand-in's compiler takes a number, and under LATER=release is a release of its own.
 NUMBERED = """
     import itertools, os, standin
-    class Compiler(standin.Compiler):
-        def __init__(self, toolchain):
-            super().__init__(toolchain)
+    class Stage(standin.Stage):
+        def __init__(self, options):
+            super().__init__(options)
             for number in itertools.count():
                 try:
                     os.mkdir(f"compiler{number}")
@@ -44,7 +44,7 @@ def numbered(project):
     project.install_stand_in()
     project.write("site/numbered.py", NUMBERED)
     stand_in = project.folder / "site/standin.py"
-    stand_in.write_text(stand_in.read_text().replace('"standin:Compiler"', '"numbered:Compiler"'))
+    stand_in.write_text(stand_in.read_text().replace('"standin:Stage"', '"numbered:Stage"'))
     return project
 
 
