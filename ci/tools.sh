@@ -16,7 +16,12 @@ export LANEWISE_CACHE=$scratch/cache
 # The files, and the single tests, that need icpx, dpex, PoCL or CuPy for ROCm.
 heavy_tests=(tests/integration/backends/{compilers/test_intel_icpx,runtimes/test_{amd_driver,pocl,python_kernels}}.py)
 heavy_cases=(
-  tests/integration/backends/compilers/test_identity.py::test_a_python_compiler_names_its_components_and_only_variables_that_it_reads
   tests/integration/replay/test_replay_contents.py::test_a_python_kernels_folder_has_just_the_modules_that_were_imported
   "tests/integration/replay/test_replay_contents.py::test_the_compilers_of_gpus_say_what_they_read[icpx-sycl-cpu-one/near.h]"
+)
+# The files that take longest. test_identity.py needs dpex too.
+slow_tests=(
+  tests/integration/backends/compilers/test_{compile_errors,identity}.py
+  tests/integration/commands/test_{fuzz,selftest}.py
+  tests/integration/{build/test_headers,execute/test_large_launches,kernels/atoms/test_amd_atoms}.py
 )
