@@ -10,7 +10,7 @@ from lanewise.model.interface import Backend
 from lanewise.model.stages import DRIVER, PTX, Compiler, StageOptions
 from lanewise.support.registry import compilers, require_importable
 
-ASSEMBLER = "ptxas"
+PTXAS = "ptxas"  # the name of the one assembler that is a stage of its own
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class Chain:
     @property
     def assembler(self) -> Compiler | None:
         """A stage of its own, unless the compiler or the driver assembles."""
-        return compilers()[ASSEMBLER] if self.gives == PTX and not self.ends_in_driver else None
+        return compilers()[PTXAS] if self.gives == PTX and not self.ends_in_driver else None
 
     @property
     def ends_in_driver(self) -> bool:
@@ -45,7 +45,7 @@ class Chain:
     def assembler_off(self) -> tuple[str, ...]:
         """The options that turn off the assembler's optimiser alone, be it a stage or a part of the compiler."""
         assembles = _gives(self.compiler, PTX) and self.gives in (PTX, *_assembled()) and not self.ends_in_driver
-        return compilers()[ASSEMBLER].optimiser_off if assembles else ()
+        return compilers()[PTXAS].optimiser_off if assembles else ()
 
     @property
     def optimiser_off(self) -> tuple[str, ...]:
@@ -100,7 +100,7 @@ def _gives(compiler: Compiler, product: str) -> bool:
 
 
 def _assembled() -> list[str]:
-    return [gives for _, gives in compilers()[ASSEMBLER].translates]
+    return [gives for _, gives in compilers()[PTXAS].translates]
 
 
 def _held_by(folder: Path, tested: Compiler) -> Iterator[str]:

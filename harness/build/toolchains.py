@@ -8,7 +8,7 @@ import sys
 from collections.abc import Mapping
 from pathlib import Path
 
-from lanewise.build.chain import ASSEMBLER, Choice
+from lanewise.build.chain import PTXAS, Choice
 from lanewise.model.capabilities import CompilerInfo
 from lanewise.model.errors import State, Unavailable, UsageError, require_other_cause, unknown
 from lanewise.model.stages import DRIVER, Wheels
@@ -24,7 +24,7 @@ def choose(compiler: str | None, toolchain: str | None, assembler: str | None, h
     """From the three options as they were typed. A release is installed, and names its compiler."""
     compiler = compiler if compiler is None else compiler.strip().lower()
     installable = releases()
-    assemblers = {name: wheels for name, wheels in installable.items() if name == ASSEMBLER}
+    assemblers = {name: wheels for name, wheels in installable.items() if name == PTXAS}
     if compiler == "":  # as from an unset variable
         raise UsageError("--compiler takes a name, and got none")
     if implied := release_name(toolchain, here):
