@@ -28,9 +28,10 @@ def execute(options: argparse.Namespace) -> int:
     if others:
         raise UsageError(f"--device takes one device here, such as {device}")
     replays = [Replay(folder) for given in options.folders for folder in replay_folders(given)]
-    choice = choose(options.compiler, options.toolchain, options.assembler, Path.cwd())
+    typed = options.compiler, options.toolchain, options.assembler
+    choices = {replay.dialect: choose(*typed, Path.cwd(), replay.dialect) for replay in replays}
     for replay in replays:
-        for line in replay.run(device, choice):
+        for line in replay.run(device, choices[replay.dialect]):
             print(plain.block(line), flush=True)
     counts = Counter(replay.verdict.word for replay in replays)
     print(f"{counts['fails']} still failing, {counts['passes']} now right, {counts['undecided']} undecided")

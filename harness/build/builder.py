@@ -17,13 +17,15 @@ from lanewise.build.compilers import CompilerHung
 from lanewise.model.capabilities import Capabilities
 from lanewise.model.errors import Failure, Kind, State, Unavailable
 from lanewise.model.kernel import Kernel, Source
-from lanewise.model.stages import Unit
+from lanewise.model.stages import PTX, Unit
 from lanewise.support.cache import Busy
 from lanewise.support.includes import included_digest, may_include_own, require_unshadowed
 from lanewise.support.locations import located
 
 _EMPTY_CPP = 'extern "C" __global__ void empty() {}'
 EMPTY = Kernel("empty", cuda=_EMPTY_CPP, hip=_EMPTY_CPP, opencl="kernel void empty() {}")
+EMPTY._sources[PTX] = ".version 6.0\n.target sm_50\n.address_size 64\n.visible .entry empty() { ret; }\n"
+EMPTY._dialects += (PTX,)
 _KEPT = 64  # batches and lone kernels. One that is wanted again after so many others comes from the cache.
 
 

@@ -4,13 +4,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from lanewise.model.capabilities import Capabilities
+from lanewise.model.capabilities import Capabilities, CompilerInfo
 from lanewise.model.errors import State, Unavailable
 from lanewise.model.interface import Backend
 from lanewise.model.stages import DRIVER, PTX, Compiler, StageOptions
 from lanewise.support.registry import compilers, require_importable
 
 PTXAS = "ptxas"  # the name of the one assembler that is a stage of its own
+_DRIVER_ALONE = Compiler(DRIVER, "lanewise.build.stages:AsWritten", ((PTX, PTX),))
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,7 @@ class Choice:
     compiler: str | None = None
     toolchain: Path | None = None
     assembler: Path | str | None = None  # a folder, or DRIVER
+    dialect: str | None = None  # PTX, for sources that need only an assembler
 
 
 @dataclass(frozen=True)
@@ -44,13 +46,15 @@ class Chain:
     @property
     def assembler_off(self) -> tuple[str, ...]:
         """The options that turn off the assembler's optimiser alone, be it a stage or a part of the compiler."""
+        if self.compiler.name == PTXAS:
+            return self.compiler.optimiser_off
         assembles = _gives(self.compiler, PTX) and self.gives in (PTX, *_assembled()) and not self.ends_in_driver
         return compilers()[PTXAS].optimiser_off if assembles else ()
 
     @property
     def optimiser_off(self) -> tuple[str, ...]:
         """Those that turn off every optimiser."""
-        return (*self.compiler.optimiser_off, *self.assembler_off)
+        return tuple(dict.fromkeys((*self.compiler.optimiser_off, *self.assembler_off)))
 
     @property
     def factory(self) -> tuple[object, ...]:
@@ -67,8 +71,20 @@ class Chain:
         return list(_held_by(folder, self.compiler)) if folder and not self.choice.compiler else []
 
 
+def takes_only_ptx(compiler: CompilerInfo) -> bool:
+    """Whether its chain is an assembler alone."""
+    return compiler.name in (PTXAS, DRIVER)
+
+
 def chain_for(backend: Backend, choice: Choice, target: Capabilities | None = None) -> Chain:
     """For a device of `backend`, or to build for its `target` with no device. Raises Unavailable."""
+    if choice.dialect == PTX:
+        if PTX not in backend.loads:
+            raise Unavailable(State.NO_DEVICE, f"{backend.name} devices take no PTX", "name an NVIDIA device or target")
+        if choice.assembler == DRIVER:
+            return Chain(_DRIVER_ALONE, choice, default=False, gives=PTX)
+        folder = choice.assembler if isinstance(choice.assembler, Path) else choice.toolchain
+        return Chain(compilers()[PTXAS], Choice(PTXAS, folder, dialect=PTX), default=False, gives=_assembled()[0])
     able = {each.name: each for each in (backend.compiler, *compilers().values()) if _serves(each, backend, target)}
     default = next(iter(able))
     if (name := choice.compiler or default) not in able:

@@ -3,7 +3,7 @@
 import pkgutil
 import shlex
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import PurePosixPath
 from typing import Any
@@ -12,7 +12,8 @@ from packaging.version import Version
 
 from lanewise.model.capabilities import CompilerInfo
 from lanewise.model.errors import Failure, State, Unavailable
-from lanewise.model.stages import PTX, Listing, StageOptions, Unit
+from lanewise.model.kernel import source_bytes
+from lanewise.model.stages import DRIVER, PTX, Listing, StageOptions, Unit
 
 _Recipe = tuple[str, StageOptions]  # a stage's "module:Class", and what it is made with
 
@@ -59,7 +60,7 @@ class Stages:
         """For a replay folder: the PTX of `unit`, and the commands that build its copy `recorded` in that folder."""
         ptx, artifact = (str(PurePosixPath(source).with_suffix(f".{suffix}")) for suffix in (PTX, self._artifact))
         files = {}
-        if self._has_ptx:
+        if self._has_ptx and unit.dialect != PTX:
             with suppress(Failure):  # which may be the very failure
                 files[ptx] = bytes(self._ptx_stage.compile(unit)).rstrip(b"\0")
         steps = [(self._front, recorded, source, ptx if self._assembler else artifact)]
@@ -76,6 +77,19 @@ class Stages:
             return self._front
         (stage := _made(name, replace(options, gives=PTX))).describe()
         return stage
+
+
+@dataclass
+class AsWritten:
+    """The stage of PTX that goes straight to the driver."""
+
+    options: StageOptions
+
+    def describe(self) -> CompilerInfo:
+        return CompilerInfo(DRIVER, "", "", "", "")
+
+    def compile(self, unit: Unit) -> bytes:
+        return source_bytes(unit.text)
 
 
 def _made(name: str, options: StageOptions) -> Any:

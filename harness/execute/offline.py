@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from lanewise.build.builder import EMPTY, Builder, Module
+from lanewise.build.chain import takes_only_ptx
 from lanewise.build.compilers import CompilerPool
 from lanewise.build.from_source import PoolBuilder
 from lanewise.build.options import DeviceOptions
@@ -13,7 +14,7 @@ from lanewise.model.capabilities import Capabilities, CompilerInfo, Needs
 from lanewise.model.errors import Failure, Kind
 from lanewise.model.interface import Backend
 from lanewise.model.kernel import Kernel, Source
-from lanewise.model.stages import DRIVER, Listing
+from lanewise.model.stages import DRIVER, PTX, Listing
 from lanewise.support.entries import is_code_of, require_entry
 from lanewise.support.shared_memory import SizedListing
 
@@ -28,9 +29,10 @@ class OfflineTarget:
         self._compilers = CompilerPool.of(self.chain, setup)
         compiler = self._compilers.info
         if self.chain.ends_in_driver:  # the runner's, which is not known yet
-            compiler = replace(compiler, stages=(*compiler.stages, CompilerInfo(DRIVER, "", "", "", "")))
+            compiler = compiler.assembled_by(CompilerInfo(DRIVER, "", "", "", ""))
             capabilities = replace(capabilities, assembler=DRIVER)
-        self.capabilities = replace(capabilities, compiler=compiler)
+        dialects = (PTX,) if takes_only_ptx(compiler) else capabilities.dialects
+        self.capabilities = replace(capabilities, compiler=compiler, dialects=dialects)
         self.builder: Builder = PoolBuilder(self.capabilities, self._compilers, setup)
         self._listings: dict[str, Listing | str] = {}
         self._kernels: dict[str, list[str]] = {}

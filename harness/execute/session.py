@@ -6,6 +6,7 @@ from contextlib import ExitStack
 from dataclasses import replace
 
 from lanewise.build.builder import EMPTY, Builder, Module
+from lanewise.build.chain import takes_only_ptx
 from lanewise.build.compilers import CompilerPool, as_compile_failure
 from lanewise.build.from_source import PoolBuilder, Prebuilder
 from lanewise.build.options import DeviceOptions
@@ -16,7 +17,7 @@ from lanewise.model.architectures import satisfies
 from lanewise.model.capabilities import Capabilities, CompilerInfo
 from lanewise.model.errors import Failure, Kind, State, Unavailable
 from lanewise.model.interface import Backend, Launch
-from lanewise.model.stages import DRIVER, Unit
+from lanewise.model.stages import DRIVER, PTX, Unit
 from lanewise.process.service import BUILD_SECONDS, Service
 
 _MODULES_KEPT = 32
@@ -74,9 +75,10 @@ class DeviceSession:
 
     def _adopt(self, compiler: CompilerInfo, *, by_driver: bool) -> None:
         if by_driver:
-            compiler = replace(compiler, stages=(compiler.stages[0], self._driver.ask("assembler")))
+            compiler = compiler.assembled_by(self._driver.ask("assembler"))
             self.capabilities = replace(self.capabilities, assembler=f"{DRIVER} ({self.capabilities.driver})")
-        self.capabilities = replace(self.capabilities, compiler=compiler)
+        dialects = (PTX,) if takes_only_ptx(compiler) else self.capabilities.dialects
+        self.capabilities = replace(self.capabilities, compiler=compiler, dialects=dialects)
 
     def _from_pack(self, pack: Pack) -> Builder:
         if pack.target != self.capabilities.target:

@@ -21,6 +21,8 @@ def rebuilt_steps(chain: Chain, rebuild: Rebuild, *, alone: bool) -> dict[str, s
     for step, options in options_by_step(chain).items():
         if step == ASSEMBLER_OFF and steps[OPTIMISER_OFF] == "fails":
             steps[step] = f"{NOT_TRIED}it fails with every optimiser off"
+        elif step == ASSEMBLER_OFF and options == chain.optimiser_off:  # it is the only stage
+            steps[step] = steps[OPTIMISER_OFF]
         elif options or not alone:
             steps[step] = rebuild(step, options)
     return steps

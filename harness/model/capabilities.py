@@ -90,6 +90,11 @@ class CompilerInfo:
             stages=(self._as_stage(), assembler._as_stage()),
         )
 
+    def assembled_by(self, driver: "CompilerInfo") -> "CompilerInfo":
+        """With that driver as its last stage, in place of any other."""
+        front = tuple(stage for stage in self.stages if stage.name != driver.name)
+        return replace(self if front else driver, stages=(*front, driver), default=self.default)
+
     def with_stages(self) -> "CompilerInfo":
         """For one that is the last stage."""
         return replace(self, stages=tuple(each._as_stage() for each in (*self.front_ends, self)))

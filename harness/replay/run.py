@@ -79,9 +79,14 @@ class Replay:
         self._checked: set[Unit] = set()  # those that read only the folder's headers
         self.verdict = Verdict("undecided", "it has not run")
 
+    @property
+    def dialect(self) -> str:
+        """That of its source."""
+        return self._together.dialect
+
     def run(self, device: str | None, choice: Choice) -> Iterator[str]:
         """Sets `verdict`, and tells how it goes. If nothing is chosen, a recorded binary is launched as it is."""
-        binary = self._binary if choice == Choice() else None
+        binary = None if choice.compiler or choice.toolchain or choice.assembler else self._binary
         # A folder or an assembler by itself is meant for the compiler that failed.
         compiler = choice.compiler or (self._named_compiler if binary is None else None)
         # No toolchain holds the driver, and with another assembler its bug would seem mended.
