@@ -1,5 +1,7 @@
 """The built-in back ends. Only the modules that these records name import a vendor's library."""
 
+from dataclasses import replace
+
 from lanewise.backends import compilers
 from lanewise.backends.runtimes import environments, sanitizer, sycl_devices
 from lanewise.backends.targets import amd as amd_targets
@@ -12,7 +14,7 @@ from lanewise.model.stages import PTX
 
 _INTEL_CPU_TARGET = ("CL_CONFIG_CPU_TARGET_ARCH",)  # without which an old runtime aborts on a new processor
 
-CUDA = Backend(
+CUDA: Backend = Backend(
     "cuda",
     driver="lanewise.backends.runtimes.cuda:CudaDriver",
     compiler=compilers.NVRTC,
@@ -22,7 +24,12 @@ CUDA = Backend(
     targets=nvidia_targets.targets,
     guard_pages=lambda device: True,
     launcher="lanewise.backends.launchers.with_cupy",
-    sanitized=lambda tool: ("lanewise.backends.runtimes.cuda_sanitized:SanitizedDriver", sanitizer.interpreter(tool)),
+    sanitized=lambda tool: replace(
+        CUDA,
+        driver="lanewise.backends.runtimes.cuda_sanitized:SanitizedDriver",
+        interpreter=lambda toolchain: sanitizer.interpreter(tool),
+        guard_pages=lambda device: False,
+    ),
 )
 HIP = Backend(
     "hip",
@@ -43,7 +50,6 @@ SYCL = Backend(
     targets=intel_targets.targets,
     guard_pages=lambda device: device.arch == "cpu",
     launcher="lanewise.backends.launchers.with_dpctl",
-    prebuilds=True,
     target_variables=_INTEL_CPU_TARGET,
 )
 HOST = Backend(

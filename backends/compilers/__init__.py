@@ -30,5 +30,5 @@ HOST = Compiler(
 
 # These lie inside their drivers.
 OPENCL = Compiler("intel-opencl-rt", None, optimiser_off=("-cl-opt-disable",), wheels=releases.intel_opencl_rt)
-NUMBA_CUDA = Compiler("numba-cuda", None, optimiser_off=("-O0",), accepted_flags=("-O0", "-I"))
-NUMBA_DPEX = Compiler("numba-dpex", None, optimiser_off=("-O0",), accepted_flags=("-O0", "-I"))
+NUMBA_CUDA = Compiler("numba-cuda", None, optimiser_off=("-O0",), accepted_flags=("-O0", "-I"), needs_types=True)
+NUMBA_DPEX = Compiler("numba-dpex", None, optimiser_off=("-O0",), accepted_flags=("-O0", "-I"), needs_types=True)

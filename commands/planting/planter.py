@@ -1,19 +1,23 @@
 """Takes over a pytest session's loop, to run each chosen case first as it is and then with each of its faults."""
 
+import io
 from collections import defaultdict
+from contextlib import redirect_stdout
 from dataclasses import dataclass
 
 import pytest
-from _pytest.runner import runtestprotocol
 
 from lanewise.build.batches import Batchable
 from lanewise.cases import Parameters
 from lanewise.commands.planting.report import Report, Trial
+from lanewise.execute.run import CaseSpec, run_case
 from lanewise.execute.session import DeviceSession
 from lanewise.kernels.faults.fault import Fault, NotPlanted
 from lanewise.model.errors import ExitCode, Kind
 from lanewise.plugin import runner_of
+from lanewise.plugin.direct import body_of
 from lanewise.plugin.identity import case_id, chosen_device
+from lanewise.plugin.marker import NEEDS
 from lanewise.results.records import Case, Status
 
 _HANG_DEADLINE = 1.0  # in seconds; a planted hang ends by itself a few seconds later
@@ -94,13 +98,16 @@ class Planter:
 
 def _run(plot: _Plot, kernel: Batchable) -> Case:
     """The test's own body, on its own inputs, with `kernel` in place of its own."""
-    case, connection = _parameters(plot.item), plot.connection
-    before = case.kernel, connection.launch_seconds
-    case.kernel, connection.launch_seconds = kernel, plot.deadline
+    connection, parameters = plot.connection, Parameters(**vars(_parameters(plot.item)) | {"kernel": kernel})
+    case = CaseSpec(case_id(plot.item), connection.name, plot.item.stash[NEEDS], kernel, built_in=True)
+    before, connection.launch_seconds = connection.launch_seconds, plot.deadline
     try:
-        return Case.from_json(runtestprotocol(plot.item, log=False)[-1].lanewise_case)
+        with redirect_stdout(io.StringIO()):  # what a faulty kernel's runtime says
+            return run_case(
+                case, connection, body_of(plot.item, parameters, plot.item.config.option.lw_seed or 0)
+            ).result
     finally:
-        case.kernel, connection.launch_seconds = before
+        connection.launch_seconds = before
 
 
 def _parameters(item: pytest.Function) -> Parameters:

@@ -3,6 +3,7 @@
 from abc import abstractmethod
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 from lanewise.model import architectures
@@ -25,31 +26,38 @@ class Batchable(Kernel):
         """Its compiler options, known without rendering its text."""
 
 
+@dataclass(eq=False)
+class Batch:
+    """The kernels of one module."""
+
+    kernels: list[Batchable] = field(default_factory=list)
+    cost: int = 0
+
+
 def build_arch(device: Capabilities, least_archs: Iterable[str | None]) -> str:
     """The device's own architecture, in its exclusive form (sm_90a) only for code that asks for that."""
     arch = next((arch for arch in least_archs if arch and architectures.rank(arch).exclusive), device.arch)
     return arch.replace("sm_", "compute_") if device.chip else arch  # another chip runs it only as PTX
 
 
-def cut(kernels: Iterable[Batchable], device: Capabilities) -> list[list[Batchable]]:
-    """Batches of those `kernels` that `device` can run. None is built with one that needs a later chip."""
+def cut(kernels: Iterable[Batchable], device: Capabilities) -> dict[str, Batch]:
+    """By name, the batch of each that `device` can run. None is built with one that needs a later chip."""
     compatible: dict[object, list[Batchable]] = defaultdict(list)
     for kernel in kernels:
         if kernel._unmet_by(device) is None:
             compatible[kernel._needs.min_arch, kernel._dialect(device), kernel._flags(device)].append(kernel)
-    batches: list[list[Batchable]] = []
+    batches = {}
     for members in compatible.values():
-        room = 0
+        batch = Batch()
         for kernel in members:
-            if kernel.cost > room:
-                batches.append([])
-                room = BATCH_COST
-            batches[-1].append(kernel)
-            room -= kernel.cost
+            batch = batches[kernel.name] = Batch() if batch.cost + kernel.cost > BATCH_COST else batch
+            batch.kernels.append(kernel)
+            batch.cost += kernel.cost
     return batches
 
 
 def join(sources: Sequence[Source]) -> Unit:
+    """The text of their module."""
     first = sources[0]
     prelude = dict.fromkeys(piece for source in sources for piece in source.prelude)
     text = "\n".join([*prelude, *(source.body for source in sources)])

@@ -1,9 +1,8 @@
 """Builds each kernel once for a device: ahead of time where it can, and so that a bad kernel fails alone."""
 
-import hashlib
 import os
 import threading
-from collections import OrderedDict
+from collections import ChainMap, OrderedDict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -12,43 +11,42 @@ from pathlib import Path
 from typing import Protocol
 
 from lanewise.build.ahead import Ahead
-from lanewise.build.batches import Batchable, build_arch, cut, join
+from lanewise.build.batches import Batch, Batchable, build_arch, cut, join
 from lanewise.build.compilers import CompilerHung
 from lanewise.model.capabilities import Capabilities
+from lanewise.model.empty import EMPTY
 from lanewise.model.errors import Failure, Kind, State, Unavailable
 from lanewise.model.kernel import Kernel, Source
-from lanewise.model.stages import PTX, Unit
+from lanewise.model.stages import Unit
 from lanewise.support.cache import Busy
+from lanewise.support.hashes import sha256_of
 from lanewise.support.includes import included_digest, may_include_own, require_unshadowed
 from lanewise.support.locations import located
 
-_EMPTY_CPP = 'extern "C" __global__ void empty() {}'
-EMPTY = Kernel("empty", cuda=_EMPTY_CPP, hip=_EMPTY_CPP, opencl="kernel void empty() {}")
-EMPTY._sources[PTX] = ".version 6.0\n.target sm_50\n.address_size 64\n.visible .entry empty() { ret; }\n"
-EMPTY._dialects += (PTX,)
 _KEPT = 64  # batches and lone kernels. One that is wanted again after so many others comes from the cache.
 
 
 @dataclass(frozen=True)
 class Module:
+    """What a driver loads."""
+
     name: str
     content: bytes | Unit  # text, where only the driver can build
 
 
 @dataclass(frozen=True)
 class Built:
+    """A kernel, and what came of building it."""
+
     source: Source
     module: Module | Failure
     together: tuple[Source, ...]  # all that the module holds
 
 
 class Compile(Protocol):
+    """Makes a module's content. Unless `wait`, raises Busy if another process is at it."""
+
     def __call__(self, name: str, unit: Unit, *, wait: bool) -> bytes | Unit: ...
-
-
-@dataclass(eq=False)
-class _Batch:
-    kernels: list[Batchable]
 
 
 _Builds = dict[str, Built]  # by entry
@@ -56,38 +54,39 @@ _Job = Callable[..., _Builds]  # which takes `wait`
 
 
 class Builder:
+    """From kernels to modules, for one device."""
+
     def __init__(
         self,
         device: Capabilities,
         compile_unit: Compile,
-        *,
-        threads: int,
         options: tuple[str, ...] = (),
         here: Path = Path(),
+        *,
+        threads: int = 0,
+        compile_unexpected: Compile | None = None,
     ) -> None:
         """With no `threads`, a batch is built when the first of its kernels is asked for.
 
         `options` go to the compiler after each kernel's own. It runs in the folder `here`, wherever a test goes.
         """
-        self.options = options
-        self.here = here
-        self._device = device
-        self._compile = compile_unit
+        self.options, self.here, self._device = options, here, device
+        self._compile, self._compile_unexpected = compile_unit, compile_unexpected or compile_unit
         self._ahead = Ahead[_Builds](threads)
+        self.stop = self._ahead.stop
         self._rendering = threading.Lock()
-        self._batches: dict[str, _Batch] = {}
+        self._batches: dict[str, Batch] = {}
+        self._expected: set[str] = set()  # the keys of lone kernels
         self._recent: OrderedDict[Hashable, _Builds] = OrderedDict()  # by batch, or by a lone kernel's module
 
     def plan(self, family: Iterable[Batchable]) -> None:
         """Cut these kernels into batches, but for those that have one."""
-        for kernels in cut([kernel for kernel in family if not self.knows(kernel)], self._device):
-            self._batches.update(dict.fromkeys((kernel.name for kernel in kernels), _Batch(kernels)))
+        self._batches |= cut([kernel for kernel in family if not self.knows(kernel)], self._device)
 
     def expect(self, kernel: Kernel, least_archs: Sequence[str | None] = ()) -> None:
         """Build it, or its whole batch, ahead. Kernels should be named in the order in which they will be asked for."""
         if self.knows(kernel):
-            batch = self._batches[kernel.name]
-            self._queue(batch, partial(self._build_batch, batch))
+            self._queue(*self._job_for(kernel))
             return
         try:
             source = self._source_of(kernel, least_archs)
@@ -95,7 +94,8 @@ class Builder:
             return
         # A header could change between being hashed and being compiled.
         if not (source.included or may_include_own(source.body, (*source.options, *self.options))):
-            self._expect_alone(source)
+            self._expected.add(source.key)
+            self._queue(*self._job_alone(source))
 
     def prepare(self, family: Sequence[Batchable]) -> None:
         """Plan these kernels, and expect them all."""
@@ -111,14 +111,15 @@ class Builder:
                 self._ahead.claim(batch)
 
     def knows(self, kernel: Kernel) -> bool:
+        """Whether it is in a batch."""
         return isinstance(kernel, Batchable) and kernel.name in self._batches
 
     def build(self, kernel: Kernel, least_archs: Sequence[str | None] = ()) -> Built:
+        """A failure to compile is in the result, and is not raised."""
         if self.knows(kernel):
-            batch = self._batches[kernel.name]
-            return self._obtain(batch, partial(self._build_batch, batch))[kernel.name]
+            return self._obtain(*self._job_for(kernel))[kernel.name]
         source = self._source_of(kernel, least_archs)
-        built = self._obtain_alone(source)
+        built = self._obtain(*self._job_alone(source))[source.entry]
         # Kernels of one text share a build, wherever each was written.
         module = located(built.module, source, self.here) if isinstance(built.module, Failure) else built.module
         return replace(built, source=source, module=module)
@@ -132,21 +133,14 @@ class Builder:
 
     def build_unit(self, unit: Unit) -> Module:
         """With just the unit's own options. Raises Failure."""
-        name = _digest(repr(unit), included_digest(unit.dialect, unit.text, unit.options, self.here))
-        return Module(name, self._compile(name, unit, wait=True))
-
-    def reproduce(self, unit: Unit, recorded: Unit, source: str) -> dict[str, bytes]:
-        """As `Stages.reproduce`, where there are stages."""
-        return {}
+        name = sha256_of(repr(unit), included_digest(unit.dialect, unit.text, unit.options, self.here))
+        return Module(name, self._compile_unexpected(name, unit, wait=True))
 
     def try_options(self) -> None:
         """Once, so that a misspelt option is not reported as thousands of kernels that do not compile."""
         if self.options and isinstance(failure := self.build(EMPTY).module, Failure):
             cause = f"nothing compiles with {' '.join(self.options)}: {failure.detail}"
             raise Unavailable(State.BROKEN, cause, "correct --compiler-option")
-
-    def close(self) -> None:
-        self._ahead.stop(wait=True)
 
     def _source_of(self, kernel: Kernel, least_archs: Sequence[str | None]) -> Source:
         source = kernel._source(self._device, build_arch(self._device, [kernel._needs.min_arch, *least_archs]))
@@ -157,11 +151,12 @@ class Builder:
             require_unshadowed(source.file, source.body, options, self.here)
         return replace(source, included=included_digest(source.dialect, source.body, options, self.here))
 
-    def _expect_alone(self, source: Source) -> None:
-        self._queue(self._module_for([source])[0], partial(self._build_alone, source))
+    def _job_for(self, kernel: Kernel) -> tuple[Hashable, _Job]:
+        return (batch := self._batches[kernel.name]), partial(self._build_batch, batch)
 
-    def _obtain_alone(self, source: Source) -> Built:
-        return self._obtain(self._module_for([source])[0], partial(self._build_alone, source))[source.entry]
+    def _job_alone(self, source: Source) -> tuple[Hashable, _Job]:
+        compile_unit = self._compile if source.key in self._expected else self._compile_unexpected
+        return self._module_for([source])[0], partial(self._build, [source], compile_unit)
 
     def _queue(self, key: Hashable, job: _Job) -> None:
         if key not in self._recent:
@@ -181,39 +176,33 @@ class Builder:
                 return begun.result()
         return job(wait=True)
 
-    def _build_batch(self, batch: _Batch, *, wait: bool) -> _Builds:
+    def _build_batch(self, batch: Batch, *, wait: bool) -> _Builds:
         with self._rendering:  # threads that shared the interpreter would each keep a compiler waiting the longer
             sources = [self._source_of(kernel, ()) for kernel in batch.kernels]
-        return {built.source.entry: built for built in self._build(sources, wait=wait)}
-
-    def _build_alone(self, source: Source, *, wait: bool) -> _Builds:
-        return {source.entry: self._build([source], wait=wait)[0]}
+        return self._build(sources, self._compile, wait=wait)
 
     def _module_for(self, sources: list[Source]) -> tuple[str, Unit]:
         """Its name covers all that the compiler will read."""
         unit = join(sources).with_options(self.options)
         included = included_digest(unit.dialect, unit.text, unit.options, self.here)
-        return _digest(*(source.key for source in sources), repr(self.options), included), unit
+        return sha256_of(*(source.key for source in sources), repr(self.options), included), unit
 
-    def _build(self, sources: list[Source], *, wait: bool) -> list[Built]:
+    def _build(self, sources: list[Source], compile_unit: Compile, *, wait: bool) -> _Builds:
         name, unit = self._module_for(sources)
         module: Module | Failure
         try:
-            module = Module(name, self._compile(name, unit, wait=wait))
+            module = Module(name, compile_unit(name, unit, wait=wait))
         except Failure as failure:
             if failure.kind is Kind.COMPILE and len(sources) > 1:
                 # Halving would wait out a hung compiler once at each level.
                 size = 1 if isinstance(failure, CompilerHung) else -(-len(sources) // 2)
-                parts_of = (sources[start : start + size] for start in range(0, len(sources), size))
-                return [built for part in parts_of for built in self._build(part, wait=wait)]
+                parts = (sources[start : start + size] for start in range(0, len(sources), size))
+                return dict(ChainMap(*(self._build(part, compile_unit, wait=wait) for part in parts)))
             module = failure
         together = tuple(sources)
-        return [Built(source, module, together) for source in sources]
-
-
-def _digest(*parts: str) -> str:
-    return hashlib.sha256(" ".join(parts).encode()).hexdigest()
+        return {source.entry: Built(source, module, together) for source in sources}
 
 
 def usable_cores() -> int:
+    """Those that this process may run on."""
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

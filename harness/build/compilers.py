@@ -1,15 +1,19 @@
 """A compiler behind its cache, in as many processes as there are threads that call it."""
 
 import queue
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from lanewise.build.chain import Chain
 from lanewise.model.capabilities import CompilerInfo
-from lanewise.model.errors import Failure, Kind, State, Unavailable
-from lanewise.model.stages import Listing, Unit
+from lanewise.model.errors import Failure, Killed, Kind, State, Unavailable
+from lanewise.model.interface import Interpreter
+from lanewise.model.stages import Unit
 from lanewise.process.service import BUILD_SECONDS, Service
-from lanewise.process.subprocess import was_killed
 from lanewise.support.cache import cache_size
 from lanewise.support.exhaustion import killed_twice
 from lanewise.support.modules import ModuleCache
@@ -18,6 +22,10 @@ if TYPE_CHECKING:
     from lanewise.build.options import DeviceOptions
 
 _MOST_STARTED_EARLY = 8
+# glibc would hand the heap back after each build, and the next would fault it in again.
+_KEEPS_ITS_HEAP = Interpreter(
+    variables={"MALLOC_TRIM_THRESHOLD_": str(1 << 28), "MALLOC_MMAP_THRESHOLD_": str(1 << 25)}
+)
 
 
 class CompilerHung(Failure):
@@ -25,19 +33,19 @@ class CompilerHung(Failure):
 
 
 class CompilerPool:
+    """Processes that each hold one compiler."""
+
     def __init__(
         self, factory: str, *arguments: object, setup: "DeviceOptions", info: CompilerInfo | None = None
     ) -> None:
         """Given the compiler's `info`, no process starts until there is something to compile."""
-        self._factory = factory
-        self._arguments = arguments
-        self._surroundings = setup.surroundings
+        self._new = partial(Service, factory, *arguments, surroundings=setup.surroundings, interpreter=_KEEPS_ITS_HEAP)
         cap = cache_size() if setup.cache_bytes is None else setup.cache_bytes  # a bad one starts no process
         self._services: list[Service] = []
         self._idle: queue.SimpleQueue[Service] = queue.SimpleQueue()
         self._closed = False
         self.info = info or self._start(max(1, min(setup.own_cores // 2, _MOST_STARTED_EARLY)))
-        self._modules = ModuleCache(self.info, cap=cap, here=self._surroundings.folder)
+        self._modules = ModuleCache(self.info, cap=cap, here=setup.surroundings.folder)
 
     @classmethod
     def of(cls, chain: Chain, setup: "DeviceOptions") -> "CompilerPool":
@@ -60,19 +68,12 @@ class CompilerPool:
 
     def compile(self, name: str, unit: Unit, *, wait: bool) -> bytes:
         """The binary of the module `name`. Unless `wait`, raises Busy if another process is at it."""
-        return self._modules.obtain(name, unit, lambda: bytes(self._call("compile", unit)), wait=wait)
+        return self._modules.obtain(name, unit, lambda: bytes(self.call("compile", unit)), wait=wait)
 
-    def lower(self, unit: Unit) -> Unit:
-        lowered: Unit = self._call("lower", unit)
-        return lowered
-
-    def disassemble(self, binary: bytes) -> Listing | str:
-        listing: Listing | str = self._call("disassemble", binary)
-        return listing
-
-    def reproduce(self, unit: Unit, recorded: Unit, source: str) -> dict[str, bytes]:
-        files: dict[str, bytes] = self._call("invoke", "reproduce", unit, recorded, source)
-        return files
+    def prebuild(self, name: str, unit: Unit, *, wait: bool) -> Unit:
+        """As `compile`, where the pool holds copies of a driver that is its own compiler."""
+        unit = self.call("lower", unit) if self.info.front_ends else unit
+        return replace(unit, binary=self.compile(name, unit, wait=wait))
 
     def interrupt(self) -> None:
         self._closed = True
@@ -99,33 +100,36 @@ class CompilerPool:
             self._idle.put(service)
         return info
 
-    def _call(self, method: str, *arguments: object, again: bool = True) -> Any:
+    def call(self, method: str, *arguments: object, again: bool = True) -> Any:
+        """A method of `Stages`, in whichever process is idle."""
         if self._closed:
             raise InterruptedError
         service = self._take()
         service.compiler = self.info
         try:
-            return service.call(method, *arguments, doing=self.info.name, seconds=BUILD_SECONDS)
-        except Failure as failure:
-            if not was_killed(failure):
-                raise as_compile_failure(failure) from None
+            with as_compile_failure():
+                return service.call(method, *arguments, doing=self.info.name, seconds=BUILD_SECONDS)
+        except Killed as killed:
             if not (again or self._closed):
-                raise killed_twice(failure.detail) from None
+                raise killed_twice(killed.detail) from None
         finally:
             self._idle.put(service)
-        return self._call(method, *arguments, again=False)
+        return self.call(method, *arguments, again=False)
 
     def _take(self) -> Service:
         try:
             return self._idle.get_nowait()
         except queue.Empty:
-            service = Service(self._factory, *self._arguments, surroundings=self._surroundings)
-            self._services.append(service)
+            self._services.append(service := self._new())
             return service
 
 
-def as_compile_failure(failure: Failure) -> Failure:
+@contextmanager
+def as_compile_failure() -> Iterator[None]:
     """A compiler that crashes or hangs has failed to compile; `crash` and `timeout` speak of kernels."""
-    if failure.kind is Kind.TIMEOUT:
-        return CompilerHung(Kind.COMPILE, failure.detail)
-    return Failure(Kind.COMPILE, failure.detail) if failure.kind is Kind.CRASH else failure
+    try:
+        yield
+    except Failure as failure:
+        if failure.kind not in (Kind.CRASH, Kind.TIMEOUT):
+            raise
+        raise (CompilerHung if failure.kind is Kind.TIMEOUT else type(failure))(Kind.COMPILE, failure.detail) from None

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 
 from lanewise.build.chain import Chain, Choice, chain_for
 from lanewise.build.packs import Pack
-from lanewise.model.capabilities import Capabilities, CompilerInfo
+from lanewise.model.capabilities import Capabilities
 from lanewise.model.errors import State, Unavailable
 from lanewise.model.interface import Backend
 from lanewise.model.stages import DRIVER, PTX
@@ -16,6 +16,8 @@ _FOR_PTXAS = ("-Xptxas", "--ptxas-options", "-maxrregcount", "--maxrregcount")
 
 @dataclass(frozen=True)
 class DeviceOptions:
+    """What a device is opened with."""
+
     choice: Choice = field(default_factory=Choice)
     launch_seconds: float = 30
     build_threads: int = 1
@@ -36,15 +38,8 @@ class DeviceOptions:
             prebuilt, str(pack.path.resolve())
         )
 
-    def compiler_settings(self, backend: Backend, compiler: CompilerInfo | None) -> list[str]:
-        """The options, and the names of the variables, by which `compiler` is not as it was released."""
-        named = (name for stage in (compiler.parts if compiler else ()) for name in stage.variables)
-        variables = [name for name in dict.fromkeys(named) if name not in backend.target_variables]
-        return [*(self.pack or self).compiler_options, *variables]
-
-    def baseline(self, backend: Backend, compiler: CompilerInfo | None) -> "DeviceOptions":
-        """Without those, and for a few kernels only."""
-        settings = self.compiler_settings(backend, compiler)
+    def without(self, settings: list[str]) -> "DeviceOptions":
+        """With no compiler options nor these variables, and for a few kernels only."""
         variables = {name: value for name, value in self.surroundings.variables.items() if name not in settings}
         return replace(
             self,
@@ -63,9 +58,6 @@ class DeviceOptions:
         if self.pack and not backend.loads:
             cause = f"{backend.name} devices compile in their runtime, so they cannot run {self.pack.path}"
             raise Unavailable(State.NO_DEVICE, cause, f"name a device that is {self.pack.target}")
-        if self.sanitize and not backend.sanitized:
-            cause = f"{backend.name} devices cannot run under {self.sanitize}"
-            raise Unavailable(State.NO_DEVICE, cause, "--sanitize takes only --device cuda")
         flags = chain.compiler.accepted_flags
         if ignored := [option for option in self.compiler_options if not option.startswith(flags)]:
             fix = f"its options begin with {', '.join(flags)}"

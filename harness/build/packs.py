@@ -13,7 +13,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import TypedDict
 
-from lanewise.build.builder import Builder, Built, Module
+from lanewise.build.builder import Builder, Built, Compile, Module
 from lanewise.model.capabilities import Capabilities, CompilerInfo
 from lanewise.model.errors import Failure, Kind, UsageError
 from lanewise.model.kernel import Source
@@ -21,12 +21,15 @@ from lanewise.model.stages import Unit
 from lanewise.results.devices import read_compiler
 from lanewise.results.disk import writing
 from lanewise.results.folder import PACK
-from lanewise.results.records import NOT_PACKED
 from lanewise.support.includes import without_folders
 
 FORMAT = 1
 _INDEX = "index.json"
 _BASELINE = "baseline:"  # before a kernel's key
+
+
+class NotPacked(Failure):
+    """A kernel that the pack lacks. Its case says nothing about any compiler."""
 
 
 class Parcel(TypedDict):
@@ -154,9 +157,9 @@ class Pack:
         return built
 
     def _missing(self, source: Source) -> Failure:
-        return Failure(
+        return NotPacked(
             Kind.ERROR,
-            f"kernel {source.entry} {NOT_PACKED} {self.path}\n"
+            f"kernel {source.entry} is not in the pack {self.path}\n"
             f"build the pack from the same tests, tier and Lanewise (it was built by {self.built_by}); "
             "a kernel that is made inside a test's body cannot be packed",
         )
@@ -177,11 +180,11 @@ class PackBuilder(Builder):
     """Looks kernels up where a Builder would compile them."""
 
     def __init__(self, device: Capabilities, pack: Pack, here: Path) -> None:
-        super().__init__(device, _never_compile, threads=0, options=pack.compiler_options, here=here)
+        super().__init__(device, _never_compile, pack.compiler_options, here)
         self._pack = pack
 
-    def _build(self, sources: list[Source], *, wait: bool) -> list[Built]:
-        return self._pack.unpack(sources)
+    def _build(self, sources: list[Source], compile_unit: Compile, *, wait: bool) -> dict[str, Built]:
+        return {built.source.entry: built for built in self._pack.unpack(sources)}
 
 
 def _with_ptx(compiler: CompilerInfo) -> CompilerInfo:

@@ -15,6 +15,7 @@ from lanewise.model.errors import Failure, State, Unavailable
 from lanewise.model.kernel import source_bytes
 from lanewise.model.stages import DRIVER, PTX, Listing, StageOptions, Unit
 
+UNKNOWN_DRIVER = CompilerInfo(DRIVER, "", "", "", "")  # as an assembler, until the artifact reaches a device
 _Recipe = tuple[str, StageOptions]  # a stage's "module:Class", and what it is made with
 
 
@@ -86,7 +87,7 @@ class AsWritten:
     options: StageOptions
 
     def describe(self) -> CompilerInfo:
-        return CompilerInfo(DRIVER, "", "", "", "")
+        return UNKNOWN_DRIVER
 
     def compile(self, unit: Unit) -> bytes:
         return source_bytes(unit.text)

@@ -1,7 +1,6 @@
 """Comparisons of a launch's outputs with an oracle's."""
 
 import hashlib
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -9,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from lanewise.execute.blocks import blocks
 from lanewise.execute.explain import NOT_COMPARED, RIGHT, UNWRITTEN, WRONG, Difference, Locate, explain
-from lanewise.execute.outputs import POISON, bits, filled_with, origin
+from lanewise.execute.outputs import POISON, TALLY, Tally, bits, filled_with, origin
 from lanewise.model.arguments import Array
 from lanewise.model.errors import Failure, Kind
 from lanewise.results.counts import numpy_count
@@ -45,15 +44,6 @@ def nothing_written(entry: str, elements: int) -> Wrong:
     failure = Wrong(Kind.UNWRITTEN, f"{headline}\nif the kernel is meant to write nothing, pass an InOut for each Out")
     failure.count, failure.sha256 = elements, hashlib.sha256(f"{elements} unwritten".encode()).hexdigest()
     return failure
-
-
-@dataclass
-class _Tally:
-    elements: int = 0
-
-
-# The plugin reads this before and after a case, to record how much the case compared.
-compared = _Tally()
 
 
 def assert_exact(actual: Array, expected: ArrayLike, *, where: ArrayLike | None = None) -> None:
@@ -144,10 +134,11 @@ def _judge(
 ) -> None:
     __tracebackhide__ = True
     launch, marks = origin(actual), None
+    tally = (launch is not None and launch.tally) or TALLY.get(Tally())
     for block in blocks(actual.shape):
         got, wanted, counted = actual[block], expected[block], defined[block]
         right = bits(got) == bits(wanted) if bound is None else _within(got, wanted, bound[block], counted)
-        compared.elements += int(np.count_nonzero(counted))
+        tally.elements += int(np.count_nonzero(counted))
         poisoned = counted & filled_with(POISON, got)
         unwritten = poisoned & ~right
         if launch is not None and (poisoned & right).any():

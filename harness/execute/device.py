@@ -11,9 +11,8 @@ import numpy as np
 
 from lanewise.build.builder import Module
 from lanewise.execute.arena import GUARD_BYTES, WIDE_GUARD_BYTES, Arena
-from lanewise.execute.call import LARGEST_RECORDED, Call
 from lanewise.execute.compare import nothing_written
-from lanewise.execute.outputs import Geometry, Returned
+from lanewise.execute.outputs import LARGEST_RECORDED, TALLY, Call, Geometry, Returned
 from lanewise.execute.session import DeviceSession
 from lanewise.model.arguments import Argument, Array, check_argument
 from lanewise.model.capabilities import Needs
@@ -31,7 +30,8 @@ class Skipped(BaseException):
     """The device lacks something that a kernel needs. Like pytest's own, a test's `except Exception` lets it by."""
 
 
-def _raise_skipped(reason: str) -> NoReturn:
+def raise_skipped(reason: str) -> NoReturn:
+    """Skip a case outside pytest."""
     raise Skipped(reason)
 
 
@@ -40,22 +40,22 @@ class Device:
 
     def __init__(
         self,
-        connection: DeviceSession,
+        session: DeviceSession,
         needs: Sequence[Needs],
         *,
         built_in: bool,
         alone_with: tuple[str, ...] | None = None,
-        skip: Callable[[str], NoReturn] = _raise_skipped,
+        skip: Callable[[str], NoReturn] = raise_skipped,
     ) -> None:
         """Triage gives `alone_with`: each kernel is then built by itself, with those options too."""
-        self._connection = connection
-        self._capabilities = connection.capabilities
+        self._session = session
+        self._capabilities = session.capabilities
         self._least_archs = [need.min_arch for need in needs]
         self._built_in = built_in
         self._skip = skip
         self._alone_with = alone_with
         self._last_call: Call | None = None
-        self._lacks: str | None = None  # why a launch skipped
+        self._tally = TALLY.get(None)
         self._batched = False
         self._attempts = 0
         self._launches = 0
@@ -67,7 +67,7 @@ class Device:
     @property
     def name(self) -> str:
         """As on the command line: `cuda`, `sycl:cpu`."""
-        return self._connection.name
+        return self._session.name
 
     @property
     def target(self) -> str:
@@ -106,22 +106,21 @@ class Device:
             check_argument(position, argument)
         device = self._capabilities
         if reason := kernel._unmet_by(device) or Needs(group_size=math.prod(group)).unmet_by(device):
-            self._lacks = reason
             self._skip(reason)
-        if self._built_in and not self._connection.builder.knows(kernel):
+        if self._built_in and not self._session.builder.knows(kernel):
             raise Failure(Kind.ERROR, f"{kernel.name} was not known at collection, as built-in kernels must be")
 
-        built = self._connection.builder.build(kernel, self._least_archs)
+        built = self._session.builder.build(kernel, self._least_archs)
         if self._alone_with is not None:
-            built = self._connection.builder.rebuild(built.source, self._alone_with)
+            built = self._session.builder.rebuild(built.source, self._alone_with)
         self._last_call = call = Call(built, arguments)
         self._batched |= len(built.together) > 1
         self._attempts += not isinstance(built.module, Failure) or built.module.kind is Kind.COMPILE
         if isinstance(module := built.module, Failure):
-            raise Failure(module.kind, module.detail)
+            raise module.reworded(module.detail)
         self._imitated.update(built.source.imitated)
 
-        arena = Arena(arguments, GUARD_BYTES if self._connection.has_guard_pages else WIDE_GUARD_BYTES)
+        arena = Arena(arguments, GUARD_BYTES if self._session.backend.guard_pages(device) else WIDE_GUARD_BYTES)
         if arena.size > LARGEST_RECORDED:
             gc.collect()  # pytest's record of an earlier failure is a cycle, which holds that test's arrays
         with room_for(arena.size):
@@ -136,7 +135,7 @@ class Device:
         source, arguments = call.built.source, call.arguments
         sizes = _extent("groups", groups), _extent("threads", threads), needs.shared_bytes, needs.sub_group_size
         launch = Launch(source.entry, *sizes, arena.arguments, arena.memory, arena.segments, buffers=arena.spans)
-        if self._connection.backend.interpreter:
+        if self._session.chain.compiler.needs_types:
             launch = replace(launch, types=_types(arguments), dimensions=_dimensions(groups, threads))
         elif source.dialect in ("sycl", "spirv"):  # the driver reads the declaration from the SPIR-V
             launch = replace(launch, types=_types(arguments))
@@ -146,10 +145,10 @@ class Device:
             call.arguments, call.too_large = (), True
         else:
             call.launch = launch
-        self._connection.specialise(module, launch)
+        self._session.specialise(module, launch)
         self._launches += 1
         memory = Returned(self._run(module, launch, arena))
-        memory.call = call
+        memory.call, memory.tally = call, self._tally
         memory.relaunch = lambda: self._run(module, replace(launch, memory=arena.with_poison_flipped()), arena)
         unchanged = arena.poisoned_elements and not arena.wrote_anything(arena.memory, memory)
         # It may have written the poison's own bytes.
@@ -159,11 +158,11 @@ class Device:
         return memory
 
     def _run(self, module: Module, launch: Launch, arena: Arena) -> bytearray:
-        memory = self._connection.launch(module, launch)
+        memory = self._session.launch(module, launch)
         try:
             arena.check_guards(memory)
         except Failure:
-            self._connection.restart_driver()
+            self._session.restart_driver()
             raise
         return memory
 

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from lanewise.build.chain import Choice
 from lanewise.build.options import DeviceOptions
 from lanewise.execute.offline import OfflineTarget
-from lanewise.execute.probe import RunsNothing
-from lanewise.execute.session import DeviceSession
+from lanewise.execute.session import DeviceSession, RunsNothing
+from lanewise.execute.target import Target
 from lanewise.model.errors import MachineFault, State, Unavailable
 from lanewise.process.service import ask
 from lanewise.process.subprocess import Subprocess
@@ -16,13 +16,20 @@ from lanewise.support.registry import HOST_DEVICES, backend_names, device_for, l
 
 
 def connect(name: str, setup: DeviceOptions) -> DeviceSession:
-    return DeviceSession(name, load_backend(name.partition(":")[0]), setup)
+    """Open one device. Raises Unavailable."""
+    backend = load_backend(name.partition(":")[0])
+    if setup.sanitize:
+        if not backend.sanitized:
+            cause = f"{backend.name} devices cannot run under {setup.sanitize}"
+            raise Unavailable(State.NO_DEVICE, cause, "--sanitize takes only --device cuda")
+        backend = backend.sanitized(setup.sanitize)
+    return DeviceSession(name, backend, setup)
 
 
 def find_devices(backend: str) -> list[str]:
     """The name of each device of one back end. Raises Unavailable if there is none."""
     record = load_backend(backend)
-    worker = Subprocess(record.interpreter(None) if record.interpreter else None)
+    worker = Subprocess(record.interpreter(None))
     try:
         return [f"{backend}:{selector}".rstrip(":") for selector in ask(worker, "find", record.driver)]
     finally:
@@ -33,9 +40,9 @@ def find_devices(backend: str) -> list[str]:
 class Selection:
     """The devices of a run: each one connected, or else with the reason why it is not."""
 
-    devices: Mapping[str, DeviceSession | OfflineTarget | Unavailable]
+    devices: Mapping[str, Target | Unavailable]
     warnings: list[str] = field(default_factory=list)
-    _baselines: dict[str, DeviceSession | OfflineTarget | Unavailable] = field(default_factory=dict)
+    _baselines: dict[str, Target | Unavailable] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         for device in self.connected:
@@ -45,7 +52,7 @@ class Selection:
                     f"this tests the toolchain's {tested}, and not its {other}; for that, give --compiler {other}"
                 )
 
-    def baseline(self, name: str) -> DeviceSession | OfflineTarget | Unavailable:
+    def baseline(self, name: str) -> Target | Unavailable:
         """That device without the run's compiler options and variables. It opens when it is first wanted."""
         if name not in self._baselines:
             try:
@@ -56,7 +63,7 @@ class Selection:
         return self._baselines[name]
 
     @property
-    def connected(self) -> list[DeviceSession | OfflineTarget]:
+    def connected(self) -> list[Target]:
         return [device for device in self.devices.values() if not isinstance(device, Unavailable)]
 
     @property
@@ -104,6 +111,7 @@ def select(names: Sequence[str], setup: DeviceOptions, place: Place = _as_named)
 
 
 def select_target(name: str, setup: DeviceOptions) -> Selection:
+    """One to build for, with no device."""
     try:
         return Selection({name: OfflineTarget(name, *static_target(name), setup)})
     except Unavailable as problem:

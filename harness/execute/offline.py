@@ -2,51 +2,38 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import replace
+from functools import lru_cache, partial
 
-from lanewise.build.builder import EMPTY, Builder, Module
-from lanewise.build.chain import takes_only_ptx
 from lanewise.build.compilers import CompilerPool
-from lanewise.build.from_source import PoolBuilder
 from lanewise.build.options import DeviceOptions
 from lanewise.build.packs import Packer
-from lanewise.model.capabilities import Capabilities, CompilerInfo, Needs
+from lanewise.build.stages import UNKNOWN_DRIVER
+from lanewise.execute.target import Target
+from lanewise.model.capabilities import Capabilities, Needs
+from lanewise.model.empty import EMPTY
 from lanewise.model.errors import Failure, Kind
 from lanewise.model.interface import Backend
 from lanewise.model.kernel import Kernel, Source
-from lanewise.model.stages import DRIVER, PTX, Listing
 from lanewise.support.entries import is_code_of, require_entry
 from lanewise.support.shared_memory import SizedListing
 
 
-class OfflineTarget:
+class OfflineTarget(Target):
+    """What `lanewise build` has in place of a device."""
+
     def __init__(self, name: str, backend: Backend, capabilities: Capabilities, setup: DeviceOptions) -> None:
         """Raises Unavailable if no compiler builds for it."""
-        self.chain = setup.chain(backend, capabilities)
-        self.name = name
-        self._opened_with = backend, capabilities, setup
-        self.packer = Packer()
-        self._compilers = CompilerPool.of(self.chain, setup)
-        compiler = self._compilers.info
-        if self.chain.ends_in_driver:  # the runner's, which is not known yet
-            compiler = compiler.assembled_by(CompilerInfo(DRIVER, "", "", "", ""))
-            capabilities = replace(capabilities, assembler=DRIVER)
-        dialects = (PTX,) if takes_only_ptx(compiler) else capabilities.dialects
-        self.capabilities = replace(capabilities, compiler=compiler, dialects=dialects)
-        self.builder: Builder = PoolBuilder(self.capabilities, self._compilers, setup)
-        self._listings: dict[str, Listing | str] = {}
-        self._kernels: dict[str, list[str]] = {}
+        super().__init__(name, backend, setup, setup.chain(backend, capabilities))
+        self.capabilities, self.packer = capabilities, Packer()
+        compilers = CompilerPool.of(self.chain, setup)
+        self._adopt(compilers.info, UNKNOWN_DRIVER if self.chain.ends_in_driver else None)
+        self._build_with(compilers, compilers.compile)
+        self._listing = lru_cache(maxsize=64)(partial(compilers.call, "disassemble"))
+        self._kernel_names = lru_cache(maxsize=64)(_kernel_names)
         self._lacks_empty = bool(backend.loads)
 
-    @property
-    def compiler_settings(self) -> list[str]:
-        backend, _, setup = self._opened_with
-        return setup.compiler_settings(backend, self.capabilities.compiler)
-
     def open_baseline(self) -> "OfflineTarget":
-        """The same target and compiler, without those settings. Raises Unavailable."""
-        backend, capabilities, setup = self._opened_with
-        return OfflineTarget(self.name, backend, capabilities, setup.baseline(backend, self.capabilities.compiler))
+        return OfflineTarget(self.name, self.backend, self.capabilities, self.setup.without(self.compiler_settings))
 
     def build(self, kernel: Kernel, least_archs: Sequence[str | None]) -> str | None:
         """Build and pack `kernel`, and say what its machine code shows, if it expects an instruction there."""
@@ -54,9 +41,9 @@ class OfflineTarget:
         try:
             if isinstance(module := built.module, Failure):
                 raise Failure(module.kind, module.detail)
-            self._check_entry(built.source, module)
-            self._check_shared_memory(built.source, module, kernel._needs)
-            seen = self._check_machine_code(built.source, module)
+            assert isinstance(module.content, bytes)
+            self._check_declaration(built.source, module.content, kernel._needs)
+            seen = self._check_machine_code(built.source, module.content)
         except Failure as failure:
             self.packer.add(built.source, failure)
             raise
@@ -67,36 +54,19 @@ class OfflineTarget:
             self._lacks_empty = False
         return seen
 
-    def close(self) -> None:
-        self.builder.close()
-
-    def _listing(self, module: Module) -> Listing | str:
-        if module.name not in self._listings:
-            assert isinstance(module.content, bytes)
-            self._listings[module.name] = self._compilers.disassemble(module.content)
-        return self._listings[module.name]
-
-    def _check_entry(self, source: Source, module: Module) -> None:
-        """CUDA's and HIP's drivers find a kernel by its plain name. The other compilers check for themselves."""
-        if self.capabilities.backend not in ("cuda", "hip"):
-            return
-        if module.name not in self._kernels:
-            from lanewise.support import elf  # only now, since pyelftools is slow to import
-
-            assert isinstance(module.content, bytes)
-            self._kernels[module.name] = elf.kernel_names(module.content)
-        require_entry(source.entry, self._kernels[module.name], Kind.LAUNCH)
-
-    def _check_shared_memory(self, source: Source, module: Module, needs: Needs) -> None:
+    def _check_declaration(self, source: Source, binary: bytes, needs: Needs) -> None:
+        # CUDA's and HIP's drivers find a kernel by its plain name. The other compilers check for themselves.
+        if self.capabilities.backend in ("cuda", "hip"):
+            require_entry(source.entry, self._kernel_names(binary), Kind.LAUNCH)
         # Only HIP's listings have sizes, so no other compiler's module is disassembled for this.
         worth_reading = source.dialect == "hip" and (needs.static_shared_bytes or needs.shared_bytes)
-        if worth_reading and isinstance(listing := self._listing(module), SizedListing):
+        if worth_reading and isinstance(listing := self._listing(binary), SizedListing):
             listing.check(source.entry, needs, self.capabilities)
 
-    def _check_machine_code(self, source: Source, module: Module) -> str | None:
+    def _check_machine_code(self, source: Source, binary: bytes) -> str | None:
         if not (expected := source.opcode):
             return None
-        if isinstance(listing := self._listing(module), str):
+        if isinstance(listing := self._listing(binary), str):
             return f"not checked: {listing}"
         opcodes = sorted(
             {opcode for name, held in listing.items() if is_code_of(source.entry, name) for opcode in held}
@@ -105,3 +75,9 @@ class OfflineTarget:
             detail = f"the machine code has no {expected.pattern}\nit has {', '.join(opcodes) or 'nothing'}"
             raise Failure(Kind.COMPILE, detail)
         return f"{'expanded into' if expected.expanded else 'found'}: {', '.join(found)}"
+
+
+def _kernel_names(binary: bytes) -> list[str]:
+    from lanewise.support import elf  # only now, since pyelftools is slow to import
+
+    return elf.kernel_names(binary)

@@ -1,23 +1,47 @@
 """The way back from an output array, or a view of one, to the launch that made it."""
 
 from collections.abc import Callable
+from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from lanewise.model.arguments import Array
-
-if TYPE_CHECKING:
-    from lanewise.execute.call import Call
+from lanewise.build.builder import Built
+from lanewise.model.arguments import Argument, Array
+from lanewise.model.interface import Launch
 
 # Huge, or NaN, in every floating-point type. Were it near 0, a kernel that adds to its output would pass.
 POISON = 0xFE
+LARGEST_RECORDED = 64 << 20  # bytes of a launch's memory. A larger launch gets no replay folder.
+
+
+@dataclass
+class Call:
+    """What a test asked of a device, and what came of it: the evidence from which a replay folder is made."""
+
+    built: Built
+    arguments: tuple[Argument, ...]
+    launch: Launch | None = None  # once it is built, and its arguments fit
+    after: bytearray | None = None  # once it has ended and written only its outputs; a copy that the test cannot change
+    too_large: bool = False  # and then none of its buffers are kept
+
+
+@dataclass
+class Tally:
+    """How much one run of a case has compared."""
+
+    elements: int = 0
+
+
+# That of the running case. It is for arrays that a test has computed, which do not lead back to a launch.
+TALLY = ContextVar[Tally]("tally")
 
 
 @dataclass(frozen=True)
 class Geometry:
+    """The threads of a launch."""
+
     groups: int
     threads: int
     sub_group_size: int | None
@@ -26,7 +50,8 @@ class Geometry:
 class Returned(bytearray):
     """The memory that a launch brought back. Its outputs are views of this."""
 
-    call: "Call"
+    call: Call
+    tally: Tally | None = None
     geometry: Geometry
     relaunch: Callable[[], bytearray]
 

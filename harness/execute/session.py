@@ -5,144 +5,94 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import replace
 
-from lanewise.build.builder import EMPTY, Builder, Module
-from lanewise.build.chain import takes_only_ptx
+from lanewise.build.builder import Builder, Module
 from lanewise.build.compilers import CompilerPool, as_compile_failure
-from lanewise.build.from_source import PoolBuilder, Prebuilder
 from lanewise.build.options import DeviceOptions
-from lanewise.build.packs import Pack, PackBuilder
+from lanewise.build.packs import PackBuilder
 from lanewise.build.toolchains import require_from
-from lanewise.execute.probe import require_working
+from lanewise.execute.target import Target
 from lanewise.model.architectures import satisfies
-from lanewise.model.capabilities import Capabilities, CompilerInfo
+from lanewise.model.capabilities import Capabilities
+from lanewise.model.empty import EMPTY
 from lanewise.model.errors import Failure, Kind, State, Unavailable
-from lanewise.model.interface import Backend, Launch
-from lanewise.model.stages import DRIVER, PTX, Unit
+from lanewise.model.interface import SEGMENT_ALIGNMENT, ArgumentType, Backend, Launch
+from lanewise.model.stages import DRIVER, Unit
 from lanewise.process.service import BUILD_SECONDS, Service
 
 _MODULES_KEPT = 32
 _CORES_TO_BUSY_WAIT = 4
+_MOST_COPIES = 16  # of a driver that is its own compiler; each holds a whole runtime
+_PROBE_SECONDS = 30  # at least, however short the user's deadline is
 
 
-class DeviceSession:
+class RunsNothing(Unavailable):
+    """The device opens, but fails even an empty kernel."""
+
+
+class DeviceSession(Target):
+    """An open device. Its driver's process is replaced whenever a kernel may have damaged it."""
+
     def __init__(self, name: str, backend: Backend, setup: DeviceOptions) -> None:
         """Raises Unavailable if the device or its compiler cannot be used."""
-        self.chain = chain = setup.chain(backend)
-        self.name = name
-        self.backend = backend
+        super().__init__(name, backend, setup, chain := setup.chain(backend))
         self.launch_seconds = setup.launch_seconds
-        self.compiles = setup.compiles
-        self._setup = setup
-        self._selector = name.partition(":")[2]
-        self._driver = _driver_service(backend, self._selector, setup)
+        toolchain = setup.choice.toolchain
+        self._recipe = backend.driver, name.partition(":")[2], toolchain
+        self._driver = Service(
+            *self._recipe, surroundings=setup.surroundings, interpreter=backend.interpreter(toolchain)
+        )
         self._loaded: dict[str, None] = {}  # module names, least recently used first
+        self._probe: tuple[Module, Launch] | None = None
         with ThreadPoolExecutor(1) as beside, ExitStack() as undo:
             compilers = beside.submit(CompilerPool.of, chain, setup) if chain.gives and setup.compiles else None
             undo.callback(self._driver.stop)
             undo.callback(_close_once_started, compilers)
-            self.capabilities: Capabilities = self._driver.start()
+            self.capabilities = self._driver.start()
             if setup.pose_as:
                 self.capabilities = _posing(self.capabilities, setup.pose_as, backend)
-            if setup.pack:
-                self.builder = self._from_pack(setup.pack)
-            else:
-                self.builder = self._from_pool(compilers.result()) if compilers else self._from_driver()
-            undo.callback(self.builder.close)
-            if setup.compiles or (setup.pack and isinstance(self.builder.build(EMPTY).module, Module)):
-                require_working(self)
+            self._make_builder(compilers and compilers.result())
+            undo.callback(self.close)
+            if (setup.compiles or setup.pack) and not EMPTY._unmet_by(self.capabilities):
+                self._require_working()
             undo.pop_all()
 
-    @property
-    def has_guard_pages(self) -> bool:
-        return self.backend.guard_pages(self.capabilities) and not self._setup.sanitize
-
-    @property
-    def compiler_settings(self) -> list[str]:
-        return self._setup.compiler_settings(self.backend, self.capabilities.compiler)
-
     def open_baseline(self) -> "DeviceSession":
-        """The same device and compiler, without those settings. Raises Unavailable."""
-        setup = self._setup.baseline(self.backend, self.capabilities.compiler)
+        setup = self.setup.without(self.compiler_settings)
         if not self.chain.gives:
             return DeviceSession(self.name, self.backend, setup)
         other = copy.copy(self)  # with the same driver, since a GPU may take only one process
-        other._setup = setup
-        if setup.pack:
-            other.builder = other._from_pack(setup.pack)
-        else:
-            other.builder = other._from_pool(CompilerPool.of(self.chain, setup))
+        other.setup = setup
+        other._make_builder(None if setup.pack else CompilerPool.of(self.chain, setup))
         return other
 
-    def _adopt(self, compiler: CompilerInfo, *, by_driver: bool) -> None:
-        if by_driver:
-            compiler = compiler.assembled_by(self._driver.ask("assembler"))
-            self.capabilities = replace(self.capabilities, assembler=f"{DRIVER} ({self.capabilities.driver})")
-        dialects = (PTX,) if takes_only_ptx(compiler) else self.capabilities.dialects
-        self.capabilities = replace(self.capabilities, compiler=compiler, dialects=dialects)
-
-    def _from_pack(self, pack: Pack) -> Builder:
-        if pack.target != self.capabilities.target:
-            cause = f"{pack.path} is built for {pack.target}, but the device is {self.capabilities.target}"
-            raise Unavailable(State.NO_DEVICE, cause, f"build a pack with --target {self.capabilities.target}")
-        self._adopt(pack.compiler, by_driver=pack.compiler.last_stage.name == DRIVER)
-        return PackBuilder(self.capabilities, pack, self._setup.surroundings.folder)
-
-    def _from_pool(self, compilers: CompilerPool) -> Builder:
-        self._adopt(compilers.info, by_driver=self.chain.ends_in_driver)
-        builder = PoolBuilder(self.capabilities, compilers, self._setup)
-        if self.chain.ends_in_driver and (failure := self._failure_to_load(builder.build(EMPTY).module)):
-            # A driver refuses the PTX of a toolchain newer than itself, which is no fault of any kernel.
-            cause = f"the PTX of {compilers.info.name} {compilers.info.version} does not run: {failure.detail}"
-            raise Unavailable(State.BROKEN, cause, "name a --toolchain that is no newer than the driver")
-        return builder
-
-    def _from_driver(self) -> Builder:
-        setup, backend = self._setup, self.backend
-        require_from(setup.choice.toolchain, compiler := self.capabilities.compiler)
-        self.capabilities = replace(self.capabilities, compiler=compiler and compiler.with_stages())
-        builder = Builder(
-            self.capabilities,
-            self._compile_in_driver,
-            threads=0,
-            options=setup.compiler_options,
-            here=setup.surroundings.folder,
-        )
-        if backend.prebuilds and (info := self._driver.ask("prebuilding")):
-            copies = CompilerPool(backend.driver, self._selector, setup.choice.toolchain, setup=setup, info=info)
-            return Prebuilder(self.capabilities, copies, setup, builder)
-        if not backend.interpreter:  # whose few options are all in `accepted_flags`
-            builder.try_options()
-        return builder
-
     def specialise(self, module: Module, launch: Launch) -> None:
-        """Compile a Python kernel for this launch's types, under a compiler's deadline. Others need nothing."""
-        if not self.backend.interpreter:
-            return
+        """Load the module. A compiler that needs the launch's types works now, under a compiler's deadline."""
         self._load(module)
-        outline, doing = replace(launch, memory=bytearray()), f"compiling {launch.entry}"
-        try:
-            self._driver.call("specialise", module.name, outline, doing=doing, seconds=BUILD_SECONDS)
-        except Failure as failure:
-            raise as_compile_failure(failure) from None
+        if self.chain.compiler.needs_types:
+            with as_compile_failure():
+                doing = f"compiling {launch.entry}"
+                self._driver.call("specialise", module.name, _outline(launch), doing=doing, seconds=BUILD_SECONDS)
 
     def launch(self, module: Module, launch: Launch, *, seconds: float | None = None) -> bytearray:
         """The launch's memory as the kernel left it. `seconds` is a deadline in place of the run's."""
-        self._load(module)
         self.specialise(module, launch)
-        outline, doing = replace(launch, memory=bytearray()), f"kernel {launch.entry}"
-        seconds = seconds or self.launch_seconds
-        spin = self.capabilities.gpu and self._setup.own_cores >= _CORES_TO_BUSY_WAIT
+        how = {"doing": f"kernel {launch.entry}", "seconds": seconds or self.launch_seconds, "memory": launch.memory}
+        spin = self.capabilities.gpu and self.setup.own_cores >= _CORES_TO_BUSY_WAIT
         try:
-            memory: bytearray = self._driver.call(
-                "launch", module.name, outline, doing=doing, seconds=seconds, memory=launch.memory, spin=spin
-            )
+            memory: bytearray = self._driver.call("launch", module.name, _outline(launch), spin=spin, **how)
         except Failure as failure:
             if failure.kind not in (Kind.LAUNCH, Kind.SUB_GROUP_SIZE):  # those two never started the kernel
                 print(self._driver.printed() if self._driver.running else "", end="")  # as a failed assert's words
                 self.restart_driver()
             raise
         print(self._driver.printed(), end="")  # a kernel's printf, for pytest to capture
+        self._probe = self._probe or (module, launch)
         return memory
+
+    def probe(self) -> None:
+        """Repeat its first launch that ended, which is the empty kernel's wherever there is one. Raises Failure."""
+        if self._probe:
+            self.launch(*self._probe, seconds=max(self.launch_seconds, _PROBE_SECONDS))
 
     def restart_driver(self) -> None:
         """Give the next launch a fresh process: a faulty kernel may have damaged this one."""
@@ -150,11 +100,54 @@ class DeviceSession:
 
     def close(self) -> None:
         self._driver.kill_nowait()  # a GPU's context is slow to go, so it goes while the compilers do
-        self.builder.close()
+        super().close()
         self._driver.stop()
 
+    def _make_builder(self, compilers: CompilerPool | None) -> None:
+        setup, device = self.setup, self.capabilities
+        if pack := setup.pack:
+            if pack.target != device.target:
+                cause = f"{pack.path} is built for {pack.target}, but the device is {device.target}"
+                raise Unavailable(State.NO_DEVICE, cause, f"build a pack with --target {device.target}")
+            self._adopt(
+                pack.compiler, self._driver.ask("assembler") if pack.compiler.last_stage.name == DRIVER else None
+            )
+            self.builder = PackBuilder(self.capabilities, pack, setup.surroundings.folder)
+        elif compilers:
+            self._adopt(compilers.info, self._driver.ask("assembler") if self.chain.ends_in_driver else None)
+            self._build_with(compilers, compilers.compile)
+        else:
+            require_from(setup.choice.toolchain, device.compiler)
+            self.capabilities = device = replace(device, compiler=device.compiler and device.compiler.with_stages())
+            if info := self._driver.ask("prebuilding"):
+                # The driver that launches never adds to the cache, since a kernel may have damaged it.
+                self.setup = replace(setup, build_threads=min(setup.build_threads, _MOST_COPIES))
+                copies = CompilerPool(*self._recipe, setup=setup, info=info)
+                self._build_with(copies, copies.prebuild, self._compile_in_driver)
+                return
+            self.builder = Builder(device, self._compile_in_driver, setup.compiler_options, setup.surroundings.folder)
+            self.builder.try_options()
+
+    def _require_working(self) -> None:
+        """If it cannot run an empty kernel, no case's failure on it would say anything."""
+        types = (ArgumentType("int32", (1,)),) * self.chain.compiler.needs_types
+        memory, whole = bytearray(SEGMENT_ALIGNMENT), ((0, SEGMENT_ALIGNMENT),)
+        launch = Launch(EMPTY.name, (1, 1, 1), (1, 1, 1), 0, None, (0,) * len(types), memory, whole, types, 1)
+        try:
+            if isinstance(module := self.builder.build(EMPTY).module, Module):
+                self.launch(module, launch, seconds=max(self.launch_seconds, _PROBE_SECONDS))
+            elif not self.setup.pack:  # the first packs have no empty kernel
+                raise module
+        except Failure as failure:
+            if self.chain.ends_in_driver and failure.kind is Kind.LAUNCH:  # it refuses PTX newer than itself
+                compiler = self.capabilities.compiler
+                cause = f"the PTX of {compiler and compiler.stages[0]} does not run: {failure.detail}"
+                raise Unavailable(State.BROKEN, cause, "name a --toolchain that is no newer than the driver") from None
+            fix = "update or reinstall the device's runtime and compiler, or name another --toolchain"
+            raise RunsNothing(State.BROKEN, f"it cannot run an empty kernel: {failure}", fix) from None
+
     def _load(self, module: Module) -> None:
-        self._forget_if_stopped()
+        self._require_driver()
         if module.name not in self._loaded:
             evicted = next(iter(self._loaded)) if len(self._loaded) == _MODULES_KEPT else None
             if evicted:
@@ -164,28 +157,22 @@ class DeviceSession:
         self._loaded.pop(module.name, None)
         self._loaded[module.name] = None
 
-    def _forget_if_stopped(self) -> None:
+    def _require_driver(self) -> None:
         if not self._driver.running:
             self._loaded.clear()
-
-    def _failure_to_load(self, module: Module | Failure) -> Failure | None:
-        if isinstance(module, Failure):
-            return module
-        try:
-            self._load(module)
-        except Failure as failure:
-            return failure
-        return None
+            self._driver.start()
 
     def _compile_in_driver(self, name: str, unit: Unit, *, wait: bool) -> Unit:
-        try:
+        with as_compile_failure():
             if (compiler := self.capabilities.compiler) and compiler.front_ends:  # apart, so that a replay gets it
-                self._forget_if_stopped()
+                self._require_driver()
                 unit = self._driver.call("lower", unit, doing="making SPIR-V", seconds=BUILD_SECONDS)
             self._load(Module(name, unit))
-        except Failure as failure:
-            raise as_compile_failure(failure) from None
         return unit
+
+
+def _outline(launch: Launch) -> Launch:
+    return replace(launch, memory=bytearray())
 
 
 def _close_once_started(compilers: Future[CompilerPool] | None) -> None:
@@ -193,24 +180,10 @@ def _close_once_started(compilers: Future[CompilerPool] | None) -> None:
         compilers.result().close()
 
 
-def _driver_service(backend: Backend, selector: str, setup: DeviceOptions) -> Service:
-    driver, toolchain, interpreter = backend.driver, setup.choice.toolchain, None
-    if setup.sanitize and backend.sanitized:
-        driver, interpreter = backend.sanitized(setup.sanitize)
-    elif backend.interpreter:  # the toolchain is then the environment that the driver finds itself in
-        toolchain, interpreter = None, backend.interpreter(toolchain)
-    return Service(driver, selector, toolchain, interpreter=interpreter, surroundings=setup.surroundings)
-
-
 def _posing(device: Capabilities, arch: str, backend: Backend) -> Capabilities:
     older = backend.targets().get(arch)
     if device.backend != "cuda" or not older or not satisfies(device.arch, arch):
         cause = f"{device.target} cannot run the code of {arch}"
         raise Unavailable(State.NO_DEVICE, cause, "--as takes an NVIDIA architecture up to the GPU's own")
-    return replace(
-        older,
-        model=device.model,
-        driver=device.driver,
-        shared_bytes=min(older.shared_bytes, device.shared_bytes),
-        chip=device.arch,
-    )
+    shared_bytes = min(older.shared_bytes, device.shared_bytes)
+    return replace(older, model=device.model, driver=device.driver, shared_bytes=shared_bytes, chip=device.arch)

@@ -6,6 +6,7 @@ import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from enum import IntEnum, StrEnum
+from typing import Self
 
 _MOST_LISTED = 100  # of the names to choose from
 DISK_ERRORS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
@@ -38,6 +39,14 @@ class Failure(AssertionError):
 
     def __str__(self) -> str:
         return f"{self.kind}: {self.detail}"
+
+    def reworded(self, detail: str) -> Self:
+        """A new one of its sort."""
+        return type(self)(self.kind, detail)
+
+
+class Killed(Failure):
+    """A process got a signal that no kernel or compiler raises: it came from an operator, or from want of memory."""
 
 
 class State(StrEnum):
@@ -92,6 +101,8 @@ class UsageError(ValueError):
 
 
 class ExitCode(IntEnum):
+    """How a command ends."""
+
     ACCEPTED = 0
     FAILED = 1
     INCOMPLETE = 2

@@ -42,12 +42,9 @@ class Backend:
     # Whether the driver puts unmapped pages around each of a launch's segments. If not, it gets wider guard zones.
     guard_pages: Callable[[Capabilities], bool] = lambda device: False
     launcher: str | None = None  # a module that launches a replay with only the vendor's binding
-    # For kernels written in Python: the Interpreter that has their compiler, given the toolchain, which is then an
-    # environment. The driver is a JitDriver. Raises Unavailable.
-    interpreter: Callable[[Path | None], Interpreter] | None = None
-    prebuilds: bool = False  # whether the driver is a PrebuildingDriver
-    # Given a sanitizer's tool, the Driver that reads its reports and the Interpreter under it. Raises Unavailable.
-    sanitized: Callable[[str], tuple[str, Interpreter]] | None = None
+    # The Python in which the driver runs, given the toolchain. Raises Unavailable.
+    interpreter: Callable[[Path | None], Interpreter] = lambda toolchain: Interpreter()
+    sanitized: Callable[[str], "Backend"] | None = None  # the same devices, under a sanitizer's tool
 
 
 @dataclass(frozen=True)
@@ -115,7 +112,7 @@ class Driver(Protocol):
 
 
 class JitDriver(Driver, Protocol):
-    """One whose compiler needs the arguments' types."""
+    """One whose compiler `needs_types`."""
 
     def specialise(self, loaded: Any, launch: Launch) -> None:
         """Do all the compiling that `launch` would. Its memory is left out."""

@@ -22,6 +22,7 @@ class Compiler:
     translates: tuple[tuple[str, str], ...] = ()  # each dialect or format that it takes, and what it gives for that
     optimiser_off: tuple[str, ...] = ()  # the options that turn its optimiser off
     accepted_flags: tuple[str, ...] = ("",)  # how the options begin that reach it
+    needs_types: bool = False  # whether it compiles for a launch's arguments, as a Python JIT does
     wheels: Wheels | None = None  # if `NAME==VERSION` can install it
     file: str | None = None  # a pattern for the file by which a toolchain's folder is seen to hold it
 

@@ -1,41 +1,32 @@
 """Calls a built-in case's body with none of pytest's phases, where nothing would hear of them.
 
-Those phases cost more than a small kernel's launch. A case that does not plainly pass is handed to pytest with its
-exception, and is never run again for that: the second run could pass.
+Those phases cost more than a small kernel's launch.
 """
 
 import io
 from collections.abc import Iterable
 from contextlib import redirect_stderr, redirect_stdout
-from dataclasses import dataclass
+from functools import partial
 from types import ModuleType
 from typing import Any, Literal
 
 import pytest
 
-from lanewise.execute.device import Device
+from lanewise.cases import Parameters
+from lanewise.execute.device import Device, Skipped
+from lanewise.execute.run import Attempt, Body, CaseSpec, run_case
+from lanewise.execute.target import Target
+from lanewise.model.errors import Unavailable
 from lanewise.plugin import OUR_DEVICE
-from lanewise.plugin.identity import generator
+from lanewise.plugin.identity import case_id, generator
 from lanewise.plugin.kernels import parameters_of
+from lanewise.plugin.phases import show_failure, xfail_waiver
 from lanewise.results.records import Status
 
 _ARGUMENTS = {"device", "rng", "case"}
 _FIXTURES = {*_ARGUMENTS, OUR_DEVICE, "request"}
 _KNOWN_PACKAGES = ("_pytest", "xdist", "lanewise", "__channelexec__")  # the last is xdist, in a worker
 _LISTENING_OPTIONS = ("xmlpath", "setuponly", "setupshow", "trace", "usepdb", "log_file", "log_cli_level", "debug")
-
-
-@dataclass(frozen=True)
-class Ending:
-    printed: str
-    error: BaseException | None
-
-    def repeat(self) -> None:
-        """End a test of pytest's in the same way."""
-        __tracebackhide__ = True
-        print(self.printed, end="")
-        if self.error:
-            raise self.error
 
 
 def nothing_listens(config: pytest.Config) -> bool:
@@ -63,19 +54,34 @@ def need_no_phases(items: Iterable[pytest.Item]) -> bool:
     )
 
 
-def call(item: pytest.Function, device: Device, case_id: str, seed: int) -> Ending:
-    arguments: dict[str, Any] = {"device": device, "case": parameters_of(item)}
-    if "rng" in item.fixturenames:
-        arguments["rng"] = generator(case_id, seed)
-    error = None
-    with redirect_stdout(io.StringIO()) as printed, redirect_stderr(printed):
+def body_of(item: pytest.Item, parameters: Parameters | None, seed: int) -> Body:
+    """A built-in case's function, with what pytest would give it."""
+    assert isinstance(item, pytest.Function)
+
+    def body(device: Device) -> None:
+        random = {"rng": generator(case_id(item), seed)} if "rng" in item.fixturenames else {}
         try:
-            item.function(**arguments)
-        except (KeyboardInterrupt, pytest.exit.Exception):
-            raise
-        except BaseException as raised:
-            error = raised
-    return Ending(printed.getvalue(), error)
+            item.function(device=device, case=parameters, **random)
+        except pytest.skip.Exception as skipped:
+            raise Skipped(skipped.msg) from None
+
+    return body
+
+
+def run(
+    item: pytest.Item, case: CaseSpec, target: Target | Unavailable, alone_with: tuple[str, ...] | None, *, strict: bool
+) -> tuple[Attempt, list[pytest.TestReport]]:
+    """Only a case that fails gets reports."""
+    with redirect_stdout(io.StringIO()) as printed, redirect_stderr(printed):
+        attempt = run_case(case, target, body_of(item, parameters_of(item), case.seed or 0), alone_with)
+    if isinstance(attempt.error, pytest.xfail.Exception) and not strict:
+        attempt.amend(status=Status.KNOWN, waiver=xfail_waiver(str(attempt.error.msg)))
+    if not attempt.error:
+        return attempt, []
+    report = partial(pytest.TestReport, item.nodeid, item.location, {}, "passed")
+    call = report(attempt.result.detail, "call", [("Captured stdout call", printed.getvalue())] * bool(printed.tell()))
+    show_failure(call, attempt.result, attempt.error)
+    return attempt, [call, report(None, "teardown")]
 
 
 def log_uneventful(config: pytest.Config, nodeid: str, line: dict[str, Any]) -> None:

@@ -1,114 +1,106 @@
-"""Takes each case through its gate, its body and any reruns, and has its result logged."""
+"""Takes each case through its first run and any reruns, and has its result logged."""
 
 from collections.abc import Callable, Generator
-from functools import partial
+from dataclasses import replace
 from typing import NoReturn
 
 import pytest
 from _pytest.runner import runtestprotocol  # what every plugin that reruns tests relies on
 
 from lanewise.execute.device import Device
+from lanewise.execute.known_issues import confirm_known_issue
+from lanewise.execute.recovery import CannotGoOn, Recovery
+from lanewise.execute.run import Attempt, CaseSpec
+from lanewise.execute.target import Target
+from lanewise.execute.triage import Allowance, Triage, repeated
 from lanewise.model.errors import ExitCode, Failure, Kind, MachineFault, Unavailable
-from lanewise.model.kernel import Kernel
-from lanewise.plugin import direct, known_issues
-from lanewise.plugin.attempt import Attempt
+from lanewise.plugin import direct
 from lanewise.plugin.distributed.worker import Worker
 from lanewise.plugin.identity import suites_root
 from lanewise.plugin.kernels import kernels_of
 from lanewise.plugin.marker import NEEDS
+from lanewise.plugin.phases import Phases, publish
 from lanewise.plugin.recorder import Recorder
-from lanewise.plugin.recovery import CannotGoOn, Recovery
 from lanewise.plugin.settings import RunOptions
-from lanewise.plugin.triage import Allowance, Triage
+from lanewise.replay.folder import with_replay
 
-_KERNELS = pytest.StashKey[list[Kernel]]()
-_ATTEMPT = pytest.StashKey[Attempt]()
-
-Begin = Callable[[pytest.Item, tuple[str, ...] | None, bool], Attempt]  # the last is whether it is on the baseline
+# A test's case and device, or that device's baseline.
+Locate = Callable[[pytest.Item, bool], tuple[CaseSpec, Target | Unavailable]]
+_PHASES = pytest.StashKey[Phases]()
 
 
 class Protocol:
-    def __init__(self, settings: RunOptions, begin: Begin, overseer: Worker | Recorder | None, *, asked: bool) -> None:
+    """pytest's hooks around one test."""
+
+    def __init__(
+        self, settings: RunOptions, locate: Locate, overseer: Worker | Recorder | None, *, asked: bool
+    ) -> None:
         """`asked` is whether the run is meant for Lanewise. Another keeps pytest's protocol if it needs no reruns."""
         self.calls_directly = False
-        self._settings = settings
-        self._begin = begin
-        self._overseer = overseer
-        self._worker = worker = overseer if isinstance(overseer, Worker) else None
-        triage = Triage(settings, (worker or Allowance(settings.triage)).refusal, worker.outbox if worker else None)
-        self._triage = triage if settings.triage or settings.repeat > 1 else None
-        self._recovery = Recovery() if self._triage or asked else None
-        self._alone_with: tuple[str, ...] | None = None
-        self._on_baseline = False
-        self._handed_over: tuple[Attempt, direct.Ending] | None = None
-        self._finished: list[Attempt] = []
+        self._settings, self._locate, self._overseer = settings, locate, overseer
+        self._worker = overseer if isinstance(overseer, Worker) else None
+        self._triage = Triage((self._worker or Allowance(settings.triage)).refusal)
+        self._recovery = Recovery() if asked or settings.triage or settings.repeat > 1 else None
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_protocol(self, item: pytest.Item, nextitem: pytest.Item | None) -> bool | None:
         """As pytest's own, but the reports are held back until any reruns have settled the result."""
         if NEEDS not in item.stash or not (self._recovery or suites_root(item.path)):
             return None
-        # pytest must not keep a module set up for a test that it will never see.
-        following = None if self.calls_directly else nextitem
+        reports: dict[Attempt, list[pytest.TestReport]] = {}
+        directly = self.calls_directly and not (self._worker and self._worker.is_condemned(item))
 
-        def run(alone_with: tuple[str, ...] | None = None, *, on_baseline: bool = False) -> list[pytest.TestReport]:
-            self._alone_with, self._on_baseline = alone_with, on_baseline
-            return runtestprotocol(item, log=False, nextitem=following)
+        def run(alone_with: tuple[str, ...] | None = None, *, on_baseline: bool = False) -> Attempt:
+            case, target = self._locate(item, on_baseline)
+            if directly:
+                attempt, reports[attempt] = direct.run(item, case, target, alone_with, strict=self._settings.strict)
+                return attempt
+            phases = self._begin(item, case, target, alone_with)
+            # pytest must not keep a module set up for a test that it will never see.
+            reports[phases.attempt] = runtestprotocol(
+                item, log=False, nextitem=None if self.calls_directly else nextitem
+            )
+            return phases.attempt
 
         def rerun(alone_with: tuple[str, ...] | None = None, *, on_baseline: bool = False) -> Attempt:
-            run(alone_with, on_baseline=on_baseline)
-            return self._finished.pop()
-
-        def checked(alone_with: tuple[str, ...] | None = None, *, on_baseline: bool = False) -> Attempt:
-            if isinstance((again := rerun(alone_with, on_baseline=on_baseline)).error, Unavailable):
-                raise again.error
-            return again
+            return run(alone_with, on_baseline=on_baseline).checked()
 
         if not self.calls_directly:
             item.ihook.pytest_runtest_logstart(nodeid=item.nodeid, location=item.location)
-        reports = [] if self.calls_directly and self._ends_uneventfully(item) else run()
-        attempt = self._finished.pop() if self._finished else None
+        attempt = run()
         try:
-            if attempt:
-                if self._recovery:
-                    attempt = self._recovery.settle(attempt, rerun)
-                known_issues.confirm(attempt, partial(checked, on_baseline=True))
-                if self._settings.build_for:
-                    known_issues.pack_baseline(attempt, partial(checked, on_baseline=True))
-                if self._triage:
-                    attempt = self._triage.settle(attempt, checked)
+            attempt = self._recovery.settle(attempt, run) if self._recovery else attempt
+            confirm_known_issue(attempt, rerun)
+            attempt = repeated(attempt, rerun, self._settings.repeat)
+            if self._settings.triage and self._triage.examine(attempt, rerun) and (out := self._settings.out):
+                case = with_replay((self._worker and self._worker.outbox) or out, attempt)
+                note = f"replay: {out / case.replay}" if case.replay else str(case.detail).rpartition("\n")[2]
+                attempt.amend(note, replay=case.replay, detail=case.detail)
+        except CannotGoOn as lost:
+            del reports[attempt]  # they say nothing about the case
+            self._halt(str(lost))
         except Unavailable as problem:  # in a rerun, so the first result stands
             self._halt(str(problem))
-        except CannotGoOn as lost:
-            attempt, reports = None, []  # they say nothing about the case
-            self._halt(str(lost))
         finally:  # an interruption must not lose the first result
-            reports = attempt.reports if attempt else reports
-            if reports:
-                self._log(item, reports)
-            elif attempt:
-                self._log_uneventful(item, attempt)
+            if attempt in reports:
+                self._log(item, attempt, reports[attempt])
+            reports.clear()
         return True
 
-    def _ends_uneventfully(self, item: pytest.Item) -> bool:
-        """If not, the attempt is left for pytest's phases to finish."""
-        assert isinstance(item, pytest.Function)
-        if self._worker and self._worker.is_condemned(item):
-            return False
-        attempt = self._begin(item, None, False)
-        if ending := attempt.run_directly(item):
-            self._handed_over = attempt, ending
-        else:
-            self._finished = [attempt]
-        return not ending
+    def _begin(
+        self, item: pytest.Item, case: CaseSpec, target: Target | Unavailable, alone_with: tuple[str, ...] | None = None
+    ) -> Phases:
+        attempt = Attempt(replace(case, skip=pytest.skip), target, alone_with)
+        item.stash[_PHASES] = phases = Phases(attempt, strict=self._settings.strict)
+        return phases
 
-    def _log(self, item: pytest.Item, reports: list[pytest.TestReport]) -> None:
-        for report in reports:
-            item.ihook.pytest_runtest_logreport(report=report)
-        item.ihook.pytest_runtest_logfinish(nodeid=item.nodeid, location=item.location)
-
-    def _log_uneventful(self, item: pytest.Item, attempt: Attempt) -> None:
-        if self._worker:
+    def _log(self, item: pytest.Item, attempt: Attempt, reports: list[pytest.TestReport]) -> None:
+        if reports:
+            publish(attempt, reports)
+            for report in reports:
+                item.ihook.pytest_runtest_logreport(report=report)
+            item.ihook.pytest_runtest_logfinish(nodeid=item.nodeid, location=item.location)
+        elif self._worker:
             self._worker.send_result(item, attempt.result)
         else:
             direct.log_uneventful(item.config, item.nodeid, attempt.result.to_json())
@@ -121,43 +113,38 @@ class Protocol:
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_setup(self, item: pytest.Item) -> Generator[None]:
         if NEEDS in item.stash:
-            attempt = (
-                self._handed_over[0] if self._handed_over else self._begin(item, self._alone_with, self._on_baseline)
-            )
-            item.stash[_ATTEMPT] = attempt
-            if reason := attempt.reason_to_skip():
+            phases = item.stash.get(_PHASES, None) or self._begin(item, *self._locate(item, False))
+            if reason := phases.attempt.lacks:
                 item.add_marker(pytest.mark.skip(reason=reason))
             if self._settings.build_for and isinstance(item, pytest.Function):
-                item.stash[_KERNELS] = kernels_of(item)
+                phases.kernels = kernels_of(item)
                 item.fixturenames = []  # a build runs none of a test's code
         yield
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_pyfunc_call(self, pyfuncitem: pytest.Function) -> bool | None:
         __tracebackhide__ = True
-        if self._handed_over:
-            self._handed_over[1].repeat()
-        elif _KERNELS in pyfuncitem.stash:
-            pyfuncitem.stash[_ATTEMPT].build(pyfuncitem.stash[_KERNELS])
-        else:
-            return None
-        return True
+        if (phases := pyfuncitem.stash.get(_PHASES, None)) and phases.kernels is not None:
+            phases.attempt.build(phases.kernels)
+            return True
+        return None
 
     def device_for(self, item: pytest.Item) -> Device:
-        if _ATTEMPT not in item.stash:
+        """What the `device` fixture gives."""
+        if _PHASES not in item.stash:
             raise Failure(Kind.ERROR, "Lanewise's device fixture must be an argument of the test or of its fixtures")
-        return item.stash[_ATTEMPT].open_device()
+        return item.stash[_PHASES].attempt.open_device()
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_makereport(
         self, item: pytest.Item, call: pytest.CallInfo[None]
     ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
         report = yield
-        if attempt := item.stash.get(_ATTEMPT, None):
-            if call.excinfo and call.excinfo.errisinstance(MachineFault) and not self._recovery:
-                self._halt(str(call.excinfo.value))
-            attempt.observe(report, call)
+        if phases := item.stash.get(_PHASES, None):
+            error = call.excinfo.value if call.excinfo else None
+            if isinstance(error, MachineFault) and not self._recovery:
+                self._halt(str(error))
+            phases.observe(report, error)
             if call.when == "teardown":
-                del item.stash[_ATTEMPT]
-                self._finished, self._handed_over = [attempt], None
+                del item.stash[_PHASES]
         return report

@@ -1,28 +1,34 @@
 """Sets up each process of a run, collects its cases and starts on their kernels."""
 
 from collections.abc import Generator, Sequence
+from functools import partial
 
 import pytest
 
+from lanewise.build.batches import Batch
 from lanewise.cases import CaseTable
 from lanewise.execute.discovery import Selection
+from lanewise.execute.run import CaseSpec
+from lanewise.execute.target import Target
 from lanewise.model.errors import Unavailable
 from lanewise.plugin import OUR_DEVICE, direct, is_asked_for
-from lanewise.plugin.attempt import Attempt
 from lanewise.plugin.device_inventory import DeviceInventory
-from lanewise.plugin.distributed.bundles import Batch, Families
+from lanewise.plugin.distributed.bundles import Families
 from lanewise.plugin.distributed.shards import Partition, keep_shard
 from lanewise.plugin.distributed.worker import Worker
-from lanewise.plugin.identity import chosen_device, device_parameter
+from lanewise.plugin.identity import case_id, chosen_device, device_parameter, suites_root
 from lanewise.plugin.kernels import Forecast, parameters_of
 from lanewise.plugin.marker import NEEDS, read_marker
 from lanewise.plugin.opening import Opening
 from lanewise.plugin.process import Sigterm, Uncollected
 from lanewise.plugin.protocol import Protocol
 from lanewise.plugin.recorder import Recorder
+from lanewise.plugin.rerun import rerun_command
 from lanewise.plugin.settings import usage_errors
 from lanewise.plugin.skips import DroppedModules
 from lanewise.plugin.targets import suites_folder
+from lanewise.plugin.tracebacks import describe_error
+from lanewise.results.waivers import shipped_waivers
 
 
 class Runner:
@@ -49,7 +55,7 @@ class Runner:
             config.pluginmanager.register(Controller(config, settings, self._recorder), "lanewise-controller")
         if is_asked_for(config) and not xdist_input:
             config.pluginmanager.register(Sigterm())
-        self.protocol = Protocol(settings, self._begin, worker or self._recorder, asked=is_asked_for(config))
+        self.protocol = Protocol(settings, self._locate, worker or self._recorder, asked=is_asked_for(config))
         config.pluginmanager.register(self.protocol, "lanewise-protocol")
         if command := settings.command:
             config.pluginmanager.register(Uncollected())
@@ -136,21 +142,27 @@ class Runner:
             if isinstance(connection, Unavailable):
                 continue
             if case := parameters_of(item):
-                if batch := self._families.batch_of(case.kernel, connection):
-                    batch.plan()
+                if self._families.plan(case.kernel, connection):
                     connection.builder.expect(case.kernel)
             elif own_too and not any(each.unmet_by(connection.capabilities) for each in needs):
                 for kernel in forecast.news_of(item):
                     if not kernel._unmet_by(connection.capabilities):
                         connection.builder.expect(kernel, [each.min_arch for each in needs])
 
-    def _begin(self, item: pytest.Item, alone_with: tuple[str, ...] | None, on_baseline: bool) -> Attempt:
-        name = self._name_for(item)
-        device = self.selection.baseline(name) if on_baseline else self.selection.devices[name]
-        case = parameters_of(item) if on_baseline else None
-        if case and not isinstance(device, Unavailable) and (batch := self._families.batch_of(case.kernel, device)):
-            batch.plan()
-        return Attempt(item, self._settings, name, device, alone_with)
+    def _locate(self, item: pytest.Item, on_baseline: bool) -> tuple[CaseSpec, Target | Unavailable]:
+        name, settings, built_in = self._name_for(item), self._settings, suites_root(item.path) is not None
+        target = self.selection.baseline(name) if on_baseline else self.selection.devices[name]
+        kernel = case.kernel if (case := parameters_of(item)) else None
+        if on_baseline and kernel and isinstance(target, Target):
+            self._families.plan(kernel, target)
+        # The user's waivers come first, since only those accept a regression.
+        waivers = () if settings.strict else (*settings.config.waivers, *(shipped_waivers() if built_in else ()))
+        rerun = partial(rerun_command, item, settings, target.name if isinstance(target, Target) else name)
+        describe = partial(describe_error, item.config.rootpath)
+        spec = CaseSpec(
+            case_id(item), name, item.stash[NEEDS], kernel, built_in, waivers, settings.seed, rerun, describe
+        )
+        return spec, target
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtestloop(self, session: pytest.Session) -> bool | None:

@@ -5,6 +5,7 @@ from collections.abc import Generator
 import pytest
 
 from lanewise.plugin.identity import suites_root
+from lanewise.plugin.phases import reason_of
 
 
 class DroppedModules:
@@ -22,8 +23,7 @@ class DroppedModules:
             path, separator, rest = collector.nodeid.partition("::")
             if root := suites_root(collector.path):
                 path = collector.path.relative_to(root).as_posix()
-            reason = report.longrepr[2] if isinstance(report.longrepr, tuple) else str(report.longrepr)
-            self.reasons[(path or collector.path.name) + separator + rest] = reason.removeprefix("Skipped: ")
+            self.reasons[(path or collector.path.name) + separator + rest] = reason_of(report)
         return report
 
 

@@ -16,7 +16,7 @@ from lanewise.support.homes import Homes, own_homes
 
 _MOST_FRAMES = 20  # of each exception: the innermost
 _MOST_EXCEPTIONS = 10
-_RUNNERS = ("_pytest.", "pluggy.", "lanewise.plugin.")
+_RUNNERS = ("_pytest.", "pluggy.", "lanewise.plugin.", "lanewise.execute.run")
 # These would differ between two runs of one case.
 _ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+")
 _TEMPORARY = re.compile(r"pytest-of-[^/\s]+/pytest-\d+(/popen-gw\d+)?")
@@ -35,16 +35,12 @@ _QUOTED_EXPLANATION = re.compile(
 )
 
 
-def describe_error(item: pytest.Item, report: pytest.TestReport, error: BaseException | None) -> str:
-    """A result's `detail`. There is no `error` where a test that is marked as a strict xfail has passed."""
-    if error is None:
-        text = report.longrepr if isinstance(report.longrepr, str) else "it failed, and raised no exception"
-    else:
-        chain = _chain(error)
-        # One exception's message may quote another's.
-        explanations = [found for _, each in chain if (found := _explanation(each))]
-        shown = chain[:_MOST_EXCEPTIONS]
-        text = "\n".join(link + _describe(each, explanations, item.config.rootpath) for link, each in shown)
+def describe_error(root: Path, error: BaseException) -> str:
+    """A result's `detail`, with the user's files named from pytest's `root`."""
+    chain = _chain(error)
+    # One exception's message may quote another's.
+    explanations = [found for _, each in chain if (found := _explanation(each))]
+    text = "\n".join(link + _describe(each, explanations, root) for link, each in chain[:_MOST_EXCEPTIONS])
     return _TEMPORARY.sub("pytest-tmp", _ADDRESS.sub("", Homes(own_homes()).hide(text))).strip()
 
 

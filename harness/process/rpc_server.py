@@ -41,14 +41,11 @@ class RpcServer:
     def invoke(self, method: str, *arguments: object) -> object:
         return getattr(self._hosted, method)(*arguments)
 
-    def compile(self, unit: Unit) -> bytes:
-        return bytes(self._hosted.compile(unit))
+    def optional(self, method: str) -> object:
+        return getattr(self._hosted, method, lambda: None)()
 
-    def disassemble(self, binary: bytes) -> object:
-        return self._hosted.disassemble(binary)
-
-    def lower(self, unit: Unit) -> object:
-        return self._hosted.lower(unit)
+    def __getattr__(self, method: str) -> Any:
+        return getattr(self._hosted, method)
 
     def load(self, name: str, module: bytes | Unit, in_place_of: str | None) -> None:
         if in_place_of:

@@ -19,13 +19,12 @@ _REINSTALL = "check the driver, and reinstall the back end's packages"
 
 
 class Service:
+    """The object that `factory` makes from `arguments`."""
+
     def __init__(
         self, factory: str, *arguments: object, surroundings: Surroundings, interpreter: Interpreter | None = None
     ) -> None:
-        self._surroundings = surroundings
-        self._interpreter = interpreter
-        self._factory = factory
-        self._arguments = arguments
+        self._recipe, self._surroundings, self._interpreter = (factory, *arguments), surroundings, interpreter
         self._worker: Subprocess | None = None
         self.compiler: CompilerInfo | None = None  # once it is known, each new process must load the same
 
@@ -42,36 +41,29 @@ class Service:
             require_room(Path(self._surroundings.variables.get("TMPDIR") or "/tmp"))
             raise
         try:
-            described = ask(self._worker, "open", self._factory, *self._arguments)
+            described = ask(self._worker, "open", *self._recipe)
             self._require_same(described)
             return described
-        except Unavailable as problem:
+        except Unavailable:
             self.stop()
-            if problem.fix == _REINSTALL and self._interpreter and (under := self._interpreter.under):
-                raise Unavailable(problem.state, problem.cause, f"check that {under[0]} works here") from None
             raise
 
     def call(self, method: str, *arguments: object, **how: Any) -> Any:
         """As `Subprocess.call`. Raises MachineFault if a build fails for want of disk or memory."""
-        if not self.running:
-            self.start()
-        assert self._worker is not None
+        worker = self._started()
         try:
-            return self._worker.call(method, *arguments, **how)
+            return worker.call(method, *arguments, **how)
         except Failure as failure:
             if method not in _COMPILING or failure.kind not in (Kind.COMPILE, Kind.CRASH, Kind.ERROR):
                 raise
             # Another party's compiler may not have cut its log.
             detail = cut(failure.detail) if len(failure.detail) > 2 * LOG_BYTES else failure.detail
             require_sound_machine(detail, lambda: self._source_in(arguments), self._surroundings.variables)
-            raise Failure(failure.kind, detail) from None
+            raise failure.reworded(detail) from None
 
     def ask(self, method: str) -> Any:
-        """More about what it holds. Raises Unavailable."""
-        if not self.running:
-            self.start()
-        assert self._worker is not None
-        return ask(self._worker, "invoke", method)
+        """More about what it holds, or None if that has no such method. Raises Unavailable."""
+        return ask(self._started(), "optional", method)
 
     def printed(self) -> str:
         return self._worker.printed() if self._worker else ""
@@ -85,6 +77,12 @@ class Service:
         worker, self._worker = self._worker, None
         if worker:
             worker.close()
+
+    def _started(self) -> Subprocess:
+        if not self.running:
+            self.start()
+        assert self._worker
+        return self._worker
 
     def _source_in(self, arguments: tuple[object, ...]) -> str:
         """All of the user's that a compiler could have quoted."""
@@ -114,7 +112,8 @@ def ask(worker: Subprocess, method: str, factory: str, *arguments: object) -> An
         return worker.call(method, factory, *arguments, doing=f"starting {factory}", seconds=START_SECONDS)
     except Failure as failure:
         require_sound_machine(failure.detail)
-        raise Unavailable(State.BROKEN, failure.detail, _REINSTALL) from None
+        fix = f"check that {worker.under[0]} works here" if worker.under else _REINSTALL
+        raise Unavailable(State.BROKEN, failure.detail, fix) from None
     except Unavailable as problem:
         if problem.state is State.BROKEN and not isinstance(problem, MachineFault):
             require_sound_machine(problem.cause)

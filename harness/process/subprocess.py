@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import re
 import select
 import signal
 import subprocess
@@ -14,7 +13,7 @@ from multiprocessing.connection import Pipe
 from pathlib import Path
 from typing import Any
 
-from lanewise.model.errors import Failure, Kind, MachineFault, State, Unavailable, machine_faults
+from lanewise.model.errors import Failure, Killed, Kind, MachineFault, State, Unavailable, machine_faults
 from lanewise.model.interface import Interpreter
 from lanewise.process.busy_wait import busy_wait
 from lanewise.process.output import Output
@@ -22,11 +21,6 @@ from lanewise.process.shared_buffer import SharedBuffer
 from lanewise.support.exhaustion import ended_by
 
 _COPY_SECONDS = 300
-
-
-def was_killed(failure: Failure) -> bool:
-    """No kernel or compiler raises these signals itself: they come from an operator, or from want of memory."""
-    return bool(re.search(r"ended its process with signal (9|15) ", failure.detail.partition("\n")[0]))
 
 
 @dataclass(frozen=True)
@@ -48,6 +42,7 @@ class Subprocess:
     @machine_faults("cannot start a process")
     def __init__(self, interpreter: Interpreter | None = None, surroundings: Surroundings | None = None) -> None:
         interpreter, surroundings = interpreter or Interpreter(), surroundings or Surroundings.now()
+        self.under = interpreter.under
         command = [*interpreter.under, *_command(interpreter.environment)]
         self._connection, theirs = Pipe()
         parent_pipe, self._parent_pipe = os.pipe()
@@ -104,7 +99,7 @@ class Subprocess:
             if memory is not None and error is None:
                 result = self._shared_buffer.take(len(memory))
         except (EOFError, OSError):
-            raise Failure(Kind.CRASH, f"{doing} {self._cause_of_death()}") from None
+            raise self._death(doing) from None
         except Failure:
             raise
         except BaseException:  # interrupted: the late answer must not be taken for the next call's
@@ -148,11 +143,13 @@ class Subprocess:
             self._output.limit()
         return True
 
-    def _cause_of_death(self) -> str:
+    def _death(self, doing: str) -> Failure:
         with contextlib.suppress(subprocess.TimeoutExpired):
             self._process.wait(5)
         self.kill()
-        return f"{ended_by(self._process.returncode or 0)}\n{self.printed()}".strip()
+        code = self._process.returncode or 0
+        sort = Killed if -code in (signal.SIGKILL, signal.SIGTERM) else Failure
+        return sort(Kind.CRASH, f"{doing} {ended_by(code)}\n{self.printed()}".strip())
 
 
 def _command(environment: Path | None) -> list[str]:

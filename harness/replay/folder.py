@@ -16,14 +16,14 @@ import numpy as np
 
 from lanewise.build.batches import join
 from lanewise.build.builder import Module
-from lanewise.execute.call import LARGEST_RECORDED, Call
 from lanewise.execute.compare import Wrong, widened
 from lanewise.execute.device import Device
 from lanewise.execute.explain import Difference
-from lanewise.execute.outputs import bits, origin
+from lanewise.execute.outputs import LARGEST_RECORDED, Call, bits, origin
+from lanewise.execute.run import Attempt
 from lanewise.execute.session import DeviceSession
 from lanewise.model.arguments import Argument, Array, InOut, Out
-from lanewise.model.errors import Failure, Kind
+from lanewise.model.errors import Failure, Kind, MachineFault, require_other_cause
 from lanewise.model.interface import TensorMap
 from lanewise.model.python_files import PYTHON_DEVICES
 from lanewise.model.stages import Unit
@@ -51,6 +51,20 @@ class NotRecorded(Exception):
     """Why a failure gets no folder."""
 
 
+def with_replay(out: Path, attempt: Attempt, case: Case | None = None) -> Case:
+    """Its result, or `case`, with a replay folder under `out`, or with why there is none. Raises MachineFault."""
+    assert attempt.device
+    case = case or attempt.result
+    try:
+        return replace(case, replay=write_replay(out, case, attempt.device, attempt.error))
+    except MachineFault:
+        raise
+    except Exception as why:  # the case has failed either way, and the rest of the run must not be lost
+        require_other_cause(why, "cannot write a replay folder")
+        cause = why if isinstance(why, NotRecorded) else repr(why)
+        return replace(case, detail=f"{case.detail}\nno replay folder: {cause}")
+
+
 def write_replay(out: Path, case: Case, device: Device, error: BaseException | None) -> str:
     """Record the launch whose outputs were wrong, or else the last one. Returns the folder, relative to `out`."""
     difference = error.difference if isinstance(error, Wrong) else None
@@ -62,7 +76,7 @@ def write_replay(out: Path, case: Case, device: Device, error: BaseException | N
     if not call.launch and isinstance(call.built.module, Module):
         raise NotRecorded("its arguments do not fit the kernel")
     homes = Homes(own_homes())
-    draft = _Draft(case, device._connection, homes)
+    draft = _Draft(case, device._session, homes)
     draft.add_kernel(call)
     if call.launch:
         draft.add_launch(call, device._launches)
@@ -79,6 +93,7 @@ def write_replay(out: Path, case: Case, device: Device, error: BaseException | N
 
 
 def save_about(folder: Path, about: dict[str, Any]) -> None:
+    """Write the folder's replay.json."""
     draft = folder / f"{ABOUT}.partial"
     draft.write_text(json.dumps(about, indent=2) + "\n", encoding="utf-8")
     draft.replace(folder / ABOUT)
@@ -145,13 +160,12 @@ class _Draft:
     def _add_commands(self, unit: Unit, source: str) -> None:
         """And the PTX, so that a vendor can start from either stage."""
         options = (*self._about["options"], *(f"-I{folder}" for folder in self._about["include_folders"]))
+        if not ((compilers := self._connection.compilers) and self._connection.chain.gives):
+            return
         with suppress(Failure):  # a compiler that crashes on this kernel
-            for name, content in self._connection.builder.reproduce(
-                unit, replace(unit, options=options), source
-            ).items():
-                self._files[name] = self._homes.hide(content.decode(errors="surrogateescape")).encode(
-                    errors="surrogateescape"
-                )
+            for name, content in compilers.call("reproduce", unit, replace(unit, options=options), source).items():
+                text = self._homes.hide(content.decode(errors="surrogateescape"))
+                self._files[name] = text.encode(errors="surrogateescape")
 
     def _content(self, unit: Unit, tree: IncludeTree) -> bytes:
         if unit.dialect == "spirv":
@@ -190,7 +204,7 @@ class _Draft:
             arguments.append(described)
         self._about["launch"] = {
             **{key: getattr(launch, key) for key in ("groups", "threads", "shared_bytes", "sub_group_size")},
-            **({"dimensions": launch.dimensions} if self._connection.backend.interpreter else {}),
+            **({"dimensions": launch.dimensions} if self._connection.chain.compiler.needs_types else {}),
             "bytes": len(launch.memory),
             "segments": launch.segments,
             "arguments": arguments,

@@ -12,7 +12,9 @@ from pathlib import Path
 from lanewise.build.builder import Module
 from lanewise.build.chain import Choice
 from lanewise.build.options import DeviceOptions
+from lanewise.execute.device import Device, Skipped
 from lanewise.execute.discovery import connect
+from lanewise.execute.run import CaseSpec, run_case
 from lanewise.execute.session import DeviceSession
 from lanewise.execute.triage import rebuilt_steps
 from lanewise.model import plain
@@ -26,10 +28,11 @@ from lanewise.replay.probe import headers_read, search_for
 from lanewise.replay.script import POISONS, Recording, Verdict
 from lanewise.results.devices import read_compiler
 from lanewise.results.folder import ABOUT, REPLAYS
+from lanewise.results.records import Case, Status
 from lanewise.results.steps import (
     FRESH_PROCESS,
     NOT_TRIED,
-    outcome_of_failure,
+    outcome,
     stage_to_blame,
 )
 from lanewise.support import spirv
@@ -48,6 +51,8 @@ def replay_folders(given: Path) -> list[Path]:
 
 
 class Replay:
+    """One replay folder."""
+
     def __init__(self, folder: Path) -> None:
         """Reads and checks the whole folder, so that damage to it is never taken for a kernel's fault."""
         try:
@@ -77,6 +82,7 @@ class Replay:
         except Failure as failure:
             raise UsageError(plain.block(f"cannot replay {folder}: {failure.detail}")) from None
         self._checked: set[Unit] = set()  # those that read only the folder's headers
+        self._judged: Verdict | None = None  # of the last launch, if it ended
         self.verdict = Verdict("undecided", "it has not run")
 
     @property
@@ -107,7 +113,7 @@ class Replay:
             yield f"  {self.verdict.word}: {self.verdict.detail}".replace("\n", "\n  ")
             if self.verdict.word == "fails" and what is self._together:
                 steps = self._triage(connection)
-                yield from (f"  {step.replace('_', ' ')}: {outcome}" for step, outcome in steps.items())
+                yield from (f"  {step.replace('_', ' ')}: {word}" for step, word in steps.items())
                 yield from [f"  stage: {stage_to_blame(steps)}"] * bool(stage_to_blame(steps))
                 if same:
                     yield from self._complete({FRESH_PROCESS: "fails"} | steps)
@@ -145,48 +151,58 @@ class Replay:
     def _settled(self, connection: DeviceSession, what: Module | Unit, *, same_compiler: bool) -> Verdict:
         """A pass may be a race's luck, and a failure the work of an earlier launch."""
         for _ in range(_TRIES):
-            verdict, failure = self._try(connection, what)
-            if verdict.word != "passes":
-                return self._doubted(verdict) if not (failure or same_compiler) else verdict
+            case = self._run(connection, what, same_compiler=same_compiler)
+            if case.status is Status.SKIP:
+                return Verdict("undecided", str(case.reason))
+            if case.kind:
+                return Verdict("fails", self._judged.detail if self._judged else f"{case.kind}: {case.detail}")
         if same_compiler:
             return Verdict("undecided", f"it did not reproduce in {_TRIES} tries, though nothing was changed")
-        return verdict
-
-    def _doubted(self, verdict: Verdict) -> Verdict:
-        """What only an earlier launch's compiler got wrong, no compiler for this one can put right."""
-        if verdict.word == "fails" and (launches := self._about["launch"]["of"]) > 1:
-            return Verdict(
-                "undecided", f"it is one of {launches} launches, and an earlier one may have spoilt its inputs"
-            )
-        return verdict
+        assert self._judged
+        return self._judged
 
     def _triage(self, connection: DeviceSession) -> dict[str, str]:
         def rebuild(step: str, options: tuple[str, ...]) -> str:
-            verdict, failure = self._try(connection, self._alone.with_options(options))
-            if failure:
-                return outcome_of_failure(self._kind, failure.kind, failure.detail)
-            verdict = self._doubted(verdict)
-            return NOT_TRIED + verdict.detail if verdict.word == "undecided" else verdict.word
+            return outcome(self._kind, self._run(connection, self._alone.with_options(options), same_compiler=False))
 
         return rebuilt_steps(connection.chain, rebuild, alone=self._alone == self._together)
 
-    def _try(self, connection: DeviceSession, what: Module | Unit) -> tuple[Verdict, Failure | None]:
+    def _run(self, connection: DeviceSession, what: Module | Unit, *, same_compiler: bool) -> Case:
+        """As a case, which skips where nothing can be decided."""
+
+        def body(device: Device) -> None:
+            self._judged = None
+            self._judged = word, detail = self._judge(connection, what)
+            # What only an earlier launch's compiler got wrong, no compiler for this one can put right.
+            if word == "fails" and not same_compiler and (launches := self._about["launch"]["of"]) > 1:
+                raise Skipped(f"it is one of {launches} launches, and an earlier one may have spoilt its inputs")
+            if word != "passes":
+                raise Failure(Kind.MISMATCH, detail) if word == "fails" else Skipped(detail)
+
+        attempt = run_case(CaseSpec(self.id, connection.name), connection, body).checked()
+        if attempt.error and not isinstance(attempt.error, Failure):
+            raise attempt.error
+        return attempt.result
+
+    def _judge(self, connection: DeviceSession, what: Module | Unit) -> Verdict:
         try:
             if isinstance(what, Unit) and what not in self._checked:
                 self._require_own_headers(connection, what)
                 self._checked.add(what)
             module = what if isinstance(what, Module) else connection.builder.build_unit(what)
             if self._recording.launch:
-                return self._recording.judge(lambda memory: connection.launch(module, self._launch(memory))), None
+                return self._recording.judge(lambda memory: connection.launch(module, self._launch(memory)))
         except Failure as failure:
             # A binary that this driver will not load says nothing about its compiler.
             refused = isinstance(what, Module) and failure.kind in {Kind.LAUNCH, Kind.COMPILE} - {self._kind}
             # Nor does a header that the folder lacks.
             refused |= failure.kind in {Kind.COMPILE} - {self._kind} and bool(_NO_HEADER.search(failure.detail))
-            return Verdict("undecided" if refused or failure.kind is Kind.ERROR else "fails", str(failure)), failure
+            if refused or failure.kind is Kind.ERROR:
+                raise Skipped(str(failure)) from None
+            raise
         if self._about.get("opcode"):
-            return Verdict("undecided", "it compiles, but only `lanewise build` checks its machine code"), None
-        return Verdict("passes", "it compiles; it was never launched, so its values are not judged"), None
+            return Verdict("undecided", "it compiles, but only `lanewise build` checks its machine code")
+        return Verdict("passes", "it compiles; it was never launched, so its values are not judged")
 
     def _require_own_headers(self, connection: DeviceSession, unit: Unit) -> None:
         """A compiler also looks in the current folder, where the header may have been mended since."""
@@ -204,7 +220,7 @@ class Replay:
     def _complete(self, steps: dict[str, str]) -> Iterator[str]:
         """Only the compiler that failed can answer for the steps that the run left out."""
         recorded = self._about.get("triage") or {}
-        settled = {step: outcome for step, outcome in recorded.items() if not outcome.startswith(NOT_TRIED)}
+        settled = {step: word for step, word in recorded.items() if not word.startswith(NOT_TRIED)}
         steps = Homes(own_homes()).hide_within(steps)
         if steps | settled != recorded:
             try:

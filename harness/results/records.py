@@ -57,6 +57,10 @@ class Case:
     def suite(self) -> str:
         return self.id.partition("::")[0].partition("/")[0]
 
+    def waived_by(self, origin: str) -> bool:
+        """Whether it has a waiver that is the "user"'s, or "shipped"."""
+        return (self.waiver or {}).get("origin") == origin
+
     def to_json(self) -> dict[str, Any]:
         """Plain values only, as a file or another process needs them."""
         present = {name: value for name, value in vars(self).items() if value is not None or name == "execution"}

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 from lanewise.model.errors import Kind
+from lanewise.results.records import Case, Status
 
 STEPS = FRESH_PROCESS, BUILT_ALONE, OPTIMISER_OFF = "fresh_process", "built_alone", "optimiser_off"
 ASSEMBLER_OFF = "assembler_off"  # a fourth, in a chain that assembles PTX
@@ -19,6 +20,13 @@ def stage_to_blame(steps: Mapping[str, str]) -> str | None:
     if steps.get(ASSEMBLER_OFF) == "passes":
         return ASSEMBLER
     return FRONT_END if (steps.get(ASSEMBLER_OFF), steps.get(OPTIMISER_OFF)) == ("fails", "passes") else None
+
+
+def outcome(original: Kind | None, again: Case) -> str:
+    """Of a step that ran a case `again`, which had failed in the `original` way."""
+    if again.kind:
+        return outcome_of_failure(original, again.kind, again.detail or "")
+    return "passes" if again.status is Status.PASS else f"{NOT_TRIED}{again.reason}"
 
 
 def outcome_of_failure(original: Kind | None, kind: Kind | None, detail: str) -> str:

@@ -43,7 +43,7 @@ def located(failure: Failure, source: Source, here: Path) -> Failure:
         return f"{file}:{line}" + (f":{int(found['column']) + indent}" if found["column"] else "")
 
     detail = (_IN_OPENCL if source.dialect == "opencl" else _IN_C).sub(place, failure.detail)
-    return Failure(failure.kind, relative_to(here, detail))
+    return failure.reworded(relative_to(here, detail))
 
 
 def relative_to(here: Path, log: str) -> str:

@@ -7,9 +7,8 @@ from typing import NamedTuple
 
 import pytest
 
-from lanewise.build.batches import Batchable, cut
-from lanewise.execute.offline import OfflineTarget
-from lanewise.execute.session import DeviceSession
+from lanewise.build.batches import Batch, Batchable, cut
+from lanewise.execute.target import Target
 from lanewise.model.options import TIERS
 from lanewise.plugin.kernels import parameters_of
 
@@ -22,18 +21,6 @@ _TURNS = 8  # how many bundles of unbatched tests each worker should get
 class Bundle(NamedTuple):
     tests: list[int]  # places in the collection
     cost: float
-
-
-class Batch:
-    def __init__(self, connection: DeviceSession | OfflineTarget, kernels: list[Batchable]) -> None:
-        self.cost = sum(kernel.cost for kernel in kernels)
-        self._connection = connection
-        self._unplanned = kernels
-
-    def plan(self) -> None:
-        """Make it known to the builder, which starts on it when one of its kernels is expected."""
-        self._connection.builder.plan(self._unplanned)
-        self._unplanned = []
 
 
 BatchOf = Callable[[pytest.Item], Batch | None]
@@ -55,14 +42,19 @@ class Families:
                 pytest.fail(f"two different values of {axis} are both called {value}; rename one", pytrace=False)
         self._kernels[tier][file][kernel.name] = kernel
 
-    def batch_of(self, kernel: Batchable, connection: DeviceSession | OfflineTarget) -> Batch | None:
+    def batch_of(self, kernel: Batchable, connection: Target) -> Batch | None:
         """For after collection. None if the device cannot run it."""
         if connection not in self._batches:
             batches = self._batches[connection] = {}
             for family in (family.values() for by_file in self._kernels.values() for family in by_file.values()):
-                for kernels in cut([each for each in family if each.name not in batches], connection.capabilities):
-                    batches |= dict.fromkeys((each.name for each in kernels), Batch(connection, kernels))
+                batches |= cut([each for each in family if each.name not in batches], connection.capabilities)
         return self._batches[connection].get(kernel.name)
+
+    def plan(self, kernel: Batchable, connection: Target) -> bool:
+        """Make its batch known to the builder, if the device can run it."""
+        if (batch := self.batch_of(kernel, connection)) and not connection.builder.knows(kernel):
+            connection.builder.plan(batch.kernels)
+        return bool(batch)
 
 
 def bundle(items: Sequence[pytest.Item], batch_of: BatchOf, *, row: int = 1, dist: str = "load") -> list[Bundle]:
@@ -77,7 +69,7 @@ def bundle(items: Sequence[pytest.Item], batch_of: BatchOf, *, row: int = 1, dis
             key, loose = loose // row, loose + 1
         groups[key].append(index)
         own = _CASE_COST if batch else _SKIP_COST if parameters_of(item) else 1 + _CASE_COST
-        costs[key] = costs.get(key, batch.cost if batch else 0) + own
+        costs[key] = (costs[key] if key in costs else batch.cost if batch else 0) + own
     return [Bundle(tests, costs[key]) for key, tests in groups.items()]
 
 

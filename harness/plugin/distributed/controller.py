@@ -11,6 +11,7 @@ from typing import Any
 
 import pytest
 
+from lanewise.execute.triage import Allowance
 from lanewise.plugin.device_inventory import DeviceInventory
 from lanewise.plugin.direct import log_uneventful, nothing_listens
 from lanewise.plugin.distributed.bundles import Bundle
@@ -18,7 +19,6 @@ from lanewise.plugin.distributed.machines import UNREACHABLE, Machines
 from lanewise.plugin.distributed.scheduler import STRIKES, Node, Scheduler
 from lanewise.plugin.recorder import Recorder
 from lanewise.plugin.settings import RunOptions
-from lanewise.plugin.triage import Allowance
 from lanewise.results.devices import unlike, variations
 from lanewise.results.records import Case
 

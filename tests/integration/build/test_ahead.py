@@ -89,7 +89,7 @@ def test_a_process_that_starts_during_a_test_has_the_runs_folder_and_variables(p
         from lanewise import Kernel
         def test_a(device, monkeypatch, tmp_path):
             pathlib.Path("kill_the_compiler").touch()
-            device._connection.restart_driver()
+            device._session.restart_driver()
             monkeypatch.chdir(tmp_path)
             monkeypatch.setenv("STANDIN_REJECT", "text")
             monkeypatch.setenv("STANDIN_BROKEN", "1")

@@ -120,7 +120,7 @@ def test_a_worker_that_never_starts_ends_the_run(run_with, project):
     ("workers", "orders", "words"),
     [
         ("0", "crash_0 refuse_to_open_0", "does not start again: broken: GPU 0 has fallen off the bus"),
-        ("0", "crash_0", "no longer runs even an empty kernel"),
+        ("0", "crash_0", "no longer runs a kernel that ran before"),
         ("2", "crash_0 refuse_to_open_0", "does not start again"),
     ],
 )
@@ -153,7 +153,7 @@ def test_a_dead_device_is_seen_from_a_pack_too(project):
         """
     project.run(project.write("test_a.py", tests), "--target", "standin/sm_90", command="build")
     run = project.run("test_a.py", "--prebuilt", "out1", "--triage", "0")
-    assert (run.code, "no longer runs a kernel that passed before" in run.output) == (2, True), run.output
+    assert (run.code, "no longer runs a kernel that ran before" in run.output) == (2, True), run.output
 
 
 @pytest.mark.parametrize("in_driver", ["", "1"], ids=["compiler", "driver"])

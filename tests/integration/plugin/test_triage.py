@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 
 from lanewise.build.chain import Choice
+from lanewise.execute.triage import Allowance
 from lanewise.model.errors import Kind, UsageError
-from lanewise.plugin.triage import Allowance
 from lanewise.replay.run import Replay
 from lanewise.results.records import Case, Status
 

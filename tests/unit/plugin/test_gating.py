@@ -92,5 +92,5 @@ def test_only_code_that_asks_is_built_for_the_exclusive_architecture():
 
 def test_kernels_for_different_architectures_never_share_a_batch():
     plain, ampere = (mma.FromRegisters(ATOMS[name]) for name in ("fma.m8n4k1.f32.f32.f32", "mma.m16n8k16.f32.f16.f16"))
-    assert cut([plain, ampere], HOPPER) == [[plain], [ampere]]
-    assert cut([plain, ampere], replace(HOPPER, arch="sm_75")) == [[plain]]
+    assert [batch.kernels for batch in cut([plain, ampere], HOPPER).values()] == [[plain], [ampere]]
+    assert list(cut([plain, ampere], replace(HOPPER, arch="sm_75"))) == [plain.name]

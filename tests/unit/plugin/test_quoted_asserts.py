@@ -1,13 +1,10 @@
 """A message that quotes a failed assert, whose exception is gone."""
 
 from pathlib import Path
-from types import SimpleNamespace
 
 import pytest
 
 from lanewise.plugin.tracebacks import describe_error
-
-ITEM = SimpleNamespace(config=SimpleNamespace(rootpath=Path()))
 
 
 class Token:
@@ -39,10 +36,10 @@ def compares_objects():
 def test_its_operands_are_dropped(check, quote, raised):
     with pytest.raises(AssertionError, match="SECRET") as caught:
         check()
-    detail = describe_error(ITEM, None, raised(f"saved: {quote(caught.value)}"))
+    detail = describe_error(Path(), raised(f"saved: {quote(caught.value)}"))
     assert ("saved:" in detail, "SECRET" in detail) == (True, False), detail
 
 
 @pytest.mark.parametrize("message", ["assert failed in the kernel", "device-side assert i < n\n  at line 3"])
 def test_the_users_own_words_stay(message):
-    assert describe_error(ITEM, None, RuntimeError(message)) == f"RuntimeError: {message}"
+    assert describe_error(Path(), RuntimeError(message)) == f"RuntimeError: {message}"

@@ -1,0 +1,176 @@
+"""Runs one case on one device, and makes its result. The plugin, the fuzzer, the self-test and replay all come here."""
+
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NoReturn, Protocol
+
+from lanewise.build.packs import NotPacked, Parcel
+from lanewise.execute.compare import Wrong, wrong_values
+from lanewise.execute.device import Device, Skipped, raise_skipped
+from lanewise.execute.offline import OfflineTarget
+from lanewise.execute.outputs import TALLY, Tally
+from lanewise.execute.session import DeviceSession
+from lanewise.execute.target import Target
+from lanewise.model.capabilities import Needs
+from lanewise.model.errors import Failure, Kind, MachineFault, Unavailable
+from lanewise.model.kernel import Kernel
+from lanewise.results.records import Case, Execution, Status
+from lanewise.results.waivers import Waiver, waived, with_likely_cause
+
+Body = Callable[[Device], object]  # launches and compares
+
+
+@dataclass(frozen=True)
+class CaseSpec:
+    """What is known of a case before it runs."""
+
+    id: str
+    device: str  # its name in the results
+    needs: Sequence[Needs] = ()
+    kernel: Kernel | None = None
+    built_in: bool = False
+    waivers: Sequence[Waiver] = ()
+    seed: int | None = None
+    rerun: Callable[[], str | None] = lambda: None  # the command, should it fail
+    describe: Callable[[BaseException], str] = repr  # an exception that is no Failure
+    skip: Callable[[str], NoReturn] = raise_skipped
+
+
+def run_case(
+    case: CaseSpec, target: Target | Unavailable, body: Body, alone_with: tuple[str, ...] | None = None
+) -> "Attempt":
+    """Gate the case, then run `body`; with no device, only build its kernel.
+
+    Triage gives `alone_with`: each kernel is then built by itself, with those options too.
+    """
+    attempt, started = Attempt(case, target, alone_with), time.perf_counter()
+    try:
+        if attempt.lacks:
+            raise Skipped(attempt.lacks)
+        if isinstance(target, OfflineTarget) and case.kernel:
+            attempt.build([case.kernel])
+        else:
+            body(attempt.open_device())
+        attempt.require_a_check()
+    except Skipped as reason:
+        attempt.skip(str(reason))
+    except KeyboardInterrupt:
+        raise
+    except BaseException as error:
+        attempt.fail(error)
+    return attempt.finish(time.perf_counter() - started)
+
+
+class Rerun(Protocol):
+    """Runs a case again from its start, with one thing changed."""
+
+    def __call__(self, alone_with: tuple[str, ...] | None = None, *, on_baseline: bool = False) -> "Attempt": ...
+
+
+class Attempt:
+    """One run of a case: its result, and the evidence for it. pytest's phases take `run_case`'s steps one by one."""
+
+    def __init__(self, case: CaseSpec, target: Target | Unavailable, alone_with: tuple[str, ...] | None) -> None:
+        self.case, self.target, self._alone_with = case, target, alone_with
+        offered = None if isinstance(target, Unavailable) else target.capabilities
+        self.compiler = offered.compiler if offered else None
+        self.result = Case(case.id, case.device, offered.target if offered else case.device, Status.PASS)
+        self.error: BaseException | None = None
+        self.device: Device | None = None
+        self.notes: list[str] = []  # for the terminal, from what reruns have shown
+        self.parcel: Parcel | None = None  # what it built for a pack
+        self.lacks: str | None = None  # the capability for want of which it skips
+        if offered:
+            reasons = [*(each.unmet_by(offered) for each in case.needs), case.kernel and case.kernel._unmet_by(offered)]
+            self.lacks = next(filter(None, reasons), None)
+        TALLY.set(tally := Tally())
+        self._tally = tally
+
+    def open_device(self) -> Device:
+        """The same one each time."""
+        if isinstance(self.target, MachineFault):
+            raise self.target
+        if not isinstance(self.target, DeviceSession):
+            raise Failure(Kind.ERROR, f"device {self.case.device}: {self.target}")
+        if not self.device:
+            needs, built_in = self.case.needs, self.case.built_in
+            self.device = Device(self.target, needs, built_in=built_in, alone_with=self._alone_with, skip=self._lacking)
+        return self.device
+
+    def _lacking(self, capability: str) -> NoReturn:
+        self.lacks = capability
+        self.case.skip(capability)
+
+    def build(self, kernels: Sequence[Kernel]) -> None:
+        """In place of the case's body, where there is no device."""
+        if not isinstance(target := self.target, OfflineTarget):
+            raise Failure(Kind.ERROR, f"target {self.case.device}: {target}")
+        reasons = [kernel._unmet_by(target.capabilities) for kernel in kernels]
+        if all(reasons):
+            self.case.skip(next(filter(None, reasons), "no kernel is known at collection, from parameters or globals"))
+        self.result = replace(self.result, execution=Execution.COMPILED)
+        failures = []
+        for kernel, reason in zip(kernels, reasons, strict=True):
+            try:
+                if not reason and (seen := target.build(kernel, [need.min_arch for need in self.case.needs])):
+                    self.result = replace(self.result, machine_code=seen)
+            except Failure as failure:  # the others still belong in the pack
+                failures.append(failure)
+        if failures:
+            raise failures[0]
+
+    def require_a_check(self) -> None:
+        """After its body. A built-in case may not pass on nothing."""
+        compared = self.device and self.device._launches and self._tally.elements
+        if self.case.built_in and not (compared or self.result.execution):
+            raise Failure(Kind.ERROR, "the case passed without launching and comparing anything")
+
+    def skip(self, reason: str) -> None:
+        """Unless it has failed already."""
+        if self.result.status is Status.PASS:
+            self.result = replace(self.result, status=Status.SKIP, reason=reason)
+
+    def fail(self, error: BaseException, waiver: dict[str, str] | None = None) -> Case:
+        """Returns the result that `error` comes to. The first one that is not waived is the case's."""
+        spec = self.case
+        if isinstance(error, Failure):
+            kind, detail = error.kind, error.detail
+        else:
+            kind = Kind.MISMATCH if isinstance(error, AssertionError) and not spec.built_in else Kind.ERROR
+            detail = spec.describe(error)
+        status, unpacked = Status.KNOWN if waiver else Status.FAIL, isinstance(error, NotPacked) or None
+        case = replace(self.result, status=status, kind=kind, detail=detail, waiver=waiver, unpacked=unpacked)
+        case = replace(case, seed=spec.seed, rerun=spec.rerun(), **wrong_values(error))
+        case = waived(case, self.compiler, spec.waivers)
+        if spec.built_in and self.compiler and not case.waived_by("user"):
+            case = with_likely_cause(case, self.compiler)
+        if self.result.status is not Status.FAIL:
+            self.result, self.error = case, error
+        return case
+
+    def finish(self, seconds: float) -> "Attempt":
+        """Complete the result."""
+        self.result, device = replace(self.result, seconds=round(seconds, 4)), self.device
+        if isinstance(self.target, OfflineTarget):
+            self.parcel = self.target.packer.take()
+        if device and device._attempts and self.result.status is not Status.SKIP:
+            ran, imitated = device._execution, sorted(device._imitated) or None
+            self.result = replace(self.result, execution=ran, compared=self._tally.elements, imitated=imitated)
+        # Large arrays get no replay folder, and triage would hold a copy for each attempt.
+        if self.error and device and (call := device._last_call) and call.too_large:
+            self.error.__traceback__ = None
+            if isinstance(self.error, Wrong):
+                self.error.difference = None
+        return self
+
+    def amend(self, *notes: str, **changes: Any) -> None:
+        """Change the finished result, and say why."""
+        self.result = replace(self.result, **changes)
+        self.notes += notes
+
+    def checked(self) -> "Attempt":
+        """Raises Unavailable if the device or the machine failed, so that the result says nothing of the case."""
+        if isinstance(self.error, Unavailable):
+            raise self.error
+        return self
