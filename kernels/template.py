@@ -26,11 +26,20 @@ _JINJA = jinja2.Environment(
 _CUDA_HEADERS = {"f16": "#include <cuda_fp16.h>", "bf16": "#include <cuda_bf16.h>"}
 
 LEVELS = ("default", "low", "off")
+NUMBERED_LEVELS = ("O0", "O1", "O2", "O3")
 # NVRTC has levels only for ptxas. OpenCL has none between on and off, and the host's default is -O1 already.
 _LEVEL_FLAGS = {
     "low": {"cuda": "-Xptxas=-O1", "hip": "-O1"},
     "off": {"cuda": "-Xptxas=-O0", "hip": "-O0", "sycl": "-cl-opt-disable", "host": "-O0"},
+    **{level: {"cuda": f"-Xptxas=-{level}", "hip": f"-{level}", "host": f"-{level}"} for level in NUMBERED_LEVELS},
 }
+_LEVEL_FLAGS["O0"] = _LEVEL_FLAGS["off"]
+
+
+def level_flags(level: str, device: Capabilities) -> tuple[str, ...]:
+    """The options that choose `level`. There are none for the default, or for a level that `device` lacks."""
+    flag = _LEVEL_FLAGS.get(level, {}).get(device.backend)
+    return (flag,) if flag and not device.assembler else ()  # a driver's assembler takes no options
 
 
 class Template(Batchable):
@@ -57,9 +66,9 @@ class Template(Batchable):
         self._level = "default"
 
     def at(self, level: str) -> Self:
-        """The same kernel at one of `LEVELS`. It skips on a back end that has no such level."""
-        if level not in LEVELS:
-            raise unknown("optimisation level", level, LEVELS)
+        """The same kernel at one of `LEVELS` or `NUMBERED_LEVELS`. It skips on a back end that has no such level."""
+        if level not in (known := LEVELS + NUMBERED_LEVELS):
+            raise unknown("optimisation level", level, known)
         other = copy.copy(self)
         other.name = self.name.removesuffix(f"_{self._level}") + f"_{level}" * (level != "default")
         other._level = level
@@ -71,8 +80,7 @@ class Template(Batchable):
         return super()._unmet_by(device)
 
     def _flags(self, device: Capabilities) -> tuple[str, ...]:
-        flag = _LEVEL_FLAGS.get(self._level, {}).get(device.backend)
-        return (flag,) if flag and not device.assembler else ()  # a driver's assembler takes no options
+        return level_flags(self._level, device)
 
     def _source(self, device: Capabilities, arch: str) -> Source:
         rendering = _Rendering(self._dialect(device))
