@@ -98,5 +98,7 @@ E5M2FNUZ = Type("e5m2fnuz", "float8_e5m2fnuz", "")
 S4 = Type("s4", "int8", "", narrow=4)
 U4 = Type("u4", "uint8", "", narrow=4)
 B1 = Type("b1", "uint8", "", narrow=1)
+# Only PTX has registers for predicates.
+PRED = Type("pred", "bool_", "bool", narrow=1)
 
 INTEGERS = (S8, U8, S16, U16, S32, U32, S64, U64)
