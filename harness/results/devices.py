@@ -1,20 +1,33 @@
 """Devices as plain values, and whether two processes or machines had the same ones."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import fields
 from typing import Any
+
+import msgspec
 
 from lanewise.model.capabilities import Capabilities, CompilerInfo
 
 _SAME_CHIP_MAY_VARY = ("model", "driver", "assembler", "compiler")
+_UNSTATED = dict.fromkeys(("name", "version", "build", "path", "sha256"), "")
 
 
 def read_device(described: Mapping[str, Any]) -> Capabilities:
-    """The inverse of `describe_device`. Raises TypeError or KeyError if something is lacking."""
-    compiler = described.get("compiler")
-    nested: dict[str, Any] = {key: frozenset(described[key]) for key in ("types", "features")}
-    nested["compiler"] = compiler and read_compiler(compiler)
-    return Capabilities(**_fields(Capabilities, described) | nested)
+    """The inverse of `describe_device`. Raises ValueError for a missing or malformed key."""
+    return msgspec.convert(described, Capabilities)
+
+
+def read_compiler(described: Mapping[str, Any]) -> CompilerInfo:
+    """The inverse of `asdict`. It ignores unknown keys, and raises ValueError for a malformed one."""
+    return msgspec.convert(_filled(described), CompilerInfo)
+
+
+def _filled(compiler: Any) -> Any:
+    """With a blank for each part of its identity that it does not state. What is malformed is left for msgspec."""
+    if isinstance(compiler, list):
+        return list(map(_filled, compiler))
+    if isinstance(compiler, Mapping):
+        return {**_UNSTATED, **compiler} | {key: _filled(compiler.get(key, [])) for key in ("front_ends", "stages")}
+    return compiler
 
 
 def unlike(one: Mapping[str, Capabilities], other: Mapping[str, Capabilities]) -> Iterator[str]:
@@ -45,16 +58,3 @@ def _facts(device: Capabilities) -> dict[str, object]:
     others = {key: value for key, value in vars(device).items() if key not in _SAME_CHIP_MAY_VARY}
     in_order = {key: sorted(value) for key, value in others.items() if isinstance(value, frozenset)}
     return {"target": device.target, "the compiler": compiler} | others | in_order
-
-
-def read_compiler(described: Mapping[str, Any]) -> CompilerInfo:
-    """The inverse of `asdict`. Keys that a later release has added are left out."""
-    nested: dict[str, Any] = {
-        key: tuple(map(read_compiler, described.get(key, ()))) for key in ("front_ends", "stages")
-    }
-    return CompilerInfo(**_fields(CompilerInfo, described) | nested)
-
-
-def _fields(record: type, described: Mapping[str, Any]) -> dict[str, Any]:
-    known = {field.name: described[field.name] for field in fields(record) if field.name in described}
-    return {key: tuple(value) if isinstance(value, list) else value for key, value in known.items()}

@@ -2,25 +2,53 @@
 
 import json
 from codecs import BOM_UTF8
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, fields
-from functools import cached_property
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
 from pathlib import Path
 from sys import intern
 from typing import Any
 
+import msgspec
+
 from lanewise.model.capabilities import CompilerInfo
-from lanewise.model.errors import Kind, UsageError, unknown
+from lanewise.model.errors import UsageError
 from lanewise.results.counts import stored_count
+from lanewise.results.devices import read_compiler
 from lanewise.results.file import FORMAT, NAME
-from lanewise.results.records import Case, Execution, Status
+from lanewise.results.records import Case
 
 _OPENING = b'{"type": "run"'
-_NESTED = ("front_ends", "stages")  # of a compiler
 _LONGEST_HEADER = 1 << 24
-_HEADER_TYPES = {"devices": list, "versions": dict, "options": dict, "selection": dict, "toolchain": dict}
-_decode = json.JSONDecoder().decode
+# One object for each value, since these repeat from line to line or from run to run, and a run may have 500,000 lines.
+_SHARED: dict[str, Callable[[Any], Any]] = {
+    **dict.fromkeys(("id", "device", "target", "reason", "machine_code"), intern),
+    **dict.fromkeys(("seconds", "compared"), lru_cache(4096, typed=True)(lambda number: number)),
+    "imitated": lambda names: list(map(intern, names)),
+}
 _set_field = object.__setattr__
+
+
+class _Device(msgspec.Struct):
+    name: str
+    target: str
+    compiler: dict[str, Any] | None = None
+
+
+class _Header(msgspec.Struct):
+    """The keys that the gate and the reports rely on."""
+
+    devices: list[_Device]
+    versions: dict[str, Any] = {}
+    options: dict[str, Any] = {}
+    selection: dict[str, Any] = {}
+    toolchain: dict[str, Any] = {}
+
+
+class _End(msgspec.Struct):
+    cases: int
+    exit_code: int
+    shortfalls: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -48,16 +76,7 @@ class Run:
     @cached_property
     def compilers(self) -> dict[str, CompilerInfo]:
         """By the name of the device."""
-        return {device["name"]: _compiler(compiler) for device in self.devices if (compiler := device.get("compiler"))}
-
-
-def _compiler(described: dict[str, Any]) -> CompilerInfo:
-    keys = ("name", "version", "build", "path", "sha256", "support_sha256")
-    words: dict[str, Any] = {key: str(described.get(key) or "") for key in keys}
-    words["components"] = _words_by_key(described.get("components", {}))
-    words["variables"] = tuple(map(str, described.get("variables", ())))
-    words |= {key: tuple(map(_compiler, described.get(key, ()))) for key in _NESTED}
-    return CompilerInfo(**words, default=described.get("default") is not False)
+        return {device["name"]: read_compiler(each) for device in self.devices if (each := device.get("compiler"))}
 
 
 def read_run(path: Path) -> Run:
@@ -97,22 +116,22 @@ def _read(path: Path, first: bytes, rest: Iterable[bytes]) -> Run:
             if line["type"] == "case":
                 cases.append(_case(line))
             elif line["type"] == "end":
-                end = _checked({"shortfalls": []} | line, cases=int, exit_code=int, shortfalls=list)
+                end = msgspec.convert(line, _End)
             elif line["type"] == "run":
                 raise ValueError("a second run begins here")
         except ValueError as error:
             raise UsageError(f"{path} is damaged at line {number}: {error}") from None
     if end is None:
         return Run(path, header, cases, unfinished=f"it has no end line, after {len(cases)} results")
-    miscount = f"its end line counts {end['cases']} results, but it holds {len(cases)}"
-    unfinished = miscount if end["cases"] != len(cases) else None
-    return Run(path, header, cases, end["exit_code"], unfinished, tuple(map(str, end["shortfalls"])))
+    miscount = f"its end line counts {end.cases} results, but it holds {len(cases)}"
+    unfinished = miscount if end.cases != len(cases) else None
+    return Run(path, header, cases, end.exit_code, unfinished, end.shortfalls)
 
 
 def _parse(text: bytes) -> dict[str, Any] | None:
     """None for a last line that the run did not live to finish."""
     try:
-        line = _decode(text.decode())
+        line = _decode(text)
     except (ValueError, RecursionError):
         if text.endswith(b"\n"):
             raise ValueError("it is not JSON") from None
@@ -120,6 +139,13 @@ def _parse(text: bytes) -> dict[str, Any] | None:
     if type(line) is not dict or "type" not in line:
         raise ValueError("it is not an object with a type")
     return line
+
+
+def _decode(text: bytes) -> Any:
+    try:
+        return msgspec.json.decode(text)
+    except msgspec.DecodeError:  # it refuses lone surrogates and NaN, which Python's json writes
+        return json.loads(text.decode())
 
 
 def _header(path: Path, text: bytes) -> dict[str, Any] | None:
@@ -134,83 +160,19 @@ def _header(path: Path, text: bytes) -> dict[str, Any] | None:
     if header["format"] != FORMAT:
         raise UsageError(f"{path} has format {header['format']}, and this Lanewise reads {FORMAT}; upgrade Lanewise")
     try:
-        _checked({"versions": {}, "options": {}, "selection": {}, "toolchain": {}} | header, **_HEADER_TYPES)
-        for device in header["devices"]:
-            _checked(device, name=str, target=str)
-            _check_compiler(device.get("compiler") or {})
+        for device in msgspec.convert(header, _Header).devices:
+            read_compiler(device.compiler or {})
     except ValueError as error:
         raise UsageError(f"{path} is damaged at line 1: {error}") from None
     return header
 
 
-def _check_compiler(described: Any) -> None:
-    _checked({"compiler": described}, compiler=dict)
-    lists = (*_NESTED, "variables")
-    empty: dict[str, Any] = {key: [] for key in lists} | {"components": {}}
-    described = _checked(empty | described, components=dict, **dict.fromkeys(lists, list))
-    for key in _NESTED:
-        for stage in described[key]:
-            _check_compiler(stage)
-
-
-def _checked(line: Any, /, **types: type) -> dict[str, Any]:
-    for key, wanted in types.items():
-        if type(line) is not dict or type(line.get(key)) is not wanted:
-            raise ValueError(f"{key!r} is missing or malformed")
-    return dict(line)
-
-
 def _case(line: dict[str, Any]) -> Case:
-    for key in ("id", "device", "target", "status"):
-        if line.get(key) is None:
-            raise ValueError(f"the case has no {key}")
-    # Setting only the fields that the line has takes half as long as a frozen class's __init__.
+    values = vars(Case.from_json(line))
+    if values.get("kind") and (detail := values.get("detail")) and values.get("wrong") is None:
+        values["wrong"] = stored_count(detail)
+    # A copy with only the fields that the line has. It is a third smaller than the case that msgspec makes.
     case = object.__new__(Case)
-    for key, value in line.items():
-        if (read := _READERS.get(key)) and (value is not None or key == "execution"):
-            try:
-                _set_field(case, key, None if value is None else read(value))
-            except (KeyError, TypeError):
-                raise _malformed(key, value) from None
-    if case.kind and case.wrong is None and case.detail:
-        _set_field(case, "wrong", stored_count(case.detail))
+    for key, value in values.items():
+        _set_field(case, key, _SHARED[key](value) if key in _SHARED and value else value)
     return case
-
-
-def _malformed(key: str, value: object) -> ValueError:
-    return unknown(key, value, _ENUMS[key]) if key in _ENUMS else ValueError(f"{key!r} cannot be {value!r:.60}")
-
-
-def _only(*types: type) -> Callable[[Any], Any]:
-    def check(value: Any) -> Any:
-        if type(value) not in types:
-            raise TypeError
-        return value
-
-    return check
-
-
-def _readers() -> Iterator[tuple[str, Callable[[Any], Any]]]:
-    """For each field of a case, what checks and converts its value. Later ones replace earlier ones."""
-    yield from ((field.name, _only(str, int, float, bool, list, dict)) for field in fields(Case))
-    # Interned, because these repeat from line to line or from run to run, and a run may have 500,000 lines.
-    yield from ((key, intern) for key in ("id", "device", "target", "reason", "machine_code"))
-    yield from ((key, {member.value: member for member in enum}.__getitem__) for key, enum in _ENUMS.items())
-    yield from (
-        (key, _only(str)) for key in ("detail", "rerun", "retried", "replay", "stage", "wrong_sha256", "likely_cause")
-    )
-    yield from ((key, _only(int)) for key in ("compared", "wrong", "seed"))
-    yield from ((key, _words_by_key) for key in ("waiver", "triage"))
-    yield from (("seconds", _only(int, float)), ("imitated", _words))
-
-
-def _words(value: Any) -> list[str]:
-    return [intern(word) for word in _only(list)(value)]
-
-
-def _words_by_key(value: Any) -> dict[str, str]:
-    return {key: str(word) for key, word in _only(dict)(value).items()}
-
-
-_ENUMS = {"status": Status, "execution": Execution, "kind": Kind}
-_READERS = {key: read for key, read in _readers() if key in {field.name for field in fields(Case)}}

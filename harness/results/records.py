@@ -1,10 +1,12 @@
 """The result of one case."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any
 
-from lanewise.model.errors import Kind
+import msgspec
+
+from lanewise.model.errors import Kind, unknown
 
 # In the detail of a case whose kernel a pack lacks. Such a case says nothing about any compiler.
 NOT_PACKED = "is not in the pack"
@@ -64,8 +66,11 @@ class Case:
 
     @classmethod
     def from_json(cls, line: dict[str, Any]) -> "Case":
-        values = {field.name: line[field.name] for field in fields(cls) if line.get(field.name) is not None}
-        for name, enum in (("status", Status), ("execution", Execution), ("kind", Kind)):
-            if name in values:
-                values[name] = enum(values[name])
-        return cls(**values)
+        """The inverse of `to_json`. It ignores unknown keys, and raises ValueError for a missing or malformed one."""
+        try:
+            return msgspec.convert(line, cls)
+        except msgspec.ValidationError:
+            for key, enum in (("status", Status), ("execution", Execution), ("kind", Kind)):
+                if line.get(key) not in (None, *enum):
+                    raise unknown(key, line[key], enum) from None
+            raise

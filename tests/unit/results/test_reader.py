@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 
@@ -57,6 +58,16 @@ def test_a_compilers_components_are_read(read):
     assert (compiler.components, compiler.variables) == ({"nvjitlink": "12.9"}, ("A",))
 
 
+def test_text_that_is_not_unicode_survives(read):
+    """A file's name or a compiler's log may hold any bytes."""
+    odd = "caf\udce9"
+    header = HEADER | {"devices": [DEVICE | {"compiler": {"name": "nvrtc", "path": odd}}]}
+    case = FAILED | {"id": odd, "detail": odd, "imitated": [odd], "waiver": {"reason": odd}}
+    run = read("".join(json.dumps(line) + "\n" for line in (header, case)).encode())
+    assert run.compilers["cuda"].path == odd
+    assert {"type": "case", **run.cases[0].to_json()} == case
+
+
 def test_a_file_that_went_through_windows_is_read(read):
     assert read(b"\xef\xbb\xbf" + content(HEADER, CASE, FAILED, END).replace(b"\n", b"\r\n") + b"\r\n").complete
 
@@ -81,22 +92,25 @@ def test_a_run_that_lost_a_line_is_incomplete(read):
         (b"[1]\n", "not a Lanewise results file"),
         (content(CASE), "not a Lanewise results file"),
         (content(HEADER | {"format": 2}), "has format 2"),
-        (content(HEADER | {"devices": ["cuda"]}), "line 1: 'name'"),
-        (content(HEADER | {"selection": 3}), "line 1: 'selection'"),
+        (content(HEADER | {"devices": ["cuda"]}), "line 1: Expected `object`, got `str` - at `$.devices[0]`"),
+        (content(HEADER | {"selection": 3}), "line 1: Expected `object`, got `int` - at `$.selection`"),
         (content(HEADER) + b'{"type": "ca\n' + content(END), "line 2: it is not JSON"),
         (content(HEADER, CASE | {"status": "passed"}), "line 2: unknown status 'passed'"),
         (content(HEADER, CASE | {"status": ["pass"]}), "line 2: unknown status"),
-        (content(HEADER, CASE | {"id": None}), "line 2: the case has no id"),
-        (content(HEADER, CASE | {"detail": 3}), "line 2: 'detail' cannot be 3"),
-        (content(HEADER, CASE | {"wrong": "3"}), "line 2: 'wrong' cannot be '3'"),
-        (content(HEADER | {"toolchain": "drop"}), "line 1: 'toolchain'"),
-        (content(HEADER, CASE, {"type": "end"}), "line 3: 'cases'"),
+        (content(HEADER, CASE | {"id": None}), "line 2: Expected `str`, got `null` - at `$.id`"),
+        (content(HEADER, CASE | {"detail": 3}), "line 2: Expected `str | null`, got `int` - at `$.detail`"),
+        (content(HEADER, CASE | {"wrong": "3"}), "line 2: Expected `int | null`, got `str` - at `$.wrong`"),
+        (content(HEADER | {"toolchain": "drop"}), "line 1: Expected `object`, got `str` - at `$.toolchain`"),
+        (content(HEADER | {"devices": [DEVICE | {"compiler": {"stages": [3]}}]}), "at `$.stages[0]`"),
+        (content(HEADER, CASE | {"kind": "mismach"}), "line 2: unknown kind 'mismach'; did you mean 'mismatch'?"),
+        (content(HEADER) + b'{"type": "case", "id": "\xff"}\n', "line 2: it is not JSON"),
+        (content(HEADER, CASE, {"type": "end"}), "line 3: Object missing required field `cases`"),
         (content(HEADER, CASE, HEADER), "line 3: a second run"),
         (content(HEADER, CASE, CASE, END, FAILED), "line 5: it follows the end line"),
     ],
 )
 def test_anything_else_is_refused_by_name(read, data, words):
-    with pytest.raises(UsageError, match=rf"results\.jsonl .*{words}"):
+    with pytest.raises(UsageError, match=rf"results\.jsonl .*{re.escape(words)}"):
         read(data)
 
 
