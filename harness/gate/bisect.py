@@ -34,19 +34,20 @@ def history(cells: Sequence[str], labels: Sequence[str]) -> str:
     """A release that skipped the case, or could not run it, is evidence neither way."""
     events = []
     before: tuple[bool, str] | None = None
-    gap = False
+    gap = just_changed = False
     for cell, label in zip(cells, labels, strict=True):
         if cell in (_SKIP, _NO_RESULT, Kind.ERROR):
             gap = True
             continue
         bad = cell != _PASS
+        just_changed = before is None or before[0] != bad
         if before is None and bad:
             events.append(f"already bad in {label}")
         elif before and before[0] != bad:
             when = f"after {before[1]}, by {label}" if gap else f"in {label}"
             events.append(f"{'went bad' if bad else 'fixed'} {when}")
         before, gap = (bad, label), False
-    if before and before[0] and not events[-1].endswith(f" {before[1]}"):
+    if before and before[0] and not just_changed:
         events.append(f"still bad in {before[1]}")
     return "; ".join(events) or "no release gave a wrong result, but not all could run it"
 

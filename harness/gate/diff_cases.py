@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from lanewise.gate.growth import counterparts, growth
 from lanewise.model.errors import Kind
-from lanewise.results.records import Case, Execution, Status
+from lanewise.results.records import Case, Execution, MachineCode, Status
 
 
 class Change(StrEnum):
@@ -150,7 +150,7 @@ def _loss(old: Case, new: Case | None) -> str | None:
 
 
 def _found(case: Case) -> bool:
-    return (case.machine_code or "").startswith("found")
+    return case.machine_code_tag == MachineCode.FOUND
 
 
 def _outcome(case: Case) -> tuple[object, ...]:

@@ -7,9 +7,9 @@ from dataclasses import replace
 from typing import Any
 
 from lanewise.gate.same_compiler import same_on, untested_toolchain
-from lanewise.model.errors import ExitCode, Kind
+from lanewise.model.errors import ExitCode
 from lanewise.results.reader import Run
-from lanewise.results.records import NOT_PACKED, Status
+from lanewise.results.records import Status
 from lanewise.results.summary import tests_its_device
 from lanewise.results.verdict import untested_devices
 
@@ -33,7 +33,7 @@ def obstacles(old: Run, new: Run) -> list[str]:
     for name, run in (("OLD", old), ("NEW", new)):
         if why := unfinished(run):
             found.append(f"{name} is incomplete: {why} ({run.path})")
-        if unpacked := [case.id for case in run.cases if case.kind is Kind.ERROR and NOT_PACKED in (case.detail or "")]:
+        if unpacked := [case.id for case in run.cases if case.unpacked]:
             found.append(f"the pack of {name} lacks the kernels of {len(unpacked)} cases, such as {unpacked[0]}")
     if old.header and new.header:
         found += [

@@ -59,8 +59,13 @@ class ResultsWriter:
     def add(self, case: Case) -> None:
         self._write("case", **case.to_json())
 
-    def end(self, *, cases: int, exit_code: int, shortfalls: Sequence[str] = ()) -> None:
-        self._write("end", finished=_now(), cases=cases, exit_code=exit_code, shortfalls=list(shortfalls))
+    def end(
+        self, *, cases: int, exit_code: int, shortfalls: Sequence[str] = (), other_failures: int | None = None
+    ) -> None:
+        """Write the last line. `other_failures` counts the failed tests that use no device."""
+        counts = {"cases": cases, "exit_code": exit_code, "other_failures": other_failures}
+        known = {key: count for key, count in counts.items() if count is not None}
+        self._write("end", finished=_now(), **known, shortfalls=list(shortfalls))
 
     def close(self) -> None:
         if self._file:

@@ -82,9 +82,8 @@ class Part:
     @property
     def other_failures(self) -> int:
         """Those with no result line. Not all are counted: a file that does not collect shows only in the exit code."""
-        counted = sum(int(words[0]) for line in self.run.shortfalls if _counts_other_failures(words := line.split(" ")))
         explained = any(case.status in (Status.FAIL, Status.FLAKY) for case in self.run.cases)
-        return counted or int(self.run.exit_code == ExitCode.FAILED and not explained)
+        return self.run.other_failures or int(self.run.exit_code == ExitCode.FAILED and not explained)
 
 
 @dataclass(frozen=True)
@@ -117,7 +116,8 @@ def merge(runs: Sequence[Run], out: Path, *, overwrite: bool) -> Merged:
         required_by = header.get("options", {}).get("config")
         failed, must_launch = summary.failures + others, () if first.run.is_build else first.devices
         code, verdict = judge(summary, failed=failed, unmet=unmet, required_by=required_by, must_launch=must_launch)
-        writer.end(cases=summary.statuses.total(), exit_code=code, shortfalls=[*unmet, *other_failures(others)])
+        shortfalls = [*unmet, *other_failures(others)]
+        writer.end(cases=summary.statuses.total(), exit_code=code, shortfalls=shortfalls, other_failures=others)
     finally:
         writer.close()
     notes = [f"warning: {warning}" for warning in dict.fromkeys(warnings)]
@@ -190,7 +190,3 @@ def _carried(case: Case, source: Path, out: Path, warnings: list[str]) -> Case:
 
 def _unordered(value: object) -> object:
     return sorted(map(str, value)) if isinstance(value, list) else value
-
-
-def _counts_other_failures(words: list[str]) -> bool:
-    return words[0].isdecimal() and [" ".join(words)] == other_failures(int(words[0]))

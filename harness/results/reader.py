@@ -12,11 +12,11 @@ from typing import Any
 import msgspec
 
 from lanewise.model.capabilities import CompilerInfo
-from lanewise.model.errors import UsageError
-from lanewise.results.counts import stored_count
+from lanewise.model.errors import Kind, UsageError
+from lanewise.results.counts import stored_count, stored_other_failures
 from lanewise.results.devices import read_compiler
 from lanewise.results.file import FORMAT, NAME
-from lanewise.results.records import Case
+from lanewise.results.records import NOT_PACKED, Case
 
 _OPENING = b'{"type": "run"'
 _LONGEST_HEADER = 1 << 24
@@ -49,6 +49,7 @@ class _End(msgspec.Struct):
     cases: int
     exit_code: int
     shortfalls: tuple[str, ...] = ()
+    other_failures: int | None = None
 
 
 @dataclass(frozen=True)
@@ -59,6 +60,7 @@ class Run:
     exit_code: int | None = None  # from the end line
     unfinished: str | None = None  # why the run is incomplete
     shortfalls: tuple[str, ...] = ()  # what the end line holds against the run, besides its cases
+    other_failures: int = 0  # tests that failed, but use no device and so have no result
 
     @property
     def complete(self) -> bool:
@@ -125,7 +127,8 @@ def _read(path: Path, first: bytes, rest: Iterable[bytes]) -> Run:
         return Run(path, header, cases, unfinished=f"it has no end line, after {len(cases)} results")
     miscount = f"its end line counts {end.cases} results, but it holds {len(cases)}"
     unfinished = miscount if end.cases != len(cases) else None
-    return Run(path, header, cases, end.exit_code, unfinished, end.shortfalls)
+    others = stored_other_failures(end.shortfalls) if end.other_failures is None else end.other_failures
+    return Run(path, header, cases, end.exit_code, unfinished, end.shortfalls, others)
 
 
 def _parse(text: bytes) -> dict[str, Any] | None:
@@ -169,8 +172,11 @@ def _header(path: Path, text: bytes) -> dict[str, Any] | None:
 
 def _case(line: dict[str, Any]) -> Case:
     values = vars(Case.from_json(line))
-    if values.get("kind") and (detail := values.get("detail")) and values.get("wrong") is None:
-        values["wrong"] = stored_count(detail)
+    if values.get("kind") and (detail := values.get("detail")):  # older results say these only in their message
+        if values.get("wrong") is None:
+            values["wrong"] = stored_count(detail)
+        if values.get("unpacked") is None and values["kind"] is Kind.ERROR and NOT_PACKED in detail:
+            values["unpacked"] = True
     # A copy with only the fields that the line has. It is a third smaller than the case that msgspec makes.
     case = object.__new__(Case)
     for key, value in values.items():

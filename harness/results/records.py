@@ -8,7 +8,7 @@ import msgspec
 
 from lanewise.model.errors import Kind, unknown
 
-# In the detail of a case whose kernel a pack lacks. Such a case says nothing about any compiler.
+# In the detail of a case whose kernel a pack lacks. Results that were stored without `unpacked` are known by it.
 NOT_PACKED = "is not in the pack"
 
 
@@ -28,6 +28,14 @@ class Execution(StrEnum):
     NATIVE = "native"
 
 
+class MachineCode(StrEnum):
+    """Whether a build found the case's instruction. These tags are part of the stored format."""
+
+    FOUND = "found"
+    EXPANDED = "expanded into"
+    NOT_CHECKED = "not checked"
+
+
 @dataclass(frozen=True)
 class Case:
     id: str
@@ -38,12 +46,13 @@ class Case:
     seconds: float = 0
     compared: int | None = None  # elements
     imitated: list[str] | None = None
-    machine_code: str | None = None  # "found: ...", "expanded into: ..." or "not checked: ..."
+    machine_code: str | None = None  # a MachineCode, ": ", and the opcodes or the reason
     reason: str | None = None
     kind: Kind | None = None
     detail: str | None = None
     wrong: int | None = None  # elements, in the comparison that failed; bytes, in an overrun
     wrong_sha256: str | None = None  # of their places and their bits
+    unpacked: bool | None = None  # true where a pack lacks its kernel, so that it says nothing about any compiler
     likely_cause: str | None = None  # the reason of a known issue that resembles this failure, but does not cover it
     seed: int | None = None
     rerun: str | None = None
@@ -58,6 +67,11 @@ class Case:
     @property
     def suite(self) -> str:
         return self.id.partition("::")[0].partition("/")[0]
+
+    @property
+    def machine_code_tag(self) -> str:
+        """The MachineCode that opens `machine_code`, or an empty string."""
+        return (self.machine_code or "").partition(":")[0]
 
     def to_json(self) -> dict[str, Any]:
         """Plain values only, as a file or another process needs them."""

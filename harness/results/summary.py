@@ -4,10 +4,13 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
 from lanewise.model import plain
-from lanewise.results.records import Case, Execution, Status
+from lanewise.results.records import Case, Execution, MachineCode, Status
 
 _NAMED = 20
-_MACHINE_CODE = {"found": "hold their instruction", "expanded into": "hold what the compiler expands theirs into"}
+_MACHINE_CODE: dict[str, str] = {
+    MachineCode.FOUND: "hold their instruction",
+    MachineCode.EXPANDED: "hold what the compiler expands theirs into",
+}
 
 
 class Summary:
@@ -34,7 +37,7 @@ class Summary:
         if case.retried:
             self._retried.append(case)
         if seen := case.machine_code:
-            self._machine_code[_MACHINE_CODE.get(seen.partition(":")[0], seen)] += 1
+            self._machine_code[_MACHINE_CODE.get(case.machine_code_tag, seen)] += 1
         if case.status is Status.SKIP:
             self._skips[case.device, case.reason or ""] += 1
         elif case.waiver:

@@ -173,8 +173,9 @@ def test_bad_input_exits_4_and_is_named(make_run, lanewise):
 
 
 @pytest.mark.parametrize("sides", ["both", "old", "new"])
-def test_a_kernel_that_a_pack_lacks_is_no_evidence(make_run, diff, sides):
-    unpacked = {"kind": "error", "execution": None, "detail": "kernel k is not in the pack p/pack.zip"}
+@pytest.mark.parametrize("stored", [{"unpacked": True}, {"detail": "kernel k is not in the pack p/pack.zip"}])
+def test_a_kernel_that_a_pack_lacks_is_no_evidence(make_run, diff, sides, stored):
+    unpacked = {"kind": "error", "execution": None} | stored
     old, new = (make_run(STEADY | {ID: unpacked if sides in ("both", side) else "pass"}) for side in ("old", "new"))
     code, report = diff(old, new)
     assert (code, report["verdict"]) == (7, "not_comparable")

@@ -52,6 +52,32 @@ def test_the_count_of_wrong_elements_is_recovered_where_it_was_not_stored(read, 
     assert read(content(HEADER, FAILED | stored)).cases[0].wrong == wrong
 
 
+@pytest.mark.parametrize(
+    ("stored", "unpacked"),
+    [
+        ({"kind": "error"}, True),
+        ({"kind": "error", "unpacked": False}, False),
+        ({"kind": "error", "detail": "ValueError"}, None),
+        ({"kind": "compile"}, None),
+    ],
+)
+def test_a_kernel_that_a_pack_lacked_is_recognised_where_that_was_not_stored(read, stored, unpacked):
+    case = FAILED | {"detail": "kernel k is not in the pack p/pack.zip"} | stored
+    assert read(content(HEADER, case)).cases[0].unpacked is unpacked
+
+
+@pytest.mark.parametrize(
+    ("stored", "count"),
+    [
+        ({"other_failures": 2, "shortfalls": ["in other words"]}, 2),
+        ({"shortfalls": ["device hip is required, but the run has cuda", "3 tests that use no device failed"]}, 3),
+        ({}, 0),
+    ],
+)
+def test_failed_tests_that_use_no_device_are_counted(read, stored, count):
+    assert read(content(HEADER, END | stored)).other_failures == count
+
+
 def test_a_compilers_components_are_read(read):
     device = DEVICE | {"compiler": DEVICE["compiler"] | {"components": {"nvjitlink": "12.9"}, "variables": ["A"]}}
     compiler = read(content(HEADER | {"devices": [device]})).compilers["cuda"]
