@@ -46,6 +46,7 @@ def _nearest(folder: Path, pattern: str) -> list[Path]:
 
 
 def load(path: Path | str, fix: str) -> ctypes.CDLL:
+    """Open a shared library, or raise Unavailable with `fix` as its advice."""
     try:
         return ctypes.CDLL(str(path))
     except OSError as error:
@@ -57,6 +58,7 @@ class _DlInfo(ctypes.Structure):
 
 
 def file_defining(library: ctypes.CDLL, symbol: str) -> Path:
+    """The loaded file that `symbol` really comes from."""
     return file_holding(ctypes.cast(library[symbol], ctypes.c_void_p).value or 0)
 
 

@@ -30,14 +30,17 @@ def butterfly(op: str, term: str, type: Type, route: str, size: int, level: str)
 
 
 def computed_masks(teams: str, op: str, type: Type, size: int, level: str) -> Template:
+    """Each team of lanes reduces its values, and then counts its lanes that are below the result."""
     return _idiom("computed_masks", size, level, teams=teams, op=op, type=type)
 
 
 def two_levels(op: str, type: Type, sub_groups: int, size: int, level: str) -> Template:
+    """A reduction within each sub-group, and then across the sub-groups of a group."""
     return _idiom("two_levels", size, level, sub_groups=sub_groups, op=op, type=type)
 
 
 def scan(form: str, op: str, type: Type, size: int, level: str) -> Template:
+    """Running totals under `op` across the lanes of a sub-group."""
     return _idiom("scan", size, level, form=form, op=op, type=type)
 
 
@@ -52,26 +55,32 @@ def bitonic(type: Type, order: str, size: int, level: str, stable: bool = False)
 
 
 def stable_bitonic(type: Type, order: str, size: int, level: str) -> Template:
+    """A bitonic sort that keeps equal keys in their order."""
     return bitonic(type, order, size, level, stable=True)
 
 
 def register_sort(type: Type, order: str, keys: int, level: str) -> Template:
+    """Each thread sorts its own keys by odd-even transposition."""
     return Template("composed/register_sort", Needs(types=type.gates), type=type, order=order, keys=keys).at(level)
 
 
 def compact(scope: str, type: Type, size: int, level: str) -> Template:
+    """Each sub-group or group moves the negative items of its row to the front, in order."""
     return _idiom("compact", size, level, "ballot", scope=scope, type=type)
 
 
 def histogram(type: Type, digit_bits: int, size: int, level: str) -> Template:
+    """The counting pass of a radix sort, with no atomics."""
     return _idiom("histogram", size, level, type=type, digit_bits=digit_bits)
 
 
 def branched_shuffle(by: str, branch: str, op: str, type: Type, size: int, level: str) -> Template:
+    """A shuffle in a branch that whole groups or sub-groups take."""
     return _idiom("branched_shuffle", size, level, by=by, branch=branch, op=op, type=type)
 
 
 def live(control: str, type: Type, values: int, size: int, level: str) -> Template:
+    """Each thread keeps `values` values in use across barriers."""
     cost = 3 + values // 8
     return _idiom(
         "live", size, level, None, control=control, type=type, values=values, most_rounds=MOST_ROUNDS, cost=cost

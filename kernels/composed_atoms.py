@@ -91,14 +91,17 @@ class Chained(Template):
 
 
 def chained(chain: Chain, level: str, registers: str = "same") -> Chained:
+    """A kernel that issues the chain's atoms in turn on one accumulator, at an optimisation level."""
     return Chained(chain, registers).at(level)
 
 
 def repeated(atom: Atom, level: str = "default", registers: str = "same") -> Chained:
+    """As `chained`, for a single atom."""
     return chained(Chain((atom,)), level, registers)
 
 
 def softmax(atom: Atom, masking: str, level: str) -> Template:
+    """A base-2 softmax along the rows of Q K, computed in the accumulators."""
     rows = atom.fragments["d"].row.offsets()
     values_by_row = [np.flatnonzero(rows[0] == row).tolist() for row in np.unique(rows[0])]
     row_mates = [lane for lane in 1 << np.arange(atom.lanes.bit_length() - 1) if rows[lane, 0] == 0]
@@ -116,6 +119,7 @@ def quantised(atom: Atom, result: Type, extension: str, level: str) -> Template:
 
 
 def warpgroups(atom: Atom, warpgroups: int, addressing: str, swizzle: int, level: str) -> Template:
+    """Several warpgroups in one group, each with a matrix product of its own."""
     tile_a, tile_b = SharedTile.of(atom.m, atom.k, atom.a, swizzle), SharedTile.of(atom.n, atom.k, atom.b, swizzle)
     shared_bytes = 1024 + warpgroups * (tile_a.bytes + tile_b.bytes)
     parameters = {"addressing": addressing, "tile_a": tile_a, "tile_b": tile_b}
@@ -123,6 +127,7 @@ def warpgroups(atom: Atom, warpgroups: int, addressing: str, swizzle: int, level
 
 
 def pipelined(atom: Atom, shape: str, swizzle: int, level: str) -> gemm.GemmKernel:
+    """The gemm suite's pipelined kernel, at an optimisation level."""
     return gemm.pipelined(atom, shape, swizzle).at(level)
 
 

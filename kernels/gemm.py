@@ -25,6 +25,8 @@ _VECTOR_BYTES = 16  # the widest copy
 
 
 class Extents(NamedTuple):
+    """The sizes of a matrix product: A is m by k, and B is k by n."""
+
     m: int
     n: int
     k: int
@@ -35,6 +37,8 @@ class Extents(NamedTuple):
 
 
 class GemmKernel(Template):
+    """A tiled matrix product of one shape, built on one atom."""
+
     def __init__(
         self,
         template: str,

@@ -98,6 +98,8 @@ class Move(SyclTemplate):
 
 
 class Multiply(SyclTemplate):
+    """A kernel that multiplies and accumulates joint matrices of an atom's shape and types."""
+
     def __init__(self, atom: Atom) -> None:
         a, b, c = (Operand(atom, use) for use in _USES)
         super().__init__("multiply", atom.needs, opcode=self._instruction, atom=atom, a=a, b=b, c=c)

@@ -36,6 +36,7 @@ def matrix_move(op: str, count: int, transposed: bool) -> Template:
 
 
 def movmatrix() -> Template:
+    """Each warp transposes an 8x8 matrix in its registers."""
     return _ptx("movmatrix", "sm_75", r"MOVM\.16\.MT88")
 
 

@@ -20,10 +20,13 @@ Test = Callable[[Device, np.random.Generator, Parameters], None]
 
 
 def in_sycl(kernel: Template) -> Template:
+    """The same kernel as SYCL C++."""
     return SyclTemplate(kernel._template, kernel._needs, cost=kernel.cost, **kernel.parameters)
 
 
 class InPython(Template):
+    """The same kernel for numba-cuda and numba-dpex."""
+
     def __init__(self, kernel: Template) -> None:
         template, dialects = f"python/{kernel._template}", tuple(PYTHON_DEVICES)
         super().__init__(template, kernel._needs, cost=BATCH_COST, dialects=dialects, **kernel.parameters)

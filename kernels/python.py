@@ -17,6 +17,8 @@ _DIALECTS = {"lanes": ("numba_cuda",), "groups": ("numba_cuda", "dpex")}
 
 
 class PythonKernel(Batchable):
+    """A kernel that the function `maker` in python_text/ returns for some parameters."""
+
     cost = BATCH_COST  # numba compiles each kernel by itself anyway
 
     def __init__(self, file: str, maker: str, needs: Needs, /, **parameters: object) -> None:
@@ -51,10 +53,12 @@ def shuffle(op: str, lanes: str = "full", constant: int | None = None) -> Python
 
 
 def vote(op: str, lanes: str) -> PythonKernel:
+    """A vote within each team of lanes."""
     return _in_teams("vote", lanes, op=op)
 
 
 def match(op: str, lanes: str) -> PythonKernel:
+    """Lanes find which others in their team hold the same value."""
     return _in_teams("match", lanes, op=op)
 
 
@@ -65,18 +69,21 @@ def _in_teams(maker: str, lanes: str, **parameters: object) -> PythonKernel:
 
 
 def barriers(kib: int, memory: str, threads: int) -> PythonKernel:
+    """Threads exchange `kib` KiB through static or dynamic shared memory, between barriers."""
     dynamic, size = memory == "dynamic", 1024 * kib
     needs = Needs(shared_bytes=size * dynamic, static_shared_bytes=size * (not dynamic), group_size=threads)
     return PythonKernel("groups", "barriers", needs, words=size // 4, dynamic=dynamic)
 
 
 def reverse_axes(type: Type, extents: str) -> PythonKernel:
+    """A three-dimensional group, with `extents` as WxHxD, reverses its data along each axis."""
     width, height, depth = map(int, extents.split("x"))
     needs = Needs(group_size=width * height * depth, types=type.gates)
     return PythonKernel("groups", "reverse_axes", needs, type=type.dtype.name, extents=(width, height, depth))
 
 
 def combine(form: str, op: str, type: Type, threads: int) -> PythonKernel:
+    """A reduction or a scan across a group."""
     maker, needs = "tree" if form == "reduce" else "scan", Needs(group_size=threads, types=type.gates)
     return PythonKernel("groups", maker, needs, op=op, type=type.dtype.name, threads=threads)
 

@@ -68,18 +68,22 @@ def packed(op: str, parts: int, operands: str, constant: str, kept: str, stored:
 
 
 def stored_type(kept: str, stored: str) -> Type:
+    """The type in which a kernel writes out a value that it kept as `kept`."""
     return {"as_is": KEPT_TYPES[kept], "widened": S32, "converted": F32}[stored]
 
 
 def packed_part(op: str, parts: int) -> Type:
+    """The type of each of the 2 or 4 parts of a word, which is signed if `op` ends in s."""
     return {2: (U16, S16), 4: (U8, S8)}[parts][op.endswith("s")]
 
 
 def fma_butterfly(type: Type, form: str, barriers: int) -> Template:
+    """A sum and a difference that share a product, written in the given `form`."""
     return Template("regress/fma_butterfly", Needs(types=type.gates), type=type, form=form, barriers=barriers)
 
 
 def lane_mask_use(size: int, which: str, use: str, level: str) -> Template:
+    """A kernel that computes with one of the masks of lanes below, at or above its own."""
     needs = Needs(sub_group_size=size, group_size=SUB_GROUPS * size)
     if use == "ranked":
         needs = replace(needs, features=frozenset({"ballot"}))

@@ -53,10 +53,12 @@ def shuffle(op: str, type: Type, size: int) -> Template:
 
 
 def vote(op: str, size: int) -> Template:
+    """A vote across a whole sub-group."""
     return _collective("vote", size, frozenset(), op=op)
 
 
 def combine(op: str, form: str, type: Type, size: int) -> Template:
+    """A reduction or a scan across a whole sub-group."""
     return _collective("combine", size, type.gates, op=op, form=form, type=type)
 
 

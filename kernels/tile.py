@@ -41,14 +41,17 @@ def _move(op: str, type: Type, size: int, order: str = "row", *, checked: bool, 
 
 
 def load(type: Type, size: int, order: str, checked: bool = True, cache_level: int = 0) -> Template:
+    """Reads a tile from a matrix into a fragment, with or without checks of its bounds."""
     return _move("load", type, size, order, checked=checked, cache_level=cache_level)
 
 
 def store(type: Type, size: int, order: str, checked: bool = True) -> Template:
+    """Writes a fragment into a matrix, with or without checks of its bounds."""
     return _move("store", type, size, order, checked=checked)
 
 
 def construct(type: Type, size: int) -> Template:
+    """Fills the part of a tile that lies within bounds with one value."""
     return _move("construct", type, size, checked=True)
 
 

@@ -39,30 +39,37 @@ def shuffle_constants(op: str, type: Type, size: int, width: int) -> Template:
 
 
 def vote(op: str, size: int, lanes: str) -> Template:
+    """A ballot, any or all within each team of lanes."""
     return _kernel("vote", size, lanes, {"ballot" if op == "ballot" else "vote"}, op=op)
 
 
 def active_mask(size: int, lanes: str) -> Template:
+    """Each lane reports which lanes are running with it."""
     return _kernel("active_mask", size, lanes, {"ballot"})
 
 
 def numbering(size: int) -> Template:
+    """Each thread reports its sub-group and its lane."""
     return _kernel("numbering", size, "full", set())
 
 
 def lane_mask(which: str, size: int) -> Template:
+    """Each lane reports the mask of the lanes below, at or above it."""
     return _kernel("lane_mask", size, "full", set(), which=which)
 
 
 def match_any(type: Type, size: int, lanes: str) -> Template:
+    """Each lane finds the lanes of its team that hold the same value."""
     return _kernel("match_any", size, lanes, {"shuffle"}, type=type)
 
 
 def match_all(type: Type, size: int, lanes: str) -> Template:
+    """Each team finds whether all its lanes hold the same value."""
     return _kernel("match_all", size, lanes, {"shuffle"}, type=type)
 
 
 def combine(op: str, type: Type, size: int, lanes: str, form: str = "reduce") -> Template:
+    """A reduction or a scan within each team of lanes."""
     return _kernel("combine", size, lanes, {"shuffle"}, op=op, form=form, type=type)
 
 
@@ -77,6 +84,7 @@ def _kernel(template: str, size: int, lanes: str, features: set[str], **paramete
 
 
 def sparse_mask(size: int) -> int:
+    """A fixed, irregular set of lanes that includes the last."""
     return _SPARSE % (1 << size) | 1 << size - 1
 
 

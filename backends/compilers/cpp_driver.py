@@ -100,6 +100,7 @@ def search_folders(said: str) -> Iterator[Path]:
 
 
 def existing(names: Iterable[str]) -> list[Path]:
+    """The paths among `names` that are files."""
     return [Path(name) for name in names if os.path.isfile(name)]  # noqa: PTH113 (Path's raises on a long name)
 
 

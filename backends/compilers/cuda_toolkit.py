@@ -18,6 +18,7 @@ def wheel_suffixes() -> list[str]:
 
 
 def toolkits() -> list[Path]:
+    """The folders in which a CUDA toolkit may lie, in the order of search."""
     named = (os.environ.get("CUDA_HOME"), os.environ.get("CUDA_PATH"), "/usr/local/cuda")
     return [Path(folder) for folder in named if folder]
 
@@ -43,6 +44,7 @@ def release(banner: str, program: Path) -> tuple[str, str]:
 
 
 def ptx_version(ptx: str) -> str:
+    """What a module's `.version` line says, or an empty string."""
     return "".join(re.findall(r"(?m)^\.version (\S+)", ptx)[:1])
 
 

@@ -23,6 +23,7 @@ def hipcc_line(unit: Unit, source: str, output: str) -> list[str]:
 
 
 def archs(clang: Program) -> tuple[str, ...]:
+    """The AMD chips that this clang can build for."""
     listed = "".join(clang.ask("--target=amdgcn-amd-amdhsa", "-nogpulib", "--print-supported-cpus"))
     return tuple(re.findall(r"(?m)^\s+(gfx[0-9a-f]+)$", listed))
 

@@ -19,6 +19,8 @@ _FIX = "install ROCm and set ROCM_PATH, or name its folder with --toolchain"
 
 
 class Hiprtc:
+    """The stage that compiles HIP to a code object with ROCm's run-time compiler."""
+
     def __init__(self, options: StageOptions) -> None:
         toolchain = options.toolchain
         home = toolchain or Path(os.environ.get("ROCM_PATH") or "/opt/rocm")

@@ -34,6 +34,8 @@ _ERROR_IN_TEXT = re.compile(r"(?m)^(?!exports:|.*/host_include/).*:\d+:\d+: (?:f
 
 
 class HostCompiler:
+    """The stage that turns kernels into a shared library for the CPU."""
+
     def __init__(self, options: StageOptions) -> None:
         toolchain = options.toolchain
         named = [] if toolchain else shlex.split(os.environ.get("CXX", ""))

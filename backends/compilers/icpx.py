@@ -35,6 +35,8 @@ _OPTIONS = (
 
 
 class Icpx:
+    """The front end that turns SYCL C++ into SPIR-V."""
+
     @classmethod
     def find(cls, toolchain: Path | None) -> "Icpx | None":
         """The toolchain's, or else the one on PATH."""

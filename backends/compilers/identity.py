@@ -92,6 +92,7 @@ class Identity:
 
 
 def changed(path: Path | str) -> Unavailable:
+    """The error for a compiler's file that was modified during the run."""
     cause = f"the compiler changed during the run: {path} was replaced or added to"
     return Unavailable(State.BROKEN, cause, "leave it alone until the run ends")
 
@@ -131,6 +132,7 @@ class _State:
 
 
 def is_general_library(file: Path) -> bool:
+    """Whether it is a library that many programs use, such as libc or zlib."""
     return bool(_GENERAL_LIBRARY.fullmatch(file.name))
 
 

@@ -22,6 +22,8 @@ _LIBRARY, _BUILTINS, _HEADER = "libnvrtc.so.*", "libnvrtc-builtins.so.*", "cuda_
 
 
 class Nvrtc:
+    """The stage that compiles CUDA to a cubin or to PTX with NVIDIA's run-time compiler."""
+
     def __init__(self, options: StageOptions) -> None:
         toolchain = options.toolchain
         self._toolchain = toolchain

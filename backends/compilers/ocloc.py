@@ -39,6 +39,8 @@ _COMPILER_PARTS = ("libocloc", "libigc", "libigdfcl", "libopencl-clang")
 
 
 class Ocloc:
+    """The stage that builds machine code for an Intel GPU with none at hand."""
+
     def __init__(self, options: StageOptions) -> None:
         toolchain = options.toolchain
         self._icpx = Icpx.find(toolchain)

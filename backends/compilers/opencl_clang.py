@@ -29,6 +29,8 @@ _SIZE, _CONTENT, _LOG, _RELEASE = 0, 1, 4, 5
 
 
 class OpenclClang:
+    """The front end that turns OpenCL C into SPIR-V."""
+
     def __init__(self, runtime: Path | None, extensions: Iterable[str], language_features: Iterable[str]) -> None:
         """It lies beside the CPU `runtime`. Sources see the macros of just the device's extensions and features."""
         if not (found := runtime and max(runtime.parent.glob("libcommon_clang.so*"), default=None)):

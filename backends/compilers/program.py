@@ -57,6 +57,8 @@ class Trace:
 
 
 class Program:
+    """A compiler's executable, with the arguments that begin each of its command lines."""
+
     def __init__(self, command: Sequence[str | Path], title: str) -> None:
         """`title` opens each of its failures, and may hold `{status}`."""
         self.path = Path(command[0])
@@ -182,6 +184,7 @@ def require_working(program: Program, fix: str) -> Iterator[None]:
 
 @contextmanager
 def scratch() -> Iterator[Path]:
+    """A temporary folder, which is removed on leaving the block."""
     with tempfile.TemporaryDirectory(prefix="lanewise-") as folder:
         yield Path(folder)
 

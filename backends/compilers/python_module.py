@@ -27,6 +27,7 @@ _SERIALS = count()
 
 
 def optimises(unit: Unit) -> bool:
+    """False under -O0. Raises Failure for an option that Python kernels do not take."""
     if strange := [option for option in without_folders(unit.options) if option != "-O0"]:
         advice = 'give another dialect its own, as options={"cuda": [...]}'
         raise Failure(Kind.ERROR, f"a Python kernel's options are -O0 and -I, not {' '.join(strange)}; {advice}")
@@ -110,6 +111,7 @@ def _explained(error: BaseException) -> str:
 
 
 def check_count(entry: str, declared: int, given: int) -> None:
+    """Raises Failure unless a launch gives as many arguments as the kernel declares."""
     if declared != given:
         raise wrong_count(entry, declared, given)
 

@@ -29,4 +29,5 @@ def ptxas(version: str) -> list[str]:
 
 
 def intel_opencl_rt(version: str) -> list[str]:
+    """The pip requirements for one release of Intel's CPU runtime."""
     return [f"intel-opencl-rt=={version}", f"intel-cmplr-lib-rt=={version}"]

@@ -17,6 +17,8 @@ _ENABLE_WAVEFRONT_SIZE32 = 1 << 10  # of a kernel descriptor's properties
 
 @dataclass(frozen=True)
 class CompiledKernel:
+    """One kernel's machine code, with the wave size and shared memory that it was built for."""
+
     code: bytes
     sub_group_size: int
     static_shared_bytes: int

@@ -14,6 +14,7 @@ _Annotate = CFUNCTYPE(None, c_uint64, c_void_p)
 
 
 def archs(comgr: ctypes.CDLL) -> tuple[str, ...]:
+    """The chips that this comgr knows, without the generic targets."""
     count, name, names = c_size_t(), c_char_p(), []
     comgr.amd_comgr_get_isa_count(byref(count))
     for index in range(count.value):
@@ -23,10 +24,12 @@ def archs(comgr: ctypes.CDLL) -> tuple[str, ...]:
 
 
 def opcodes(comgr: ctypes.CDLL, arch: str, code: bytes) -> frozenset[str]:
+    """The distinct instruction names in a kernel's machine code."""
     return frozenset(map(opcode, _instructions(comgr, arch, code)))
 
 
 def arch_of(comgr: ctypes.CDLL, module: bytes) -> str:
+    """The chip that a code object was built for. Raises Failure if comgr cannot tell."""
     data, size = c_uint64(), c_size_t()
     comgr.amd_comgr_create_data(_EXECUTABLE, byref(data))
     try:

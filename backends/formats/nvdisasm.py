@@ -15,6 +15,7 @@ _OPCODE = re.compile(r"^\s*/\*[0-9a-f]+\*/\s+(?:@!?\w+\s+)?([A-Z][\w.]*)", re.MU
 
 
 def disassemble(cubin: bytes, toolchain: Path | None) -> Listing | str:
+    """The opcodes of each function, or else the reason why they cannot be read."""
     # The toolchain's own first: from CUDA 13 on, nvdisasm no longer reads sm_70.
     own = libraries.in_folder(toolchain, "nvdisasm") if toolchain else None
     found = [

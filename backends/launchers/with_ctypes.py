@@ -35,6 +35,7 @@ class Request(ctypes.Structure):
 
 
 def load(module: bytes, about: dict[str, Any], options: list[str]) -> Callable[..., str | None]:
+    """Open the shared library, and return a function that launches its kernel."""
     launch = about["launch"]
     with tempfile.NamedTemporaryFile(suffix=".so") as file:
         file.write(module)

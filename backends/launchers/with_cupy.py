@@ -28,6 +28,7 @@ def load_rocm() -> None:
 
 
 def load(module: bytes, about: dict[str, Any], options: list[str]) -> Callable[..., str | None]:
+    """Put the binary on the GPU, and return a function that launches its kernel."""
     if about["target"].startswith("hip/"):
         load_rocm()
     cupy = importlib.import_module("cupy")

@@ -19,6 +19,7 @@ SPIRV = b"\x03\x02\x23\x07"
 
 
 def load(module: bytes, about: dict[str, Any], options: list[str]) -> Callable[..., str | None]:
+    """Build the module, and return a function that launches its kernel."""
     backend = (about.get("route") or "opencl").partition("+")[0]
     if backend == "opencl" and (runtime := find_runtime(Path(about["compiler"]["path"]))):
         os.environ.setdefault("OCL_ICD_FILENAMES", str(runtime))  # before dpctl is imported
@@ -76,6 +77,7 @@ def find_runtime(recorded: Path) -> Path | None:
 
 
 def tail(memory: Any, offset: int) -> SimpleNamespace:
+    """A view of device memory from `offset` to its end."""
     interface = memory.__sycl_usm_array_interface__
     start = {"data": (interface["data"][0] + offset, True), "shape": (memory.nbytes - offset,)}
     return SimpleNamespace(__sycl_usm_array_interface__=interface | start)

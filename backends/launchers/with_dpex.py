@@ -25,6 +25,7 @@ _DEFAULTS = numba_dpex.config.DPEX_OPT, numba_dpex.config.BUILD_KERNEL_OPTIONS
 
 
 def load(module: bytes, about: dict[str, Any], options: list[str]) -> Callable[..., None]:
+    """Compile the file's kernel for the recorded types, and return a function that launches it."""
     launch = about["launch"]
     sys.path[:0] = [option[2:] for option in options if option.startswith("-I")]
     set_optimiser(on="-O0" not in options)
@@ -49,6 +50,7 @@ def set_optimiser(*, on: bool) -> None:
 
 
 def decorated(function: Any) -> Any:
+    """A plain function as a numba-dpex kernel. Anything else is returned as it is."""
     return numba_dpex.kernel(function) if inspect.isfunction(function) else function
 
 
@@ -80,6 +82,7 @@ def run(
     threads: Sequence[int],
     around_kernel: Callable[[], AbstractContextManager[None]] = nullcontext,
 ) -> None:
+    """Copy `memory` to the device, launch the kernel, and copy it back."""
     on_device = dpctl.memory.MemoryUSMDevice(len(memory), alignment=256, queue=queue())
     on_device.copy_from_host(memory)
     passed = [_typed(on_device, each, *type) for each, type in zip(arguments, types, strict=True)]

@@ -16,6 +16,7 @@ from numba.cuda.cudadrv.driver import CudaAPIError, binding, driver
 
 
 def load(module: bytes, about: dict[str, Any], options: list[str]) -> Callable[..., str | None]:
+    """Compile the file's kernel for the recorded types, and return a function that launches it."""
     launch = about["launch"]
     sys.path[:0] = [option[2:] for option in options if option.startswith("-I")]
     cuda.config.OPT = 0 if "-O0" in options else cuda.config.OPT

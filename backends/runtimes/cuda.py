@@ -39,6 +39,8 @@ def _open_early(index: int) -> None:
 
 
 class CudaDriver(CupyDriver):
+    """Describes one NVIDIA GPU, and loads and launches cubins and PTX on it."""
+
     is_hip = False
     install = "install Lanewise with its cuda13 extra (cuda12 before driver 580)"
     repair = "check that nvidia-smi works, that CUDA_VISIBLE_DEVICES hides nothing, and that CuPy fits the driver"

@@ -20,6 +20,8 @@ _CANARY_THREADS = {"memcheck": 1, "racecheck": 64}
 
 
 class SanitizedDriver(CudaDriver):
+    """Launches as `CudaDriver` does, and turns compute-sanitizer's reports into failures."""
+
     def __init__(self, selector: str, toolchain: Path | None) -> None:
         self._log = log = sanitizer.Log()
         try:

@@ -20,6 +20,8 @@ _NO_DEVICE = 100  # cudaErrorNoDevice and hipErrorNoDevice
 
 
 class CupyDriver(ABC):
+    """The base of the CUDA and HIP drivers."""
+
     is_hip: ClassVar[bool]
     install: ClassVar[str]
     repair: ClassVar[str]

@@ -25,12 +25,16 @@ _SCALARS = {"bool", "int32", "uint32", "int64", "uint64", "float32", "float64"}
 
 
 class Loaded(NamedTuple):
+    """An imported file of Python kernels, and whether they are to be optimised."""
+
     imported: PythonModule
     kernels: dict[str, Any]
     optimise: bool
 
 
 class DpexDriver:
+    """Compiles and launches Python kernels on a SYCL device."""
+
     def __init__(self, selector: str, toolchain: Path | None) -> None:
         self._launcher = _binding()
         self._device = self._launcher.queue().sycl_device

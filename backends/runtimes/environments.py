@@ -19,6 +19,7 @@ _CHECKOUT_TOOLS = Path(__file__).resolve().parents[2] / ".tools"
 
 
 def numba_cuda(toolchain: Path | None) -> Interpreter:
+    """The interpreter in which numba-cuda's driver runs."""
     return Interpreter(_environment("numba-cuda", "numba_cuda", toolchain, NUMBA_CUDA_FIX))
 
 

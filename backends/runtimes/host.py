@@ -21,6 +21,8 @@ _NO_MEMORY = len(_OUTCOMES)
 
 
 class HostDriver:
+    """A device of 32 or 64 lanes that is imitated on the CPU."""
+
     def __init__(self, selector: str, toolchain: Path | None) -> None:
         self._lanes = int(selector)
         self._serials = itertools.count()

@@ -29,6 +29,8 @@ Loaded = tuple[PythonModule, dict[str, Any]]
 
 
 class NumbaCudaDriver:
+    """Compiles and launches Python kernels on one NVIDIA GPU."""
+
     def __init__(self, selector: str, toolchain: Path | None) -> None:
         count, index = len(self.find()), int(selector or 0)
         if index >= count:

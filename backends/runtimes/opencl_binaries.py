@@ -17,6 +17,8 @@ _EXECUTABLE, _OPENCL = 2, 1  # a sycl::bundle_state and a sycl::backend
 
 
 class BinaryLoader:
+    """Makes dpctl programs from machine code that was built earlier."""
+
     def __init__(self, queue: Any, device: OpenclDevice) -> None:
         """Raises LookupError if this SYCL or this dpctl has no way in."""
         self._device, self._context = device, queue.sycl_context

@@ -27,6 +27,7 @@ def holding(offset: int, placements: Sequence[Placement]) -> Placement:
 
 
 def address_of(offset: int, placements: Sequence[Placement]) -> int:
+    """Where an offset into the launch's memory lies on the device."""
     placement = holding(offset, placements)
     return placement.address + offset - placement.start
 

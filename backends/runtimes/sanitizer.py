@@ -27,6 +27,7 @@ _PATIENCE = 10  # seconds
 
 
 def interpreter(tool: str) -> Interpreter:
+    """How to start a driver's process under one of the tools, such as memcheck."""
     toolkit = Path(os.environ.get("CUDA_HOME") or os.environ.get("CUDA_PATH") or "/usr/local/cuda")
     if not (program := shutil.which("compute-sanitizer") or shutil.which(toolkit / "bin" / "compute-sanitizer")):
         cause = f"--sanitize needs compute-sanitizer, which is neither on PATH nor under {toolkit}"

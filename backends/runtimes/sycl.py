@@ -38,6 +38,8 @@ class _Loaded:
 
 
 class SyclDriver:
+    """Describes one SYCL device, and builds and launches kernels on it."""
+
     def __init__(self, selector: str, toolchain: Path | None) -> None:
         held = toolchain is None or any(libraries.compiler_in(toolchain, name) for name in (CPU_RUNTIME, "icpx"))
         if selector.startswith("cpu") and not held:

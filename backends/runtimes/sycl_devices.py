@@ -50,6 +50,7 @@ def _loads(library: Path) -> bool:
 
 
 def import_dpctl(runtime: Path | None) -> Any:
+    """The dpctl module, once the OpenCL loader has been told of `runtime`. Raises Unavailable."""
     if not importlib.util.find_spec("dpctl"):
         raise Unavailable(State.NOT_INSTALLED, "dpctl is not installed", INSTALL)
     if runtime:  # the loader does not find the wheel by itself; the user's own drivers stay listed
@@ -72,11 +73,13 @@ def each_once(devices: Sequence[Any]) -> list[Any]:
 
 
 def selectors(devices: Sequence[Any]) -> list[str]:
+    """What follows `sycl:` in each device's name: `cpu` or `gpu` for the first of its kind, else a number."""
     kinds = [device.device_type.name for device in each_once(devices)]
     return [kind if kind in ("cpu", "gpu") and kinds.index(kind) == n else str(n) for n, kind in enumerate(kinds)]
 
 
 def choose(devices: Sequence[Any], selector: str) -> Any:
+    """The device that `selector` names; with none, a GPU before a CPU. Raises Unavailable."""
     listed = each_once(devices)
     if selector.isdigit():
         fitting = listed[int(selector) :]

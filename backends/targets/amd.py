@@ -5,6 +5,7 @@ from lanewise.model.capabilities import Capabilities
 
 
 def capabilities(arch: str) -> Capabilities:
+    """The wave size, limits, types and features of one architecture."""
     return Capabilities(
         backend="hip",
         arch=arch,
@@ -21,4 +22,5 @@ def capabilities(arch: str) -> Capabilities:
 
 
 def targets() -> dict[str, Capabilities]:
+    """Every AMD architecture that can be built for, by name."""
     return {arch: capabilities(arch) for arch in AMD}

@@ -22,6 +22,7 @@ def accepted_options(options: Sequence[str]) -> Iterator[str]:
 
 
 def capabilities(lanes: int) -> Capabilities:
+    """The limits, types and features of the host device with this many lanes."""
     like_cuda = lanes == 32
     return Capabilities(
         backend="host",
@@ -40,4 +41,5 @@ def capabilities(lanes: int) -> Capabilities:
 
 
 def targets() -> dict[str, Capabilities]:
+    """Both host devices, by their number of lanes."""
     return {str(lanes): capabilities(lanes) for lanes in (32, 64)}

@@ -23,6 +23,7 @@ def _gpu(arch: str, sizes: tuple[int, ...], shared_kib: int, types: set[str], mo
 
 
 def targets() -> dict[str, Capabilities]:
+    """Every Intel GPU that can be built for, by name."""
     return {
         "pvc": _gpu("pvc", (16, 32), 128, {"f16", "f64"}, {"dpas16", "dpas_tf32", "block_2d", "block_io32"}),
         "dg2": _gpu("dg2", (8, 16, 32), 64, {"f16"}, {"dpas8"}),

@@ -31,6 +31,7 @@ DIALECTS = ("opencl", "spirv", "sycl")  # SYCL C++ last, so that having icpx nev
 def offered_by(
     extensions: set[str], sub_group_sizes: Sequence[int], spirv_capabilities: Collection[int] = ()
 ) -> frozenset[str]:
+    """The features of a device with these extensions, sub-group sizes and SPIR-V capabilities."""
     least = min(sub_group_sizes, default=0)
     candidates = _EXTENSIONS | _AT_LEAST_SIZE.get(least, {})
     # cl_intel_required_subgroup_size lets a device refuse a construct at some sizes. GPUs of 8 lanes refuse this one.

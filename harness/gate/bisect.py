@@ -18,6 +18,8 @@ _PASS, _SKIP, _NO_RESULT = "pass", "skip", "-"
 
 @dataclass(frozen=True)
 class Column:
+    """One release of a bisection, and its run."""
+
     given: str
     run: Run | None  # None if it did not finish
     exit_code: int
@@ -80,6 +82,7 @@ def _lines(columns: Sequence[Column]) -> Iterator[str]:
 
 
 def exit_code(columns: Sequence[Column]) -> int:
+    """How `lanewise bisect` exits, given the runs of all its releases."""
     if any(not column.run and column.exit_code != ExitCode.MISSING for column in columns):
         return ExitCode.INCOMPLETE
     if any(case.kind for column in columns if column.run for case in column.run.cases):

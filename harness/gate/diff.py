@@ -17,6 +17,8 @@ from lanewise.results.waivers import Waiver, idle_waivers, varying_issue, waived
 
 
 class Verdict(StrEnum):
+    """Whether the drop may go ahead, or the runs cannot tell."""
+
     ACCEPTED = "accepted"
     BLOCKED = "blocked"
     NOT_COMPARABLE = "not_comparable"
@@ -31,6 +33,8 @@ EXIT_CODES = {
 
 @dataclass(frozen=True)
 class Diff:
+    """Two runs, what became of each case between them, and what speaks against the newer."""
+
     old: Run
     new: Run
     comparable: bool
@@ -50,6 +54,7 @@ class Diff:
 
 
 def compare(old: Run, new: Run, waivers: Sequence[Waiver], today: date) -> Diff:
+    """Judge `new` against `old`, under the waivers that are in force `today`."""
     if obstacles := diff_runs.obstacles(old, new):
         return Diff(old, new, comparable=False, reasons=obstacles)
     judged = [_as_waived_today(case, new, waivers, today) if case.status in FAILING else case for case in new.cases]

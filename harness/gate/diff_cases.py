@@ -10,6 +10,8 @@ from lanewise.results.records import Case, Execution, MachineCode, Status
 
 
 class Change(StrEnum):
+    """The ways in which a case's new result can relate to its old one."""
+
     NEW_FAILURE = "new failure"
     DRIFT = "drift"
     CHANGED_KIND = "changed kind"
@@ -44,6 +46,8 @@ Varies = Callable[[Case, Case], bool]  # whether an old and a new failure are a 
 
 
 class Finding(NamedTuple):
+    """A case's old and new results, and how they differ."""
+
     change: Change
     old: Case | None
     new: Case | None
@@ -87,6 +91,7 @@ def _by_outcome(old: Sequence[Case], new: Sequence[Case]) -> Finding:
 
 
 def judge(old: Case | None, new: Case | None) -> Finding:
+    """Classify the change from one result to another. None stands for a case that the run lacks."""
     ran = old if old and old.status is not Status.SKIP else None
     if new and new.status in FAILING:
         change, note = _failure(ran, new)
@@ -102,6 +107,7 @@ def judge(old: Case | None, new: Case | None) -> Finding:
 
 
 def waived_by_user(case: Case) -> bool:
+    """Whether the failure was accepted by the user's own waiver or xfail, and not by a shipped known issue."""
     return case.status is Status.KNOWN and (case.waiver or {}).get("origin") == "user"
 
 

@@ -54,6 +54,7 @@ def _other_tests(old: Run, new: Run) -> str | None:
 
 
 def unfinished(run: Run) -> str | None:
+    """Why this is not a whole, finished run, or None if it is."""
     if shard := run.header.get("selection", {}).get("shard"):
         return f"it is only shard {shard}; join all the shards with `lanewise merge`"
     return run.unfinished or (None if run.exit_code in _FINISHED else f"it exited {run.exit_code}")
@@ -93,6 +94,7 @@ def scope(run: Run) -> dict[str, str]:
 
 
 def environment(run: Run) -> dict[str, str]:
+    """A run's compilers, devices, options and package versions, by the labels that reports show."""
     facts: dict[str, list[str]] = defaultdict(list)
     for device in run.devices:
         target = device["target"]
@@ -115,10 +117,12 @@ def environment(run: Run) -> dict[str, str]:
 
 
 def environment_changes(old: Run, new: Run) -> list[tuple[str, str, str]]:
+    """The label, old value and new value of each fact of `environment` that differs."""
     return _unlike(environment(old), environment(new))
 
 
 def warnings(old: Run, new: Run) -> Iterator[str]:
+    """What weakens the comparison, but does not change its verdict."""
     before, after = environment(old), environment(new)
     changed = {what for what, _, _ in _unlike(before, after)}
     for target in sorted({device["target"] for device in new.devices}):

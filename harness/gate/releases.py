@@ -23,6 +23,8 @@ _NOTHING_SELECTED = 5  # pytest's code
 
 @dataclass(frozen=True)
 class Release:
+    """A toolchain, assembler or pack to test, as it was named on the command line."""
+
     flag: str  # --toolchain, --assembler or --prebuilt
     given: str
 

@@ -8,10 +8,12 @@ Nested: TypeAlias = "int | tuple[Nested, ...]"
 
 
 def flatten(nested: Nested) -> tuple[int, ...]:
+    """The integers at every depth, from left to right."""
     return tuple(leaf for part in nested for leaf in flatten(part)) if isinstance(nested, tuple) else (nested,)
 
 
 def product(nested: Nested) -> int:
+    """All the integers multiplied together, which for a shape is its size."""
     return math.prod(flatten(nested))
 
 
@@ -21,6 +23,7 @@ def shaped_like(profile: Nested, leaves: Iterator[int]) -> Nested:
 
 
 def congruent(one: Nested, other: Nested) -> bool:
+    """Whether the two are nested in the same way."""
     if isinstance(one, tuple) and isinstance(other, tuple):
         return len(one) == len(other) and all(map(congruent, one, other))
     return not isinstance(one, tuple) and not isinstance(other, tuple)

@@ -19,12 +19,15 @@ AMD = tuple(f"gfx{number}" for number in (908, "90a", 942, 950, 1030, 1100, 1101
 
 
 class Rank(NamedTuple):
+    """An architecture's line of chips, and its place in that line."""
+
     family: str
     number: int
     exclusive: bool = False  # the "a" of sm_90a: instructions that no other chip has
 
 
 def rank(arch: str) -> Rank:
+    """Parse a name such as sm_90a or gfx942. Any other name is a family of its own."""
     if found := re.fullmatch(r"sm_(\d+)(a?)", arch):
         return Rank("sm", int(found[1]), exclusive=bool(found[2]))
     if found := re.fullmatch(r"gfx(\d+)([0-9a-f]{2})", arch):

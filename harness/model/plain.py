@@ -16,4 +16,5 @@ def block(text: str, longest: int | None = None) -> str:
 
 
 def line(text: str, longest: int | None = None) -> str:
+    """As `block`, with newlines and tabs spelt out too."""
     return block(text, longest).replace("\n", "\\n").replace("\t", "\\t")

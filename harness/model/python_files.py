@@ -14,6 +14,8 @@ PYTHON_DEVICES = {"numba_cuda": "numba-cuda", "dpex": "dpex"}
 
 @dataclass(frozen=True)
 class PythonFunction:
+    """A kernel that was named as `file.py:function`."""
+
     name: str
     places: tuple[Path, ...]  # where its file may be, in order
 

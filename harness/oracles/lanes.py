@@ -49,18 +49,22 @@ def shuffle(op: str, values: Array, operand: Any, width: int, teams: Array, *, c
 
 
 def ballot(votes: Array, teams: Array) -> Array:
+    """For each lane, the mask of the lanes in its team whose vote is not zero."""
     return as_mask(peers(teams) & (votes != 0)[..., None, :])
 
 
 def vote_any(votes: Array, teams: Array) -> Array:
+    """For each lane, whether some vote in its team is not zero."""
     return np.asarray(ballot(votes, teams) != 0)
 
 
 def vote_all(votes: Array, teams: Array) -> Array:
+    """For each lane, whether it takes part and no vote in its team is zero."""
     return np.asarray((ballot(votes, teams) == as_mask(peers(teams))) & (teams != ABSENT))
 
 
 def match_any(keys: Array, teams: Array) -> Array:
+    """For each lane, the mask of the lanes in its team whose key has the same bits."""
     return as_mask(peers(teams) & _equal_pairs(keys.view(f"u{keys.dtype.itemsize}")))
 
 
@@ -90,6 +94,7 @@ def combine(op: str, form: str, values: Array, teams: Array) -> Array:
 
 
 def identity(op: str, dtype: np.dtype[Any]) -> np.generic:
+    """The value that leaves any other unchanged under `op`."""
     least, most = (-np.inf, np.inf) if dtype.kind == "f" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
     every_bit = most if dtype.kind == "u" else -1
     neutral: np.generic = dtype.type({"mul": 1, "min": most, "max": least, "and": every_bit}.get(op, 0))

@@ -76,6 +76,7 @@ def mma_bits(a: ArrayLike, b: ArrayLike, c: ArrayLike, arch: str = "sm_90", inst
 
 
 def fma_chain(a: Array, b: Array, c: Array, rounding: str = "rn") -> Array:
+    """A B + C by one fused multiply-add for each k, in ascending order."""
     for k in range(a.shape[-1]):
         c = fma(a[..., :, k, None], b[..., None, k, :], c, rounding)
     return c
@@ -138,6 +139,7 @@ def _canonical(results: Array) -> Array:
 
 
 def one_nan(results: Array) -> Array:
+    """Replace each NaN, in place, with the one that has every bit set but the sign."""
     words: Any = results.view(f"u{results.itemsize}")
     words[np.isnan(results)] = (1 << 8 * results.itemsize - 1) - 1
     return results

@@ -39,6 +39,8 @@ GUARDED_BYTES = 1 << 26
 
 
 class Verdict(NamedTuple):
+    """How a replay ended, and why."""
+
     word: str  # "passes", "fails" or "undecided"
     detail: str
 
@@ -47,6 +49,8 @@ EXIT_CODES = {"passes": 0, "fails": 1, "undecided": 2}
 
 
 class Recording:
+    """The launch, buffers and comparison that a replay folder holds."""
+
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.about: dict[str, Any] = json.loads((folder / "replay.json").read_text(encoding="utf-8"))
@@ -207,6 +211,7 @@ def _replay(recording: Recording, module: Path) -> Verdict:
 
 
 def main() -> int:
+    """Replay this file's folder, print the verdict, and return the exit code."""
     try:
         recording = Recording(Path(__file__).resolve().parent)
         module = Path(sys.argv[1]).absolute() if sys.argv[1:] else recording.folder / recording.about["module"]

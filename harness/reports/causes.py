@@ -24,6 +24,8 @@ _PARTICULARS = re.compile(r"\b\w*[0-9a-f]{8}\w*|\b\d+\b")  # hashes, addresses, 
 
 @dataclass(frozen=True)
 class Group:
+    """Cases with the same outcome, place and likely cause."""
+
     outcome: Outcome
     place: str
     cause: str

@@ -21,6 +21,8 @@ _OUTCOMES = {change: Outcome(change.value, _TONES.get(change, Tone.TOLERATED)) f
 
 @dataclass(frozen=True)
 class Report:
+    """The verdict, reasons, tables and rows that every format draws from."""
+
     verdict: str
     accepted: bool
     subject: str
@@ -58,15 +60,18 @@ class Report:
 
 
 def tally(rows: Iterable[Row]) -> list[tuple[Outcome, int]]:
+    """How many rows have each outcome, the gravest first."""
     counts = Counter(row.outcome for row in rows)
     return sorted(counts.items(), key=lambda item: (item[0].rank, item[0].label))
 
 
 def counted(totals: Iterable[tuple[Outcome, int]]) -> str:
+    """The totals as one line of text, each count before its outcome."""
     return ", ".join(f"{count:,} {outcome.label}" for outcome, count in totals)
 
 
 def report_run(run: Run) -> Report:
+    """The verdict and rows of a single run."""
     targets = Counter(device["target"] for device in run.devices)
     # The target says the most, until two devices share one.
     places = {each["name"]: f"{each['target']} ({each['name']})" for each in run.devices if targets[each["target"]] > 1}
@@ -95,6 +100,7 @@ def report_run(run: Run) -> Report:
 
 
 def report_diff(diff: Diff) -> Report:
+    """The verdict and rows of a comparison between two runs."""
     old, new = diff.old, diff.new
     report = Report(
         verdict=diff.verdict.upper().replace("_", " "),

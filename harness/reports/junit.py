@@ -13,6 +13,7 @@ _LONGEST_DETAIL = 20_000
 
 
 def render(report: Report) -> Iterator[str]:
+    """The XML document, piece by piece."""
     yield '<?xml version="1.0" encoding="utf-8"?>\n'
     yield f'<testsuites name="{_attribute(f"Lanewise: {report.subject}")}" {_counts(report.rows, report.reasons)}>\n'
     if report.reasons:

@@ -17,6 +17,7 @@ _MARKUP = re.compile(r"[\\`*\[\]<>|&~$#@!]|(?<![^\W_])_|_(?![^\W_])|:(?=[/\w+-])
 
 
 def render(report: Report) -> Iterator[str]:
+    """The Markdown document, block by block."""
     return (f"{block}\n\n" for block in _blocks(report) if block)
 
 

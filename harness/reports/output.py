@@ -16,11 +16,13 @@ _MODULES = {"html": "page"}
 
 
 def render(report: Report, format_name: str) -> Iterator[str]:
+    """A report's text in the named format, piece by piece."""
     pieces: Iterator[str] = import_module(f"lanewise.reports.{_MODULES.get(format_name, format_name)}").render(report)
     return pieces
 
 
 def save(path: Path, pieces: Iterable[str]) -> None:
+    """Write a file and say so on standard error. Raises UsageError if it cannot be written."""
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         with path.open("w", encoding="utf-8", newline="\n") as file:

@@ -27,6 +27,7 @@ class _Numbering(dict[Hashable, int]):
 
 
 def render(report: Report) -> Iterator[str]:
+    """The HTML document, piece by piece."""
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),
         autoescape=True,

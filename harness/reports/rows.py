@@ -20,6 +20,8 @@ class Tone(StrEnum):
 
 
 class Outcome(NamedTuple):
+    """The word that a report shows for a case, and how grave it is."""
+
     label: str
     tone: Tone
 
@@ -30,6 +32,8 @@ class Outcome(NamedTuple):
 
 
 class Row(NamedTuple):
+    """One case in one place, with its result and, in a diff, the earlier one."""
+
     id: str
     place: str  # the target, or in a run the device
     outcome: Outcome

@@ -12,6 +12,7 @@ _CASES = 5  # of each group
 
 
 def render(report: Report) -> Iterator[str]:
+    """The report's lines, with control characters spelt out and long lines cut."""
     return (plain.line(line, 500) + "\n" for line in _lines(report))
 
 

@@ -19,6 +19,8 @@ _PROJECT_MARKERS = ("pyproject.toml", ".git")
 
 @dataclass(frozen=True)
 class Require:
+    """The devices, features and number of native cases without which a run is not accepted."""
+
     devices: tuple[str, ...] = ()
     features: tuple[str, ...] = ()
     min_native_cases: int = 0
@@ -51,6 +53,8 @@ class Require:
 
 @dataclass(frozen=True)
 class ProjectConfig:
+    """The checked contents of a lanewise.toml."""
+
     path: Path | None = None  # None where there is no file
     require: Require = Require()
     waivers: tuple[Waiver, ...] = ()

@@ -13,6 +13,7 @@ class CannotWrite(UsageError):
 
 @contextmanager
 def writing(path: Path) -> Iterator[None]:
+    """Turns an OSError in the block into a CannotWrite that names `path`."""
     try:
         yield
     except OSError as error:

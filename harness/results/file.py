@@ -80,6 +80,7 @@ class ResultsWriter:
 
 
 def describe_device(name: str, capabilities: Capabilities) -> dict[str, Any]:
+    """A device's name, target and capabilities as plain values, as the header of the results has them."""
     described = {"name": name, "target": capabilities.target, **asdict(capabilities)}
     return described | {"types": sorted(capabilities.types), "features": sorted(capabilities.features)}
 

@@ -88,6 +88,8 @@ class Part:
 
 @dataclass(frozen=True)
 class Merged:
+    """The counts, closing lines and exit code of a run that was joined from shards."""
+
     summary: Summary
     notes: list[str]
     code: ExitCode

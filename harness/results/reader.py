@@ -54,6 +54,8 @@ class _End(msgspec.Struct):
 
 @dataclass(frozen=True)
 class Run:
+    """The contents of one results file, which may have been cut short."""
+
     path: Path
     header: dict[str, Any]  # empty if the run was killed before it began
     cases: list[Case]

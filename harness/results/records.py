@@ -13,6 +13,8 @@ NOT_PACKED = "is not in the pack"
 
 
 class Status(StrEnum):
+    """How a case ended. `known` is a failure that a waiver or known issue covers."""
+
     PASS = "pass"
     FAIL = "fail"
     SKIP = "skip"
@@ -38,6 +40,8 @@ class MachineCode(StrEnum):
 
 @dataclass(frozen=True)
 class Case:
+    """What one test did on one device: a line of results.jsonl. docs/results.md describes the fields."""
+
     id: str
     device: str
     target: str

@@ -22,6 +22,7 @@ def stage_to_blame(steps: Mapping[str, str]) -> str | None:
 
 
 def outcome_of_failure(original: Kind | None, kind: Kind | None, detail: str) -> str:
+    """What to record for a step of triage that failed with `kind`, where the case had failed with `original`."""
     if kind is not original and kind in _OBSTACLES:
         headline = detail.partition("\n")[0]
         return f"{NOT_TRIED}it does not run that way ({kind}: {headline})"

@@ -9,11 +9,14 @@ _ON_A_TERMINAL, _IN_A_LOG = 0.1, 10  # seconds between updates
 
 
 def banner(name: str, device: Capabilities) -> str:
+    """The line that names a device, its target and its compiler."""
     compiler = f", {device.compiler}" if device.compiler else ""
     return f"{name}: {device.model} ({device.target}){compiler}"
 
 
 class Ticker:
+    """Decides when the next line of progress is due."""
+
     def __init__(self, *, live: bool) -> None:
         """On a `live` terminal each line takes the place of the last."""
         self.live = live

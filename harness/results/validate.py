@@ -29,6 +29,7 @@ def within(place: object) -> Iterator[None]:
 
 
 def read_toml(path: Path) -> dict[str, Any]:
+    """Parse a UTF-8 or UTF-16 file. Raises UsageError, which quotes the faulty line where it can."""
     try:
         with path.open("rb") as file:
             content = file.read(_LARGEST_FILE + 1)
@@ -74,6 +75,7 @@ def table(value: object, keys: Iterable[str]) -> dict[str, Any]:
 
 
 def choice(what: str, typed: str, known: Iterable[str]) -> str:
+    """The one of `known` that was typed, in any case and with `-` or a space for `_`."""
     name = re.sub(r"[- ]", "_", typed.strip().lower())
     if name not in list(known):
         raise unknown(what, typed, known)
@@ -96,6 +98,7 @@ def texts(key: str, value: object) -> tuple[str, ...]:
 
 
 def count(key: str, value: object) -> int:
+    """A whole number of 0 or more, with or without quotes."""
     if type(value) not in (str, int) or not re.fullmatch(r"\s*[0-9]{1,18}\s*", str(value)):
         raise UsageError(f"{key} takes a whole number, 0 or more, not {value!r:.60}")
     return int(str(value))
@@ -112,6 +115,7 @@ def day(key: str, value: object) -> date:
 
 
 def compiler_range(typed: str) -> CompilerRange:
+    """Parse a range of releases. A mistyped or empty one is refused, with what was probably meant."""
     try:
         releases = CompilerRange.parse(typed)
     except UsageError:

@@ -21,6 +21,8 @@ _SHIPPED_KEYS = (*_KEYS, "stage", "varying", "components", "wrong_sha256")
 
 @dataclass(frozen=True)
 class Waiver:
+    """A rule that accepts failures of certain cases, targets, compiler releases and kinds."""
+
     cases: tuple[str, ...]
     targets: tuple[str, ...]
     compilers: tuple[CompilerRange, ...]
@@ -138,11 +140,13 @@ def idle_waivers(waivers: Iterable[Waiver], cases: Iterable[Case], today: date |
 
 @cache
 def shipped_waivers() -> list[Waiver]:
+    """The known issues that come with Lanewise."""
     entries = tomllib.loads(SHIPPED.read_text(encoding="utf-8"))["waiver"]
     return [parse_waiver(entry, origin="shipped") for entry in entries]
 
 
 def parse_waiver(typed: object, *, origin: str) -> Waiver:
+    """Check one `[[waiver]]` table. Its `origin` is "shipped" or "user". Raises UsageError."""
     entry = validate.table(typed, _SHIPPED_KEYS if origin == "shipped" else _KEYS)
     listed = {key: validate.texts(key, entry.get(key, [])) for key in _REQUIRED}
     if missing := [key for key, values in listed.items() if not values]:

@@ -23,6 +23,7 @@ _ABANDONED_AFTER = 3600  # seconds
 
 
 def cache_home() -> Path:
+    """The folder that LANEWISE_CACHE names, or else `lanewise` in the user's cache folder."""
     if chosen := os.environ.get("LANEWISE_CACHE"):
         return Path(chosen).absolute()  # a test may change the folder
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "lanewise"

@@ -86,10 +86,12 @@ def left_alone(dialect: str, text: str, options: Sequence[str], here: Path = Pat
 
 
 def include_folders(options: Sequence[str], here: Path = Path()) -> list[Path]:
+    """The folders that compiler options add to the search for headers, as absolute paths."""
     return [(here / folder).resolve() for folder in _values(options, _FOLDER_FLAGS)]
 
 
 def without_folders(options: Sequence[str]) -> tuple[str, ...]:
+    """The options, less those that name folders to search for headers."""
     return tuple(
         option
         for before, option in zip(["", *options], options, strict=False)

@@ -17,11 +17,13 @@ HOST_DEVICES = ("host:32", "host:64")
 
 @cache
 def backend_names() -> tuple[str, ...]:
+    """What the installed back ends are called, sorted. None is imported."""
     return tuple(sorted(entry_points(group="lanewise.backends").names))
 
 
 @cache
 def load_backend(name: str) -> Backend:
+    """Import a back end's record. Raises UsageError, with the nearest name, if there is none."""
     if name not in backend_names():
         raise unknown("back end", name, backend_names())
     backend: Backend = _load(entry_points(group="lanewise.backends")[name])

@@ -25,6 +25,7 @@ class SizedListing(Listing):
 
 
 def require_room(entry: str, device: Capabilities, static: int, dynamic: int, kind: Kind = Kind.LAUNCH) -> None:
+    """Raises Failure if a kernel's static and dynamic shared memory together exceed the device's."""
     if static + dynamic > device.shared_bytes:
         asked = f"{static} bytes of static and {dynamic} of dynamic shared memory"
         raise Failure(kind, f"{entry} takes {asked}, but {device.arch} has {device.shared_bytes}")

@@ -34,6 +34,8 @@ _DTYPES = {name: np.dtype(code) for code, names in _SPELLINGS.items() for name i
 
 @dataclass(frozen=True)
 class Parameter:
+    """What a kernel's text declares about one of its arguments."""
+
     text: str
     pointer: bool
     dtype: np.dtype[Any] | None  # None for a type of the user's own, which may even hide a pointer
@@ -41,6 +43,7 @@ class Parameter:
 
 
 def check_signature(entry: str, text: str, arguments: Sequence[Argument], shared_bytes: int) -> None:
+    """Raises Failure if the arguments plainly do not fit the parameters of `entry` in `text`."""
     declared = _parameters(entry, text)
     if declared is None:
         return
@@ -58,6 +61,7 @@ def check_signature(entry: str, text: str, arguments: Sequence[Argument], shared
 
 
 def wrong_count(entry: str, declared: int, given: int) -> Failure:
+    """The failure for a launch with too many or too few arguments."""
     return Failure(Kind.LAUNCH, f"{entry} takes {declared} arguments, but got {given}")
 
 

@@ -31,12 +31,16 @@ _NAMES = {
 
 
 class Parameter(NamedTuple):
+    """What a kernel takes in one place of its argument list."""
+
     kind: str  # buffer, local, integer, float, or value for any other that is passed whole
     bytes: int | None = None
 
 
 @dataclass(frozen=True)
 class Entry:
+    """One kernel of a module."""
+
     symbol: str
     parameters: tuple[Parameter, ...]
     sub_group_size: int | None  # that it requires
@@ -65,6 +69,7 @@ def entry_called(name: str, among: Sequence[Entry]) -> Entry:
 
 
 def module_of(unit: Unit) -> bytes:
+    """The SPIR-V that a unit holds as hexadecimal text."""
     return bytes.fromhex(unit.text)
 
 

@@ -24,6 +24,8 @@ Run = tuple[int, str, int]
 
 @dataclass(frozen=True, kw_only=True)
 class AmdAtom(Atom):
+    """An MFMA or WMMA instruction, with the compiler builtin that issues it."""
+
     builtin: str  # what follows __builtin_amdgcn_
 
 

@@ -12,16 +12,19 @@ from lanewise.results.summary import table
 
 
 def named(name: str | None) -> Atom | None:
+    """The atom with this name, in upper or lower case, if there is one."""
     return ATOMS.get((name or "").lower())
 
 
 def starting_with(start: str) -> list[Atom]:
+    """The atoms whose names begin so. Raises UsageError if there are none."""
     if not (atoms := [atom for name, atom in ATOMS.items() if name.startswith(start.lower())]):
         raise unknown("atom", start, ATOMS)
     return atoms
 
 
 def described(atom: Atom) -> dict[str, Any]:
+    """An atom's shape, types and requirements as plain values, for JSON."""
     plain = ["name", "vendor", "family", "instruction", "m", "n", "k", "blocks", "threads"]
     plain += ["min_arch", "min_ptx", "min_compiler"]
     return {key: getattr(atom, key) for key in plain} | {operand: getattr(atom, operand).name for operand in "abcd"}
@@ -35,11 +38,13 @@ def with_layouts(atom: Atom) -> dict[str, Any]:
 
 
 def listing(atoms: Sequence[Atom]) -> Iterator[str]:
+    """The lines of a table with one row for each atom."""
     rows = [(atom.name, atom.vendor, _chips(atom), atom.min_ptx or "") for atom in atoms]
     return table([("name", "vendor", "from", "PTX ISA"), *rows], text_columns=4)
 
 
 def drawing(atom: Atom) -> Iterator[str]:
+    """The lines that show which lane and register hold each element of an atom's matrices."""
     needs = "".join(f", {each}" for each in (_chips(atom), atom.min_ptx and f"PTX ISA {atom.min_ptx}") if each)
     yield f"{atom.name}: {atom.instruction} ({atom.threads} lanes{needs})"
     if not atom.fragments:

@@ -57,6 +57,7 @@ def judge_gemm(atom: Atom, chip: str, kind: str, operands: Operands, epilogue: E
 
 
 def exact_result(atom: Atom, a: Array, b: Array, c: Array) -> Array:
+    """What the atom must give for inputs that need no rounding."""
     return exact_product(a, b, c, dtype=atom.d.dtype, product=atom.product, saturates=atom.saturates)
 
 

@@ -8,6 +8,7 @@ from lanewise.model.kernel import Opcode
 
 
 def expected_opcode(atom: Atom, device: Capabilities) -> Opcode | None:
+    """The pattern to look for in the machine code on `device`, or None if there is nothing to check."""
     if atom.vendor != "nvidia":
         return Opcode(atom.opcode) if atom.opcode and atom.is_native_on(device) else None
     sm = rank(device.arch).number

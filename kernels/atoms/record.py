@@ -78,6 +78,8 @@ def _problem(layout: Layout, shape: tuple[int, int, int], threads: int, shared: 
 
 @dataclass(frozen=True, kw_only=True)
 class Atom:
+    """The shape, types, fragment layouts and requirements of one matrix instruction."""
+
     name: str
     vendor: str
     family: str  # names its macros, in templates/atoms/

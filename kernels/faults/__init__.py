@@ -13,6 +13,7 @@ _SUITES = ("warp", "mma", "gemm", "layout", "tile", "memory")
 
 
 def catalogue() -> list[Fault]:
+    """Every fault, suite by suite."""
     return [fault for suite in _SUITES for fault in _read(suite)]
 
 

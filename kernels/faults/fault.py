@@ -16,6 +16,8 @@ SIZE = "$size"  # in an id or an edit: 32, or on a device without such sub-group
 
 
 class Outcome(StrEnum):
+    """Whether the suites noticed a planted fault."""
+
     CAUGHT = "caught"
     SURVIVED = "survived"
     UNDECIDED = "undecided"  # the trial shows nothing, which is no better than a survivor
@@ -23,6 +25,8 @@ class Outcome(StrEnum):
 
 
 class NotPlanted(Exception):
+    """A fault could not be put into a kernel. It carries the outcome to record, and why."""
+
     def __init__(self, outcome: Outcome, reason: str) -> None:
         super().__init__(outcome, reason)
         self.outcome = outcome
@@ -39,6 +43,8 @@ class Edit:
 
 @dataclass(frozen=True)
 class Fault:
+    """An edit that makes a kernel wrong, and the cases that must then fail."""
+
     name: str
     does: str
     cases: tuple[str, ...]  # ids, with * for any text; the first that a device can run must catch it

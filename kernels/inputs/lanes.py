@@ -13,6 +13,7 @@ Shape = tuple[int, ...]
 
 
 def random_bits(rng: np.random.Generator, type: Type, shape: Shape | int) -> Array:
+    """Uniformly random unsigned integers as wide as `type`."""
     return rng.integers(0, 1 << 8 * type.dtype.itemsize, shape, dtype=f"u{type.dtype.itemsize}")
 
 

@@ -86,6 +86,7 @@ def one_hot(problem: Problem) -> Operands:
 
 
 def hot_k(turn: Any, row: Any, k: int) -> Any:
+    """The column in which a row of A has its single 1, on a given turn."""
     return (turn + row) % k
 
 
@@ -108,6 +109,7 @@ def at_the_limits(problem: Problem) -> Operands:
 
 
 def ordinary(problem: Problem) -> Operands:
+    """Operands from the standard normal distribution, rounded to their types."""
     return problem.each(lambda type, shape: stored(problem.rng.standard_normal(shape), type))
 
 
@@ -215,6 +217,7 @@ KINDS: dict[str, Callable[[Problem], Operands]] = {
 
 
 def suits(kind: str, atom: Atom) -> bool:
+    """Whether this kind of input applies to the atom's types."""
     if atom.c.is_integer:
         return kind in EXACT_KINDS
     if kind == "one_product":
