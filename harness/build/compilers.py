@@ -23,9 +23,7 @@ if TYPE_CHECKING:
 
 _MOST_STARTED_EARLY = 8
 # glibc would hand the heap back after each build, and the next would fault it in again.
-_KEEPS_ITS_HEAP = Interpreter(
-    variables={"MALLOC_TRIM_THRESHOLD_": str(1 << 28), "MALLOC_MMAP_THRESHOLD_": str(1 << 25)}
-)
+_KEEPS_ITS_HEAP = Interpreter(variables={"MALLOC_TRIM_THRESHOLD_": str(2**28), "MALLOC_MMAP_THRESHOLD_": str(2**25)})
 
 
 class CompilerHung(Failure):

@@ -14,6 +14,7 @@ from lanewise.model.empty import EMPTY
 from lanewise.model.errors import Failure, Kind
 from lanewise.model.interface import Backend
 from lanewise.model.kernel import Kernel, Source
+from lanewise.results.records import MachineCode
 from lanewise.support.entries import is_code_of, require_entry
 from lanewise.support.shared_memory import SizedListing
 
@@ -67,14 +68,14 @@ class OfflineTarget(Target):
         if not (expected := source.opcode):
             return None
         if isinstance(listing := self._listing(binary), str):
-            return f"not checked: {listing}"
+            return f"{MachineCode.NOT_CHECKED}: {listing}"
         opcodes = sorted(
             {opcode for name, held in listing.items() if is_code_of(source.entry, name) for opcode in held}
         )
         if not (found := [opcode for opcode in opcodes if re.fullmatch(expected.pattern, opcode)]):
             detail = f"the machine code has no {expected.pattern}\nit has {', '.join(opcodes) or 'nothing'}"
             raise Failure(Kind.COMPILE, detail)
-        return f"{'expanded into' if expected.expanded else 'found'}: {', '.join(found)}"
+        return f"{MachineCode.EXPANDED if expected.expanded else MachineCode.FOUND}: {', '.join(found)}"
 
 
 def _kernel_names(binary: bytes) -> list[str]:

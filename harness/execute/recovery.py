@@ -54,6 +54,4 @@ class Recovery:
                 device._session.probe()
         except (Failure, Unavailable) as problem:
             if isinstance(problem, Unavailable) or problem.kind in _FATAL:
-                raise CannotGoOn(
-                    f"device {device.name} no longer runs a kernel that it ran before: {problem}"
-                ) from None
+                raise CannotGoOn(f"device {device.name} no longer runs a kernel that ran before: {problem}") from None

@@ -139,7 +139,8 @@ class Attempt:
         else:
             kind = Kind.MISMATCH if isinstance(error, AssertionError) and not spec.built_in else Kind.ERROR
             detail = spec.describe(error)
-        status, unpacked = Status.KNOWN if waiver else Status.FAIL, isinstance(error, NotPacked) or None
+        status = Status.KNOWN if waiver else Status.FAIL
+        unpacked = isinstance(error, NotPacked) if kind is Kind.ERROR else None
         case = replace(self.result, status=status, kind=kind, detail=detail, waiver=waiver, unpacked=unpacked)
         case = replace(case, seed=spec.seed, rerun=spec.rerun(), **wrong_values(error))
         case = waived(case, self.compiler, spec.waivers)

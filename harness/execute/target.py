@@ -53,7 +53,7 @@ class Target(ABC):
         self.capabilities = replace(device, compiler=compiler, dialects=dialects)
 
     def _build_with(self, compilers: CompilerPool, planned: Compile, unplanned: Compile | None = None) -> None:
-        """Raises Unavailable, with the pool closed, unless it is the compiler that the options and the chip call for."""
+        """Raises Unavailable, with the pool closed, unless it is the compiler that the run and the chip call for."""
         setup, self.compilers = self.setup, compilers
         options, here, threads = setup.compiler_options, setup.surroundings.folder, setup.build_threads
         self.builder = Builder(self.capabilities, planned, options, here, threads=threads, compile_unexpected=unplanned)

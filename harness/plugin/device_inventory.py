@@ -34,5 +34,4 @@ class DeviceInventory:
     @classmethod
     def from_json(cls, plain: dict[str, Any]) -> "DeviceInventory":
         devices = {device["name"]: read_device(device) for device in plain["devices"]}
-        partition = plain["partition"] and Partition(*plain["partition"])
-        return cls(devices, plain["problems"], plain["warnings"], partition, plain["dropped"], plain["machine_fault"])
+        return cls(**plain | {"devices": devices, "partition": plain["partition"] and Partition(*plain["partition"])})

@@ -162,8 +162,10 @@ class Recorder:
         if self._pack:
             self._pack.finish()
         if self._writer:
-            shortfalls = [*self._unmet(), *other_failures(len(self._other_failures))]
-            self._writer.end(cases=self._summary.statuses.total(), exit_code=exit_code, shortfalls=shortfalls)
+            shortfalls = [*self._unmet(), *other_failures(others := len(self._other_failures))]
+            self._writer.end(
+                cases=self._summary.statuses.total(), exit_code=exit_code, shortfalls=shortfalls, other_failures=others
+            )
 
     def _judge(self, session: pytest.Session) -> tuple[int, str]:
         status, summary = session.exitstatus, self._summary

@@ -1,16 +1,20 @@
 """The result of one case."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any
 
-from lanewise.model.errors import Kind
+import msgspec
 
-# In the detail of a case whose kernel a pack lacks. Such a case says nothing about any compiler.
+from lanewise.model.errors import Kind, unknown
+
+# In the detail of a case whose kernel a pack lacks. Results that were stored without `unpacked` are known by it.
 NOT_PACKED = "is not in the pack"
 
 
 class Status(StrEnum):
+    """How a case ended. `known` is a failure that a waiver or known issue covers."""
+
     PASS = "pass"
     FAIL = "fail"
     SKIP = "skip"
@@ -26,8 +30,18 @@ class Execution(StrEnum):
     NATIVE = "native"
 
 
+class MachineCode(StrEnum):
+    """Whether a build found the case's instruction. These tags are part of the stored format."""
+
+    FOUND = "found"
+    EXPANDED = "expanded into"
+    NOT_CHECKED = "not checked"
+
+
 @dataclass(frozen=True)
 class Case:
+    """What one test did on one device: a line of results.jsonl. docs/results.md describes the fields."""
+
     id: str
     device: str
     target: str
@@ -36,12 +50,13 @@ class Case:
     seconds: float = 0
     compared: int | None = None  # elements
     imitated: list[str] | None = None
-    machine_code: str | None = None  # "found: ...", "expanded into: ..." or "not checked: ..."
+    machine_code: str | None = None  # a MachineCode, ": ", and the opcodes or the reason
     reason: str | None = None
     kind: Kind | None = None
     detail: str | None = None
     wrong: int | None = None  # elements, in the comparison that failed; bytes, in an overrun
     wrong_sha256: str | None = None  # of their places and their bits
+    unpacked: bool | None = None  # true where a pack lacks its kernel, so that it says nothing about any compiler
     likely_cause: str | None = None  # the reason of a known issue that resembles this failure, but does not cover it
     seed: int | None = None
     rerun: str | None = None
@@ -61,6 +76,11 @@ class Case:
         """Whether it has a waiver that is the "user"'s, or "shipped"."""
         return (self.waiver or {}).get("origin") == origin
 
+    @property
+    def machine_code_tag(self) -> str:
+        """The MachineCode that opens `machine_code`, or an empty string."""
+        return (self.machine_code or "").partition(":")[0]
+
     def to_json(self) -> dict[str, Any]:
         """Plain values only, as a file or another process needs them."""
         present = {name: value for name, value in vars(self).items() if value is not None or name == "execution"}
@@ -68,8 +88,11 @@ class Case:
 
     @classmethod
     def from_json(cls, line: dict[str, Any]) -> "Case":
-        values = {field.name: line[field.name] for field in fields(cls) if line.get(field.name) is not None}
-        for name, enum in (("status", Status), ("execution", Execution), ("kind", Kind)):
-            if name in values:
-                values[name] = enum(values[name])
-        return cls(**values)
+        """The inverse of `to_json`. It ignores unknown keys, and raises ValueError for a missing or malformed one."""
+        try:
+            return msgspec.convert(line, cls)
+        except msgspec.ValidationError:
+            for key, enum in (("status", Status), ("execution", Execution), ("kind", Kind)):
+                if line.get(key) not in (None, *enum):
+                    raise unknown(key, line[key], enum) from None
+            raise

@@ -30,6 +30,7 @@ def outcome(original: Kind | None, again: Case) -> str:
 
 
 def outcome_of_failure(original: Kind | None, kind: Kind | None, detail: str) -> str:
+    """What to record for a step of triage that failed with `kind`, where the case had failed with `original`."""
     if kind is not original and kind in _OBSTACLES:
         headline = detail.partition("\n")[0]
         return f"{NOT_TRIED}it does not run that way ({kind}: {headline})"
