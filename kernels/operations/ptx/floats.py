@@ -136,10 +136,9 @@ def _of_half(float: Float) -> Iterator[_Instruction]:
 def _fed(outer: _Instruction, inner: _Instruction, place: int) -> Operation:
     """`inner` gives an operand of `outer`. Between two rows of halves, the hiding of NaNs keeps them from fusing."""
     letters, end = "ABCD"[: outer.count + inner.count - 1], place + inner.count
-    text = block(
-        f"{inner.name} _v, {', '.join(letters[place:end])};",
-        f"{outer.name} R, {', '.join([*letters[:place], '_v', *letters[end:]])};",
-        **{f"b{outer.float.type.bits}": "_v"},
+    text = (
+        f"{inner.name} _v, {', '.join(letters[place:end])}; "
+        f"{outer.name} R, {', '.join([*letters[:place], '_v', *letters[end:]])};"
     )
     both = _Instruction(
         outer.name,

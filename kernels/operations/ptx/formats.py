@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lanewise.kernels.operations.ptx.rows import ALWAYS, Since
+from lanewise.kernels.operations.ptx.rows import ALWAYS, Since, block
 from lanewise.kernels.operations.ptx.words import joined, parts
 from lanewise.kernels.types import F32, F64, U16, U32, Type
 from lanewise.model.arguments import Array
@@ -79,11 +79,10 @@ class Float:
         return np.asarray(x * (abs(x) > self.format.smallest_normal))
 
     def then(self, line: str, hiding: list[str]) -> str:
-        """An instruction that gives this type, with the lines that follow it."""
-        if not hiding:
-            return line
-        rest = " ".join(hiding)
-        return f"{{ .reg .b{self.type.bits} {'_t, _u' if '_u' in rest else '_t'}; {line} {rest} }}"
+        """An instruction that gives this type, with the lines that follow it and the registers that they name."""
+        text = " ".join([line, *hiding])
+        scratch = ", ".join([name for name in ("_t", "_u", "_v") if name in text])
+        return block(text, **{f"b{self.type.bits}": scratch}) if scratch else text
 
 
 def unit(x: Array) -> Array:
