@@ -28,6 +28,8 @@ _COMMANDS = (
 
 
 class Parser(argparse.ArgumentParser):
+    """Exits with the usage code, where argparse would exit 2."""
+
     def error(self, message: str) -> NoReturn:
         # argparse's own code, 2, here means an incomplete run.
         self.print_usage(sys.stderr)
@@ -43,6 +45,7 @@ class _Version(argparse.Action):
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    """Run the command line, and return its exit code."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its threads spin, on the cores that the compilers need
     parser = Parser(prog="lanewise", description="Do the kernels compute the right bits?", allow_abbrev=False)
     parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")

@@ -51,6 +51,7 @@ def add_arguments(parser: argparse.ArgumentParser, run_options: Iterable[str]) -
 
 
 def run_pytest(options: argparse.Namespace, *, build_for: str | None = None) -> int:
+    """Carry out `lanewise run`, or `lanewise build` for that target."""
     import pytest
 
     from lanewise.commands.workers import default_workers
@@ -103,6 +104,7 @@ def plugin_arguments(options: argparse.Namespace, **command: object) -> list[str
 
 
 def new_results_folder() -> Path:
+    """The default for --out."""
     return Path(f"lanewise-results/{time.strftime('%Y%m%d-%H%M%S')}-{os.getpid()}")
 
 

@@ -26,6 +26,8 @@ Filter = Callable[[Parameters], bool]
 
 @dataclass(frozen=True)
 class Row:
+    """One case of a table."""
+
     id: str
     tier: str  # the first that includes it
     parameters: Parameters
@@ -33,6 +35,8 @@ class Row:
 
 @dataclass(frozen=True)
 class CaseTable:
+    """What `cases` attaches to a test."""
+
     make_kernel: Callable[..., Batchable]
     points: Sequence[Point]
     axes: dict[str, Iterable[Any]]

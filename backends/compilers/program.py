@@ -16,7 +16,7 @@ from typing import IO, TypeVar
 
 from lanewise.backends.compilers.identity import Parts, holds_this_run
 from lanewise.backends.compilers.rtc import compile_failure
-from lanewise.model.errors import DISK_FIX, Failure, Kind, MachineFault, State, Unavailable
+from lanewise.model.errors import DISK_FIX, Failure, Killed, Kind, MachineFault, State, Unavailable
 from lanewise.model.kernel import source_bytes
 from lanewise.model.stages import Unit
 from lanewise.support.exhaustion import ended_by, killed_twice, require_room
@@ -154,7 +154,7 @@ class Program:
             raise MachineFault(State.BROKEN, f"{self.path.name} {ended_by(-signal.SIGXFSZ)}", DISK_FIX)
         for number, told in _TOLD.items():  # neither says anything about the kernel
             if status in (-number, 128 + number) or (status and told.search(log)):
-                raise Failure(Kind.CRASH, f"{self.path.name} {ended_by(-number)}\n{log}".strip())
+                raise Killed(Kind.CRASH, f"{self.path.name} {ended_by(-number)}\n{log}".strip())
         if status:
             raise compile_failure(self._title.format(status=status), log)
 

@@ -36,6 +36,8 @@ class _Plot:
 
 
 class Planter:
+    """The pytest plugin of `lanewise selftest`."""
+
     def __init__(self, faults: list[Fault], report: Report) -> None:
         self._faults = faults
         self._report = report

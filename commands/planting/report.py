@@ -22,6 +22,8 @@ _RAN = (Execution.NATIVE, Execution.EMULATED)
 
 @dataclass(frozen=True)
 class Trial:
+    """What came of one fault on one device."""
+
     fault: str
     device: str
     outcome: Outcome
@@ -32,6 +34,8 @@ class Trial:
 
 
 class Report:
+    """Prints the self-test's trials, and writes them to selftest.jsonl."""
+
     def __init__(self, out: Path | None, *, overwrite: bool, seed: int) -> None:
         """Checks the folder, but leaves an earlier file alone until `begin`."""
         self.exit_code: ExitCode | None = None  # once it has ended

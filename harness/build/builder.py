@@ -77,7 +77,7 @@ class Builder:
         self._rendering = threading.Lock()
         self._batches: dict[str, Batch] = {}
         self._expected: set[str] = set()  # the keys of lone kernels
-        self._recent: OrderedDict[Hashable, _Builds] = OrderedDict()  # by batch, or by a lone kernel's module
+        self._recent: OrderedDict[Hashable, _Builds] = OrderedDict()  # by batch, or by a lone kernel's key
 
     def plan(self, family: Iterable[Batchable]) -> None:
         """Cut these kernels into batches, but for those that have one."""
@@ -156,7 +156,7 @@ class Builder:
 
     def _job_alone(self, source: Source) -> tuple[Hashable, _Job]:
         compile_unit = self._compile if source.key in self._expected else self._compile_unexpected
-        return self._module_for([source])[0], partial(self._build, [source], compile_unit)
+        return source.key, partial(self._build, [source], compile_unit)
 
     def _queue(self, key: Hashable, job: _Job) -> None:
         if key not in self._recent:
@@ -181,14 +181,11 @@ class Builder:
             sources = [self._source_of(kernel, ()) for kernel in batch.kernels]
         return self._build(sources, self._compile, wait=wait)
 
-    def _module_for(self, sources: list[Source]) -> tuple[str, Unit]:
-        """Its name covers all that the compiler will read."""
-        unit = join(sources).with_options(self.options)
-        included = included_digest(unit.dialect, unit.text, unit.options, self.here)
-        return sha256_of(*(source.key for source in sources), repr(self.options), included), unit
-
     def _build(self, sources: list[Source], compile_unit: Compile, *, wait: bool) -> _Builds:
-        name, unit = self._module_for(sources)
+        unit = join(sources).with_options(self.options)
+        # The name covers all that the compiler will read. A user's kernel has had its headers scanned already.
+        included = sources[0].included or included_digest(unit.dialect, unit.text, unit.options, self.here)
+        name = sha256_of([source.key for source in sources], self.options, included)
         module: Module | Failure
         try:
             module = Module(name, compile_unit(name, unit, wait=wait))

@@ -66,6 +66,7 @@ def check_bits(
     locate: Locate | None = None,
     kind: Kind = Kind.MISMATCH,
 ) -> None:
+    """As `assert_exact`, for the suites, which can `locate` an element on the device."""
     __tracebackhide__ = True
     actual, wanted, defined = _operands(actual, expected, where)
     if actual.dtype != wanted.dtype:
@@ -83,6 +84,7 @@ def check_bound(
     where: ArrayLike | None = None,
     locate: Locate | None = None,
 ) -> None:
+    """As `assert_within`, for the suites."""
     __tracebackhide__ = True
     actual, wanted, defined = _operands(actual, expected, where)
     _judge(actual, wanted, defined, _spread("bound", np.asarray(bound), actual.shape), locate, Kind.MISMATCH)
@@ -123,6 +125,7 @@ def _spread(name: str, array: Array, shape: tuple[int, ...]) -> Array:
 
 
 def widened(array: Array) -> Array:
+    """In a type that holds its differences."""
     if array.dtype.kind == "c":
         raise TypeError("a bound applies to real numbers; compare the real and imaginary parts in turn")
     with np.errstate(invalid="ignore"):

@@ -124,23 +124,22 @@ class Device:
         if arena.size > LARGEST_RECORDED:
             gc.collect()  # pytest's record of an earlier failure is a cycle, which holds that test's arrays
         with room_for(arena.size):
-            memory = self._launch(call, module, arena, kernel._needs, groups, threads)
+            needs, dimensions = kernel._needs, _dimensions(groups, threads)
+            sizes = grid, group, needs.shared_bytes, needs.sub_group_size
+            layout = arena.arguments, arena.memory, arena.segments
+            launch = Launch(built.source.entry, *sizes, *layout, dimensions=dimensions, buffers=arena.spans)
+            memory = self._launch(call, module, arena, launch)
         only_size = device.sub_group_sizes[0] if len(device.sub_group_sizes) == 1 else None
         memory.geometry = Geometry(math.prod(grid), math.prod(group), kernel._needs.sub_group_size or only_size)
         return arena.outputs(memory)
 
-    def _launch(
-        self, call: Call, module: Module, arena: Arena, needs: Needs, groups: _Extents, threads: _Extents
-    ) -> Returned:
-        source, arguments = call.built.source, call.arguments
-        sizes = _extent("groups", groups), _extent("threads", threads), needs.shared_bytes, needs.sub_group_size
-        launch = Launch(source.entry, *sizes, arena.arguments, arena.memory, arena.segments, buffers=arena.spans)
-        if self._session.chain.compiler.needs_types:
-            launch = replace(launch, types=_types(arguments), dimensions=_dimensions(groups, threads))
-        elif source.dialect in ("sycl", "spirv"):  # the driver reads the declaration from the SPIR-V
-            launch = replace(launch, types=_types(arguments))
+    def _launch(self, call: Call, module: Module, arena: Arena, launch: Launch) -> Returned:
+        source = call.built.source
+        # From SPIR-V, the driver reads the declaration itself.
+        if self._session.chain.compiler.needs_types or source.dialect in ("sycl", "spirv"):
+            launch = replace(launch, types=_types(call.arguments))
         else:
-            check_signature(source.entry, source.body, arguments, needs.shared_bytes)
+            check_signature(source.entry, source.body, call.arguments, launch.shared_bytes)
         if arena.size > LARGEST_RECORDED:  # no replay folder will read them
             call.arguments, call.too_large = (), True
         else:

@@ -56,6 +56,7 @@ class Difference:
 
 
 def explain(difference: Difference, geometry: Geometry | None, locate: Locate | None) -> str:
+    """A failed comparison's detail."""
     problem = "are wrong" if difference.bound is None else "are outside their bound"
     if not difference.counts[WRONG]:
         problem = "were never written"

@@ -41,7 +41,7 @@ class OfflineTarget(Target):
         built = self.builder.build(kernel, least_archs)
         try:
             if isinstance(module := built.module, Failure):
-                raise Failure(module.kind, module.detail)
+                raise module.reworded(module.detail)
             assert isinstance(module.content, bytes)
             self._check_declaration(built.source, module.content, kernel._needs)
             seen = self._check_machine_code(built.source, module.content)

@@ -72,6 +72,7 @@ class Returned(bytearray):
 
 
 def origin(array: Array) -> Returned | None:
+    """The launch whose memory `array` is a view of."""
     owner: object = array
     while isinstance(owner, np.ndarray | memoryview):
         owner = owner.base if isinstance(owner, np.ndarray) else owner.obj

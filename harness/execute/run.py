@@ -82,8 +82,8 @@ class Attempt:
         self.parcel: Parcel | None = None  # what it built for a pack
         self.lacks: str | None = None  # the capability for want of which it skips
         if offered:
-            reasons = [*(each.unmet_by(offered) for each in case.needs), case.kernel and case.kernel._unmet_by(offered)]
-            self.lacks = next(filter(None, reasons), None)
+            unmet = filter(None, (needs.unmet_by(offered) for needs in case.needs))
+            self.lacks = next(unmet, None) or (case.kernel._unmet_by(offered) if case.kernel else None)
         TALLY.set(tally := Tally())
         self._tally = tally
 

@@ -50,7 +50,7 @@ class DeviceSession(Target):
             self.capabilities = self._driver.start()
             if setup.pose_as:
                 self.capabilities = _posing(self.capabilities, setup.pose_as, backend)
-            self._make_builder(compilers and compilers.result())
+            self._make_builder(compilers.result() if compilers else None)
             undo.callback(self.close)
             if (setup.compiles or setup.pack) and not EMPTY._unmet_by(self.capabilities):
                 self._require_working()

@@ -60,7 +60,7 @@ class _CaseWatcher:
 
 
 class _Refusal:
-    """Raised during collection, a usage error would be laid at the shared_gateway of a test's file."""
+    """Raised during collection, a usage error would be blamed on a test's file."""
 
     def __init__(self, error: pytest.UsageError) -> None:
         self._error = error
@@ -108,6 +108,7 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> Generator[None]:
 
 
 def is_asked_for(config: pytest.Config) -> bool:
+    """Whether the run is meant for Lanewise."""
     return any(getattr(config.option, f"lw_{name}") for name in _ASKING)
 
 
@@ -123,6 +124,7 @@ def _names_in_plugins(config: pytest.Config) -> set[str]:
 
 
 def runner_of(config: pytest.Config) -> "Runner":
+    """It is made when it is first wanted."""
     runner: Runner | None = config.pluginmanager.get_plugin(_RUNNER)
     if runner is None:
         from lanewise.plugin.opening import Opening

@@ -2,18 +2,17 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
 
 from lanewise.execute.discovery import Selection
 from lanewise.model.capabilities import Capabilities
 from lanewise.model.errors import Unavailable
 from lanewise.plugin.distributed.shards import Partition
-from lanewise.results.devices import read_device
-from lanewise.results.file import describe_device
 
 
 @dataclass
 class DeviceInventory:
+    """A process's devices, and its view of the collection."""
+
     devices: dict[str, Capabilities] = field(default_factory=dict)  # those that work, by their name in the results
     problems: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
@@ -27,11 +26,3 @@ class DeviceInventory:
         devices = {name: connection.capabilities for name, connection in working.items()}
         fault = selection.machine_failed
         return cls(devices, selection.problems, list(selection.warnings), partition, dict(dropped), fault)
-
-    def to_json(self) -> dict[str, Any]:
-        return vars(self) | {"devices": [describe_device(name, device) for name, device in self.devices.items()]}
-
-    @classmethod
-    def from_json(cls, plain: dict[str, Any]) -> "DeviceInventory":
-        devices = {device["name"]: read_device(device) for device in plain["devices"]}
-        return cls(**plain | {"devices": devices, "partition": plain["partition"] and Partition(*plain["partition"])})

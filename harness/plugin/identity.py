@@ -22,6 +22,7 @@ def suites_root(file: Path) -> Path | None:
 
 
 def device_parameter(name: str) -> str:
+    """What a test's id gains in a run with several devices."""
     return f"device={name}"
 
 
@@ -31,6 +32,7 @@ def chosen_device(item: pytest.Item) -> str | None:
 
 
 def case_id(item: pytest.Item) -> str:
+    """As the results have it, without the device."""
     path, _, name = item.nodeid.partition("::")
     if root := suites_root(item.path):
         path = item.path.relative_to(root).as_posix()
@@ -41,6 +43,7 @@ def case_id(item: pytest.Item) -> str:
 
 
 def generator(case: str, seed: int) -> "np.random.Generator":
+    """What the `rng` fixture gives."""
     import numpy as np  # only now, since devices are opened before it loads
 
     return np.random.default_rng(int.from_bytes(hashlib.sha256(f"{seed} {case}".encode()).digest()[:16]))

@@ -14,6 +14,7 @@ _KEYWORDS = ("backend", "min_arch", "sub_group_size", "shared_bytes", "features"
 
 
 def read_marker(mark: pytest.Mark) -> Needs:
+    """Raises UsageError for a mistake in it."""
     if mark.args:
         raise UsageError(f"requires takes keywords only: {', '.join(_KEYWORDS)}")
     for keyword in sorted(mark.kwargs.keys() - set(_KEYWORDS)):

@@ -13,6 +13,8 @@ from lanewise.plugin.settings import RunOptions, usage_errors
 
 
 class Opening:
+    """A run's options, and its devices while they start."""
+
     def __init__(self, config: pytest.Config) -> None:
         with usage_errors():
             self.settings = settings = RunOptions.read(config)

@@ -1,4 +1,4 @@
-"""RunOptions of the whole process, which only a run that is meant for Lanewise may touch."""
+"""Settings of the whole process, which only a run that is meant for Lanewise may touch."""
 
 import gc
 import signal

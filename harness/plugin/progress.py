@@ -12,6 +12,8 @@ from lanewise.results.ticker import Ticker, banner
 
 
 class Progress:
+    """A line that is kept up to date."""
+
     def __init__(self, session: pytest.Session, summary: Summary) -> None:
         self._session = session
         self._summary = summary

@@ -28,6 +28,8 @@ _FAILURES_IN_FULL = 20
 
 
 class Recorder:
+    """Learns of each result from its report."""
+
     def __init__(self, config: pytest.Config, settings: RunOptions) -> None:
         self._config = config
         self._settings = settings

@@ -32,6 +32,8 @@ from lanewise.results.waivers import shipped_waivers
 
 
 class Runner:
+    """Registers the other parts of the plugin."""
+
     def __init__(self, config: pytest.Config, opening: Opening) -> None:
         self._opening = opening
         self._settings = settings = opening.settings

@@ -40,6 +40,8 @@ class Command:
 
 @dataclass(frozen=True)
 class RunOptions:
+    """From the command line and lanewise.toml."""
+
     command: Command | None  # None under plain pytest
     devices: list[str]  # as named, or else as required; empty for the default
     tier: str
@@ -139,6 +141,7 @@ def _setup(option: argparse.Namespace, here: Path, placement: Placement) -> Devi
 
 @contextmanager
 def usage_errors(where: str = "") -> Iterator[None]:
+    """End the run with pytest's own errors, in place of ours."""
     try:
         yield
     except UsageError as error:

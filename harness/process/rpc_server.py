@@ -78,6 +78,7 @@ def die_with_parent(parent_pipe: int) -> None:
 
 
 def serve(connection: Connection, shared_buffer: SharedBuffer) -> None:
+    """Answer calls until the parent goes."""
     host, asked = RpcServer(shared_buffer), select.poll()
     asked.register(connection, select.POLLIN)
     while True:

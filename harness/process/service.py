@@ -24,7 +24,8 @@ class Service:
     def __init__(
         self, factory: str, *arguments: object, surroundings: Surroundings, interpreter: Interpreter | None = None
     ) -> None:
-        self._recipe, self._surroundings, self._interpreter = (factory, *arguments), surroundings, interpreter
+        self._factory, self._arguments = factory, arguments
+        self._surroundings, self._interpreter = surroundings, interpreter
         self._worker: Subprocess | None = None
         self.compiler: CompilerInfo | None = None  # once it is known, each new process must load the same
 
@@ -41,7 +42,7 @@ class Service:
             require_room(Path(self._surroundings.variables.get("TMPDIR") or "/tmp"))
             raise
         try:
-            described = ask(self._worker, "open", *self._recipe)
+            described = ask(self._worker, "open", self._factory, *self._arguments)
             self._require_same(described)
             return described
         except Unavailable:

@@ -9,6 +9,8 @@ _KEPT_BYTES = 1 << 26
 
 
 class SharedBuffer:
+    """Both processes hold its descriptor."""
+
     def __init__(self, descriptor: int) -> None:
         self.descriptor = descriptor
         self.clock = clock.Clock(descriptor)  # the buffers lie behind it

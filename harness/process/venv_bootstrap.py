@@ -10,6 +10,7 @@ from pathlib import Path
 
 
 def lend(package: str, folder: Path) -> None:
+    """Import `package` from `folder`."""
     spec = importlib.util.spec_from_file_location(package, folder / "__init__.py")
     assert spec
     assert spec.loader

@@ -89,7 +89,7 @@ def headers_read(unit: Unit, search: HeaderSearch, connection: DeviceSession, *,
 
 def _unanswered(search: HeaderSearch, connection: DeviceSession) -> set[Path]:
     """A folder that lacks a header is better than one that gives it away. But a pack never has a compiler to ask."""
-    return search.certain() if connection.compiles else search.scan()
+    return search.certain() if connection.setup.compiles else search.scan()
 
 
 class _Copies:

@@ -19,6 +19,8 @@ _TURNS = 8  # how many bundles of unbatched tests each worker should get
 
 
 class Bundle(NamedTuple):
+    """Tests that stay together."""
+
     tests: list[int]  # places in the collection
     cost: float
 
@@ -74,6 +76,7 @@ def bundle(items: Sequence[pytest.Item], batch_of: BatchOf, *, row: int = 1, dis
 
 
 def row_length(tests: int, workers: int) -> int:
+    """How many unbatched tests go in one bundle."""
     return max(1, min(_MOST_IN_A_ROW, tests // (workers * _TURNS)))
 
 

@@ -9,14 +9,15 @@ from importlib.metadata import version
 from threading import Lock
 from typing import Any
 
+import msgspec
 import pytest
 
 from lanewise.execute.triage import Allowance
 from lanewise.plugin.device_inventory import DeviceInventory
 from lanewise.plugin.direct import log_uneventful, nothing_listens
-from lanewise.plugin.distributed.bundles import Bundle
 from lanewise.plugin.distributed.machines import UNREACHABLE, Machines
 from lanewise.plugin.distributed.scheduler import STRIKES, Node, Scheduler
+from lanewise.plugin.distributed.worker import Manifest
 from lanewise.plugin.recorder import Recorder
 from lanewise.plugin.settings import RunOptions
 from lanewise.results.devices import unlike, variations
@@ -26,6 +27,8 @@ _FALSE_STARTS = 3  # of one worker and its replacements, before the run gives up
 
 
 class Controller:
+    """Admits workers that are alike, and replaces those that die."""
+
     def __init__(self, config: pytest.Config, settings: RunOptions, recorder: Recorder) -> None:
         if config.option.dist == "each":
             raise pytest.UsageError("--dist each would give a case several results; use --each-device")
@@ -36,7 +39,7 @@ class Controller:
         self._uneventful: dict[int, str] = {}  # by test, results that came in place of xdist's five dear messages
         self._allowance, self._allowing = Allowance(settings.triage), Lock()
         self._channels: dict[Node, Any] = {}
-        self._manifests: dict[Node, dict[str, Any]] = {}
+        self._manifests: dict[Node, Manifest] = {}
         self._arrived: dict[Node, Sequence[str]] = {}  # with the ids that each collected
         self._false_starts: Counter[object] = Counter()
         self._ids: Sequence[str] = ()
@@ -75,7 +78,7 @@ class Controller:
         if isinstance(subject, int):
             self._uneventful[subject] = text
         elif subject == "manifest":
-            self._manifests[node] = json.loads(text)
+            self._manifests[node] = msgspec.convert(json.loads(text), Manifest)
         elif subject == "halt":
             self._halted = f"{self._machines.name(node)}: {text}"
         elif subject == "triage":
@@ -135,10 +138,10 @@ class Controller:
         arrived = {node: self._arrived.pop(node) for node in sorted(self._arrived, key=self._machines.slot)}
         late, first = self._inventory is not None, next(iter(arrived))
         if not self._inventory:
-            self._inventory, self._ids = DeviceInventory.from_json(self._manifests[first]["inventory"]), arrived[first]
-        bundles = [Bundle(*each) for each in self._manifests[first]["bundles"]]
+            self._inventory, self._ids = self._manifests[first].inventory, arrived[first]
+        bundles = self._manifests[first].bundles
         known = len(self._inventory.problems)
-        opened = {not self._manifests[node]["inventory"]["problems"] for node in arrived}
+        opened = {not self._manifests[node].inventory.problems for node in arrived}
         for node, ids in arrived.items():
             self._admit(node, ids, self._inventory)
         if opened == {True, False} and not self._inventory.machine_fault:
@@ -153,9 +156,9 @@ class Controller:
 
     def _admit(self, node: Node, ids: Sequence[str], run: DeviceInventory) -> None:
         manifest, name = self._manifests.pop(node), self._machines.name(node)
-        own = DeviceInventory.from_json(manifest["inventory"])
-        if manifest["lanewise"] != version("lanewise"):
-            raise pytest.UsageError(f"{name} has Lanewise {manifest['lanewise']}, not {version('lanewise')}")
+        own = manifest.inventory
+        if manifest.lanewise != version("lanewise"):
+            raise pytest.UsageError(f"{name} has Lanewise {manifest.lanewise}, not {version('lanewise')}")
         run.machine_fault |= own.machine_fault
         if problems := [problem for problem in own.problems if not any(problem in each for each in run.problems)]:
             run.problems += [f"{name}: {problem}" for problem in problems]
@@ -170,7 +173,7 @@ class Controller:
             raise pytest.UsageError(f"{name} collected other tests than the first: they differ in {odd}")
         else:
             run.warnings += variations(run.devices, own.devices)
-            self._scheduler.admit(node, manifest["depth"])
+            self._scheduler.admit(node, manifest.depth)
             return
         node.shutdown()
 

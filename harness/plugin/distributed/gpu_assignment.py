@@ -20,6 +20,8 @@ class Slot(NamedTuple):
 
 @dataclass(frozen=True)
 class Placement:
+    """Maps a run's device names to the cards of one worker."""
+
     slot: Slot
     workers_per_gpu: int
     each_device: bool

@@ -23,12 +23,16 @@ _ADDRESSES = ("socket", "ssh", "vagrant_ssh")
 
 
 class Place(NamedTuple):
+    """Where one worker runs."""
+
     machine: int  # in the order of --tx
     slot: Slot
     address: str  # empty for this machine
 
 
 class Machines:
+    """Connects to each machine once, and starts its workers."""
+
     def __init__(self, config: pytest.Config, settings: RunOptions) -> None:
         self._config = config
         self._settings = settings
@@ -89,19 +93,14 @@ class Machines:
 
     def _connect(self, spec: Any, address: str) -> str:
         """One connection to a machine, through which each worker gets a process of its own that can be replaced."""
-        shared_gateway = copy.copy(spec)
-        shared_gateway.id, shared_gateway.execmodel, shared_gateway.chdir, shared_gateway.nice = (
-            f"{spec.id}-shared_gateway",
-            "thread",
-            None,
-            None,
-        )
+        shared = copy.copy(spec)
+        shared.id, shared.execmodel, shared.chdir, shared.nice = f"{spec.id}-shared", "thread", None, None
         try:
-            self._held.append(channel := self._group.makegateway(shared_gateway).remote_exec(connection_lock))
-            self._connection_locks[shared_gateway.id] = channel.receive()
+            self._held.append(channel := self._group.makegateway(shared).remote_exec(connection_lock))
+            self._connection_locks[shared.id] = channel.receive()
         except UNREACHABLE as error:
             raise OSError(f"{address} does not answer: {error}") from None
-        return str(shared_gateway.id)
+        return str(shared.id)
 
     @pytest.hookimpl(trylast=True)
     def pytest_xdist_newgateway(self, gateway: Any) -> None:

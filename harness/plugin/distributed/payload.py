@@ -31,6 +31,7 @@ class Payload(NamedTuple):
 
 
 def pack_for(config: pytest.Config, settings: RunOptions) -> Payload:
+    """Raises UsageError if it is too large, or cannot be read."""
     here, command = config.invocation_params.dir, settings.command
 
     def relative(target: object) -> str:

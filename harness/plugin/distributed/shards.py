@@ -16,6 +16,8 @@ _MOST_SHARDS = 10_000
 
 
 class Shard(NamedTuple):
+    """One of the equal parts of a run."""
+
     number: int  # from 1
     of: int
 

@@ -10,16 +10,17 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+import msgspec
 import pytest
 
 from lanewise.model.errors import ExitCode, Failure, Kind
 from lanewise.plugin.device_inventory import DeviceInventory
-from lanewise.plugin.distributed.bundles import BatchOf, bundle, row_length
+from lanewise.plugin.distributed.bundles import BatchOf, Bundle, bundle, row_length
 from lanewise.plugin.distributed.scheduler import STRIKES
 from lanewise.plugin.settings import RunOptions
 from lanewise.results.records import Case
@@ -30,7 +31,19 @@ _GRACE_SECONDS = 3  # for tearing fixtures down, once the controller has gone
 Expect = Callable[[Sequence[pytest.Item]], None]  # starts on the kernels of tests that are about to run
 
 
+@dataclass
+class Manifest:
+    """What a worker tells the controller once it has collected."""
+
+    lanewise: str  # its version
+    inventory: DeviceInventory
+    bundles: list[Bundle]
+    depth: int  # how many of those it takes at a time
+
+
 class Worker:
+    """Speaks to the controller."""
+
     def __init__(self, config: pytest.Config, settings: RunOptions, is_spare: Callable[[], bool]) -> None:
         worker: dict[str, Any] = vars(config)["workerinput"]
         worker_input = worker["lanewise"]
@@ -59,13 +72,9 @@ class Worker:
     ) -> None:
         self._items, self._expect = items, expect
         self._places = {item: index for index, item in enumerate(items)}
-        manifest = {
-            "lanewise": version("lanewise"),
-            "inventory": inventory.to_json(),
-            "bundles": bundle(items, batch_of, row=row_length(len(items), self._workers), dist=self._dist),
-            "depth": self._settings.setup.build_threads + 1,
-        }
-        self._channel.send(("manifest", json.dumps(manifest)))
+        bundles = bundle(items, batch_of, row=row_length(len(items), self._workers), dist=self._dist)
+        manifest = Manifest(version("lanewise"), inventory, bundles, self._settings.setup.build_threads + 1)
+        self._channel.send(("manifest", json.dumps(msgspec.to_builtins(manifest))))
 
     def refusal(self, case: Case) -> str | None:
         """As `Allowance.refusal`, but the controller counts, so that the limits are the whole run's."""

@@ -72,7 +72,7 @@ def test_the_hosts_compiler_is_not_blamed(host, tmp_path, cached, open_target, e
 @pytest.mark.parametrize("name", ["gfx942", "dg2"])
 def test_a_gpus_compiler_is_not_blamed_for_a_limit_on_files(cached, open_target, name):
     with open_target(name, OCLOC.resolve() if name == "dg2" and OCLOC.is_dir() else None) as target:
-        (service,) = target._compilers._services
+        (service,) = target.compilers._services
         resource.prlimit(service._worker._process.pid, resource.RLIMIT_FSIZE, (1000, 1000))
         require_machine_fault(target, "File too large|File size limit")
     assert not cached()

@@ -15,7 +15,7 @@ def run(project, host):
 @pytest.mark.parametrize("more", [[], ["-n", "2"], ["--repeat", "2"]], ids=["alone", "workers", "repeated"])
 def test_every_ending_has_the_result_that_it_has_in_phases(project, run, more):
     direct = run(*more)
-    assert project.logged("bodies.log").count("directly") == 9
+    assert set(project.logged("bodies.log")) == {"directly"}
     phased = run("-v", *more)
     assert "directly" not in project.logged("bodies.log")
     assert (direct.code, direct.outcomes) == (1, phased.outcomes)
