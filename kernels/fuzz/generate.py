@@ -1,39 +1,20 @@
-"""Random programs. Each draws on only a few kinds of operation, so that like ones meet and a compiler fuses them."""
+"""Random programs. policies/ decides what is in them."""
 
-import math
-import random
-from collections import defaultdict
-from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
-from typing import TypeVar
 
-from lanewise.kernels.fuzz.program import (
-    BLOCKS,
-    BRANCHES,
-    LOOPS,
-    PLACES,
-    Block,
-    Operand,
-    Program,
-    Statement,
-    converts,
-    turn_of,
-    walk,
-)
-from lanewise.kernels.fuzz.values import edges
-from lanewise.kernels.operations import COLLECTIVE, FLOATING, INTEGER, PACKED, Operation, Scope
-from lanewise.kernels.types import INTEGERS, S32, U32, Type
+from lanewise.kernels.fuzz.policies import c, ptx
+from lanewise.kernels.fuzz.policies import released as first
+from lanewise.kernels.fuzz.policies.dice import Dice
+from lanewise.kernels.fuzz.policies.structured import Writer
+from lanewise.kernels.fuzz.program import Program
 
-STATEMENTS = 10
-_EVERYDAY = frozenset("cast add sub mul neg abs min max not and or xor shl shr select".split())  # noqa: SIM905
-
-Item = TypeVar("Item")
-Family = tuple[Operation, ...]
+STATEMENTS = first.LENGTH  # of a program of the released mix
 
 
 @dataclass(frozen=True)
 class Flavour:
+    """A dialect, and the size of sub-groups."""
+
     dialect: str
     size: int
 
@@ -41,163 +22,17 @@ class Flavour:
         return f"{self.dialect}{self.size}"
 
 
-def generate(flavour: Flavour, seed: str, statements: int = STATEMENTS) -> Program:
-    """The same on every machine, so that a pack built on one serves another."""
-    return _Writer(flavour, seed).program(statements)
+def generate(flavour: Flavour, seed: str, statements: int | None = None, *, released: bool | None = None) -> Program:
+    """The same on every machine, so that a pack built on one serves another.
 
-
-@cache
-def _pools(flavour: Flavour) -> dict[str, list[Family]]:
-    def families(operations: Sequence[Operation]) -> list[Family]:
-        by_name = defaultdict(list)
-        for each in operations:
-            if flavour.dialect in each.spellings and (not each.atom or each.atom.lanes == flavour.size):
-                by_name[each.family].append(each)
-        return list(map(tuple, by_name.values()))
-
-    return {
-        "everyday": families([each for each in INTEGER if each.family in _EVERYDAY]),
-        "integer": families([each for each in INTEGER if each.family not in _EVERYDAY]),
-        "narrowing": families([each for each in INTEGER if each.family == "cast" and each.result.bits < 32]),
-        "everyday packed": families([each for each in PACKED if each.family[1:] in _EVERYDAY]),
-        "packed": families(PACKED),
-        "floating": families(FLOATING),
-        "collective": families(COLLECTIVE),
-        "control": [tuple(BRANCHES.values()), tuple(LOOPS.values())],
-    }
-
-
-@dataclass(frozen=True)
-class _Style:
-    types: tuple[Type, ...]  # of which a program favours one or two
-    shares: dict[str, tuple[float, range]]  # for each pool: how likely it is drawn on, and for how many families
-
-
-_FEW, _SOME = range(1, 3), range(1, 4)
-_STYLES = (
-    # A GPU's peephole rules are mostly about everyday operations on words.
-    _Style(
-        (S32, S32, U32),
-        {
-            "everyday": (1, range(3, 7)),
-            "narrowing": (0.4, _FEW),
-            "integer": (0.3, _FEW),
-            "everyday packed": (0.35, _FEW),
-            "packed": (0.3, _FEW),
-            "collective": (0.1, _FEW),
-        },
-    ),
-    _Style(
-        (*INTEGERS, S32, U32),
-        {
-            "everyday": (0.9, _SOME),
-            "integer": (0.6, _SOME),
-            "packed": (0.4, _SOME),
-            "floating": (0.3, range(2, 6)),
-            "collective": (0.55, _SOME),
-            "control": (0.45, _FEW),
-        },
-    ),
-)
-
-
-class _Writer:
-    def __init__(self, flavour: Flavour, seed: str) -> None:
-        self._flavour = flavour
-        self._random = random.Random(seed).random  # the one method whose results Python promises to keep
-        self._inputs: dict[str, Type] = {}
-        self._unused: list[str] = []
-        self._names = 0
-        style = self._pick(_STYLES)
-        favoured = {self._pick(style.types) for _ in range(self._pick((1, 1, 2)))}
-        self._constants = self._pick((0, 0.1, 0.2, 0.4))
-        self._families: list[Family] = []
-        for name, (share, counts) in style.shares.items():
-            for _ in range(self._pick(counts) if self._chance(share) else 0):
-                family = self._pick(_pools(flavour)[name])
-                fitting = tuple(each for each in family if favoured & {each.result, each.operands[0]})
-                self._families.append(
-                    fitting if fitting and name in ("everyday", "integer", "collective", "control") else family
-                )
-        # So that there is always something that any place can hold.
-        self._families.append(tuple(each for each in INTEGER if each.family == "cast"))
-
-    def program(self, statements: int) -> Program:
-        body = self._statements(statements, {}, Scope.GROUP)
-        # Were every value stored, none could be fused away.
-        outputs = tuple(each.name for each in body if each.name in self._unused or self._chance(0.05))
-        return Program(tuple(self._inputs.items()), body, outputs, self._flavour.size)
-
-    def _statements(self, count: int, known: dict[str, Type], scope: Scope) -> tuple[Statement, ...]:
-        statements = []
-        while count > 0:
-            operation = self._pick(self._pick(self._families))
-            if operation.scope <= scope and (count > 1 or operation.family not in BLOCKS):
-                statements.append(self._statement(operation, count - 1, known, scope))
-                count -= len(list(walk(tuple(statements[-1:]))))
-        return tuple(statements)
-
-    def _statement(self, operation: Operation, room: int, known: dict[str, Type], scope: Scope) -> Statement:
-        operands: list[Operand] = []
-        for type in operation.operands:
-            operands.append(self._operand(type, known, may_be_constant=bool(operands), avoided=operands))
-        if operation.family == "for" and self._chance(0.5):
-            operands[0] = self._pick(range(1, 6))
-        elif len(operands) > 1 and operation.operands[0] is operation.operands[1] and self._chance(0.3):
-            operands[:2] = operands[1::-1]
-        self._unused = [name for name in self._unused if name not in operands]
-        bare = Statement(self._name("v"), operation, tuple(operands))
-        blocks: list[Block] = []
-        for _ in range(BLOCKS.get(operation.family, 0)):
-            within = dict(known)
-            if operation.family == "for":
-                within |= {turn_of(bare.name): U32, bare.name: operation.result}
-            count = self._pick(range(not blocks, min(room, 3) + 1))
-            room -= count
-            blocks.append(self._block(count, operation.result, within, bare.scope_within(scope)))
-        known[bare.name] = operation.result
-        self._unused.append(bare.name)
-        return Statement(bare.name, operation, bare.operands, tuple(blocks))
-
-    def _block(self, count: int, type: Type, known: dict[str, Type], scope: Scope) -> Block:
-        statements = self._statements(count, known, scope)
-        if statements and converts(statements[-1].operation.result, type):
-            return Block(statements, statements[-1].name)
-        return Block(statements, self._operand(type, known, may_be_constant=True))
-
-    def _operand(
-        self, type: Type, known: dict[str, Type], *, may_be_constant: bool, avoided: Sequence[Operand] = ()
-    ) -> Operand:
-        if may_be_constant and self._chance(self._constants):
-            return self._constant(type)
-        if self._chance(0.05):  # x - x and its like are mostly folded away
-            avoided = ()
-        results = [name for name, its in known.items() if converts(its, type) and name not in avoided]
-        if results and self._chance(0.45 if may_be_constant else 0.75):
-            return results[-1] if self._chance(0.6) else self._pick(results)
-        if type.is_integer and self._chance(0.04):
-            return self._pick(PLACES)
-        inputs = [name for name, its in self._inputs.items() if converts(its, type) and name not in avoided]
-        if self._chance(len(inputs) / 4):
-            return self._pick(inputs)
-        self._inputs[name := self._name("x")] = type
-        return name
-
-    def _constant(self, type: Type) -> int | float:
-        if not type.is_integer:
-            return float(self._pick([number for number in edges(type).tolist() if math.isfinite(number)]))
-        small, bit = self._pick(range(-4, 33)), 1 << self._pick(range(type.bits))
-        any_bits = int(self._random() * 2**32) << 32 | int(self._random() * 2**32)
-        field = (1 << self._pick((8, 16))) - 1 << self._pick((0, 0, 8, 16))
-        number: int = self._pick((small, small, bit, bit - 1, field, any_bits, self._pick(edges(type).tolist())))
-        return type.wrapped(number)
-
-    def _name(self, letter: str) -> str:
-        self._names += 1
-        return f"{letter}{self._names}"
-
-    def _pick(self, items: Sequence[Item]) -> Item:
-        return items[int(self._random() * len(items))]
-
-    def _chance(self, share: float) -> bool:
-        return self._random() < share
+    Half of the CUDA, HIP and OpenCL programs are of the `released` mix, which never changes, and has no arrays, calls,
+    exits or parameters. True asks for that mix alone, and False for the other half. PTX has just one mix.
+    """
+    dice = Dice(seed)
+    if flavour.dialect == "ptx":
+        length = statements or dice.pick(ptx.LENGTHS)
+        return Writer(dice, ptx.draw_style(dice)).program(length, flavour.size, only_ptx=True)
+    if Dice(f"mix {seed}").chance(0.5) if released is None else released:
+        return first.Writer(dice, flavour.dialect, flavour.size).program(statements or STATEMENTS)
+    length = statements or dice.pick(c.LENGTHS)
+    return Writer(dice, c.draw_style(dice, flavour.dialect, flavour.size)).program(length, flavour.size)

@@ -6,37 +6,54 @@ import numpy as np
 
 from lanewise.execute.compare import assert_exact
 from lanewise.execute.device import Device
+from lanewise.kernels.fuzz import c_text, ptx_kernel
+from lanewise.kernels.fuzz.constructs import ARRAY, IN_SHARED_MEMORY
 from lanewise.kernels.fuzz.interpreter import interpret
-from lanewise.kernels.fuzz.program import GROUPS, MOST_TURNS, THREADS, Operand, Program, turn_of
+from lanewise.kernels.fuzz.program import GROUPS, THREADS, Program, passed_as
 from lanewise.kernels.fuzz.text import as_text
-from lanewise.kernels.fuzz.values import values
-from lanewise.kernels.operations import OPERATIONS
+from lanewise.kernels.fuzz.values import scalar, values
 from lanewise.kernels.template import Template
-from lanewise.kernels.types import F32, S32, U32, Type
 from lanewise.model.arguments import Array, Out
 from lanewise.model.capabilities import Capabilities, Needs
+from lanewise.model.kernel import Source
+
+
+def inputs_of(program: Program, seed: str, groups: int = GROUPS) -> dict[str, Array]:
+    """The inputs that `seed` stands for."""
+    return {name: values(seed, name, type, groups * THREADS) for name, type in program.inputs}
+
+
+def parameters_of(program: Program) -> dict[str, np.generic]:
+    """As its kernel takes them."""
+    return {name: scalar(value, type).astype(passed_as(type).dtype) for name, type, value in program.parameters}
 
 
 class ProgramKernel(Template):
+    """A kernel that takes the program's inputs, its parameters and its outputs, in that order."""
+
     def __init__(self, program: Program, dialect: str | None = None, *, cost: int = 2) -> None:
         """With no `dialect`, it runs in any that can spell it."""
         self.program = program
-        operations = [statement.operation for statement in program.statements]
+        operations = dict.fromkeys(statement.operation for statement in program.statements)
         # Not among its own needs, where an architecture would give it a batch apart.
-        self._operations_need = [operation.needs for operation in dict.fromkeys(operations)]
-        types = {*program.types.values(), *(type for operation in operations for type in operation.types)}
+        self._operations_need = [operation.needs for operation in operations]
+        types = {*program.types.values()}.union(*(operation.types for operation in operations)) - {ARRAY}
+        shared = sum(THREADS * array.bytes for array in program.arrays.values() if array.family in IN_SHARED_MEMORY)
         needs = Needs(
+            backends=("cuda",) * program.is_ptx,
             sub_group_size=program.size,
+            static_shared_bytes=shared,
             group_size=THREADS,
-            types=frozenset(gate for type in types for gate in type.gates),
+            types=frozenset(type.gate for type in types if type.gate),
         )
         dialects = tuple(each for each in program.dialects if dialect in (None, each))
         super().__init__("fuzz/program", needs, cost=cost, dialects=dialects, text=as_text(program), only=dialect)
-        self.parameters |= _TEMPLATE_HELPERS | {
-            "program": program,
-            "size": program.size or 1,
-            "types": sorted(types, key=str),
-        }
+        if not program.is_ptx:
+            self.parameters |= c_text.HELPERS | {
+                "program": program,
+                "size": program.size or 1,
+                "types": sorted(types, key=str),
+            }
 
     def _unmet_by(self, device: Capabilities) -> str | None:
         if not self._dialects:
@@ -44,40 +61,28 @@ class ProgramKernel(Template):
         reasons = (needs.unmet_by(device) for needs in self._operations_need)
         return super()._unmet_by(device) or next(filter(None, reasons), None)
 
+    def _source(self, device: Capabilities, arch: str) -> Source:
+        if not self.program.is_ptx:
+            return super()._source(device, arch)
+        if (dialect := self._dialect(device)) == "cuda":
+            return Source(dialect, arch, self.name, ptx_kernel.as_asm(self.program, self.name), (), self._flags(device))
+        prelude = (ptx_kernel.module_header(device, arch),)
+        return Source(
+            dialect, arch, self.name, ptx_kernel.as_entry(self.program, self.name), prelude, self._flags(device)
+        )
+
     def check(self, device: Device, seed: str, groups: int = GROUPS) -> None:
         """On the inputs that `seed` stands for."""
         __tracebackhide__ = True
-        count = groups * THREADS
-        self.check_on(device, {name: values(seed, name, type, count) for name, type in self.program.inputs}, groups)
+        self.check_on(device, inputs_of(self.program, seed, groups), groups)
 
     def check_on(self, device: Device, inputs: Mapping[str, Array], groups: int) -> None:
+        """On these inputs, which have an element for each thread."""
         __tracebackhide__ = True
         expected = interpret(self.program, inputs, groups)
+        arrays = [inputs[name].astype(passed_as(type).dtype, copy=False) for name, type in self.program.inputs]
         buffers = [Out(each.shape, each.dtype) for each in expected]
-        outputs = device.launch(self, *inputs.values(), *buffers, groups=groups, threads=THREADS)
+        arguments = (*arrays, *parameters_of(self.program).values(), *buffers)
+        outputs = device.launch(self, *arguments, groups=groups, threads=THREADS)
         for actual, wanted in zip(outputs, expected, strict=True):
             assert_exact(actual, wanted)
-
-
-def _spell_operand(program: Program, operand: Operand, type: Type) -> str:
-    """In exactly that type, since overloads go by it."""
-    if isinstance(operand, str):
-        return operand if program.types[operand] is type else f"({type}){operand}"
-    if isinstance(operand, float):
-        text = f"{np.float32(operand)!s}f" if type is F32 else repr(operand)
-        return f"({text})" if text.startswith("-") else text
-    number = type.wrapped(operand)
-    if type is S32 and abs(number) <= type.limits[1]:
-        return f"({number})" if number < 0 else str(number)
-    if type is U32:
-        return f"{number:#x}u" if number > 9 else f"{number}u"
-    return f"({type}){number}" if abs(number) < 1 << 31 else f"({type}){number % (1 << type.bits):#x}UL"
-
-
-_TEMPLATE_HELPERS = {
-    "spell_operand": _spell_operand,
-    "turn_of": turn_of,
-    "operations": OPERATIONS,
-    "MOST_TURNS": MOST_TURNS,
-    "THREADS": THREADS,
-}

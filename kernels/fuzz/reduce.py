@@ -1,160 +1,116 @@
 """Makes a program smaller for as long as it still fails. Any well-formed candidate is free of undefined behaviour."""
 
 import itertools
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 
-from lanewise.kernels.fuzz.program import PLACES, Block, Operand, Program, Statement, faults, turn_of
+from lanewise.kernels.fuzz import edits, simpler
+from lanewise.kernels.fuzz.constructs import ARRAY, TABLES, Construct
+from lanewise.kernels.fuzz.edits import cut_out, sliced
+from lanewise.kernels.fuzz.program import BUILT_IN, Operand, Program, Statement
+from lanewise.kernels.fuzz.simpler import PLAIN
 from lanewise.kernels.fuzz.text import as_text
-from lanewise.kernels.operations import OPERATIONS, Operation
+from lanewise.kernels.fuzz.validate import faults
+from lanewise.kernels.types import Type
 
-# Operations that stand for "any use of these values", from the plainest up.
-PLAIN = ("cast", "add")
+__all__ = ["PLAIN", "cut_out", "reduced", "sliced"]
+
 _AT_ONCE = 32
 
-Statements = tuple[Statement, ...]
 FirstFailing = Callable[[Sequence[Program]], Program | None]
 
 
 def reduced(program: Program, first_failing: FirstFailing) -> Program:
     """`first_failing` is given many candidates at once, so that it can build them side by side."""
+    program = replace(program, only_ptx=program.is_ptx)
     tried: set[str] = set()
-
-    def untried(program: Program) -> Iterator[Program]:
-        for candidate in map(_tidied, _candidates(program)):
-            if _weight(candidate) < _weight(program) and not any(faults(candidate)) and as_text(candidate) not in tried:
-                yield candidate
-
-    candidates = untried(program)
+    candidates = _untried(program, tried)
     while chunk := list(dict.fromkeys(itertools.islice(candidates, _AT_ONCE))):
         smaller = first_failing(chunk)
         tried.update(map(as_text, chunk[: chunk.index(smaller)] if smaller else chunk))
         if smaller:
-            program, candidates = smaller, untried(smaller)
+            program, candidates = smaller, _untried(smaller, tried)
     return program
+
+
+def _untried(program: Program, tried: set[str]) -> Iterator[Program]:
+    """Those that drop the most come first."""
+    weight, offered = _weight(program), set()
+
+    def fresh(candidates: Iterable[Program]) -> Iterator[Program]:
+        for candidate in map(edits.tidied, candidates):
+            if (text := as_text(candidate)) not in tried and text not in offered:
+                offered.add(text)
+                if not any(faults(candidate)) and _weight(candidate) < weight:
+                    yield candidate
+
+    # Nearly always one output is wrong by itself. So the first round finds it, and later ones have less to try.
+    if len(program.outputs) > 1:
+        values = [name for each in program.body for name, _ in each.results]
+        yield from sorted(fresh(replace(program, outputs=(name,)) for name in values), key=_weight)
+    yield from fresh(_slices(program))
+    yield from fresh(_smaller(program))
+    yield from fresh(simpler.operations(program))
+    yield from fresh(simpler.operands(program))
+    yield from fresh([replace(program, size=None)])
 
 
 def _weight(program: Program) -> tuple[int, ...]:
     """After the statements, whatever is special about them: what is left then is what the bug needs."""
-    statements, uses = program.statements, [use for each in program.statements for use in each.uses]
-    special = sum(PLAIN.index(each.operation.family) if each.operation.family in PLAIN else 2 for each in statements)
-    odd = sum(operand in PLACES or program.types.get(str(operand)) is not type for operand, type in uses)
-    repeats = len(uses) - len({operand for operand, _ in uses})
-    return len(statements), len(program.outputs), special, odd, repeats, bool(program.size)
+    statements, types = program.statements, program.types
+    special = {*BUILT_IN, *(name for name, _, _ in program.parameters)}
 
+    def oddness(operand: Operand, type: Type) -> int:
+        if not isinstance(operand, str):
+            return 1
+        converted = types[operand].bits != type.bits if program.is_ptx else types[operand] is not type
+        return 2 * (operand in special) + converted
 
-def _candidates(program: Program) -> Iterator[Program]:
-    """Those that drop the most come first."""
-    yield from (_slice(program, each, depth) for depth in (1, 2, 3) for each in program.statements if not each.blocks)
-    yield from (replace(program, outputs=(each.name,)) for each in program.body)
-    yield from (replace(program, outputs=tuple(filter(name.__ne__, program.outputs))) for name in program.outputs)
-    backwards = program.statements[::-1]
-    for statement in backwards:
-        as_input = (*program.inputs, (statement.name, statement.operation.result))
-        yield replace(_instead_of(program, statement, ()), inputs=as_input)
-    for statement in backwards:
-        yield from _without_control(program, statement)
-    for statement in backwards:
-        for operand in dict.fromkeys(statement.operands):
-            yield _renamed(_instead_of(program, statement, ()), {statement.name: operand})
-    for statement in backwards:
-        for operation, operands in _plainer(statement):
-            yield _instead_of(program, statement, (Statement(statement.name, operation, operands),))
-    for statement in backwards:
-        yield from _with_a_new_input(program, statement)
-    for name, _ in program.inputs:
-        for type in dict.fromkeys(type for each in backwards for operand, type in each.uses if operand == name):
-            yield replace(program, inputs=tuple((dict(program.inputs) | {name: type}).items()))
-    yield replace(program, size=None)
-
-
-def _slice(program: Program, last: Statement, depth: int) -> Program:
-    """`last` and what feeds it, so many statements deep, with inputs for the rest. Most bugs need no more."""
-    plain = [each for each in program.statements if not each.blocks]
-    kept = {last.name}
-    for _ in range(depth - 1):
-        kept |= {str(operand) for each in plain if each.name in kept for operand in each.operands}
-    body = tuple(each for each in plain if each.name in kept)
-    defined = {*PLACES, *(each.name for each in body)}
-    inputs = tuple((name, type) for name, type in program.types.items() if name not in defined)
-    return Program(inputs, body, (last.name,), program.size)
-
-
-def _without_control(program: Program, statement: Statement) -> Iterator[Program]:
-    for block in statement.blocks:
-        inlined, result = block.statements, block.result
-        if statement.operation.family == "for":
-            first_turn = {statement.name: statement.operands[1], turn_of(statement.name): 0}
-            inlined, result = _substituted(inlined, first_turn), first_turn.get(str(result), result)
-        yield _renamed(_instead_of(program, statement, inlined), {statement.name: result})
-
-
-def _plainer(statement: Statement) -> Iterator[tuple[Operation, tuple[Operand, ...]]]:
-    named = [
-        use for use in zip(statement.operands, statement.operation.operands, strict=True) if isinstance(use[0], str)
-    ]
-    for count, family in enumerate(PLAIN, 1):
-        for uses in itertools.combinations(named[:4], count):
-            for type in dict.fromkeys([uses[0][1], statement.operation.result]):
-                if type.is_integer:
-                    yield OPERATIONS[f"{family}.{type}"], tuple(operand for operand, _ in uses)
-
-
-def _with_a_new_input(program: Program, statement: Statement) -> Iterator[Program]:
-    name = next(name for number in itertools.count(1) if (name := f"y{number}") not in program.types)
-    for place, (_, type) in enumerate(statement.uses):
-        operands = [operand for operand, _ in statement.uses]
-        operands[place] = name
-        count = len(statement.operands)
-        blocks = tuple(
-            Block(block.statements, end) for block, end in zip(statement.blocks, operands[count:], strict=True)
-        )
-        changed = replace(statement, operands=tuple(operands[:count]), blocks=blocks)
-        yield replace(_instead_of(program, statement, (changed,)), inputs=(*program.inputs, (name, type)))
-
-
-def _instead_of(program: Program, old: Statement, new: Statements) -> Program:
-    def within(statements: Statements) -> Statements:
-        kept: list[Statement] = []
-        for each in statements:
-            blocks = tuple(Block(within(block.statements), block.result) for block in each.blocks)
-            kept += new if each is old else [replace(each, blocks=blocks)]
-        return tuple(kept)
-
-    return replace(program, body=within(program.body))
-
-
-def _renamed(program: Program, names: dict[str, Operand]) -> Program:
-    outputs = dict.fromkeys(str(names.get(name, name)) for name in program.outputs)
-    return replace(program, body=_substituted(program.body, names), outputs=tuple(outputs))
-
-
-def _substituted(statements: Statements, names: dict[str, Operand]) -> Statements:
-    def swapped(operand: Operand) -> Operand:
-        return names.get(str(operand), operand)
-
-    return tuple(
-        replace(
-            each,
-            operands=tuple(map(swapped, each.operands)),
-            blocks=tuple(Block(_substituted(block.statements, names), swapped(block.result)) for block in each.blocks),
-        )
-        for each in statements
+    uses = [use for each in statements if each.operation.family not in TABLES for use in each.uses]
+    constructs = [each.operation for each in statements if isinstance(each.operation, Construct)]
+    return (
+        len(statements),
+        len(program.outputs),
+        sum(len(each.operands) + len(each.values) for each in constructs),
+        sum(simpler.rank(each.operation) for each in statements),
+        sum(itertools.starmap(oddness, uses)),
+        len(uses) - len({operand for operand, _ in uses}),
+        bool(program.size),
     )
 
 
-def _tidied(program: Program) -> Program:
-    """Without the statements and inputs that no output depends on."""
-    used: set[Operand] = set(program.outputs)
+def _slices(program: Program) -> Iterator[Program]:
+    """A statement and what feeds it, a few statements deep, with inputs for the rest. Most bugs need no more."""
+    plain = {each.name: each for each in reversed(program.statements) if not isinstance(each.operation, Construct)}
+    kept = {name: {name} for name in plain}
+    for _ in range(3):
+        for name, names in kept.items():
+            yield replace(sliced(program, names), outputs=(name,))
+            names |= plain.keys() & {operand for each in names for operand in plain[each].operands}
 
-    def live(statements: Statements) -> Statements:
-        kept: list[Statement] = []
-        for each in reversed(statements):
-            if each.name in used:
-                used.update(operand for operand, _ in each.uses)
-                blocks = tuple(Block(live(block.statements), block.result) for block in each.blocks)
-                kept.insert(0, replace(each, blocks=blocks))
-        return tuple(kept)
 
-    body = live(program.body)
-    return replace(program, body=body, inputs=tuple(each for each in program.inputs if each[0] in used))
+def _smaller(program: Program) -> Iterator[Program]:
+    """With fewer statements or outputs."""
+    backwards = program.statements[::-1]
+    yield from (replace(program, outputs=(name,)) for each in program.body for name, _ in each.results)
+    yield from (replace(program, outputs=tuple(filter(name.__ne__, program.outputs))) for name in program.outputs)
+    yield from simpler.uniform_values(program)
+    for statement in program.statements:
+        for place in range(len(statement.blocks)):
+            yield edits.inlined(program, statement, place)
+    for statement in backwards:
+        if all(type is not ARRAY for _, type in statement.results):
+            yield replace(edits.instead_of(program, statement), inputs=(*program.inputs, *statement.results))
+    for statement in backwards:
+        yield from _bypassed(program, statement)
+    for statement in backwards:
+        yield from edits.narrowed(program, statement)
+
+
+def _bypassed(program: Program, statement: Statement) -> Iterator[Program]:
+    """With an operand of the statement in the place of its results."""
+    operands = statement.operands
+    if statement.operation.family == "load":
+        operands += next(each.operands for each in program.statements if each.name == operands[0])[:4]
+    for operand in dict.fromkeys(operands) if statement.results else ():
+        yield edits.renamed(edits.instead_of(program, statement), dict.fromkeys(dict(statement.results), operand))

@@ -6,7 +6,7 @@ from functools import cache
 
 import numpy as np
 
-from lanewise.kernels.types import Type
+from lanewise.kernels.types import PRED, U8, Type
 from lanewise.model.arguments import Array
 
 _HALVES = (0, 1, 0x7FFF, 0x8000, 0xFFFF, 0x00FF, 0x7F80, 0x8081)
@@ -14,6 +14,9 @@ _HALVES = (0, 1, 0x7FFF, 0x8000, 0xFFFF, 0x00FF, 0x7F80, 0x8081)
 
 @cache
 def edges(type: Type) -> Array:
+    """The values at which operations most often go wrong."""
+    if type is PRED:
+        return np.array([False, True])
     if not type.is_integer:
         limits = np.finfo(type.dtype)
         sizes = [0, 0.5, 1, 1.5, 2.5, 3, 255.5, 65504, 65520, 2.0**-25, 1 + limits.eps, 1 - limits.epsneg]
@@ -28,6 +31,9 @@ def edges(type: Type) -> Array:
 
 
 def values(seed: str, name: str, type: Type, count: int) -> Array:
+    """The elements of one input."""
+    if type is PRED:
+        return np.asarray(values(seed, name, U8, count) & 1 == 1)
     digest = hashlib.shake_128(f"{seed} {name}".encode()).digest(10 * count)
     words = np.frombuffer(digest, "<u8", count)
     sort, pick = np.frombuffer(digest, np.uint8, offset=8 * count).reshape(2, count)
@@ -38,3 +44,9 @@ def values(seed: str, name: str, type: Type, count: int) -> Array:
         ordinary = np.where(pick < 64, words.astype(f"u{type.dtype.itemsize}").view(type.dtype), moderate)
     small = (pick.view(np.int8) >> 3).astype(type.dtype)
     return np.where(sort < 128, edges(type)[pick % len(edges(type))], np.where(sort < 160, small, ordinary))
+
+
+def scalar(constant: int | float, type: Type) -> np.generic:
+    """A constant, converted as in C."""
+    converted: np.generic = type.dtype.type(type.wrapped(int(constant)) if type.is_integer else constant)
+    return converted

@@ -13,7 +13,7 @@ SAMPLE = {
 
 
 @cases(
-    lambda flavour, number: ProgramKernel(generate(flavour, f"sample {number}"), flavour.dialect),
+    lambda flavour, number: ProgramKernel(generate(flavour, f"sample {number}", released=True), flavour.dialect),
     points=[{"flavour": flavour, "number": number} for flavour, count in SAMPLE.items() for number in range(4 * count)],
     smoke=lambda case: case.number < 2,
     standard=lambda case: case.number < SAMPLE[case.flavour],

@@ -8,9 +8,10 @@ import pytest
 from lanewise.kernels import sweeps
 from lanewise.kernels.fuzz.generate import STATEMENTS, Flavour, generate
 from lanewise.kernels.fuzz.interpreter import interpret
-from lanewise.kernels.fuzz.program import THREADS, faults
+from lanewise.kernels.fuzz.program import THREADS
 from lanewise.kernels.fuzz.reduce import reduced
 from lanewise.kernels.fuzz.text import as_text, parse
+from lanewise.kernels.fuzz.validate import faults
 from lanewise.kernels.fuzz.values import edges, values
 from lanewise.kernels.operations import OPERATIONS
 from lanewise.kernels.types import S16, S32
@@ -21,7 +22,7 @@ FLAVOURS = [Flavour("cuda", 32), Flavour("hip", 64), Flavour("opencl", 16)]
 
 @pytest.fixture(scope="module", params=FLAVOURS, ids=str)
 def programs(request):
-    return request.param, [generate(request.param, str(number)) for number in range(1500)]
+    return request.param, [generate(request.param, str(number), released=True) for number in range(1500)]
 
 
 def test_programs_are_well_formed_and_survive_as_text(programs):

@@ -1,0 +1,1 @@
+"""What to generate. Nothing here knows how a program is printed."""

@@ -1,0 +1,103 @@
+"""The policy for PTX: two to five forms or families, mostly of one width, and about half of them everyday ones."""
+
+import re
+from collections import defaultdict
+from functools import cache
+from math import isqrt
+
+from lanewise.kernels.fuzz.constructs import TYPES
+from lanewise.kernels.fuzz.policies.dice import Dice
+from lanewise.kernels.fuzz.policies.style import Family, Style, draw_constructs, draw_sources
+from lanewise.kernels.fuzz.program import BUILT_IN
+from lanewise.kernels.operations import PTX, Operation
+
+LENGTHS = (8, 12, 12, 16, 20)  # in statements
+
+_WIDTHS = (32, 32, 32, 32, 32, 32, 64, 64, 16, 16)
+# An assembler has most of its rules for what front ends emit most.
+_EVERYDAY = "add add add sub sub mul.lo mad.lo neg abs min max and and or xor not shl shl shr shr selp setp cvt"
+_GROUPS = {"arithmetic": 6, "bits": 7, "carry": 3, "compare": 3, "convert": 4, "predicate": 2, "float": 3}
+_OTHER_GROUPS = 2  # the weight of each
+_COUNTS = {"shl": (1,), "shr": (1,), "shf": (2,), "bfe": (1, 2), "bfi": (2, 3), "bmsk": (0, 1), "szext": (1,)}
+_KINDS = {name: f"b{type.bits}" if type.is_integer else name for name, type in TYPES.items()}
+_BUILT_IN = (*BUILT_IN, "thread", "thread", "%laneid")
+
+_INTEGER = r"[bsu](16|32|64)"
+_MODIFIERS = {"setp": r"\.(eq|ne|lt|le|gt|ge)", "cvt": r"\.[su]\d+"}
+# The plainest ways from one kind of register to another.
+_CONVERSION = re.compile(
+    r"ptx\.(cvt\.[su]\d\d\.[su]\d\d|mov\.(b\d\d\.f\d\d|f\d\d\.b\d\d)|selp\.[bf]\d\d|setp\.(eq|ne|lt|ge)\.[suf]\d\d"
+    r"|cvt\.rn\.f\d\d\.[suf]\d\d|cvt\.f64\.f32|cvt\.rzi\.[su]\d\d\.f\d\d)"
+)
+
+
+def draw_style(dice: Dice) -> Style:
+    """The choices for one program."""
+    width, theme = dice.pick(_WIDTHS), dice.pick(_groups())
+    families = []
+    for slot in range(dice.pick((2, 2, 3, 3, 4, 5))):
+        its_width = width if dice.chance(0.9) else dice.pick(_WIDTHS)
+        group = theme if dice.chance(0.5) else dice.pick(_groups())
+        if dice.chance(0.45 if slot else 0.75) or not (rare := _rare(its_width).get(group)):
+            family = _everyday(dice.pick(_EVERYDAY.split()), its_width)
+        else:
+            family = dice.pick(rare)
+        families.append(family if dice.chance(0.4) else [dice.pick(family)])
+    has_halves = any(family[0].group == "half" for family in families)
+    return Style(
+        families,
+        draw_sources(dice, *["half", "half"] * has_halves),
+        draw_constructs(dice, control=dice.chance(0.2), arrays=dice.chance(0.1)),
+        types=(TYPES[f"s{width}"], TYPES[f"u{width}"]),
+        comparisons=_everyday("setp", width),
+        folding=[row for stem in ("add", "sub", "xor", "or", "mov") for row in _everyday(stem, None)],
+        built_in=_BUILT_IN,
+        kinds=_KINDS,
+        conversions=_conversions(),
+        counts=lambda operation: _COUNTS.get(operation.family.removeprefix("ptx."), ()),
+    )
+
+
+def _has_width(row: Operation, width: int) -> bool:
+    widths = {type.bits for type in (row.result, *row.operands[:2])}
+    return width in widths or widths == {1}
+
+
+@cache
+def _groups() -> list[str]:
+    groups = dict.fromkeys(row.group for row in PTX)
+    return [group for group in groups for _ in range(_GROUPS.get(group, _OTHER_GROUPS))]
+
+
+@cache
+def _everyday(stem: str, width: int | None) -> Family:
+    name = re.compile(rf"ptx\.{stem}{_MODIFIERS.get(stem, '')}\.{_INTEGER}")
+    return [
+        row
+        for row in PTX
+        if name.fullmatch(row.name) and (not width or width in (row.operands[0].bits, row.result.bits))
+    ]
+
+
+@cache
+def _rare(width: int) -> dict[str, list[Family]]:
+    """By group, the families of the other forms. One is listed more often the more forms it has, but not in step."""
+    everyday = {row for stem in _EVERYDAY.split() for row in _everyday(stem, None)}
+    families = defaultdict(list)
+    for row in PTX:
+        if row not in everyday and _has_width(row, width):
+            # Those that stay within the width can follow one another, and so are a family of their own.
+            families[row.group, row.family, row.result.bits == row.operands[0].bits].append(row)
+    by_group: dict[str, list[Family]] = defaultdict(list)
+    for (group, _, stays), rows in families.items():
+        by_group[group] += [rows] * (1 + isqrt(len(rows)) // 2) * (1 + stays)
+    return by_group
+
+
+@cache
+def _conversions() -> dict[tuple[str, str], Family]:
+    conversions: dict[tuple[str, str], list[Operation]] = defaultdict(list)
+    for row in PTX:
+        if _CONVERSION.fullmatch(row.name):
+            conversions[_KINDS[row.operands[-1].name], _KINDS[row.result.name]].append(row)
+    return dict(conversions)
