@@ -93,7 +93,7 @@ def _at(meaning: Meaning, start: int, length: int, *values: Array) -> Array:
 
 def _on_a_field(instruction: str, values: tuple[Type, ...], meaning: Meaning) -> Iterator[Operation]:
     """The start and the length are restricted to 0..255. One row masks them, and the others fix them at the edges."""
-    type, (*letters, start, length) = values[0], "ABCD"[: len(values) + 2]
+    type, (*letters, start, length) = values[0], list("ABCD"[: len(values) + 2])
     head = f"{instruction} R, {', '.join(letters)}"
     text = block(f"and.b32 _s, {start}, 255;", f"and.b32 _n, {length}, 255;", f"{head}, _s, _n;", b32="_s, _n")
     yield _row(instruction, (*values, U32, U32), type, meaning, text)

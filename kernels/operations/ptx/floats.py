@@ -94,7 +94,7 @@ def _extreme(mnemonic: str, float: Float, modifiers: str) -> _Instruction:
         # Multiplying makes a signalling NaN quiet, as C's fmin needs it.
         x, y = (float.flushed(each) if ".ftz" in modifiers else each * 1.0 for each in (a, b))
         if ".xorsign" in modifiers:
-            size = choose(abs(x), abs(y))
+            size: Array = choose(abs(x), abs(y))
             return np.where(np.signbit(a) != np.signbit(b), -size, size)
         return np.where(x == y, of_zeros(x.view(np.int64), y.view(np.int64)).view(np.float64), choose(x, y))
 

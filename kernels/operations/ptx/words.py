@@ -35,7 +35,7 @@ def saturated(a: Array) -> Array:
 def high_product(a: Array, b: Array) -> Array:
     """The upper half of the full product, in the operands' type."""
     if a.itemsize < 8:
-        return (a.astype(f"{a.dtype.kind}8") * b >> 8 * a.itemsize).astype(a.dtype)
+        return np.asarray(a.astype(f"{a.dtype.kind}8") * b >> 8 * a.itemsize).astype(a.dtype)
     x, y = unsigned(a), unsigned(b)
     x_high, x_low, y_high, y_low = x >> 32, x & 0xFFFFFFFF, y >> 32, y & 0xFFFFFFFF
     first = x_high * y_low + (x_low * y_low >> 32)

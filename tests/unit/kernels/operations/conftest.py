@@ -11,12 +11,8 @@ from lanewise.kernels.types import PRED
 BOOLEAN = {"and": operator.and_, "or": operator.or_, "xor": operator.xor}
 
 
-def size_of(word):
-    return 1 if word == "pred" else int(word[1:])
-
-
 class Thread:
-    """Registers hold bits. `execute` gets an instruction's words and sources, and gives a value for each destination."""
+    """Registers hold bits. `execute` gets an instruction's words and sources, and gives its destinations' values."""
 
     def __init__(self, execute, registers):
         self.execute, self.registers = execute, registers
@@ -37,7 +33,8 @@ class Thread:
 
     def step(self, words, target, *sources):
         if "{" in target + sources[0]:
-            return self.move_vector(size_of(words[1]), target, *sources)
+            self.move_vector(int(words[1][1:]), target, *sources)
+            return
         values = list(map(self.read, sources))
         if words[0] == "mov":
             results = values[0]
