@@ -98,17 +98,16 @@ def operands(program: Program) -> Iterator[Program]:
     uses = [(each, place, *use) for each in program.statements for place, use in enumerate(each.uses)]
     uses = [use for use in uses if use[3] is not ARRAY and use[0].operation.family not in TABLES]
     from_memory = replace(program, inputs=(*program.inputs, *(each[:2] for each in program.parameters)), parameters=())
-    not_computed = {*BUILT_IN, *dict(from_memory.inputs)}
-    changed = program
+    changed = from_memory
     for statement, place, operand, _ in uses:
-        if not isinstance(operand, str) or operand in not_computed:
+        if not isinstance(operand, str) or operand in BUILT_IN:
             changed = _with_a_new_input(changed, statement.name, place)
     yield changed
     yield from_memory
     for parameter in program.parameters:
         others = tuple(each for each in program.parameters if each is not parameter)
         yield replace(program, inputs=(*program.inputs, parameter[:2]), parameters=others)
-    for statement, place, _, _ in sorted(uses[::-1], key=lambda use: use[2] in dict(program.inputs)):
+    for statement, place, _, _ in sorted(uses, key=lambda use: use[2] in dict(program.inputs)):
         yield _with_a_new_input(program, statement.name, place)
     yield from (renamed(program, {name: value}) for name, _, value in program.parameters)
     for name, own in program.inputs:

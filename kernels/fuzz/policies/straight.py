@@ -105,10 +105,10 @@ class StraightWriter:
         if dice.chance(self._sources.constants * (1 if type.bits > 1 else 0.1)):
             return self._folded(type) if dice.chance(self._sources.folded) else self.constant(type)
         avoided = () if dice.chance(0.06) else avoided
-        if dice.chance(self._sources.reused if type.bits > 1 else 0.8):
-            if results := [name for name in self.results(type) if name not in avoided]:
-                unused = [name for name in results if name not in self.used]
-                return dice.pick(unused if unused and dice.chance(0.6) else results[-4:])
+        reuses = dice.chance(self._sources.reused if type.bits > 1 else 0.8)
+        if reuses and (results := [name for name in self.results(type) if name not in avoided]):
+            unused = [name for name in results if name not in self.used]
+            return dice.pick(unused if unused and dice.chance(0.6) else results[-4:])
         if type.bits == 1 and dice.chance(0.8):
             return self.condition()
         return self._fresh(type, avoided)

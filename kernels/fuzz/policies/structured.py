@@ -136,7 +136,7 @@ class Writer(StraightWriter):
             return self._load(array)
         store = self._access("publish" if family == "shared" else "store", array)
         operands = array.name, self._index(), *self.operands(store.values)
-        self.add(Statement(self.name("s"), store, operands))
+        self.add(Statement(self.name("e"), store, operands))
         return None
 
     def _declare(self, family: str) -> Statement:
