@@ -12,8 +12,28 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--seconds", type=float, metavar="S", help="stop after about this long")
     add("--seed", type=int, metavar="S", help="picks the programs and their inputs (default: 0)")
     add("--first", type=int, metavar="N", help="the number of the first program (default: 0)")
-    add("--triage", type=int, default=200, metavar="N", help="confirm and reduce up to N failures (default: 200)")
-    add("-n", dest="workers", type=int, metavar="N", help="processes that launch (default: one a core, up to 8)")
+    add(
+        "--dialect",
+        type=str.lower,
+        choices=("cuda", "hip", "opencl", "ptx"),
+        help="the programs' language; ptx goes straight to --assembler (default: the device's, but for ptx)",
+    )
+    add(
+        "--level",
+        action="append",
+        metavar="L",
+        help="build at these levels in turn: default, O0, O1, O2 or O3, with commas between (default: mostly default)",
+    )
+    add("--basic", action="store_true", help="make only the simpler programs of the first releases")
+    add("--skip-known", action="store_true", help="leave out programs that could meet a known bug of this compiler")
+    add(
+        "--triage",
+        type=int,
+        metavar="N",
+        help="reduce up to N failures that no finding explains (default: 200, and one for each 1000 programs)",
+    )
+    add("-n", dest="workers", type=int, metavar="N", help="processes that launch (default: one a core, up to 8 or 16)")
+    add("--emit", metavar="DIR", help="also write each program there as a source file; with --target, needs no device")
     add("--target", metavar="T", help="launch nothing, but compile for this architecture, and write a pack")
     add("--prebuilt", metavar="DIR", help="run the programs that `lanewise fuzz --target` packed there")
     for name in (*CHAIN_OPTIONS, "compiler-option", "timeout", "out", "overwrite"):

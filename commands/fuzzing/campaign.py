@@ -11,9 +11,11 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from lanewise.build.packs import PackWriter
-from lanewise.commands.fuzzing.bench import TOGETHER, Job
+from lanewise.commands.fuzzing.bench import Job, Report
+from lanewise.commands.fuzzing.emit import SourceFolder
 from lanewise.commands.fuzzing.findings import Finding
 from lanewise.commands.fuzzing.groups import Groups
+from lanewise.commands.fuzzing.schedule import Schedule, batch_size
 from lanewise.model.capabilities import Capabilities
 from lanewise.model.errors import Kind
 from lanewise.process.service import ask
@@ -23,43 +25,78 @@ from lanewise.results.records import Case
 from lanewise.results.steps import NOT_TRIED, STEPS
 from lanewise.results.summary import Summary
 
+TRIAGE, PROGRAMS_FOR_ONE_MORE = 200, 1000  # how many failures are reduced by default
+
 
 @dataclass(frozen=True)
 class Plan:
+    """The budgets of a run."""
+
     first: int
     programs: int | None  # there is at least one of these two budgets
     seconds: float | None
-    triage: int
+    triage: int | None
 
-    @property
-    def batches(self) -> Iterator[range]:
+    def reductions(self, programs: int) -> int:
+        """How many failures may be reduced among so many programs. The rare bugs of a long run come late."""
+        return TRIAGE + programs // PROGRAMS_FOR_ONE_MORE if self.triage is None else self.triage
+
+    def batches(self, size: int) -> Iterator[range]:
         """Cut at the same numbers wherever the run starts, so that a program has the same neighbours."""
         end, deadline = self.first + (self.programs or 1 << 62), time.monotonic() + (self.seconds or math.inf)
-        for start in range(self.first - self.first % TOGETHER, end, TOGETHER):
-            yield range(max(start, self.first), min(start + TOGETHER, end))
+        for start in range(self.first - self.first % size, end, size):
+            yield range(max(start, self.first), min(start + size, end))
             if time.monotonic() > deadline:
                 return
 
 
+class _Worker:
+    """The `Bench` in another process."""
+
+    def __init__(self, process: Subprocess) -> None:
+        self._process, self._patterns_given = process, 0
+
+    def call(self, method: str, *arguments: object) -> Any:
+        # The worker keeps the deadlines of its own compilers and kernels.
+        return self._process.call("invoke", method, *arguments, doing="a worker of the fuzzer", seconds=math.inf)
+
+    def as_duplicate(self, patterns: list[tuple[str, str]]) -> Finding | None:
+        new = patterns[self._patterns_given :]
+        self._patterns_given += len(new)
+        return self.call("as_duplicate", new) if self._patterns_given else None
+
+
 class Campaign:
+    """Each worker has a thread here that drives it."""
+
     def __init__(self, job: Job, plan: Plan, workers: int) -> None:
         self.summary = Summary()
-        self._job, self._plan, self._allowance = job, plan, plan.triage
+        self.left_out = 0  # programs, for a known bug
+        self.untriaged = 0  # failures beyond the budget
+        self._job, self._plan, self._reductions = job, plan, 0
         self._workers = [Subprocess() for _ in range(workers)]
         self._threads = ThreadPoolExecutor(workers)
         self._lock = threading.Lock()
 
-    def start(self) -> tuple[str, Capabilities, list[str]]:
-        """The device's name and capabilities, and any warnings. Raises Unavailable."""
+    def start(self) -> tuple[str, Capabilities, Schedule, list[str]]:
+        """The device's name and capabilities, what it will run, and any warnings. Raises Unavailable."""
         opened = self._threads.map(
             lambda each: ask(each, "open", "lanewise.commands.fuzzing.bench:Bench", self._job), self._workers
         )
-        (name, device, warnings), *_ = opened
+        (name, device, schedule, warnings), *_ = opened
         self.groups = Groups(self._job.out, device)
-        return name, device, warnings
+        return name, device, schedule, warnings
 
-    def run(self, writer: ResultsWriter, pack: PackWriter | None, show_progress: Callable[[], None]) -> None:
-        self._writer, self._pack, self._batches = writer, pack, self._plan.batches
+    def run(
+        self,
+        writer: ResultsWriter,
+        pack: PackWriter | None,
+        sources: SourceFolder | None,
+        show_progress: Callable[[], None],
+    ) -> None:
+        """Until the budget is spent, or something is raised."""
+        self._writer, self._pack, self._sources = writer, pack, sources
+        self._batches = self._plan.batches(batch_size(self._job.programs.dialect))
         working = {self._threads.submit(self._drive, worker) for worker in self._workers}
         try:
             while working:
@@ -71,6 +108,7 @@ class Campaign:
             self._stop()
 
     def close(self) -> None:
+        """End the workers."""
         self._stop()
         for worker in self._workers:
             worker.close()
@@ -82,50 +120,56 @@ class Campaign:
         self._threads.shutdown()
 
     def _drive(self, worker: Subprocess) -> None:
-        def call(method: str, *arguments: object) -> Any:
-            # The worker keeps the deadlines of its own compilers and kernels.
-            return worker.call("invoke", method, *arguments, doing="a worker of the fuzzer", seconds=math.inf)
-
+        bench = _Worker(worker)
         planned: deque[range] = deque()
         # A short run is spread over the workers; a long one keeps each worker's compilers busy.
         for ahead in itertools.chain([1], itertools.repeat(self._job.setup.build_threads + 1)):
             with self._lock:
                 taken = list(itertools.islice(self._batches, ahead - len(planned)))
             for numbers in taken:
-                call("plan", numbers)
+                bench.call("plan", numbers)
             planned += taken
             if not planned:
                 return
-            self._run_batch(call, planned.popleft())
+            self._run_batch(bench, planned.popleft())
 
-    def _run_batch(self, call: Callable[..., Any], numbers: range) -> None:
+    def _run_batch(self, bench: _Worker, numbers: range) -> None:
         while numbers:
-            cases, parcel = call("run", len(numbers))
+            report: Report = bench.call("run", len(numbers))
+            cases = report.cases
             number, numbers = numbers[len(cases) - 1], numbers[len(cases) :]
             failed = cases.pop() if cases[-1].kind else None
             with self._lock:
-                if self._pack:
-                    self._pack.add(parcel)
+                self.left_out += report.left_out
+                if self._pack and report.parcel:
+                    self._pack.add(report.parcel)
                 for case in cases:
                     self._add(case)
             if failed:
-                self._investigate(call, failed, self._job.seed_of(number))
-        call("forget")
+                self._investigate(bench, failed, self._job.seed_of(number))
+            if self._sources:
+                self._sources.add(report.sources)
+        bench.call("forget")
 
-    def _investigate(self, call: Callable[..., Any], case: Case, seed: str) -> None:
+    def _investigate(self, bench: _Worker, case: Case, seed: str) -> None:
         finding = Finding(case)
         try:
             if self._job.target or case.kind is Kind.ERROR:  # the latter is no compiler's doing
                 return
+            if duplicate := bench.as_duplicate(self.groups.patterns):
+                finding = duplicate
+                return
             with self._lock:
-                self._allowance -= 1
-                allowed, shortest = self._allowance >= 0, self.groups.shortest
+                allowed = self._reductions < self._plan.reductions(self.summary.statuses.total())
+                self._reductions += allowed
+                self.untriaged += not allowed
+                shortest = self.groups.shortest
             if not allowed:
-                why = f"{NOT_TRIED}{self._plan.triage} failures were triaged already"
+                why = f"{NOT_TRIED}{self._reductions} failures were triaged already"
                 finding = Finding(replace(case, triage=dict.fromkeys(STEPS, why)))
                 return
-            finding = Finding(call("record"))
-            finding = call("conclude", shortest)
+            finding = Finding(bench.call("record"))
+            finding = bench.call("conclude", shortest)
         finally:
             with self._lock:
                 self._add(self.groups.file(finding, seed))

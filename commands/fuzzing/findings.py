@@ -1,26 +1,37 @@
 """From a program that failed to a finding: confirmed, reduced, and named for its duplicates."""
 
 import math
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Generator, Mapping, Sequence
+from contextlib import closing
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from lanewise.build.batches import BATCH_COST
 from lanewise.build.options import DeviceOptions
+from lanewise.commands.fuzzing.causes import cause_of, pattern_of
+from lanewise.commands.fuzzing.duplicates import Duplicates
+from lanewise.commands.fuzzing.evidence import Evidence
+from lanewise.commands.fuzzing.schedule import DEFAULT, levels_of
+from lanewise.commands.fuzzing.shared_launch import SharedLaunch, prepared
 from lanewise.commands.fuzzing.trial import Trial, attempt
 from lanewise.execute.compare import wrong_values
 from lanewise.execute.discovery import connect
 from lanewise.execute.session import DeviceSession
 from lanewise.execute.triage import rebuilt_steps
+from lanewise.kernels.fuzz.batch import Member, MergedKernel
 from lanewise.kernels.fuzz.kernel import ProgramKernel
+from lanewise.kernels.fuzz.known import first_in, known_bugs
 from lanewise.kernels.fuzz.program import Program
-from lanewise.kernels.fuzz.reduce import PLAIN, reduced
+from lanewise.kernels.fuzz.reduce import reduced
 from lanewise.kernels.fuzz.text import as_text
 from lanewise.model.errors import Kind, Unavailable
+from lanewise.model.stages import PTX
 from lanewise.replay.folder import NotRecorded, write_replay
 from lanewise.results.folder import FINDINGS
 from lanewise.results.records import Case, Status
 from lanewise.results.steps import (
+    ASSEMBLER,
+    ASSEMBLER_OFF,
     BUILT_ALONE,
     FRESH_PROCESS,
     NOT_TRIED,
@@ -31,25 +42,73 @@ from lanewise.results.steps import (
 )
 
 ON_THE_HOST = "host_ubsan"
+AT_LEVEL = "at_level_"  # before a level's name: a step for programs that are wrong at O0
 UBSAN = ("-fsanitize=undefined,float-cast-overflow", "-fsanitize-undefined-trap-on-error")
 _WRONG_VALUES = (Kind.MISMATCH, Kind.UNWRITTEN)
+_SCREENED = 16  # candidates in one launch, which are smaller than programs
+_A_DUPLICATE = f"{NOT_TRIED}it is a duplicate"
 
 
 @dataclass(frozen=True)
 class Finding:
+    """A failure, with what triage has learnt of it."""
+
     case: Case
-    group: str | None = None  # once it is reduced: the same for programs that need the same operations
-    text: str = ""  # of the reduced program
+    group: str | None = None  # once its cause is known: the same for programs that share it
+    text: str = ""  # of the reduced program, unless it is a duplicate that was not reduced
     statements: int = 0
+    level: str = DEFAULT
+    pattern: str | None = None  # by which to spot its duplicates
+    known: str | None = None  # the bug of this compiler whose pattern it holds
+    resembles: str | None = None  # or else, that of another release or target
+    evidence: Evidence = field(default_factory=Evidence)
 
     def outcome(self, step: str) -> str | None:
+        """Of a step of triage, if it has that step."""
         return (self.case.triage or {}).get(step)
+
+    @property
+    def right_at(self) -> str | None:
+        """For a program that is wrong at O0, a level that gets it right."""
+        return _right_at(self.case.triage or {})
 
 
 class Investigation:
-    def __init__(self, connection: DeviceSession, out: Path, trial: Trial, case: Case, dialect: str, seed: str) -> None:
+    """Of one failure, on the device where it happened."""
+
+    def __init__(
+        self,
+        connection: DeviceSession,
+        out: Path,
+        trial: Trial,
+        case: Case,
+        dialect: str,
+        seed: str,
+        *,
+        level: str = DEFAULT,
+    ) -> None:
         self._connection, self._out, self._trial, self._dialect, self._seed = connection, out, trial, dialect, seed
-        self._case, self._kind = case, case.kind
+        self._case, self._kind, self._level = case, case.kind, level
+        # None for a failure that only a merged kernel shows.
+        self._program = trial.kernel.program if isinstance(trial.kernel, ProgramKernel) else None
+        self._unexplained: Program | None = None
+
+    def as_duplicate(self, duplicates: Duplicates) -> Finding | None:
+        """Where a group explains only a part of the failure, the rest of the program is the one to be reduced."""
+        if not self._program or self._kind is Kind.TIMEOUT:
+            return None
+        suspicions = duplicates.suspicions(self._program)
+        kernels = {part: self._kernel(part) for each in suspicions for part in (each.alone, each.rest) if part}
+        with prepared(self._connection, list(kernels.values())):
+            for each in suspicions:
+                if not self._alike(self._attempt(kernels[each.alone])):
+                    continue
+                if each.rest and ((rest := self._attempt(kernels[each.rest])).failure or rest.skipped):
+                    self._unexplained = each.rest if self._alike(rest) else None
+                    return None
+                case = replace(self._case, triage=dict.fromkeys(STEPS, _A_DUPLICATE))
+                return Finding(showing(case, each.alone, "reduced to"), each.group, level=self._level)
+        return None
 
     def record(self) -> Case:
         """Write the failure's replay folder as it is, so that nothing is lost should the rest be cut short."""
@@ -61,28 +120,61 @@ class Investigation:
         if not has_compiler or self._kind is Kind.TIMEOUT:
             why = "each step could cost a deadline" if has_compiler else "a pack has no compiler"
             return self._unreduced(why, {FRESH_PROCESS: self._afresh(kernel)})
-        if (alone := self._outcome(kernel, ())) != "fails":
+        alone = self._outcome(kernel, ()) if self._program else "passes"
+        if alone != "fails" or not self._program:
             steps = {FRESH_PROCESS: self._afresh(kernel), BUILT_ALONE: alone}
             return self._unreduced("it does not fail by itself", steps)
-        return self._settled(reduced(kernel.program, self._first_failing), shortest)
+        return self._settled(reduced(self._unexplained or self._program, self._first_failing), shortest)
 
     def _settled(self, program: Program, shortest: Mapping[str, int]) -> Finding:
-        kernel = ProgramKernel(program, self._dialect)
-        trial = attempt(self._connection, kernel, self._seed)
+        kernel = self._kernel(program)
+        trial = self._attempt(kernel)
         if not (trial.failure and self._alike(trial)):
             return self._unreduced("its reduced form does not fail by itself", {BUILT_ALONE: "fails"})
-        steps = {FRESH_PROCESS: f"{NOT_TRIED}it is a duplicate"}
-        steps |= rebuilt_steps(self._connection.chain, lambda _, options: self._outcome(kernel, options), alone=True)
-        group = _group_name(program, trial.failure.kind, steps[OPTIMISER_OFF])
+        kind, steps = trial.failure.kind, {FRESH_PROCESS: _A_DUPLICATE} | self._at_other_levels(program)
+        known, resembles = self._known_as(program, kind, steps)
+        words = [*[f"known_{known}"] * bool(known), cause_of(program), *[kind] * (kind not in _WRONG_VALUES)]
+        group = "_".join([*words, *["unoptimised"] * (steps[OPTIMISER_OFF] == "fails")])
         statements = len(program.statements)
         if statements < shortest.get(group, math.inf):  # so it will stand for its group
-            if (fresh := self._afresh(kernel)) == "passes":
+            if (fresh := self._confirmed(kernel, trial, steps)) == "passes":
                 return self._unreduced("it is flaky", {FRESH_PROCESS: fresh})
             steps |= {FRESH_PROCESS: fresh, ON_THE_HOST: self._on_the_host(program)}
-        case = replace(self._case, kind=trial.failure.kind, detail=trial.failure.detail, triage=steps)
-        case = replace(case, stage=stage_to_blame(steps), **wrong_values(trial.failure))
+        # NVIDIA's levels are those of ptxas alone.
+        stage = ASSEMBLER if _right_at(steps) and ASSEMBLER_OFF in steps else stage_to_blame(steps)
+        case = replace(self._case, kind=kind, detail=trial.failure.detail, triage=steps)
+        case = replace(case, stage=stage, **wrong_values(trial.failure))
         case = self._recorded(showing(case, program, "reduced to"), trial, FINDINGS)
-        return Finding(case, group, as_text(program), statements)
+        evidence = Evidence.of(kernel, self._seed, trial)
+        text, pattern = as_text(program), pattern_of(program)
+        return Finding(case, group, text, statements, self._level, pattern, known, resembles, evidence)
+
+    def _at_other_levels(self, program: Program) -> dict[str, str]:
+        """With each optimiser off; and where that does not help, at the other levels until one does."""
+        plain, on = ProgramKernel(program, self._dialect), self._connection
+        steps = rebuilt_steps(on.chain, lambda _, options: self._outcome(plain, options), alone=True)
+        if "fails" in (steps[OPTIMISER_OFF], steps.get(ASSEMBLER_OFF)):
+            for level in levels_of(on.capabilities):
+                if level not in (self._level, "O0") and not _right_at(steps):
+                    steps[AT_LEVEL + level] = self._outcome(plain.at(level), None)
+        return steps
+
+    def _known_as(self, program: Program, kind: Kind, steps: Mapping[str, str]) -> tuple[str | None, str | None]:
+        """A bug of the optimiser does not explain a program that is wrong without it."""
+        level = "O0" if steps[OPTIMISER_OFF] == "fails" else self._level
+        own = [bug for bug in known_bugs() if bug.afflicts(self._connection.capabilities)]
+        if bug := first_in(own, program, level, kind):
+            return bug.name, None
+        kin = [bug for bug in known_bugs() if bug.is_about(self._connection.capabilities.backend)]
+        return None, (bug.name if (bug := first_in(kin, program, level, kind)) else None)
+
+    def _confirmed(self, kernel: ProgramKernel, trial: Trial, steps: Mapping[str, str]) -> str:
+        """A new process takes as long as a thousand PTX programs, so those get one only where there is a doubt."""
+        if self._dialect == PTX and steps[OPTIMISER_OFF] == "passes":
+            again = self._attempt(kernel)
+            if (wrong := wrong_values(again.failure)) and wrong == wrong_values(trial.failure):
+                return f"{NOT_TRIED}it gives the same wrong values before and after a run that is right"
+        return self._afresh(kernel)
 
     def _unreduced(self, why: str, steps: dict[str, str]) -> Finding:
         steps = dict.fromkeys(STEPS, NOT_TRIED + why) | steps
@@ -99,16 +191,29 @@ class Investigation:
             return replace(case, detail=f"{case.detail}\nno replay folder: {why}")
 
     def _first_failing(self, programs: Sequence[Program]) -> Program | None:
+        merges = self._dialect == PTX and self._kind in _WRONG_VALUES
+        with closing(self._screened(programs) if merges else self._built_ahead(programs)) as kernels:
+            return next((kernel.program for kernel in kernels if self._alike(self._attempt(kernel))), None)
+
+    def _built_ahead(self, programs: Sequence[Program]) -> Generator[ProgramKernel, None, None]:
         # Batches are small, since the first candidate may be enough, and one that does not compile spoils its own.
         cost = BATCH_COST if self._kind is Kind.COMPILE else BATCH_COST // 4
-        kernels = [ProgramKernel(program, self._dialect, cost=cost) for program in programs]
-        builder = self._connection.builder
-        builder.prepare(kernels)
-        try:
-            failing = (each for each in kernels if self._alike(attempt(self._connection, each, self._seed)))
-            return next((kernel.program for kernel in failing), None)
-        finally:
-            builder.forget(kernels)
+        kernels = [self._kernel(program, cost) for program in programs]
+        with prepared(self._connection, kernels):
+            yield from kernels
+
+    def _screened(self, programs: Sequence[Program]) -> Generator[ProgramKernel, None, None]:
+        """Only those that a shared launch does not show to be right."""
+        for start in range(0, len(programs), _SCREENED):
+            members = [Member(self._kernel(program), self._seed) for program in programs[start : start + _SCREENED]]
+            launch = SharedLaunch.of(self._connection, MergedKernel(members).at(self._level))
+            yield from (members[place].kernel for place in launch.suspects)
+
+    def _kernel(self, program: Program, cost: int = 2) -> ProgramKernel:
+        return ProgramKernel(program, self._dialect, cost=cost).at(self._level)
+
+    def _attempt(self, kernel: ProgramKernel) -> Trial:
+        return attempt(self._connection, kernel, self._seed)
 
     def _alike(self, trial: Trial) -> bool:
         kind = trial.failure and trial.failure.kind
@@ -129,6 +234,8 @@ class Investigation:
     def _on_the_host(self, program: Program) -> str:
         """The same statements under UBSan, in the nearest dialect and sub-group size that a host device has."""
         size = 64 if program.size == 64 else 32
+        if self._dialect == PTX:
+            return f"{NOT_TRIED}no host device takes PTX"
         if any(each.operation.atom and each.operation.atom.lanes != size for each in program.statements):
             return f"{NOT_TRIED}no host device has its matrix instruction"
         try:
@@ -143,12 +250,11 @@ class Investigation:
 
 
 def showing(case: Case, program: Program, heading: str) -> Case:
+    """With the program's text after its detail."""
     lines = "".join(f"\n  {line}" for line in as_text(program).splitlines())
     return replace(case, detail=f"{case.detail}\n{heading}:{lines}")
 
 
-def _group_name(program: Program, kind: Kind, optimiser_off: str) -> str:
-    """Types, order and repeats apart, the operations that the reducer could not do without."""
-    families = {statement.operation.family for statement in program.statements}
-    words = sorted(families - set(PLAIN) or families)
-    return "_".join([*words, *[kind] * (kind not in _WRONG_VALUES), *["unoptimised"] * (optimiser_off == "fails")])
+def _right_at(steps: Mapping[str, str]) -> str | None:
+    passed = (step for step, outcome in steps.items() if step.startswith(AT_LEVEL) and outcome == "passes")
+    return next((step.removeprefix(AT_LEVEL) for step in passed), None)

@@ -1,0 +1,64 @@
+"""`--emit`: each program as a source file that a vendor's compiler takes as it is."""
+
+import tempfile
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from lanewise.build.batches import build_arch, join
+from lanewise.kernels.fuzz.kernel import ProgramKernel
+from lanewise.model.capabilities import Capabilities
+from lanewise.model.errors import UsageError
+from lanewise.results.disk import CannotWrite, writing
+
+_OPENING = "// A program that `lanewise fuzz` wrote:"
+_SUFFIXES = {"cuda": "cu", "hip": "hip", "opencl": "cl", "ptx": "ptx"}
+_HEADERS = {"hip": ["#include <hip/hip_runtime.h>", "#include <hip/hip_fp16.h>"]}  # which hiprtc has unasked
+
+
+@dataclass(frozen=True)
+class SourceFile:
+    """One program, and the name of its file."""
+
+    name: str
+    text: str
+
+    @classmethod
+    def of(cls, kernel: ProgramKernel, device: Capabilities, id: str, stem: str) -> "SourceFile":
+        """The very text that the device's compiler gets, after a comment with its id and its options."""
+        source = kernel._source(device, build_arch(device, [kernel._needs.min_arch]))
+        about = f"// for {device.target}" + f", with {' '.join(source.options)}" * bool(source.options)
+        lines = [f"{_OPENING} {id}", about, *_HEADERS.get(source.dialect, ()), join([source]).text]
+        return cls(f"{stem}.{_SUFFIXES[source.dialect]}", "\n".join(lines))
+
+
+class SourceFolder:
+    """It removes nothing, and replaces a file only if the fuzzer wrote it and `overwrite` allows."""
+
+    def __init__(self, path: Path, *, overwrite: bool) -> None:
+        if path.exists() and not path.is_dir():
+            raise UsageError(f"--emit takes a folder, and {path} is a file")
+        with writing(path):
+            path.mkdir(parents=True, exist_ok=True)
+            tempfile.TemporaryFile(dir=path).close()
+        self.path, self._overwrite = path, overwrite
+
+    def add(self, files: Iterable[SourceFile]) -> None:
+        """Raises CannotWrite."""
+        for file in files:
+            self._write(file)
+
+    def _write(self, file: SourceFile) -> None:
+        path, content = self.path / file.name, file.text.encode()
+        with writing(path):
+            if path.exists() and (held := path.read_bytes()) != content:
+                if not held.startswith(_OPENING.encode()):
+                    raise CannotWrite(f"{path} is in the way, and is not the fuzzer's; name another folder with --emit")
+                if not self._overwrite:
+                    raise CannotWrite(
+                        f"{path} holds another text; name another folder with --emit, or give --overwrite"
+                    )
+                path.unlink()
+            if not path.exists():
+                with path.open("xb") as new:
+                    new.write(content)
