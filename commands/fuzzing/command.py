@@ -5,7 +5,7 @@ import math
 import signal
 import sys
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 from lanewise.build import packs
@@ -16,7 +16,7 @@ from lanewise.commands.fuzzing.groups import INDEX
 from lanewise.model import plain
 from lanewise.model.errors import ExitCode, Failure, Unavailable
 from lanewise.model.options import CHAIN_OPTIONS
-from lanewise.results.disk import CannotWrite
+from lanewise.results.disk import CannotWrite, writing
 from lanewise.results.file import ResultsWriter
 from lanewise.results.folder import FINDINGS, PACK, REPLAYS
 from lanewise.results.records import Status
@@ -37,6 +37,8 @@ def fuzz(options: argparse.Namespace) -> ExitCode:
         name, device, schedule, warnings = campaign.start()
         sources = SourceFolder(Path(options.emit), overwrite=options.overwrite) if job.emits else None
         print(plain.line(banner(name, device)), flush=True)
+        with writing(job.out / INDEX), suppress(FileNotFoundError, NotADirectoryError):  # an earlier run's
+            (job.out / INDEX).unlink()
         writer.begin(
             {name: device},
             command="fuzz build" if options.target else "fuzz",
