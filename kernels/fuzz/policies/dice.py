@@ -44,7 +44,7 @@ class Dice:
 
     def count(self, width: int) -> int:
         """A shift, or a field's position or length. Most leave something of a value that is `width` bits wide."""
-        return self.pick(range(1, width)) if self.chance(0.7) else self.pick(_NEAR_WIDTHS)
+        return self.pick(range(1, width)) if self.chance(0.8) else self.pick(_NEAR_WIDTHS)
 
     def constant(self, type: Type, sort: str) -> Constant:
         """One of a `sort`: small, count, mask, edge, half or any."""

@@ -11,23 +11,26 @@ from lanewise.kernels.fuzz.policies.style import Family, Style, draw_constructs,
 from lanewise.kernels.fuzz.program import BUILT_IN
 from lanewise.kernels.operations import PTX, Operation
 
-LENGTHS = (8, 12, 12, 16, 20)  # in statements
+LENGTHS = (8, 10, 12, 16)  # in statements
 
 _WIDTHS = (32, 32, 32, 32, 32, 32, 64, 64, 16, 16)
 # An assembler has most of its rules for what front ends emit most.
-_EVERYDAY = "add add add sub sub mul.lo mad.lo neg abs min max and and or xor not shl shl shr shr selp setp cvt"
-_GROUPS = {"arithmetic": 6, "bits": 7, "carry": 3, "compare": 3, "convert": 4, "predicate": 2, "float": 3}
+_EVERYDAY = """
+    add add add sub sub mul.lo mad.lo neg abs min max and and or xor not shl shl shr shr selp setp cvt addc subc
+""".split()  # noqa: SIM905
+_GROUPS = {"arithmetic": 7, "bits": 11, "carry": 4, "compare": 3, "convert": 6, "predicate": 2, "float": 3}
 _OTHER_GROUPS = 2  # the weight of each
 _COUNTS = {"shl": (1,), "shr": (1,), "shf": (2,), "bfe": (1, 2), "bfi": (2, 3), "bmsk": (0, 1), "szext": (1,)}
 _KINDS = {name: f"b{type.bits}" if type.is_integer else name for name, type in TYPES.items()}
 _BUILT_IN = (*BUILT_IN, "thread", "thread", "%laneid")
 
 _INTEGER = r"[bsu](16|32|64)"
-_MODIFIERS = {"setp": r"\.(eq|ne|lt|le|gt|ge)", "cvt": r"\.[su]\d+"}
+_TYPE = re.compile(r"(b?f|[bsu])\d+(x2)?|pred")
+_MODIFIERS = {"setp": r"\.(eq|ne|lt|le|gt|ge)", "cvt": r"\.[su]\d+", "addc": r"(\.zero)?", "subc": r"(\.zero)?"}
 # The plainest ways from one kind of register to another.
 _CONVERSION = re.compile(
-    r"ptx\.(cvt\.[su]\d\d\.[su]\d\d|mov\.(b\d\d\.f\d\d|f\d\d\.b\d\d)|selp\.[bf]\d\d|setp\.(eq|ne|lt|ge)\.[suf]\d\d"
-    r"|cvt\.rn\.f\d\d\.[suf]\d\d|cvt\.f64\.f32|cvt\.rzi\.[su]\d\d\.f\d\d)"
+    r"ptx\.(cvt\.[su]\d\d\.[su]\d\d|mov\.(b\d\d\.f\d\d|f\d\d\.b\d\d)|selp\.[bf]\d\d|cvt\.f64\.f32"
+    r"|(setp\.(eq|ne|lt|ge)|cvt\.rn\.f(32|64))\.([su]\d\d|f32|f64)|cvt\.rzi\.[su]\d\d\.f(32|64))"
 )
 
 
@@ -35,14 +38,16 @@ def draw_style(dice: Dice) -> Style:
     """The choices for one program."""
     width, theme = dice.pick(_WIDTHS), dice.pick(_groups())
     families = []
-    for slot in range(dice.pick((2, 2, 3, 3, 4, 5))):
+    for slot in range(dice.pick((2, 3, 3, 4, 4, 5))):
         its_width = width if dice.chance(0.9) else dice.pick(_WIDTHS)
-        group = theme if dice.chance(0.5) else dice.pick(_groups())
-        if dice.chance(0.45 if slot else 0.75) or not (rare := _rare(its_width).get(group)):
-            family = _everyday(dice.pick(_EVERYDAY.split()), its_width)
+        group = theme if dice.chance(0.3) else dice.pick(_groups())
+        rare = _rare(its_width).get(group, ())
+        # A group that has hardly anything of this width would give the same few forms time and again.
+        if dice.chance(0.45 if slot else 0.9) or not dice.chance(len(rare) / 8):
+            family = _everyday(dice.pick(_EVERYDAY), its_width) or _everyday("sub", its_width)
         else:
             family = dice.pick(rare)
-        families.append(family if dice.chance(0.4) else [dice.pick(family)])
+        families.append(family if dice.chance(0.5) else [dice.pick(family)])
     has_halves = any(family[0].group == "half" for family in families)
     return Style(
         families,
@@ -82,7 +87,7 @@ def _everyday(stem: str, width: int | None) -> Family:
 @cache
 def _rare(width: int) -> dict[str, list[Family]]:
     """By group, the families of the other forms. One is listed more often the more forms it has, but not in step."""
-    everyday = {row for stem in _EVERYDAY.split() for row in _everyday(stem, None)}
+    everyday = {row for stem in [*_EVERYDAY, "mov"] for row in _everyday(stem, None)}
     families = defaultdict(list)
     for row in PTX:
         if row not in everyday and _has_width(row, width):
@@ -90,8 +95,19 @@ def _rare(width: int) -> dict[str, list[Family]]:
             families[row.group, row.family, row.result.bits == row.operands[0].bits].append(row)
     by_group: dict[str, list[Family]] = defaultdict(list)
     for (group, _, stays), rows in families.items():
-        by_group[group] += [rows] * (1 + isqrt(len(rows)) // 2) * (1 + stays)
+        by_group[group] += [_balanced(rows)] * (1 + isqrt(len(rows)) // 2) * (1 + stays)
     return by_group
+
+
+def _balanced(rows: list[Operation]) -> Family:
+    """So that a form is not crowded out by others' variants, each first modifier is listed about as often."""
+    alike = defaultdict(list)
+    for row in rows:
+        _, _, first, *_ = words = row.name.split(".")
+        is_variant = not _TYPE.fullmatch(words[-1])  # as with a fixed operand
+        alike[_TYPE.sub("", first), is_variant].append(row)
+    most = max(map(len, alike.values()))
+    return [row for each in alike.values() for row in each * (most // len(each))]
 
 
 @cache

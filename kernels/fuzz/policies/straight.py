@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from lanewise.kernels.fuzz.constructs import Construct
 from lanewise.kernels.fuzz.policies.dice import Dice
-from lanewise.kernels.fuzz.policies.style import Style
+from lanewise.kernels.fuzz.policies.style import Family, Style
 from lanewise.kernels.fuzz.program import Constant, Named, Operand, Statement
 from lanewise.kernels.operations import Operation, Scope
 from lanewise.kernels.types import S32, Type
@@ -39,7 +39,8 @@ class StraightWriter:
         self._sources, self._kinds = style.sources, style.kinds
         self._given: dict[str, list[str]] = defaultdict(list)  # the inputs and parameters, by kind
         self._conversions: dict[tuple[str, str], Operation] = {}
-        self._names = 0
+        self._last_family: Family = ()
+        self._last_count = self._names = 0
 
     def name(self, letter: str) -> str:
         """A new one."""
@@ -73,13 +74,23 @@ class StraightWriter:
         dice = self.dice
         if dice.chance(self._sources.repeats) and self._repeat():
             return
-        operation = dice.pick(dice.pick(self.style.families))
+        family, last = dice.pick(self.style.families), self._last_family
+        # Compilers merge an operation with its like. With just one operand, there are few ways to try that.
+        if last and len(last[0].operands) == 1:
+            family = dice.pick(self.style.families) if family is last else family
+        elif last and dice.chance(0.1):
+            family = last
+        operation, self._last_family = dice.pick(family), family
         if operation.scope > self.place.scope:
             operation = dice.pick(self.style.folding)
         if dice.chance(self._sources.folded / 5):
-            self.compute(operation, self._constants(operation))
+            operands = self._constants(operation)
         else:
-            self.compute(operation, self.operands(operation.operands, self.style.counts(operation)))
+            operands = self.operands(operation.operands, self.style.counts(operation))
+        # A compiler would only merge it with its twin. Some are kept, so that a style with little choice ends too.
+        twins = (each for each in self.place.statements if each.operation is operation)
+        if all(each.operands != tuple(operands) for each in twins) or dice.chance(0.2):
+            self.compute(operation, operands)
 
     def operands(self, types: Sequence[Type], counts: Sequence[int] = ()) -> list[Operand]:
         """One of them carries the chain on, or starts another. `counts` are the places that count bits."""
@@ -174,7 +185,10 @@ class StraightWriter:
     def _count(self, type: Type, width: int) -> Operand:
         if self.dice.chance(self._sources.folded):
             return self._folded(type, "count")
-        return self.dice.count(width)
+        # Rotations and fields have counts that add up to the width.
+        complements = 0 < self._last_count < width and self.dice.chance(0.2)
+        self._last_count = width - self._last_count if complements else self.dice.count(width)
+        return self._last_count
 
     def _constants(self, operation: Operation) -> list[Operand]:
         counts, width = self.style.counts(operation), operation.operands[0].bits

@@ -48,14 +48,14 @@ def draw_sources(dice: Dice, *sorts: str) -> Sources:
     """A mix of its own for each program, since many bugs need one particular mix."""
     every_sort = ("small", "small", "count", "mask", "mask", "edge", "edge", "any")
     return Sources(
-        constants=dice.pick((0.05, 0.25, 0.4, 0.6, 0.85)),
-        folded=dice.pick((0, 0, 0.15, 0.5)),
-        parameters=dice.pick((0, 0, 0.3, 0.5, 0.9)),
+        constants=dice.pick((0.05, 0.3, 0.5, 0.7, 0.9)),
+        folded=dice.pick((0, 0, 0.2, 0.5)),
+        parameters=dice.pick((0, 0, 0.35, 0.6, 0.9)),
         built_in=dice.pick((0, 0, 0.05, 0.35)),
         inputs=dice.pick((1, 2, 3, 4, 6)),
         chained=dice.pick((0.6, 0.75, 0.9)),
         reused=dice.pick((0.1, 0.3, 0.6)),
-        repeats=dice.pick((0, 0, 0.05, 0.3)),
+        repeats=dice.pick((0, 0, 0.1, 0.35)),
         sorts=(*sorts, "small", *(dice.pick(every_sort) for _ in range(dice.pick((1, 2, 4))))),
     )
 
