@@ -17,7 +17,6 @@ from lanewise.commands.fuzzing.schedule import DEFAULT, Schedule, no_such_dialec
 from lanewise.commands.fuzzing.shared_launch import SharedLaunch
 from lanewise.commands.fuzzing.trial import Trial, attempt
 from lanewise.execute.discovery import Selection, select, select_target
-from lanewise.execute.offline import OfflineTarget
 from lanewise.execute.session import DeviceSession
 from lanewise.kernels.fuzz.batch import MERGED, Member, MergedKernel
 from lanewise.kernels.fuzz.generate import generate
@@ -65,7 +64,7 @@ class Report:
     cases: list[Case] = field(default_factory=list)
     left_out: int = 0
     sources: list[SourceFile] = field(default_factory=list)
-    parcel: Parcel | None = None
+    parcels: list[Parcel] = field(default_factory=list)
 
 
 @dataclass(eq=False)
@@ -113,11 +112,12 @@ class Bench:
         while len(report.cases) < count and not (report.cases and report.cases[-1].kind):
             entry = self._planned.popleft()
             report.cases.append(case := self._try(entry))
+            if isinstance(entry.verdict, Trial) and (parcel := entry.verdict.attempt.parcel):
+                report.parcels.append(parcel)
             report.left_out += bool(entry.left_out)
             if self._job.emits and case.status is not Status.SKIP:
                 stem = f"{self._schedule.flavour(entry.number)}_{self._job.programs.seed}_{entry.number:07}"
                 report.sources.append(SourceFile.of(entry.kernel, self._on.capabilities, case.id, stem))
-        report.parcel = self._on.packer.take() if isinstance(self._on, OfflineTarget) else None
         return report
 
     def forget(self) -> None:
@@ -189,7 +189,8 @@ class Bench:
             own = launch.verdicts(self._on)
             for place, (each, passed) in enumerate(zip(entry.sharers, launch.passed(self._on), strict=True)):
                 each.verdict = own.get(place, passed)
-        return entry.verdict or attempt(self._on, entry.kernel, self._job.seed_of(entry.number))
+        entry.verdict = entry.verdict or attempt(self._on, entry.kernel, self._job.seed_of(entry.number))
+        return entry.verdict
 
     def _rerun(self, first: int, last: int, level: str) -> Iterator[str]:
         job, programs = self._job, self._job.programs

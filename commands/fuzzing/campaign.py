@@ -141,8 +141,9 @@ class Campaign:
             failed = cases.pop() if cases[-1].kind else None
             with self._lock:
                 self.left_out += report.left_out
-                if self._pack and report.parcel:
-                    self._pack.add(report.parcel)
+                if self._pack:
+                    for parcel in report.parcels:
+                        self._pack.add(parcel)
                 for case in cases:
                     self._add(case)
             if failed:

@@ -5,20 +5,19 @@ import math
 import signal
 import sys
 from collections.abc import Iterator
-from contextlib import closing, suppress
+from contextlib import closing
 from pathlib import Path
 
 from lanewise.build import packs
 from lanewise.commands.fuzzing.arguments import job_and_plan
 from lanewise.commands.fuzzing.campaign import Campaign, Plan
 from lanewise.commands.fuzzing.emit import SourceFolder
-from lanewise.commands.fuzzing.groups import INDEX
 from lanewise.model import plain
 from lanewise.model.errors import ExitCode, Failure, Unavailable
 from lanewise.model.options import CHAIN_OPTIONS
-from lanewise.results.disk import CannotWrite, writing
+from lanewise.results.disk import CannotWrite
 from lanewise.results.file import ResultsWriter
-from lanewise.results.folder import FINDINGS, PACK, REPLAYS
+from lanewise.results.folder import FINDINGS, INDEX, PACK, REPLAYS
 from lanewise.results.records import Status
 from lanewise.results.summary import Summary
 from lanewise.results.ticker import Ticker, banner
@@ -37,8 +36,6 @@ def fuzz(options: argparse.Namespace) -> ExitCode:
         name, device, schedule, warnings = campaign.start()
         sources = SourceFolder(Path(options.emit), overwrite=options.overwrite) if job.emits else None
         print(plain.line(banner(name, device)), flush=True)
-        with writing(job.out / INDEX), suppress(FileNotFoundError, NotADirectoryError):  # an earlier run's
-            (job.out / INDEX).unlink()
         writer.begin(
             {name: device},
             command="fuzz build" if options.target else "fuzz",
@@ -90,6 +87,8 @@ def _run(
 
 
 def _notes(options: argparse.Namespace, campaign: Campaign, *, gpu: bool) -> Iterator[str]:
+    if others := campaign.groups.ungrouped - campaign.untriaged:
+        yield f"{others} failures are in no finding, since they could not be reduced; the results say why."
     if campaign.untriaged:
         yield f"{campaign.untriaged} failures that no finding explains were not reduced; raise --triage, or rerun them."
     if options.skip_known or campaign.left_out:

@@ -13,7 +13,7 @@ from lanewise.commands.fuzzing.duplicates import Duplicates
 from lanewise.commands.fuzzing.evidence import Evidence
 from lanewise.commands.fuzzing.schedule import DEFAULT, levels_of
 from lanewise.commands.fuzzing.shared_launch import SharedLaunch, prepared
-from lanewise.commands.fuzzing.trial import Trial, attempt
+from lanewise.commands.fuzzing.trial import FuzzKernel, Trial, attempt
 from lanewise.execute.compare import wrong_values
 from lanewise.execute.discovery import connect
 from lanewise.execute.session import DeviceSession
@@ -26,7 +26,7 @@ from lanewise.kernels.fuzz.reduce import reduced
 from lanewise.kernels.fuzz.text import as_text
 from lanewise.model.errors import Kind, Unavailable
 from lanewise.model.stages import PTX
-from lanewise.replay.folder import NotRecorded, write_replay
+from lanewise.replay.folder import with_replay
 from lanewise.results.folder import FINDINGS
 from lanewise.results.records import Case, Status
 from lanewise.results.steps import (
@@ -37,7 +37,7 @@ from lanewise.results.steps import (
     NOT_TRIED,
     OPTIMISER_OFF,
     STEPS,
-    outcome_of_failure,
+    outcome,
     stage_to_blame,
 )
 
@@ -182,13 +182,8 @@ class Investigation:
         return Finding(self._recorded(replace(self._case, status=status, triage=steps), self._trial, ""))
 
     def _recorded(self, case: Case, trial: Trial, under: str) -> Case:
-        assert trial.device
-        try:
-            return replace(
-                case, replay=str(Path(under, write_replay(self._out / under, case, trial.device, trial.failure)))
-            )
-        except NotRecorded as why:
-            return replace(case, detail=f"{case.detail}\nno replay folder: {why}")
+        case = with_replay(self._out / under, trial.attempt, case)
+        return replace(case, replay=case.replay and str(Path(under, case.replay)))
 
     def _first_failing(self, programs: Sequence[Program]) -> Program | None:
         merges = self._dialect == PTX and self._kind in _WRONG_VALUES
@@ -219,15 +214,10 @@ class Investigation:
         kind = trial.failure and trial.failure.kind
         return kind is self._kind or (kind in _WRONG_VALUES and self._kind in _WRONG_VALUES)
 
-    def _outcome(
-        self, kernel: ProgramKernel, alone_with: tuple[str, ...] | None, on: DeviceSession | None = None
-    ) -> str:
-        trial = attempt(on or self._connection, kernel, self._seed, alone_with)
-        if trial.failure:
-            return outcome_of_failure(self._kind, trial.failure.kind, trial.failure.detail)
-        return NOT_TRIED + trial.skipped if trial.skipped else "passes"
+    def _outcome(self, kernel: FuzzKernel, alone_with: tuple[str, ...] | None, on: DeviceSession | None = None) -> str:
+        return outcome(self._kind, attempt(on or self._connection, kernel, self._seed, alone_with).attempt.result)
 
-    def _afresh(self, kernel: ProgramKernel) -> str:
+    def _afresh(self, kernel: FuzzKernel) -> str:
         self._connection.restart_driver()
         return self._outcome(kernel, None)
 
@@ -256,5 +246,5 @@ def showing(case: Case, program: Program, heading: str) -> Case:
 
 
 def _right_at(steps: Mapping[str, str]) -> str | None:
-    passed = (step for step, outcome in steps.items() if step.startswith(AT_LEVEL) and outcome == "passes")
+    passed = (step for step in steps if step.startswith(AT_LEVEL) and steps[step] == "passes")
     return next((step.removeprefix(AT_LEVEL) for step in passed), None)

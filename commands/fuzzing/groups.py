@@ -13,11 +13,10 @@ from lanewise.commands.fuzzing.schedule import DEFAULT
 from lanewise.kernels.fuzz.known import known_bugs
 from lanewise.model.capabilities import Capabilities
 from lanewise.results.disk import writing
-from lanewise.results.folder import FINDING_OPENS, FINDINGS
+from lanewise.results.folder import FINDING_OPENS, FINDINGS, INDEX
 from lanewise.results.records import Case
 from lanewise.results.steps import OPTIMISER_OFF
 
-INDEX = f"{FINDINGS}/index.json"
 _SHOWN_WHOLE = 30  # new groups; the others get a line
 _REDUCED_FIRST = 2  # failures of a group, before any is taken for its duplicate
 _TEST = '''{opening}

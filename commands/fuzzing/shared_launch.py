@@ -3,13 +3,11 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from typing import cast
 
 from lanewise.build.batches import Batchable
 from lanewise.commands.fuzzing.trial import Trial, attempt
 from lanewise.execute.session import DeviceSession
 from lanewise.kernels.fuzz.batch import MergedKernel
-from lanewise.kernels.fuzz.kernel import ProgramKernel
 from lanewise.results.records import Case, Status
 
 
@@ -35,7 +33,7 @@ class SharedLaunch:
     @classmethod
     def of(cls, on: DeviceSession, kernel: MergedKernel) -> "SharedLaunch":
         """Launches it."""
-        trial = attempt(on, cast(ProgramKernel, kernel), "")  # it has all that `attempt` uses
+        trial = attempt(on, kernel, "")
         everyone = range(len(kernel.members)) if trial.failure or trial.skipped else ()
         return cls(kernel, trial, kernel.wrong_members(trial.failure) or everyone)
 

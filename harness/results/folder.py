@@ -13,6 +13,7 @@ from lanewise.model.errors import UsageError
 from lanewise.results.disk import writing
 
 REPLAYS, FINDINGS = "replays", "findings"
+INDEX = f"{FINDINGS}/index.json"
 PACK = "pack.zip"
 ABOUT = "replay.json"  # in each replay folder
 FINDING_OPENS = '"""A program that `lanewise fuzz` found and reduced."""'
@@ -65,7 +66,7 @@ def _replay_homes(folder: Path) -> tuple[Path, Path]:
 
 
 def _written(folder: Path) -> Iterator[Path]:
-    yield from (folder / name for name in (*_REPORTS, PACK, f"{PACK}.partial") if (folder / name).is_file())
+    yield from (folder / name for name in (*_REPORTS, INDEX, PACK, f"{PACK}.partial") if (folder / name).is_file())
     for replay in (path for home in _replay_homes(folder) for path in home.glob("*")):
         # A run that was killed may have left one without its description.
         if replay.is_dir() and ((replay / ABOUT).exists() or _REPLAY_NAME.fullmatch(replay.name)):

@@ -121,7 +121,7 @@ class InThisProcess:
 @pytest.fixture
 def gpu(monkeypatch):
     stand_in = StandIn()
-    monkeypatch.setattr(session, "_driver_service", lambda *_: stand_in)
+    monkeypatch.setattr(session, "Service", lambda *_, **how: stand_in)
     monkeypatch.setattr(campaign, "Subprocess", InThisProcess)
     monkeypatch.setattr(bench, "generate", program_for)
 
