@@ -6,10 +6,11 @@ import numpy as np
 
 from lanewise.execute.compare import assert_exact
 from lanewise.execute.device import Device
-from lanewise.kernels.fuzz import c_text, ptx_kernel
+from lanewise.kernels.fuzz.c_text import HELPERS
 from lanewise.kernels.fuzz.constructs import ARRAY, IN_SHARED_MEMORY
 from lanewise.kernels.fuzz.interpreter import interpret
 from lanewise.kernels.fuzz.program import GROUPS, THREADS, Program, passed_as
+from lanewise.kernels.fuzz.ptx_kernel import as_asm, as_entry, module_header
 from lanewise.kernels.fuzz.text import as_text
 from lanewise.kernels.fuzz.values import scalar, values
 from lanewise.kernels.template import Template
@@ -49,7 +50,7 @@ class ProgramKernel(Template):
         dialects = tuple(each for each in program.dialects if dialect in (None, each))
         super().__init__("fuzz/program", needs, cost=cost, dialects=dialects, text=as_text(program), only=dialect)
         if not program.is_ptx:
-            self.parameters |= c_text.HELPERS | {
+            self.parameters |= HELPERS | {
                 "program": program,
                 "size": program.size or 1,
                 "types": sorted(types, key=str),
@@ -65,11 +66,9 @@ class ProgramKernel(Template):
         if not self.program.is_ptx:
             return super()._source(device, arch)
         if (dialect := self._dialect(device)) == "cuda":
-            return Source(dialect, arch, self.name, ptx_kernel.as_asm(self.program, self.name), (), self._flags(device))
-        prelude = (ptx_kernel.module_header(device, arch),)
-        return Source(
-            dialect, arch, self.name, ptx_kernel.as_entry(self.program, self.name), prelude, self._flags(device)
-        )
+            return Source(dialect, arch, self.name, as_asm(self.program, self.name), (), self._flags(device))
+        prelude = (module_header(device, arch),)
+        return Source(dialect, arch, self.name, as_entry(self.program, self.name), prelude, self._flags(device))
 
     def check(self, device: Device, seed: str, groups: int = GROUPS) -> None:
         """On the inputs that `seed` stands for."""
@@ -82,7 +81,7 @@ class ProgramKernel(Template):
         expected = interpret(self.program, inputs, groups)
         arrays = [inputs[name].astype(passed_as(type).dtype, copy=False) for name, type in self.program.inputs]
         buffers = [Out(each.shape, each.dtype) for each in expected]
-        arguments = (*arrays, *parameters_of(self.program).values(), *buffers)
-        outputs = device.launch(self, *arguments, groups=groups, threads=THREADS)
+        scalars = parameters_of(self.program).values()
+        outputs = device.launch(self, *arrays, *scalars, *buffers, groups=groups, threads=THREADS)
         for actual, wanted in zip(outputs, expected, strict=True):
             assert_exact(actual, wanted)

@@ -11,7 +11,7 @@ from lanewise.kernels.types import Type
 
 def faults(program: Program) -> Iterator[str]:
     """Why a program is not well formed."""
-    given = [name for name, *_ in (*program.inputs, *program.parameters)]
+    given = [name for name, _ in program.inputs] + [name for name, _, _ in program.parameters]
     names = [*BUILT_IN, *given]
     for each in program.statements:
         names += {each.name, *dict(each.results + each.bound)}

@@ -20,6 +20,8 @@ _EVERYDAY = """
 """.split()  # noqa: SIM905
 _GROUPS = {"arithmetic": 7, "bits": 11, "carry": 4, "compare": 3, "convert": 6, "predicate": 2, "float": 3}
 _OTHER_GROUPS = 2  # the weight of each
+# These become long routines, which take five times as long to assemble.
+_COSTLY = {f"ptx.{name}" for name in ("div", "rem", "sqrt", "rcp", "fns")}
 _COUNTS = {"shl": (1,), "shr": (1,), "shf": (2,), "bfe": (1, 2), "bfi": (2, 3), "bmsk": (0, 1), "szext": (1,)}
 _KINDS = {name: f"b{type.bits}" if type.is_integer else name for name, type in TYPES.items()}
 _BUILT_IN = (*BUILT_IN, "thread", "thread", "%laneid")
@@ -94,8 +96,9 @@ def _rare(width: int) -> dict[str, list[Family]]:
             # Those that stay within the width can follow one another, and so are a family of their own.
             families[row.group, row.family, row.result.bits == row.operands[0].bits].append(row)
     by_group: dict[str, list[Family]] = defaultdict(list)
-    for (group, _, stays), rows in families.items():
-        by_group[group] += [_balanced(rows)] * (1 + isqrt(len(rows)) // 2) * (1 + stays)
+    for (group, family, stays), rows in families.items():
+        weight = 1 if family in _COSTLY else (1 + isqrt(len(rows)) // 2) * (1 + stays)
+        by_group[group] += [_balanced(rows)] * weight
     return by_group
 
 

@@ -139,10 +139,9 @@ class StraightWriter:
             a, b = self.place.compared
             operands = dice.pick(([a, b], [a, b], [b, a], [a, self.constant(comparison.operands[1])]))
         else:
-            a, b = comparison.operands
-            known = self.results(a)
-            operands = [dice.pick(known[-3:]) if known and dice.chance(0.6) else self._fresh(a, ())]
-            operands.append(self.operand(b, operands))
+            known = self.results(type := comparison.operands[0])
+            operands = [dice.pick(known[-3:]) if known and dice.chance(0.6) else self._fresh(type, ())]
+            operands.append(self.operand(type, operands))
         self.place.compared = tuple(operands)
         latest, name = self.place.latest, self.compute(comparison, operands)
         self.place.latest = latest
@@ -221,7 +220,7 @@ class StraightWriter:
         if not run or any(isinstance(each.operation, Construct) for each in run):
             return False
         names = [each.name for each in run]
-        carried = {}  # by statement and place, the statement whose result goes there
+        carried: dict[tuple[int, int], int] = {}  # by statement and place, the statement whose result goes there
         for number, each in enumerate(run):
             source = number if dice.chance(0.6) else len(run) - 1
             kind = kinds[run[source].operation.result.name]

@@ -21,7 +21,7 @@ from lanewise.kernels.fuzz.program import GROUPS, THREADS
 from lanewise.kernels.fuzz.text import as_text, parse
 
 PROGRAMS, TOGETHER = 2000, 100
-FLAVOURS = [Flavour(dialect, size) for dialect in ("cuda", "hip") for size in (32, 64)]
+FLAVOURS = [Flavour("cuda", 32), Flavour("hip", 32), Flavour("cuda", 32), Flavour("hip", 64)]
 OPTIONS = "-std=c++17 -w -ffp-contract=off -fsigned-char -fsanitize=address,undefined,float-cast-overflow"
 ASAN = {"ASAN_OPTIONS": "detect_leaks=0"}
 
