@@ -24,7 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="L",
         help="build at these levels in turn: default, O0, O1, O2 or O3, with commas between (default: mostly default)",
     )
-    add("--basic", action="store_true", help="make only the simpler programs of the first releases")
+    add("--basic", action="store_true", help="make only programs with no arrays, calls, exits or parameters")
     add("--skip-known", action="store_true", help="leave out programs that could meet a known bug of this compiler")
     add(
         "--triage",

@@ -58,7 +58,7 @@ def _check(options: argparse.Namespace) -> None:
             if getattr(options, one) is not None and getattr(options, other) is not None:
                 raise UsageError(f"--{other.replace('_', '-')} cannot go with --{one}")
     if options.basic and options.dialect == PTX:
-        raise UsageError("--basic cannot go with --dialect ptx, which the first releases did not have")
+        raise UsageError("--basic cannot go with --dialect ptx, which has only one mix of programs")
     if options.emit == "":  # as from an unset variable
         raise UsageError("--emit takes a folder, and got none")
 

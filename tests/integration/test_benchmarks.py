@@ -54,6 +54,7 @@ def test_a_wrong_answer_fails_either_way(verdict, need, tmp_path):
         ("tiers.py warp/test_vote.py --device host:32 --tier smoke", "smoke_launched_cases"),
         ("overhead.py --tries 1", "help_seconds"),
         ("growth.py --cases 20", "megabytes_10x"),
+        ("fuzz.py --device host:32 --dialect cuda --seconds 0.5 -n 1 --basic", "megabytes_late"),
         ("large_results.py --results 1000", "report_megabytes"),
     ],
 )
