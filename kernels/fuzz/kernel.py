@@ -7,7 +7,7 @@ import numpy as np
 from lanewise.execute.compare import assert_exact
 from lanewise.execute.device import Device
 from lanewise.kernels.fuzz.c_text import HELPERS
-from lanewise.kernels.fuzz.constructs import ARRAY, IN_SHARED_MEMORY
+from lanewise.kernels.fuzz.constructs import ARRAY
 from lanewise.kernels.fuzz.interpreter import interpret
 from lanewise.kernels.fuzz.program import GROUPS, THREADS, Program, passed_as
 from lanewise.kernels.fuzz.ptx_kernel import as_asm, as_entry, module_header
@@ -39,11 +39,9 @@ class ProgramKernel(Template):
         # Not among its own needs, where an architecture would give it a batch apart.
         self._operations_need = [operation.needs for operation in operations]
         types = {*program.types.values()}.union(*(operation.types for operation in operations)) - {ARRAY}
-        shared = sum(THREADS * array.bytes for array in program.arrays.values() if array.family in IN_SHARED_MEMORY)
         needs = Needs(
             backends=("cuda",) * program.is_ptx,
             sub_group_size=program.size,
-            static_shared_bytes=shared,
             group_size=THREADS,
             types=frozenset(type.gate for type in types if type.gate),
         )

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
-from lanewise.kernels.fuzz.constructs import ARRAYS, BRANCHES, CALLS, EXITS, LOOPS, Construct
+from lanewise.kernels.fuzz.constructs import ARRAYS, BRANCHES, CALLS, EXITS, IN_SHARED_MEMORY, LOOPS, Construct
 from lanewise.kernels.operations import Operation, Scope
 from lanewise.kernels.types import PRED, S32, U8, U32, U64, Type
 from lanewise.model.kernel import C_DIALECTS
@@ -131,6 +131,11 @@ class Program:
     def arrays(self) -> dict[str, Construct]:
         """What each was declared as."""
         return {each.name: each.construct for each in self.statements if each.operation.family in ARRAYS}
+
+    @property
+    def shared_bytes(self) -> int:
+        """Of its arrays in shared memory. A compiler may make do with less."""
+        return THREADS * sum(array.bytes for array in self.arrays.values() if array.family in IN_SHARED_MEMORY)
 
     @cached_property
     def targets(self) -> dict[str, Statement]:

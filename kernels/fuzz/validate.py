@@ -8,6 +8,8 @@ from lanewise.kernels.fuzz.program import BUILT_IN, PLACES, Operand, Program, St
 from lanewise.kernels.operations import Scope
 from lanewise.kernels.types import Type
 
+_MOST_SHARED_BYTES = 16 << 10  # which leaves room for collectives on any device
+
 
 def faults(program: Program) -> Iterator[str]:
     """Why a program is not well formed."""
@@ -24,6 +26,8 @@ def faults(program: Program) -> Iterator[str]:
     yield from _faults_in(program, program.body, {*(BUILT_IN if program.is_ptx else PLACES), *given}, Scope.GROUP)
     results = {name for each in program.body for name, type in each.results if type is not ARRAY}
     yield from (f"the output {name} is not an outermost statement's" for name in program.outputs if name not in results)
+    if program.shared_bytes > _MOST_SHARED_BYTES:
+        yield f"its arrays take {program.shared_bytes} bytes of shared memory, and {_MOST_SHARED_BYTES} is the most"
     if not program.outputs:
         yield "there is no output"
 

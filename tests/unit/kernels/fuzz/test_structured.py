@@ -121,6 +121,7 @@ def test_what_a_construct_means(body, expected):
         ("m = shared.u8 x; v = when.s32 x; e = publish.u8 m 0 1; yield 0; yield 1", "not every thread"),
         ("m = shared.u8 x; v = for.s32 3 0; b = break.s32 x 0; e = publish.u8 m 0 1; yield 0", "not every thread"),
         ("v = for.s32 3 0; m = slice.u8 x; yield 0", "only an outermost statement"),
+        (f"m = slice.u64x32{' x' * 32}; v = load.u8 m 0", "32768 bytes of shared memory"),
         ("a = neg.s32 x; v = ptx.neg.s32 a", "cannot stand in a PTX program"),
         ("v = neg.s32 %laneid", "%laneid is not defined"),
         ("parameters n:s32; v = neg.s32 n", "needs a number as its value"),
