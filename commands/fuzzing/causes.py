@@ -5,7 +5,7 @@ import re
 from collections.abc import Container, Iterator
 
 from lanewise.kernels.fuzz.known_pattern import CONSTANT, FOLDED, Flow
-from lanewise.kernels.fuzz.program import Program, Statement
+from lanewise.kernels.fuzz.program import Program, Statement, walk
 from lanewise.kernels.operations import Operation
 
 # Those that make another instruction of it. Types, comparisons, roundings and selectors only make a variant.
@@ -53,16 +53,19 @@ def pattern_of(program: Program) -> str | None:
             for operand in each.operands
             if operand not in labels and flow.kind(operand) in (CONSTANT, FOLDED)
         ]
-        conditions = conditions[:_MOST_CONDITIONS]
+        around = [outer.name for outer in working if outer.name in labels and each in walk((outer,))]
+        conditions = [*conditions[:_MOST_CONDITIONS], *(f"in:{labels[name]}" for name in around[-1:])]
         labels[each.name] = "abcde"[len(steps)]
         steps.append(" ".join([labels[each.name], "=", each.operation.name, *conditions]))
     return "; ".join(steps)
 
 
 def _working(flow: Flow) -> list[Statement]:
-    """Without the statements that only make constants for others."""
+    """Without the statements that only make constants for others, unless those others compute nothing."""
     statements = flow.program.statements
-    return [each for each in statements if each.name not in flow.folded] or list(statements)
+    rest = [each for each in statements if each.name not in flow.folded]
+    computes = any(not each.blocks and form(each.operation) not in _COPIES for each in rest)
+    return rest if computes else list(statements)
 
 
 def _sources(flow: Flow, name: str, wanted: Container[str]) -> Iterator[str]:

@@ -34,6 +34,11 @@ def test_modifiers_order_and_folding_part_groups():
     assert len(set(causes)) == len(causes)
 
 
+def test_a_pattern_says_what_lies_in_a_loop():
+    program = parse("in n:u32\na = for.s32 n 0\nb = ptx.abs.s32 1\nyield b\nout a")
+    assert pattern_of(program) == "a = for.s32 constant|folded; b = ptx.abs.s32 constant|folded in:a"
+
+
 @pytest.mark.parametrize("dialect", ["ptx", "cuda"])
 def test_any_program_has_a_name_and_is_suspected_by_its_own_pattern(dialect):
     suspected = 0
