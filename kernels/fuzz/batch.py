@@ -88,7 +88,7 @@ class MergedKernel(Template):
         return sorted(set(np.searchsorted(self._ends, offsets, side="right").tolist()))
 
     def _unmet_by(self, device: Capabilities) -> str | None:
-        if sum(member.kernel._needs.static_shared_bytes for member in self.members) > _MOST_STATIC_BYTES:
+        if sum(member.kernel.program.shared_bytes for member in self.members) > _MOST_STATIC_BYTES:
             return "its programs have too much shared memory for one kernel"
         return super()._unmet_by(device)
 
