@@ -23,6 +23,7 @@ from lanewise.support.registry import device_names, static_target
 _PROGRAMS = 1000
 _OF_THE_FIRST_PACKS = {"dialect": None, "levels": [DEFAULT], "basic": True, "skip_known": False}
 _WORKERS_FOR_PTX = 16  # they seldom launch, and spend their time in making and interpreting programs
+_PTX_BUILD_SECONDS = 20  # a module takes under one, and an assembler that hangs must not stall a campaign
 
 
 def job_and_plan(options: argparse.Namespace) -> tuple[Job, Plan, int]:
@@ -39,6 +40,8 @@ def job_and_plan(options: argparse.Namespace) -> tuple[Job, Plan, int]:
     most = _WORKERS_FOR_PTX if programs.dialect == PTX and not setup.pack else WORKERS_PER_GPU
     workers = options.workers or min(usable_cores(), most, -(-(count or sys.maxsize) // batch_size(programs.dialect)))
     setup = replace(setup, build_threads=max(1, usable_cores() // workers))
+    if programs.dialect == PTX and not options.target:
+        setup = replace(setup, build_seconds=_PTX_BUILD_SECONDS)
     rerun = _rerun_options(options, setup)
     job = Job(_devices(options), options.target, setup, programs, out, rerun, emits=options.emit is not None)
     return job, Plan(first, count, options.seconds, options.triage), workers

@@ -13,7 +13,7 @@ from lanewise.model.capabilities import CompilerInfo
 from lanewise.model.errors import Failure, Killed, Kind, State, Unavailable
 from lanewise.model.interface import Interpreter
 from lanewise.model.stages import Unit
-from lanewise.process.service import BUILD_SECONDS, Service
+from lanewise.process.service import Service
 from lanewise.support.cache import cache_size
 from lanewise.support.exhaustion import killed_twice
 from lanewise.support.modules import ModuleCache
@@ -41,7 +41,7 @@ class CompilerPool:
         cap = cache_size() if setup.cache_bytes is None else setup.cache_bytes  # a bad one starts no process
         self._services: list[Service] = []
         self._idle: queue.SimpleQueue[Service] = queue.SimpleQueue()
-        self._closed = False
+        self._closed, self._seconds = False, setup.build_seconds
         self.info = info or self._start(max(1, min(setup.own_cores // 2, _MOST_STARTED_EARLY)))
         self._modules = ModuleCache(self.info, cap=cap, here=setup.surroundings.folder)
 
@@ -106,7 +106,7 @@ class CompilerPool:
         service.compiler = self.info
         try:
             with as_compile_failure():
-                return service.call(method, *arguments, doing=self.info.name, seconds=BUILD_SECONDS)
+                return service.call(method, *arguments, doing=self.info.name, seconds=self._seconds)
         except Killed as killed:
             if not (again or self._closed):
                 raise killed_twice(killed.detail) from None

@@ -8,6 +8,7 @@ from lanewise.model.capabilities import Capabilities
 from lanewise.model.errors import State, Unavailable
 from lanewise.model.interface import Backend
 from lanewise.model.stages import DRIVER, PTX
+from lanewise.process.service import BUILD_SECONDS
 from lanewise.process.subprocess import Surroundings
 from lanewise.results.toolchain import NamedToolchain
 
@@ -20,6 +21,7 @@ class DeviceOptions:
 
     choice: Choice = field(default_factory=Choice)
     launch_seconds: float = 30
+    build_seconds: float = BUILD_SECONDS
     build_threads: int = 1
     own_cores: int = 1  # that no other worker may want, so that some can be spent on waiting
     cache_bytes: int | None = None  # in place of the user's cap on stored modules

@@ -4,6 +4,7 @@ import copy
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import replace
+from functools import partial
 
 from lanewise.build.builder import Builder, Module
 from lanewise.build.compilers import CompilerPool, as_compile_failure
@@ -17,7 +18,7 @@ from lanewise.model.empty import EMPTY
 from lanewise.model.errors import Failure, Kind, State, Unavailable
 from lanewise.model.interface import SEGMENT_ALIGNMENT, ArgumentType, Backend, Launch
 from lanewise.model.stages import DRIVER, Unit
-from lanewise.process.service import BUILD_SECONDS, Service
+from lanewise.process.service import Service
 
 _MODULES_KEPT = 32
 _CORES_TO_BUSY_WAIT = 4
@@ -41,6 +42,7 @@ class DeviceSession(Target):
         self._driver = Service(
             *self._recipe, surroundings=setup.surroundings, interpreter=backend.interpreter(toolchain)
         )
+        self._build = partial(self._driver.call, seconds=setup.build_seconds)
         self._loaded: dict[str, None] = {}  # module names, least recently used first
         self._probe: tuple[Module, Launch] | None = None
         with ThreadPoolExecutor(1) as beside, ExitStack() as undo:
@@ -70,8 +72,7 @@ class DeviceSession(Target):
         self._load(module)
         if self.chain.compiler.needs_types:
             with as_compile_failure():
-                doing = f"compiling {launch.entry}"
-                self._driver.call("specialise", module.name, _outline(launch), doing=doing, seconds=BUILD_SECONDS)
+                self._build("specialise", module.name, _outline(launch), doing=f"compiling {launch.entry}")
 
     def launch(self, module: Module, launch: Launch, *, seconds: float | None = None) -> bytearray:
         """The launch's memory as the kernel left it. `seconds` is a deadline in place of the run's."""
@@ -153,7 +154,7 @@ class DeviceSession(Target):
             if evicted:
                 del self._loaded[evicted]
             doing = "building the module" if isinstance(module.content, Unit) else "loading the module"
-            self._driver.call("load", module.name, module.content, evicted, doing=doing, seconds=BUILD_SECONDS)
+            self._build("load", module.name, module.content, evicted, doing=doing)
         self._loaded.pop(module.name, None)
         self._loaded[module.name] = None
 
@@ -166,7 +167,7 @@ class DeviceSession(Target):
         with as_compile_failure():
             if (compiler := self.capabilities.compiler) and compiler.front_ends:  # apart, so that a replay gets it
                 self._require_driver()
-                unit = self._driver.call("lower", unit, doing="making SPIR-V", seconds=BUILD_SECONDS)
+                unit = self._build("lower", unit, doing="making SPIR-V")
             self._load(Module(name, unit))
         return unit
 

@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Callable
 
 from lanewise.build.chain import Chain
+from lanewise.build.compilers import CompilerHung
 from lanewise.execute.run import Attempt, Rerun
 from lanewise.execute.session import DeviceSession
 from lanewise.model.errors import Kind
-from lanewise.process.service import BUILD_SECONDS
 from lanewise.results.records import Case, Status
 from lanewise.results.steps import (
     ASSEMBLER_OFF,
@@ -112,14 +112,14 @@ class Triage:
             # Once a step has cost a deadline, it is not risked again on failures of that sort.
             if (risk := (step, case.kind is Kind.TIMEOUT)) in self._timed_out:
                 return f"{NOT_TRIED}this step has timed out once already"
-            again = rerun(alone_with).result
-            if again.kind is Kind.TIMEOUT or again.seconds >= BUILD_SECONDS:
+            again = rerun(alone_with)
+            if again.result.kind is Kind.TIMEOUT or isinstance(again.error, CompilerHung):
                 self._timed_out.add(risk)
-            return outcome(case.kind, again)
+            return outcome(case.kind, again.result)
 
         if case.status is Status.FLAKY:
             return _untried(_IS_FLAKY)
-        if case.kind is Kind.COMPILE and case.seconds >= BUILD_SECONDS:
+        if case.kind is Kind.COMPILE and case.seconds >= session.setup.build_seconds:
             return _untried("its compiler hung")
         if case.kind is Kind.COMPILE:
             steps = {FRESH_PROCESS: f"{NOT_TRIED}there is no binary to launch"}

@@ -27,7 +27,6 @@ from lanewise.model.errors import Failure, Kind, MachineFault, require_other_cau
 from lanewise.model.interface import TensorMap
 from lanewise.model.python_files import PYTHON_DEVICES
 from lanewise.model.stages import Unit
-from lanewise.process.service import BUILD_SECONDS
 from lanewise.replay import script
 from lanewise.replay.include_tree import IncludeTree
 from lanewise.replay.probe import files_read
@@ -104,7 +103,7 @@ class _Draft:
         device = connection.capabilities
         self._connection = connection
         self._homes = homes
-        self._compiler_hung = case.kind is Kind.COMPILE and case.seconds >= BUILD_SECONDS
+        self._compiler_hung = case.kind is Kind.COMPILE and case.seconds >= connection.setup.build_seconds
         self._files: dict[str, bytes] = {}
         about = {
             "format": script.FORMAT,

@@ -11,6 +11,8 @@ from lanewise.plugin.distributed.bundles import Bundle
 Node = Any  # xdist's WorkerController
 # A test that was running when this many workers died is what kills them.
 STRIKES = 2
+_GOLDEN = 0.618034  # its multiples spread evenly between whole numbers
+_MIXED_FROM = 32  # in cost; cheaper bundles keep their order
 
 
 @dataclass
@@ -39,8 +41,10 @@ class Scheduler:
 
     def offer(self, ids: Sequence[str], bundles: Iterable[Bundle]) -> None:
         self._ids = ids
-        # The dearest first, so that the run does not end with one worker on a long one.
-        self._pending += (bundle.tests for bundle in sorted(bundles, key=lambda bundle: -bundle.cost))
+        # The dearest first, so that the run does not end with one worker on a long one. Those of like cost are mixed,
+        # so that some keep the compilers busy while others keep the workers busy.
+        mixed = sorted(bundles, key=lambda bundle: bundle.tests[0] * _GOLDEN % 1 if bundle.cost >= _MIXED_FROM else 0)
+        self._pending += (each.tests for each in sorted(mixed, key=lambda bundle: -int(bundle.cost).bit_length()))
 
     def admit(self, node: Node, depth: int) -> None:
         self._queues[node] = _Queue(depth)
