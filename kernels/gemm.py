@@ -1,7 +1,7 @@
 """The kernels of the gemm suite: D = alpha A B + beta C, from global memory through shared memory to fragments."""
 
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -142,6 +142,7 @@ def cooperative(
     )
 
 
+@cache
 def _shared_layout(
     type: Type, size: tuple[int, int], order: str, kind: str, block: tuple[int, int] | None
 ) -> tuple[Layout | SwizzledLayout, int]:

@@ -23,6 +23,7 @@ from lanewise.support.hashes import file_sha256
 from lanewise.support.signature import wrong_count
 
 _MAX_DYNAMIC_SHARED_SIZE_BYTES = 8  # a CUfunction_attribute
+_SCHED_YIELD = 2  # a CUctx_flags. By default a wait for the GPU spins, on a core that a compiler could use.
 
 
 @cache
@@ -35,6 +36,7 @@ def _open_early(index: int) -> None:
     with suppress(OSError, AttributeError):
         cuda, device = _libcuda(), ctypes.c_int()
         if not (cuda.cuInit(0) or cuda.cuDeviceGet(ctypes.byref(device), index)):
+            cuda.cuDevicePrimaryCtxSetFlags_v2(device, _SCHED_YIELD)
             cuda.cuDevicePrimaryCtxRetain(ctypes.byref(ctypes.c_void_p()), device)
 
 

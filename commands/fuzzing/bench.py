@@ -1,5 +1,6 @@
 """One of the fuzzer's worker processes: it makes programs, has them compiled ahead, and checks them."""
 
+import gc
 import itertools
 import shlex
 from collections import deque
@@ -27,6 +28,8 @@ from lanewise.model.errors import Unavailable
 from lanewise.model.stages import PTX
 from lanewise.results.records import Case, Status
 from lanewise.support.registry import static_target
+
+_OBJECTS_BETWEEN_COLLECTIONS = 20_000
 
 
 @dataclass(frozen=True)
@@ -92,6 +95,8 @@ class Bench:
         self._done: list[Batchable] = []
         self._duplicates = Duplicates()
         self._failed: Investigation | None = None
+        gc.freeze()  # the tables stay, and programs hold few cycles
+        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
 
     def describe(self) -> tuple[str, Capabilities, Schedule, list[str]]:
         """The device's name and capabilities, what it will run, and any warnings."""

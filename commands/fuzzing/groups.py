@@ -10,7 +10,7 @@ from typing import Any
 
 from lanewise.commands.fuzzing.findings import ON_THE_HOST, Finding
 from lanewise.commands.fuzzing.schedule import DEFAULT
-from lanewise.kernels.fuzz.known import known_bugs
+from lanewise.kernels.fuzz.known import Bug, known_bugs
 from lanewise.model.capabilities import Capabilities
 from lanewise.results.disk import writing
 from lanewise.results.folder import FINDING_OPENS, FINDINGS, INDEX
@@ -58,6 +58,7 @@ class Groups:
         self._out, self._device = out, device
         self._groups: dict[str, _Group] = {}
         self.patterns: list[tuple[str, str]] = []  # each with its group's name first. It only grows.
+        self._known_handed_out: set[str] = set()
         self.new = 0  # how many groups are no known bug's
         self.ungrouped = 0  # failures
 
@@ -118,6 +119,10 @@ class Groups:
         if group.reduced >= _REDUCED_FIRST:
             self.patterns += [(group.name, text) for text, handed_out in group.patterns.items() if not handed_out]
             group.patterns = dict.fromkeys(group.patterns, True)
+            # A known bug's own patterns cover its other widths and consumers too.
+            if (bug := _bug_called(finding.known)) and bug.name not in self._known_handed_out:
+                self._known_handed_out.add(bug.name)
+                self.patterns += [(group.name, pattern.text) for pattern in bug.patterns]
 
     def _in_order(self) -> list[_Group]:
         return sorted(
@@ -184,8 +189,12 @@ def _indexed(group: _Group) -> dict[str, Any]:
     }
 
 
+def _bug_called(name: str | None) -> Bug | None:
+    return next((bug for bug in known_bugs() if bug.name == name), None)
+
+
 def _summary_of(name: str | None) -> str | None:
-    return next((bug.summary for bug in known_bugs() if bug.name == name), None)
+    return bug.summary if (bug := _bug_called(name)) else None
 
 
 def _is_suspect(finding: Finding) -> bool:

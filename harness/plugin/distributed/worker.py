@@ -73,7 +73,7 @@ class Worker:
         self._items, self._expect = items, expect
         self._places = {item: index for index, item in enumerate(items)}
         bundles = bundle(items, batch_of, row=row_length(len(items), self._workers), dist=self._dist)
-        manifest = Manifest(version("lanewise"), inventory, bundles, self._settings.setup.build_threads + 1)
+        manifest = Manifest(version("lanewise"), inventory, bundles, 2 * self._settings.setup.build_threads + 2)
         self._channel.send(("manifest", json.dumps(msgspec.to_builtins(manifest))))
 
     def refusal(self, case: Case) -> str | None:
