@@ -22,6 +22,6 @@ heavy_cases=(
 # The files that take longest. test_identity.py needs dpex too.
 slow_tests=(
   tests/integration/backends/compilers/test_{compile_errors,identity}.py
-  tests/integration/commands/test_{fuzz,selftest}.py
+  tests/integration/commands/test_{fuzz,fuzz_options,selftest}.py
   tests/integration/{build/test_headers,execute/test_large_launches,kernels/atoms/test_amd_atoms}.py
 )
