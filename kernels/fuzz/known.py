@@ -18,7 +18,7 @@ from lanewise.results.waivers import matches
 SHIPPED = Path(__file__).with_name("known.toml")
 LEVELS = ("default", *NUMBERED_LEVELS)
 _REQUIRED = ("name", "summary", "compiler", "target", "patterns", "example")
-_KEYS = (*_REQUIRED, "stage", "kind", "levels")
+_KEYS = (*_REQUIRED, "stage", "kind", "levels", "section", "assumes")
 
 
 @dataclass(frozen=True)
@@ -27,6 +27,7 @@ class Example:
 
     text: str
     level: str
+    name: str | None  # with its bug's, as "saturating_sum.add_then_add". Only those that have one are cases
 
     @property
     def program(self) -> Program:
@@ -47,6 +48,8 @@ class Bug:
     levels: tuple[str, ...]
     patterns: tuple[Pattern, ...]
     examples: tuple[Example, ...]
+    section: str | None
+    assumes: str | None
 
     def afflicts(self, device: Capabilities) -> bool:
         """Whether it has been seen with this very compiler, on this target."""
@@ -90,8 +93,7 @@ def _bug(typed: object) -> Bug:
     entry = validate.table(typed, _KEYS)
     if missing := [key for key in _REQUIRED if not entry.get(key)]:
         raise UsageError(f"a bug needs {' and '.join(missing)}")
-    if not (name := validate.text("name", entry["name"])).isidentifier():
-        raise UsageError(f"the name {name!r} cannot be part of a test's name")
+    name = _name(entry["name"])
     compilers = tuple(map(validate.compiler_range, validate.texts("compiler", entry["compiler"])))
     if not all(releases.name and releases.closed for releases in compilers):
         raise UsageError("a range must name its compiler and be closed, or it would speak for releases yet to come")
@@ -99,7 +101,10 @@ def _bug(typed: object) -> Bug:
         raise UsageError(f"the stage is {FRONT_END!r} or {ASSEMBLER!r}, not {entry['stage']!r}")
     kinds = validate.texts("kind", entry.get("kind", ["mismatch", "unwritten"]))
     levels = validate.texts("levels", entry.get("levels", [level for level in LEVELS if level != "O0"]))
-    examples = [validate.table(each, ("program", "level")) for each in entry["example"]]
+    examples = tuple(_example(name, each) for each in entry["example"])
+    if len(set(names := [each.name for each in examples if each.name])) < len(names):
+        raise UsageError("two of its examples have one name")
+    section, assumes = (validate.text(key, entry[key]) if key in entry else None for key in ("section", "assumes"))
     return Bug(
         name,
         validate.text("summary", entry["summary"]),
@@ -109,11 +114,22 @@ def _bug(typed: object) -> Bug:
         tuple(Kind(validate.choice("kind", kind, Kind)) for kind in kinds),
         tuple(map(_level, levels)),
         tuple(map(Pattern, validate.texts("patterns", entry["patterns"]))),
-        tuple(
-            Example(validate.text("program", each.get("program")), _level(each.get("level", "default")))
-            for each in examples
-        ),
+        examples,
+        section,
+        assumes,
     )
+
+
+def _example(bug: str, typed: object) -> Example:
+    entry = validate.table(typed, ("name", "program", "level"))
+    name = f"{bug}.{_name(entry['name'])}" if "name" in entry else None
+    return Example(validate.text("program", entry.get("program")), _level(entry.get("level", "default")), name)
+
+
+def _name(typed: object) -> str:
+    if not (name := validate.text("name", typed)).isidentifier():
+        raise UsageError(f"the name {name!r} cannot be part of a test's name")
+    return name
 
 
 def _level(typed: str) -> str:

@@ -10,6 +10,10 @@ conditions. `|` gives a choice of either. A condition is about a different opera
     constant     it is an immediate
     folded       it is computed from immediates alone
     parameter    it is a parameter of the kernel
+    >=64         it is an immediate of at least that much, as an unsigned number
+    widened      it is of a narrower type than the operation takes
+    predicate    it is a predicate
+    repeated     it is another operand too
     B:constant   as above, for the second operand only
 
 `in:a` is about the statement itself, which lies at some depth in a block of the step `a`.
@@ -24,11 +28,13 @@ from functools import cache, cached_property
 
 from lanewise.kernels.fuzz.constructs import EXITS, STORES, Construct
 from lanewise.kernels.fuzz.program import Operand, Program, Statement, walk
+from lanewise.kernels.types import PRED, Type
 from lanewise.model.errors import UsageError
 
-KINDS = CONSTANT, FOLDED, PARAMETER = "constant", "folded", "parameter"
+CONSTANT, FOLDED, PARAMETER = "constant", "folded", "parameter"
+KINDS = (CONSTANT, FOLDED, PARAMETER, "widened", "predicate", "repeated")
 _STEP = re.compile(r"(?:(\w+)\s*=\s*)?([\w.*?|]+)((?:\s+\S+)*)")
-_CONDITION = re.compile(r"(?:([A-Z]|in):)?(~?\w+(?:\|~?\w+)*)")
+_CONDITION = re.compile(r"(?:([A-Z]|in):)?((?:~?\w+|>=\d+)(?:\|(?:~?\w+|>=\d+))*)")
 
 Match = dict[str, Statement]  # by the label of its step
 
@@ -50,7 +56,7 @@ class Flow:
         return frozenset(names)
 
     def kind(self, operand: Operand) -> str | None:
-        """One of `KINDS`, or None for any other value."""
+        """`CONSTANT`, `PARAMETER` or `FOLDED`, or None for any other value."""
         if not isinstance(operand, str):
             return CONSTANT
         if any(operand == name for name, _, _ in self.program.parameters):
@@ -93,10 +99,21 @@ class _Condition:
     place: int | None
     choices: tuple[str, ...]
 
-    def holds(self, place: int, operand: Operand, flow: Flow, match: Match) -> bool:
+    def holds(self, place: int, uses: list[tuple[Operand, Type]], flow: Flow, match: Match) -> bool:
+        operand, taken_as = uses[place]
+        type = flow.program.types[operand] if isinstance(operand, str) else taken_as
+
         def meets(choice: str) -> bool:
-            if choice in KINDS:
+            if choice in (CONSTANT, FOLDED, PARAMETER):
                 return flow.kind(operand) == choice
+            if choice.startswith(">="):
+                return isinstance(operand, int) and operand % (1 << type.bits) >= int(choice[2:])
+            if choice == "widened":
+                return type is not taken_as and type.bits < taken_as.bits
+            if choice == "predicate":
+                return type is PRED
+            if choice == "repeated":
+                return sum(other == operand for other, _ in uses) > 1
             source = match[choice.lstrip("~")].name
             return flow.depends(operand, source) if choice[0] == "~" else flow.source(operand) == source
 
@@ -115,10 +132,10 @@ class _Step:
             return False
         if not all(any(statement is each for each in walk((match[outer],))) for outer in self.inside):
             return False
-        operands = list(enumerate(operand for operand, _ in statement.uses))
+        uses = list(statement.uses)
         return any(
-            all(each.holds(*operand, flow, match) for each, operand in zip(self.conditions, chosen, strict=True))
-            for chosen in itertools.permutations(operands, len(self.conditions))
+            all(each.holds(place, uses, flow, match) for each, place in zip(self.conditions, places, strict=True))
+            for places in itertools.permutations(range(len(uses)), len(self.conditions))
         )
 
 
@@ -172,7 +189,8 @@ class Pattern:
                 raise UsageError(f"{word!r} is no condition, in {line!r}")
             place, choices = condition[1], tuple(condition[2].split("|"))
             allowed = earlier if place == "in" else [*KINDS, *earlier, *(f"~{label}" for label in earlier)]
-            if not set(choices) <= set(allowed) or (place == "in" and len(choices) > 1):
+            named = {choice for choice in choices if place == "in" or not choice.startswith(">=")}
+            if not named <= set(allowed) or (place == "in" and len(choices) > 1):
                 raise UsageError(f"{word!r} names no earlier step, nor one of {', '.join(KINDS)}, in {line!r}")
             if place == "in":
                 inside += choices

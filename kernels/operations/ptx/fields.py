@@ -119,6 +119,6 @@ def rows() -> Iterator[Operation]:
         yield _row(f"bmsk.{mode}.b32", (U32, U32), U32, partial(_mask, mode), since=(70, 7.6))
         for type in (S32, U32):
             yield _row(f"szext.{mode}.{type}", (type, U32), type, partial(_extended, mode), since=(70, 7.6))
-    # A base above 31 is undefined.
-    text = block("and.b32 _t, B, 31;", "fns.b32 R, A, _t, C;", b32="_t")
+    # A base above 31 is undefined. The ISA takes the offset's absolute value, which the least integer does not have.
+    text = block("and.b32 _t, B, 31;", "max.s32 _n, C, -0x7fffffff;", "fns.b32 R, A, _t, _n;", b32="_t, _n")
     yield _row("fns.b32", (U32, U32, S32), U32, _nth_set, text, since=(0, 6.0))

@@ -56,12 +56,23 @@ ENTRY = {
         ("shl.* folded", True),
         ("shl.* A:parameter", True),
         ("neg.* constant|parameter", False),
+        ("max.* B:>=3", True),
+        ("max.* B:>=4", False),
+        ("mul.* repeated", True),
+        ("max.* repeated", False),
         ("a = if.*; shl.* in:a", True),
         ("a = if.*; max.* in:a", False),
     ],
 )
 def test_a_pattern_is_held_only_where_its_statements_feed_each_other(text, held):
     assert Pattern(text).is_in(Flow(PROGRAM)) is held
+
+
+def test_a_pattern_sees_the_conversions_that_have_no_statement():
+    flow = Flow(parse("in x:u16 y:u32 p:pred\na = ptx.add.u32 x y\nb = ptx.xor.b32 a p\nout b"))
+    held = ["ptx.add.* A:widened", "ptx.xor.* B:predicate"]
+    not_held = ["ptx.add.* B:widened", "ptx.add.* predicate"]
+    assert [text for text in held + not_held if Pattern(text).is_in(flow)] == held
 
 
 @pytest.mark.parametrize("text", ["", "a =", "neg.* b", "a = neg.*; a = abs.*", "neg.* in:constant", "neg.* A:"])
