@@ -80,7 +80,7 @@ class ForCuda:
             f"--cuda-feature=+ptx{self.ptx.replace('.', '')}",
             *(f"--cuda-path={self._home}", "--no-cuda-version-check", "-Wno-unknown-cuda-version"),
             *(f"-isystem{folder}" for folder in self._headers),
-            f"-idirafter{_STAND_INS}",
+            *(f"-idirafter{_STAND_INS}", "-include", "lanewise_dot_products.h"),
             *(word for option in options.front_end for word in _spelt(option)),
         ]
 

@@ -117,6 +117,13 @@ def test_defaults_and_floating_point_options_are_nvrtcs(name):
     assert arithmetic("--use_fast_math") - {"div.approx.ftz.f32", "div.full.ftz.f32"} == {"fma.rn.ftz.f32"}
 
 
+@pytest.mark.parametrize("name", FRONT_ENDS)
+def test_dot_products_are_instructions_under_any_headers(name):
+    calls = "a[0] = __dp4a(a[1], a[2], a[3]); a[4] = __dp2a_hi(unsigned(a[5]), unsigned(a[6]), 7u);"
+    ptx = build(name, f'extern "C" __global__ void k(int* a) {{ {calls} }}').decode()
+    assert re.findall(r"dp\da\S+|\.extern", ptx) == ["dp4a.s32.s32", "dp2a.hi.u32.u32"]
+
+
 @pytest.mark.parametrize("name", PROGRAMS)
 def test_headers_are_found_from_the_current_folder_and_the_command_does_the_same(name):
     Path("inc").mkdir()
