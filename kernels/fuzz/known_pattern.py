@@ -23,8 +23,7 @@ import itertools
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from fnmatch import fnmatchcase
-from functools import cache, cached_property
+from functools import cached_property
 
 from lanewise.kernels.fuzz.constructs import EXITS, STORES, Construct
 from lanewise.kernels.fuzz.program import Operand, Program, Statement, walk
@@ -44,6 +43,11 @@ class Flow:
 
     def __init__(self, program: Program) -> None:
         self.program = program
+
+    @cached_property
+    def operations(self) -> str:
+        """Their names, a line each. Most steps fit none, which one search then tells."""
+        return "\n".join({each.operation.name for each in self.program.statements})
 
     @cached_property
     def folded(self) -> frozenset[str]:
@@ -127,6 +131,11 @@ class _Step:
     conditions: tuple[_Condition, ...]
     inside: tuple[str, ...]
 
+    @cached_property
+    def name(self) -> re.Pattern[str]:
+        choices = re.escape(self.names).replace(r"\*", ".*").replace(r"\?", ".").replace(r"\|", "|")
+        return re.compile(f"(?m)^(?:{choices})$")
+
     def fits(self, statement: Statement, flow: Flow, match: Match) -> bool:
         if any(statement is each for each in match.values()):
             return False
@@ -158,12 +167,10 @@ class Pattern:
 
     def matches(self, flow: Flow) -> Iterator[Match]:
         """Each way in which the program holds it."""
-        choices = []
-        for step in self._steps:
-            choices.append([each for each in flow.program.statements if _is_named(each.operation.name, step.names)])
-            if not choices[-1]:
-                return
-        yield from self._extended({}, choices, flow)
+        if all(step.name.search(flow.operations) for step in self._steps):
+            statements = flow.program.statements
+            choices = [[each for each in statements if step.name.match(each.operation.name)] for step in self._steps]
+            yield from self._extended({}, choices, flow)
 
     def is_in(self, flow: Flow) -> bool:
         """Whether the program holds it."""
@@ -197,8 +204,3 @@ class Pattern:
             else:
                 conditions.append(_Condition(ord(place) - ord("A") if place else None, choices))
         return _Step(found[1] or f"#{len(earlier)}", found[2], tuple(conditions), tuple(inside))
-
-
-@cache
-def _is_named(operation: str, names: str) -> bool:
-    return any(fnmatchcase(operation, name) for name in names.split("|"))
