@@ -53,6 +53,7 @@ class Device:
         self._least_archs = [need.min_arch for need in needs]
         self._built_in = built_in
         self._skip = skip
+        self._lacks: str | None = None  # the capability for want of which a launch skipped
         self._alone_with = alone_with
         self._last_call: Call | None = None
         self._tally = TALLY.get(None)
@@ -106,6 +107,7 @@ class Device:
             check_argument(position, argument)
         device = self._capabilities
         if reason := kernel._unmet_by(device) or Needs(group_size=math.prod(group)).unmet_by(device):
+            self._lacks = reason
             self._skip(reason)
         if self._built_in and not self._session.builder.knows(kernel):
             raise Failure(Kind.ERROR, f"{kernel.name} was not known at collection, as built-in kernels must be")

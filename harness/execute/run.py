@@ -94,13 +94,9 @@ class Attempt:
         if not isinstance(self.target, DeviceSession):
             raise Failure(Kind.ERROR, f"device {self.case.device}: {self.target}")
         if not self.device:
-            needs, built_in = self.case.needs, self.case.built_in
-            self.device = Device(self.target, needs, built_in=built_in, alone_with=self._alone_with, skip=self._lacking)
+            needs, built_in, skip = self.case.needs, self.case.built_in, self.case.skip
+            self.device = Device(self.target, needs, built_in=built_in, alone_with=self._alone_with, skip=skip)
         return self.device
-
-    def _lacking(self, capability: str) -> NoReturn:
-        self.lacks = capability
-        self.case.skip(capability)
 
     def build(self, kernels: Sequence[Kernel]) -> None:
         """In place of the case's body, where there is no device."""
@@ -153,6 +149,7 @@ class Attempt:
     def finish(self, seconds: float) -> "Attempt":
         """Complete the result."""
         self.result, device = replace(self.result, seconds=round(seconds, 4)), self.device
+        self.lacks = self.lacks or (device._lacks if device else None)
         if isinstance(self.target, OfflineTarget):
             self.parcel = self.target.packer.take()
         if device and device._attempts and self.result.status is not Status.SKIP:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Generator
 from dataclasses import replace
 from typing import NoReturn
+from weakref import WeakKeyDictionary
 
 import pytest
 from _pytest.runner import runtestprotocol  # what every plugin that reruns tests relies on
@@ -47,7 +48,8 @@ class Protocol:
         """As pytest's own, but the reports are held back until any reruns have settled the result."""
         if NEEDS not in item.stash or not (self._recovery or suites_root(item.path)):
             return None
-        reports: dict[Attempt, list[pytest.TestReport]] = {}
+        # Weak, since each attempt holds its launch's arrays, and there may be thousands.
+        reports = WeakKeyDictionary[Attempt, list[pytest.TestReport]]()
         directly = self.calls_directly and not (self._worker and self._worker.is_condemned(item))
 
         def run(alone_with: tuple[str, ...] | None = None, *, on_baseline: bool = False) -> Attempt:
@@ -84,7 +86,6 @@ class Protocol:
         finally:  # an interruption must not lose the first result
             if attempt in reports:
                 self._log(item, attempt, reports[attempt])
-            reports.clear()
         return True
 
     def _begin(
