@@ -122,7 +122,7 @@ class Bench:
             report.left_out += bool(entry.left_out)
             if self._job.emits and case.status is not Status.SKIP:
                 stem = f"{self._schedule.flavour(entry.number)}_{self._job.programs.seed}_{entry.number:07}"
-                report.sources.append(SourceFile.of(entry.kernel, self._on.capabilities, case.id, stem))
+                report.sources.append(SourceFile.of(entry.kernel, self._on, case.id, stem))
         return report
 
     def forget(self) -> None:

@@ -13,8 +13,10 @@ from lanewise.commands.fuzzing.arguments import job_and_plan
 from lanewise.commands.fuzzing.campaign import Campaign, Plan
 from lanewise.commands.fuzzing.emit import SourceFolder
 from lanewise.model import plain
+from lanewise.model.capabilities import Capabilities
 from lanewise.model.errors import ExitCode, Failure, Unavailable
 from lanewise.model.options import CHAIN_OPTIONS
+from lanewise.model.stages import PTX
 from lanewise.results.disk import CannotWrite
 from lanewise.results.file import ResultsWriter
 from lanewise.results.folder import FINDINGS, INDEX, PACK, REPLAYS
@@ -51,7 +53,7 @@ def fuzz(options: argparse.Namespace) -> ExitCode:
         packable = options.target and static_target(options.target)[0].loads
         pack = packs.PackWriter(job.out, device, setup.compiler_options) if packable else None
         code, verdict = _run(campaign, plan, writer, pack, sources)
-    notes = [*(f"warning: {warning}" for warning in warnings), *_notes(options, campaign, gpu=device.gpu)]
+    notes = [*(f"warning: {warning}" for warning in warnings), *_notes(options, campaign, device)]
     notes += [f"findings: {job.out / INDEX}"] * bool(campaign.groups)
     notes += [f"sources: {options.emit}"] * job.emits
     lines = [*campaign.groups.lines(), *campaign.summary.lines(), "", *notes, f"results: {writer.path}", verdict]
@@ -86,16 +88,21 @@ def _run(
     return ExitCode.INCOMPLETE, f"INCOMPLETE: after {summary.statuses.total()} programs, {why}"
 
 
-def _notes(options: argparse.Namespace, campaign: Campaign, *, gpu: bool) -> Iterator[str]:
+def _notes(options: argparse.Namespace, campaign: Campaign, device: Capabilities) -> Iterator[str]:
     if others := campaign.groups.ungrouped - campaign.untriaged:
         yield f"{others} failures are in no finding, since they could not be reduced; the results say why."
     if campaign.untriaged:
         yield f"{campaign.untriaged} failures that no finding explains were not reduced; raise --triage, or rerun them."
     if options.skip_known or campaign.left_out:
         yield f"{campaign.left_out} programs were left out for known bugs."
-    if options.target:
+    chosen = options.level or options.basic or options.dialect or options.prebuilt
+    if options.first is not None and options.programs == 1 and not chosen:  # as an earlier release's `rerun` command
+        yield "For a program of a Lanewise that had no --level, add --basic --level=default; this may be another one."
+    if options.target and options.dialect == PTX and device.assembler:
+        yield "No kernel was assembled or launched: the driver does both when the pack is run."
+    elif options.target:
         yield "No kernel was launched: these results say only that the kernels compile."
-    elif not gpu:
+    elif not device.gpu:
         yield "No GPU was tested: these results are evidence about CPU devices only."
 
 

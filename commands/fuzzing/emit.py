@@ -1,13 +1,15 @@
 """`--emit`: each program as a source file that a vendor's compiler takes as it is."""
 
+import shlex
 import tempfile
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
 from lanewise.build.batches import build_arch, join
+from lanewise.execute.target import Target
 from lanewise.kernels.fuzz.kernel import ProgramKernel
-from lanewise.model.capabilities import Capabilities
+from lanewise.model import plain
 from lanewise.model.errors import UsageError
 from lanewise.results.disk import CannotWrite, writing
 
@@ -24,10 +26,12 @@ class SourceFile:
     text: str
 
     @classmethod
-    def of(cls, kernel: ProgramKernel, device: Capabilities, id: str, stem: str) -> "SourceFile":
+    def of(cls, kernel: ProgramKernel, on: Target, id: str, stem: str) -> "SourceFile":
         """The very text that the device's compiler gets, after a comment with its id and its options."""
+        device = on.capabilities
         source = kernel._source(device, build_arch(device, [kernel._needs.min_arch]))
-        about = f"// for {device.target}" + f", with {' '.join(source.options)}" * bool(source.options)
+        options = plain.line(shlex.join([*source.options, *on.builder.options]))
+        about = f"// for {device.target}" + f", with {options}" * bool(options)
         lines = [f"{_OPENING} {id}", about, *_HEADERS.get(source.dialect, ()), join([source]).text]
         return cls(f"{stem}.{_SUFFIXES[source.dialect]}", "\n".join(lines))
 

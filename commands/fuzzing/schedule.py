@@ -62,6 +62,7 @@ def no_such_dialect(name: str, dialect: str, device: Capabilities) -> Unavailabl
     """The error for a dialect that the device does not take, with those that it does."""
     offered = [each for each in device.dialects if each in C_DIALECTS] + [PTX] * (device.backend == "cuda")
     fix = f"give --dialect {' or '.join(offered)}, or name another device" if offered else "name another device"
+    fix += "; --target sm_90 builds PTX with no GPU" * (dialect == PTX)
     return Unavailable(State.NO_DEVICE, f"{name} takes no programs in the dialect {dialect}", fix)
 
 

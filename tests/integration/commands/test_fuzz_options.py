@@ -42,6 +42,23 @@ def test_emitted_ptx_assembles_as_it_is_and_spares_other_files(project, ptxas):
     assert (files[1].read_text(), (project.folder / "src/notes.ptx").read_text()) == ("edited", "mine")
 
 
+def test_an_emitted_file_names_the_user_s_options_too(project, ptxas):
+    assert project.run(*PTX, "--emit=src", "--programs=1", "--compiler-option=-Xptxas=-O1", command="fuzz").code == 0
+    (file,) = (project.folder / "src").iterdir()
+    assert file.read_text().splitlines()[1] == "// for cuda/sm_90, with -Xptxas=-O1"
+
+
+def test_ptx_that_is_packed_for_the_driver_is_not_said_to_compile(project):
+    run = project.run(*PTX, "--assembler=driver", "--programs=1", command="fuzz")
+    assert (run.code, "No kernel was assembled" in run.output, "kernels compile" in run.output) == (0, True, False)
+
+
+@pytest.mark.parametrize("more", [[], ["--basic", "--level=default"]])
+def test_a_rerun_command_with_no_level_is_told_that_its_program_may_have_changed(project, host, more):
+    run = project.run("--device=host:32", "--seed=0", "--first=7", "--programs=1", *more, command="fuzz")
+    assert (run.code, "add --basic --level=default" in run.output) == (0, not more), run.output
+
+
 def test_merged_kernels_assemble(ptxas, tmp_path):
     setup = DeviceOptions(choose(None, None, None, tmp_path, "ptx"), cache_bytes=0)
     (target,) = select_target("sm_90", setup).connected
@@ -78,6 +95,7 @@ def test_a_pack_whose_results_name_no_mix_holds_the_basic_programs(project, host
     ("options", "code", "message"),
     [
         (["--dialect=ptx", "--target=host:32"], 6, "give --dialect cuda or hip"),
+        (["--dialect=ptx", "--device=host:32", "--emit=src"], 6, "--target sm_90 builds PTX with no GPU"),
         (["--dialect=cuda", "--device=host:64"], 6, "give --dialect hip"),
         ([*PTX, "--assembler=driver", "--level=0"], 6, "the driver's assembler has no level O0"),
         (["--level=fast"], 4, "optimisation level"),
