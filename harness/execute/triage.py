@@ -23,6 +23,7 @@ from lanewise.results.steps import (
 _LEAST_PER_TEST = 5
 _PER_KNOWN_ISSUE = 2
 _CONFIRMATIONS = 5
+_RESTARTS_FOR_KNOWN = 2  # on a GPU, where each takes as long as hundreds of cases
 _IS_FLAKY = "it is flaky, so one rerun would prove nothing"
 _LATER = "`lanewise replay --toolchain` completes this"
 _CHEAP_TO_REPEAT = (Kind.MISMATCH, Kind.DRIFT, Kind.UNWRITTEN)  # the others cost a process, or a deadline
@@ -87,6 +88,7 @@ class Triage:
 
     def __init__(self, refusal: Callable[[Case], str | None]) -> None:
         self._refusal = refusal
+        self._restarts_for_known = 0
         self._timed_out: set[tuple[str, bool]] = set()
 
     def examine(self, attempt: Attempt, rerun: Rerun) -> bool:
@@ -123,7 +125,10 @@ class Triage:
             return _untried("its compiler hung")
         if case.kind is Kind.COMPILE:
             steps = {FRESH_PROCESS: f"{NOT_TRIED}there is no binary to launch"}
+        elif case.waiver and session.capabilities.gpu and self._restarts_for_known == _RESTARTS_FOR_KNOWN:
+            steps = {FRESH_PROCESS: f"{NOT_TRIED}it is a known issue"}
         else:
+            self._restarts_for_known += bool(case.waiver and session.capabilities.gpu)
             session.restart_driver()
             steps = {FRESH_PROCESS: take(FRESH_PROCESS, None)}
         if steps[FRESH_PROCESS] == "passes":

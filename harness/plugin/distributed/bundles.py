@@ -23,6 +23,7 @@ class Bundle(NamedTuple):
 
     tests: list[int]  # places in the collection
     cost: float
+    early: bool = False  # whether it may well need triage, which takes longer than any bundle
 
 
 BatchOf = Callable[[pytest.Item], Batch | None]
@@ -72,12 +73,16 @@ def bundle(items: Sequence[pytest.Item], batch_of: BatchOf, *, row: int = 1, dis
         groups[key].append(index)
         own = _CASE_COST if batch else _SKIP_COST if parameters_of(item) else 1 + _CASE_COST
         costs[key] = costs.get(key, batch.cost if batch else 0) + own
-    return [Bundle(tests, costs[key]) for key, tests in groups.items()]
+    return [Bundle(tests, costs[key], _in_regress(items[tests[0]])) for key, tests in groups.items()]
 
 
 def row_length(tests: int, workers: int) -> int:
     """How many unbatched tests go in one bundle."""
     return max(1, min(_MOST_IN_A_ROW, tests // (workers * _TURNS)))
+
+
+def _in_regress(item: pytest.Item) -> bool:
+    return item.path.parent.name == "regress" and parameters_of(item) is not None
 
 
 def _group(item: pytest.Item, dist: str) -> str | None:

@@ -44,7 +44,8 @@ class Scheduler:
         # The dearest first, so that the run does not end with one worker on a long one. Those of like cost are mixed,
         # so that some keep the compilers busy while others keep the workers busy.
         mixed = sorted(bundles, key=lambda bundle: bundle.tests[0] * _GOLDEN % 1 if bundle.cost >= _MIXED_FROM else 0)
-        self._pending += (each.tests for each in sorted(mixed, key=lambda bundle: -int(bundle.cost).bit_length()))
+        mixed.sort(key=lambda bundle: (not bundle.early, -int(bundle.cost).bit_length()))
+        self._pending += (bundle.tests for bundle in mixed)
 
     def admit(self, node: Node, depth: int) -> None:
         self._queues[node] = _Queue(depth)

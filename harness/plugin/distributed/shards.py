@@ -64,7 +64,7 @@ def deal(bundles: Iterable[Bundle], count: int) -> list[list[int]]:
     room = [total // count + (hand < total % count) for hand in range(count)]
     hands: list[list[int]] = [[] for _ in range(count)]
     costs = [0.0] * count
-    for tests, cost in dearest_first:
+    for tests, cost, _ in dearest_first:
         left = tests
         while left:
             hand = min((hand for hand in range(count) if room[hand]), key=costs.__getitem__)
