@@ -7,6 +7,7 @@ conditions. `|` gives a choice of either. A condition is about a different opera
 
     a            it is a result of the earlier step `a`
     ~a           it depends on that result, through any statements
+    ^a           it is an operand of that step too
     constant     it is an immediate
     folded       it is computed from immediates alone
     parameter    it is a parameter of the kernel
@@ -32,8 +33,9 @@ from lanewise.model.errors import UsageError
 
 CONSTANT, FOLDED, PARAMETER = "constant", "folded", "parameter"
 KINDS = (CONSTANT, FOLDED, PARAMETER, "widened", "predicate", "repeated")
+_MARKS = ("", "~", "^")  # before the label of a step
 _STEP = re.compile(r"(?:(\w+)\s*=\s*)?([\w.*?|]+)((?:\s+\S+)*)")
-_CONDITION = re.compile(r"(?:([A-Z]|in):)?((?:~?\w+|>=\d+)(?:\|(?:~?\w+|>=\d+))*)")
+_CONDITION = re.compile(r"(?:([A-Z]|in):)?((?:[~^]?\w+|>=\d+)(?:\|(?:[~^]?\w+|>=\d+))*)")
 
 Match = dict[str, Statement]  # by the label of its step
 
@@ -118,6 +120,8 @@ class _Condition:
                 return type is PRED
             if choice == "repeated":
                 return sum(other == operand for other, _ in uses) > 1
+            if choice[0] == "^":
+                return operand in match[choice[1:]].operands
             source = match[choice.lstrip("~")].name
             return flow.depends(operand, source) if choice[0] == "~" else flow.source(operand) == source
 
@@ -195,7 +199,7 @@ class Pattern:
             if not (condition := _CONDITION.fullmatch(word)):
                 raise UsageError(f"{word!r} is no condition, in {line!r}")
             place, choices = condition[1], tuple(condition[2].split("|"))
-            allowed = earlier if place == "in" else [*KINDS, *earlier, *(f"~{label}" for label in earlier)]
+            allowed = earlier if place == "in" else [*KINDS, *(mark + label for mark in _MARKS for label in earlier)]
             named = {choice for choice in choices if place == "in" or not choice.startswith(">=")}
             if not named <= set(allowed) or (place == "in" and len(choices) > 1):
                 raise UsageError(f"{word!r} names no earlier step, nor one of {', '.join(KINDS)}, in {line!r}")

@@ -1,20 +1,27 @@
-"""docs/findings.md and the shipped known issues say the same."""
+"""The pages of findings, the shipped known issues and the fuzzer's known bugs say the same."""
 
 import re
 from pathlib import Path
 
 import pytest
 
+from lanewise.kernels.fuzz.known import known_bugs
 from lanewise.model.capabilities import CompilerInfo
 from lanewise.results.waivers import shipped_waivers
 
 ROOT = Path(__file__).parents[2]
+WITHOUT_A_CASE = {"guard_in_a_call", "count_under_equality", "endless_set"}
+ONLY_IN_THE_FULL_TIER = {"absolute_nan_selector"}
 
 
 def tables():
     for text in re.findall(r"(?m)^\| Bug \|.*\n(?:\|.*\n)+", (ROOT / "docs" / "findings.md").read_text()):
         head, _, *rows = ([cell.strip() for cell in re.split(r"(?<!\\)\|", line)[1:-1]] for line in text.splitlines())
         yield head[1:], {bug.replace("\\", ""): cells for bug, *cells in rows}
+
+
+def holds(ranges, name, version):
+    return any(CompilerInfo(name, version, "", "", "") in releases for releases in ranges)
 
 
 @pytest.mark.parametrize(("number", "compiler"), [(0, "nvrtc"), (2, "intel-opencl-rt")])
@@ -24,8 +31,9 @@ def test_the_table_marks_just_the_releases_that_are_waived(number, compiler):
         (waiver.reason, version)
         for waiver in shipped_waivers()
         for version in versions
-        if any(CompilerInfo(compiler, version, "", "", "") in releases for releases in waiver.compilers)
+        if holds(waiver.compilers, compiler, version)
     }
+    waived -= {(bug.summary, "13.0.88") for bug in known_bugs() if bug.name in ONLY_IN_THE_FULL_TIER}
     assert waived
     assert waived == {(bug, version) for bug in rows for version, cell in zip(versions, rows[bug], strict=True) if cell}
 
@@ -36,7 +44,27 @@ def test_the_table_of_chains_marks_just_the_front_ends_that_are_waived():
         (waiver.reason, version)
         for waiver in shipped_waivers()
         for name, version in zip(("nvcc", "clang"), versions, strict=True)
-        if any(CompilerInfo(name, version, "", "", "") in each for each in waiver.compilers + waiver.components)
+        if holds(waiver.compilers + waiver.components, name, version)
+        or (waiver.wrong_sha256 and holds(waiver.compilers, "ptxas", "13.0.88"))
     }
     assert waived
     assert waived == {(bug, version) for bug in rows for version, cell in zip(versions, rows[bug], strict=True) if cell}
+
+
+@pytest.mark.parametrize("bug", known_bugs(), ids=lambda bug: bug.name)
+def test_a_known_bug_has_the_releases_of_its_known_issues(bug):
+    (nvrtc, _), _, (intel, _) = tables()
+    name, versions = ("nvrtc", nvrtc) if bug.is_about("cuda") else ("intel-opencl-rt", intel)
+    issues = [waiver for waiver in shipped_waivers() if waiver.reason == bug.summary]
+    waived = {version for version in versions for each in issues if holds(each.compilers, name, version)}
+    listed = {version for version in versions for each in (name, "ptxas") if holds(bug.compilers, each, version)}
+    assert listed
+    if bug.name in ONLY_IN_THE_FULL_TIER:
+        listed &= {"13.0.88"}
+    assert waived == (set() if bug.name in WITHOUT_A_CASE else listed)
+
+
+def test_the_page_of_ptxas_lists_each_bug_of_the_assembler():
+    table = re.search(r"(?m)^\| Name \| What is wrong .*\n(?:\|.*\n)+", (ROOT / "docs" / "ptxas.md").read_text())[0]
+    listed = re.findall(r"(?m)^\| `(\w+)`( †)?", table)
+    assert listed == [(bug.name, " †" * bool(bug.assumes)) for bug in known_bugs() if bug.stage == "assembler"]

@@ -40,6 +40,16 @@ def test_a_new_stage_has_to_show_a_bug_again(stages, known):
     assert {case.id for case in results if case.status is Status.KNOWN} == known
 
 
+def test_behind_another_front_end_a_ptx_case_is_known_only_by_its_wrong_values():
+    case = failure("regress/test_known.py::test_example[example=lost_rounding.toward_zero-level=default]")
+    (issue,) = (waiver for waiver in shipped_waivers() if case.id in waiver.cases)
+    same, other = (replace(case, wrong_sha256=start.ljust(64, "0")) for start in (issue.wrong_sha256[0], ""))
+    assert issue.covers(other, chain("nvrtc 13.0.88"))
+    assert issue.covers(same, chain("clang 22.1.8, ptxas 13.0.88"))
+    assert not issue.covers(other, chain("clang 22.1.8, ptxas 13.0.88"))
+    assert not issue.covers(same, chain("clang 22.1.8, ptxas 14.0.1"))
+
+
 def test_a_known_issue_gives_its_stage_and_a_like_failure_only_a_likely_cause():
     known = with_likely_cause(failure(IN_ASSEMBLER), chain("nvrtc 13.0.88"))
     alike = with_likely_cause(failure(IN_ASSEMBLER), chain("nvrtc 13.0.88, driver 580"))

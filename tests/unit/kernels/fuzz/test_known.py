@@ -58,6 +58,8 @@ ENTRY = {
         ("neg.* constant|parameter", False),
         ("max.* B:>=3", True),
         ("max.* B:>=4", False),
+        ("a = if.*; shl.* ^a", True),
+        ("a = if.*; neg.* ^a", False),
         ("mul.* repeated", True),
         ("max.* repeated", False),
         ("a = if.*; shl.* in:a", True),
@@ -125,6 +127,7 @@ def test_a_bug_follows_the_stage_that_has_it(target, stages, in_assembler, in_fr
         ({"patterns": "[]"}, "needs patterns"),
         ({"levels": '"O9"'}, "a level is one of"),
         ({"stage": '"linker"'}, "the stage is"),
+        ({"example": '[{name = "a", program = "x"}, {name = "a", program = "y"}]'}, "have one name"),
         ({"name": '"two words"'}, "part of a test's name"),
     ],
 )

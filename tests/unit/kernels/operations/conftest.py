@@ -27,7 +27,7 @@ class Thread:
     def read(self, operand):
         if operand[0] == "!":
             return 1 - self.read(operand[1:])
-        if operand[0].isdigit():
+        if operand.lstrip("-")[0].isdigit():
             return int(re.sub("^0[fd]", "0x", operand), 0)
         return self.registers[operand.lstrip("-").partition(".")[0]]
 
