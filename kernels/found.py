@@ -36,6 +36,8 @@ PROGRAMS = {
     "signed_zero.min_f64": _program("x:f64 y:f64", "fdiv.f64 x y", "fmin.f64 a 0.0"),
     "signed_zero.max_f64": _program("x:f64 y:f64", "fdiv.f64 x y", "fmax.f64 a -0.0"),
     "signed_zero.min_f32": _program("x:f32 y:f32", "fmul.f32 x y", "fmin.f32 a 0.0"),
+    # The low byte of a float's bits is no conversion of that float.
+    "float_byte.stored": _program("x:u8", "to_float.u8.f32 x", "to_bits.f32 a", "cast.u8 b"),
     # A negation that lives across a barrier.
     **{
         f"kept_negation.{type}": _program(f"x:{type}", f"fneg.{type} x", f"barrier.{type} a", size=32)

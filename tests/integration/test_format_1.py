@@ -137,7 +137,6 @@ def test_a_gpu_s_pack_still_has_the_binary_of_a_kernel():
     kernel = Kernel("add", cuda=project / "add.cu", options=[f"-I{project / 'include'}"])
     builder = PackBuilder(nvidia_targets.capabilities("sm_90"), pack, project)
     cubin = builder.build(kernel).module.content
-    builder.close()
     with zipfile.ZipFile(STORED / "sm_90/pack.zip") as archive:
         assert f"modules/{hashlib.sha256(cubin).hexdigest()}" in archive.namelist()
     assert (b".text.add\0" in cubin, pack.target, pack.compiler.version) == (True, "cuda/sm_90", "13.5.79")

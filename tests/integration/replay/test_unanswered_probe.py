@@ -40,6 +40,6 @@ def test_no_folder_has_a_header_under_a_false_condition(project, host):
 def test_nor_has_that_of_a_compiler_that_hung(project):
     plant(project)
     builder, capabilities = SimpleNamespace(here=project.folder), SimpleNamespace(compiler=None)
-    connection = SimpleNamespace(builder=builder, capabilities=capabilities, compiles=True)
+    connection = SimpleNamespace(builder=builder, capabilities=capabilities, setup=SimpleNamespace(compiles=True))
     read = files_read(Unit("cuda", "32", '#include "read.h"', (), ()), connection, None, ask=False)
     assert [path.name for path in read.contents] == ["read.h"]
