@@ -105,7 +105,7 @@ class Triage:
             steps = _untried(_IS_FLAKY) | {FRESH_PROCESS: "passes"}
         outcomes = "; ".join(f"{step.replace('_', ' ')}: {word}" for step, word in steps.items())
         attempt.amend(f"triage: {outcomes}", triage=steps, **(_FLAKY if steps[FRESH_PROCESS] == "passes" else {}))
-        if stage := stage_to_blame(steps) or attempt.result.stage:
+        if stage := attempt.result.stage or stage_to_blame(steps):  # a known issue has more evidence
             attempt.amend(f"stage: {stage}", stage=stage)
         return True
 

@@ -10,8 +10,7 @@ from lanewise.model.capabilities import CompilerInfo
 from lanewise.results.waivers import shipped_waivers
 
 ROOT = Path(__file__).parents[2]
-WITHOUT_A_CASE = {"guard_in_a_call", "count_under_equality", "endless_set"}
-ONLY_IN_THE_FULL_TIER = {"absolute_nan_selector"}
+WITHOUT_A_CASE = {"guard_in_a_call", "endless_set"}
 
 
 def tables():
@@ -33,7 +32,6 @@ def test_the_table_marks_just_the_releases_that_are_waived(number, compiler):
         for version in versions
         if holds(waiver.compilers, compiler, version)
     }
-    waived -= {(bug.summary, "13.0.88") for bug in known_bugs() if bug.name in ONLY_IN_THE_FULL_TIER}
     assert waived
     assert waived == {(bug, version) for bug in rows for version, cell in zip(versions, rows[bug], strict=True) if cell}
 
@@ -59,8 +57,6 @@ def test_a_known_bug_has_the_releases_of_its_known_issues(bug):
     waived = {version for version in versions for each in issues if holds(each.compilers, name, version)}
     listed = {version for version in versions for each in (name, "ptxas") if holds(bug.compilers, each, version)}
     assert listed
-    if bug.name in ONLY_IN_THE_FULL_TIER:
-        listed &= {"13.0.88"}
     assert waived == (set() if bug.name in WITHOUT_A_CASE else listed)
 
 
