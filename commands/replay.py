@@ -20,7 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def execute(options: argparse.Namespace) -> int:
     from collections import Counter
 
-    from lanewise.build.toolchains import choose
+    from lanewise.build.choice import choose
     from lanewise.replay.run import Replay, replay_folders
     from lanewise.support.registry import device_names
 

@@ -75,7 +75,8 @@ def run_pytest(options: argparse.Namespace, *, build_for: str | None = None) -> 
 
 def install_toolchain(options: argparse.Namespace) -> None:
     """Before pytest takes over the terminal, since it may take a long download."""
-    from lanewise.build.toolchains import choose, release_name
+    from lanewise.build.choice import choose
+    from lanewise.build.toolchains import release_name
     from lanewise.support.registry import compilers, device_names, load_backend, releases
 
     if getattr(options, "prebuilt", None):

@@ -58,7 +58,7 @@ class _Worker:
 
     def call(self, method: str, *arguments: object) -> Any:
         # The worker keeps the deadlines of its own compilers and kernels.
-        return self._process.call("invoke", method, *arguments, doing="a worker of the fuzzer", seconds=math.inf)
+        return self._process.call(method, *arguments, doing="a worker of the fuzzer", seconds=math.inf)
 
     def as_duplicate(self, patterns: list[tuple[str, str]]) -> Finding | None:
         new = patterns[self._patterns_given :]

@@ -142,18 +142,18 @@ class Pack:
         }
         return other
 
-    def unpack(self, sources: Sequence[Source]) -> list[Built]:
+    def unpack(self, sources: Sequence[Source]) -> dict[str, Built]:
         entries = [self._kernels.get(pack_key(source)) for source in sources]
         with self._reading() as archive:
             digests = {entry for entry in entries if isinstance(entry, str)}
             modules = {digest: Module(digest, _module(archive, digest)) for digest in digests}
-        built = []
+        built = {}
         for source, entry in zip(sources, entries, strict=True):
             if entry is None or isinstance(entry, Failure):
-                built.append(Built(source, entry or self._missing(source), (source,)))
+                built[source.entry] = Built(source, entry or self._missing(source), (source,))
             else:  # a kernel that the build did not select is not listed, but was compiled with its batch
                 together = tuple(each for each, its in zip(sources, entries, strict=True) if its in (entry, None))
-                built.append(Built(source, modules[entry], together))
+                built[source.entry] = Built(source, modules[entry], together)
         return built
 
     def _missing(self, source: Source) -> Failure:
@@ -184,7 +184,7 @@ class PackBuilder(Builder):
         self._pack = pack
 
     def _build(self, sources: list[Source], compile_unit: Compile, *, wait: bool) -> dict[str, Built]:
-        return {built.source.entry: built for built in self._pack.unpack(sources)}
+        return self._pack.unpack(sources)
 
 
 def _with_ptx(compiler: CompilerInfo) -> CompilerInfo:

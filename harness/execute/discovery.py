@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from functools import partial
 
 from lanewise.build.chain import Choice
 from lanewise.build.options import DeviceOptions
@@ -55,11 +56,8 @@ class Selection:
     def baseline(self, name: str) -> Target | Unavailable:
         """That device without the run's compiler options and variables. It opens when it is first wanted."""
         if name not in self._baselines:
-            try:
-                device = self.devices[name]
-                self._baselines[name] = device if isinstance(device, Unavailable) else device.open_baseline()
-            except Unavailable as problem:
-                self._baselines[name] = problem
+            device = self.devices[name]
+            self._baselines[name] = device if isinstance(device, Unavailable) else _opened(device.open_baseline)
         return self._baselines[name]
 
     @property
@@ -112,25 +110,24 @@ def select(names: Sequence[str], setup: DeviceOptions, place: Place = _as_named)
 
 def select_target(name: str, setup: DeviceOptions) -> Selection:
     """One to build for, with no device."""
-    try:
-        return Selection({name: OfflineTarget(name, *static_target(name), setup)})
-    except Unavailable as problem:
-        return Selection({name: problem})
+    return Selection({name: _opened(lambda: OfflineTarget(name, *static_target(name), setup))})
 
 
-def _with_way_round(gpu: DeviceSession | Unavailable) -> DeviceSession | Unavailable:
-    if isinstance(gpu, DeviceSession | MachineFault):
+def _with_way_round(gpu: Target | Unavailable) -> Target | Unavailable:
+    if isinstance(gpu, Target | MachineFault):
         return gpu
     fix = f"{gpu.fix}; or, to leave this GPU untested, name another device"
     return Unavailable(gpu.state, f"its GPU is visible, but {gpu.cause}", fix)
 
 
-def _connect_all(names: Mapping[str, str], setup: DeviceOptions) -> dict[str, DeviceSession | Unavailable]:
-    def attempt(name: str) -> DeviceSession | Unavailable:
-        try:
-            return connect(name, setup)
-        except Unavailable as problem:
-            return problem
-
+def _connect_all(names: Mapping[str, str], setup: DeviceOptions) -> dict[str, Target | Unavailable]:
     with ThreadPoolExecutor(len(names) or 1) as pool:
-        return dict(zip(names, pool.map(attempt, names.values()), strict=True))
+        opened = pool.map(_opened, [partial(connect, name, setup) for name in names.values()])
+        return dict(zip(names, opened, strict=True))
+
+
+def _opened(opener: Callable[[], Target]) -> Target | Unavailable:
+    try:
+        return opener()
+    except Unavailable as problem:
+        return problem

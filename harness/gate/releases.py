@@ -8,8 +8,8 @@ from contextlib import closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from lanewise.build.choice import choose
 from lanewise.build.packs import Pack
-from lanewise.build.toolchains import choose
 from lanewise.gate.bisect import Column
 from lanewise.model import plain
 from lanewise.model.errors import ExitCode, UsageError

@@ -11,9 +11,9 @@ from pathlib import Path
 import pytest
 
 from lanewise.build.builder import usable_cores
+from lanewise.build.choice import choose
 from lanewise.build.options import DeviceOptions
 from lanewise.build.packs import Pack
-from lanewise.build.toolchains import choose
 from lanewise.model.errors import ExitCode, MachineFault, Unavailable, UsageError
 from lanewise.model.options import CHAIN_OPTIONS, WORKERS_PER_GPU
 from lanewise.model.stages import DRIVER

@@ -38,9 +38,6 @@ class RpcServer:
         self._hosted = pkgutil.resolve_name(factory)(*arguments)
         return self._hosted.describe()
 
-    def invoke(self, method: str, *arguments: object) -> object:
-        return getattr(self._hosted, method)(*arguments)
-
     def optional(self, method: str) -> object:
         return getattr(self._hosted, method, lambda: None)()
 

@@ -46,7 +46,7 @@ SUFFIXES = {
 }
 
 
-class NotRecorded(Exception):
+class _NotRecorded(Exception):
     """Why a failure gets no folder."""
 
 
@@ -55,25 +55,25 @@ def with_replay(out: Path, attempt: Attempt, case: Case | None = None) -> Case:
     assert attempt.device
     case = case or attempt.result
     try:
-        return replace(case, replay=write_replay(out, case, attempt.device, attempt.error))
+        return replace(case, replay=_write(out, case, attempt.device, attempt.error))
     except MachineFault:
         raise
     except Exception as why:  # the case has failed either way, and the rest of the run must not be lost
         require_other_cause(why, "cannot write a replay folder")
-        cause = why if isinstance(why, NotRecorded) else repr(why)
+        cause = why if isinstance(why, _NotRecorded) else repr(why)
         return replace(case, detail=f"{case.detail}\nno replay folder: {cause}")
 
 
-def write_replay(out: Path, case: Case, device: Device, error: BaseException | None) -> str:
+def _write(out: Path, case: Case, device: Device, error: BaseException | None) -> str:
     """Record the launch whose outputs were wrong, or else the last one. Returns the folder, relative to `out`."""
     difference = error.difference if isinstance(error, Wrong) else None
     returned = origin(difference.actual) if difference else None
     call = returned.call if returned is not None else device._last_call
     assert call
     if call.too_large:
-        raise NotRecorded(f"its buffers are over {LARGEST_RECORDED >> 20} MiB")
+        raise _NotRecorded(f"its buffers are over {LARGEST_RECORDED >> 20} MiB")
     if not call.launch and isinstance(call.built.module, Module):
-        raise NotRecorded("its arguments do not fit the kernel")
+        raise _NotRecorded("its arguments do not fit the kernel")
     homes = Homes(own_homes())
     draft = _Draft(case, device._session, homes)
     draft.add_kernel(call)
@@ -87,7 +87,7 @@ def write_replay(out: Path, case: Case, device: Device, error: BaseException | N
         draft.save(out / folder)
     except OSError as problem:
         shutil.rmtree(out / folder, ignore_errors=True)
-        raise NotRecorded(f"cannot write {out / folder}: {problem.strerror}") from None
+        raise _NotRecorded(f"cannot write {out / folder}: {problem.strerror}") from None
     return folder
 
 

@@ -24,14 +24,7 @@ def stage_to_blame(steps: Mapping[str, str]) -> str | None:
 
 def outcome(original: Kind | None, again: Case) -> str:
     """Of a step that ran a case `again`, which had failed in the `original` way."""
-    if again.kind:
-        return outcome_of_failure(original, again.kind, again.detail or "")
-    return "passes" if again.status is Status.PASS else f"{NOT_TRIED}{again.reason}"
-
-
-def outcome_of_failure(original: Kind | None, kind: Kind | None, detail: str) -> str:
-    """What to record for a step of triage that failed with `kind`, where the case had failed with `original`."""
-    if kind is not original and kind in _OBSTACLES:
-        headline = detail.partition("\n")[0]
-        return f"{NOT_TRIED}it does not run that way ({kind}: {headline})"
-    return "fails"
+    if again.kind in _OBSTACLES and again.kind is not original:
+        headline = (again.detail or "").partition("\n")[0]
+        return f"{NOT_TRIED}it does not run that way ({again.kind}: {headline})"
+    return "fails" if again.kind else "passes" if again.status is Status.PASS else f"{NOT_TRIED}{again.reason}"

@@ -7,8 +7,8 @@ import pytest
 
 from lanewise.backends.compilers import cuda_toolkit
 from lanewise.build.batches import join
+from lanewise.build.choice import choose
 from lanewise.build.options import DeviceOptions
-from lanewise.build.toolchains import choose
 from lanewise.execute.discovery import select_target
 from lanewise.kernels.fuzz.batch import MERGED, Member, MergedKernel
 from lanewise.kernels.fuzz.generate import Flavour, generate

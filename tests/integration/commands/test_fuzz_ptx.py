@@ -105,10 +105,10 @@ class StandIn:
 class InThisProcess:
     """In the place of a worker's process."""
 
-    def call(self, method, name, *arguments, **how):
-        if method == "invoke":
-            return getattr(self.bench, name)(*arguments)
-        self.bench = pkgutil.resolve_name(name)(*arguments)
+    def call(self, method, *arguments, **how):
+        if method != "open":
+            return getattr(self.bench, method)(*arguments)
+        self.bench = pkgutil.resolve_name(arguments[0])(*arguments[1:])
         return self.bench.describe()
 
     def kill(self):

@@ -96,7 +96,7 @@ def test_an_idle_worker_goes_back_to_sleep(worker):
 
     with pytest.raises(Failure, match="describe"):  # which a module lacks, but it is hosted by then
         worker.call("open", "importlib:import_module", "time", doing="opening", seconds=60)
-    assert worker.call("invoke", "gmtime", 0, doing="a call", seconds=60, spin=True).tm_year == 1970
+    assert worker.call("gmtime", 0, doing="a call", seconds=60, spin=True).tm_year == 1970
     before = processor_seconds()
     time.sleep(0.5)
     assert processor_seconds() - before < 0.1
