@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 
 from lanewise.model.arguments import Array
+from lanewise.oracles.error_free import sum_to_odd, two_product, two_sum
 
 _SAFE = 2.0**400  # within this factor of 1, no step of the fast path overflows or underflows
 
@@ -18,7 +19,7 @@ def fma(a: Array, b: Array, c: Array, rounding: str = "rn") -> Array:
     a, b, c = np.broadcast_arrays(a, b, c)
     if c.dtype == np.float32:  # float64 holds the product exactly
         with np.errstate(all="ignore"):
-            return _sum_to_odd(a.astype(np.float64) * b.astype(np.float64), c.astype(np.float64)).astype(np.float32)
+            return sum_to_odd(a.astype(np.float64) * b.astype(np.float64), c.astype(np.float64)).astype(np.float32)
     with np.errstate(all="ignore"):
         ordinary = _is_ordinary(a) & _is_ordinary(b) & (_is_ordinary(c) | (c == 0))
         # With no finite product to round, plain arithmetic is right. The sign of a zero depends on the rounding.
@@ -35,36 +36,17 @@ def _is_ordinary(x: Array) -> Array:
 
 def _of_ordinary(a: Array, b: Array, c: Array, rounding: str) -> Array:
     """Boldo and Melquiond's method: add the small parts with rounding to odd, which the last addition can undo."""
-    (a_high, a_low), (b_high, b_low), product = _split(a), _split(b), a * b
-    product_error = a_low * b_low - (product - a_high * b_high - a_low * b_high - a_high * b_low)
-    total, total_error = _two_sum(c, product)
-    nearest = np.asarray(total + _sum_to_odd(total_error, product_error))
+    product, product_error = two_product(a, b)
+    total, total_error = two_sum(c, product)
+    nearest = np.asarray(total + sum_to_odd(total_error, product_error))
     if rounding == "rn":
         return nearest
     # Boldo and Muller's exact error of an FMA, of which the sign tells on which side the true value lies.
-    low, least = _two_sum(c, product_error)
-    high, middle = _two_sum(product, low)
+    low, least = two_sum(c, product_error)
+    high, middle = two_sum(product, low)
     error = ((high - nearest) + middle) + least
     direction = {"rp": 1.0, "rm": -1.0}.get(rounding) or -np.sign(nearest)
     return np.where(error * direction > 0, np.nextafter(nearest, direction * np.inf), nearest)
-
-
-def _sum_to_odd(x: Array, y: Array) -> Array:
-    total, lost = _two_sum(x, y)
-    even_and_inexact = (total.view(np.int64) & 1 == 0) & (np.abs(lost) > 0)
-    return np.where(even_and_inexact, np.nextafter(total, np.copysign(np.inf, lost)), total)
-
-
-def _split(x: Array) -> tuple[Array, Array]:
-    scaled = x * (2.0**27 + 1)
-    high = scaled - (scaled - x)
-    return high, x - high
-
-
-def _two_sum(x: Array, y: Array) -> tuple[Array, Array]:
-    total = x + y
-    part = total - x
-    return total, (x - (total - part)) + (y - part)
 
 
 def _exactly(a: float, b: float, c: float, rounding: str) -> float:

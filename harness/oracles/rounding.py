@@ -10,6 +10,7 @@ from functools import cached_property
 import numpy as np
 
 from lanewise.model.arguments import Array
+from lanewise.oracles.error_free import sum_to_odd, two_product, two_sum
 
 TO_INTEGER = {"rn": np.rint, "rz": np.trunc, "rm": np.floor, "rp": np.ceil}
 _FAR = 200  # binades apart, beyond which only the sign of the smaller term of a sum matters
@@ -54,7 +55,7 @@ def add(a: Array, b: Array, format: Format, mode: str) -> Array:
     if mode == "rm":  # which also gives an exact zero its sign
         return -add(-a, -b, format, "rp")
     if format is not DOUBLE:
-        return rounded(_sum_to_odd(a, b), format, mode)
+        return rounded(sum_to_odd(a, b), format, mode)
     total: Array = a + b
     if mode == "rn":
         return total
@@ -66,7 +67,7 @@ def multiply(a: Array, b: Array, format: Format, mode: str) -> Array:
     if format is not DOUBLE or mode == "rn":
         return rounded(a * b, format, mode)
     (x, x_exponent), (y, y_exponent) = np.frexp(a), np.frexp(b)
-    return _scaled(*_two_product(x, y), x_exponent + y_exponent, mode)
+    return _scaled(*two_product(x, y), x_exponent + y_exponent, mode)
 
 
 def divide(a: Array, b: Array, format: Format, mode: str) -> Array:
@@ -75,7 +76,7 @@ def divide(a: Array, b: Array, format: Format, mode: str) -> Array:
         return rounded(a / b, format, mode)
     (x, x_exponent), (y, y_exponent) = np.frexp(a), np.frexp(b)
     quotient = x / y
-    back, lost = _two_product(quotient, y)
+    back, lost = two_product(quotient, y)
     return _scaled(quotient, (x - back - lost) * y, x_exponent - y_exponent, mode)
 
 
@@ -85,7 +86,7 @@ def sqrt(a: Array, format: Format, mode: str) -> Array:
     if format is not DOUBLE or mode == "rn":
         return rounded(root, format, mode)
     x, exponent = np.frexp(root)
-    back, lost = _two_product(x, x)
+    back, lost = two_product(x, x)
     return _directed(root, np.ldexp(a, -2 * exponent) - back - lost, mode)
 
 
@@ -99,9 +100,9 @@ def fma(a: Array, b: Array, c: Array, format: Format, mode: str) -> Array:
     (x, x_exponent), (y, y_exponent), (z, z_exponent) = np.frexp(a), np.frexp(b), np.frexp(c)
     exponent = x_exponent + y_exponent
     exponent = np.where(c == 0, exponent, np.maximum(exponent, z_exponent - _FAR))
-    product, product_error = _two_product(x, y)
-    total, total_error = _two_sum(np.ldexp(z, np.maximum(z_exponent - exponent, -_FAR)), product)
-    result = _scaled(*_two_sum(total, _sum_to_odd(total_error, product_error)), exponent, mode)
+    product, product_error = two_product(x, y)
+    total, total_error = two_sum(np.ldexp(z, np.maximum(z_exponent - exponent, -_FAR)), product)
+    result = _scaled(*two_sum(total, sum_to_odd(total_error, product_error)), exponent, mode)
     return np.where((product != 0) & np.isfinite(total), result, product + c)
 
 
@@ -126,28 +127,3 @@ def _scaled(nearest: Array, error: Array, exponent: Array, mode: str) -> Array:
         return _directed(result, np.where(lost == 0, error, lost), mode)
     false_tie = (np.ldexp(abs(lost), exponent + 1075) == 1) & (lost * error > 0)
     return np.where(false_tie, np.copysign(result + np.copysign(5e-324, lost), nearest), result)
-
-
-def _two_sum(a: Array, b: Array) -> tuple[Array, Array]:
-    total = a + b
-    part = total - a
-    return total, (a - (total - part)) + (b - part)
-
-
-def _sum_to_odd(a: Array, b: Array) -> Array:
-    """An inexact sum gets an odd last bit, so that rounding it again to fewer bits is as good as rounding once."""
-    total, error = _two_sum(a, b)
-    inexact = abs(error) > 0
-    toward_zero = total.view(np.int64) - (inexact & (np.signbit(error) != np.signbit(total)))
-    return np.asarray((toward_zero | inexact).view(np.float64))
-
-
-def _two_product(a: Array, b: Array) -> tuple[Array, Array]:
-    (a_high, a_low), (b_high, b_low), product = _split(a), _split(b), a * b
-    return product, a_low * b_low - (product - a_high * b_high - a_low * b_high - a_high * b_low)
-
-
-def _split(a: Array) -> tuple[Array, Array]:
-    scaled = a * (2.0**27 + 1)
-    high = scaled - (scaled - a)
-    return high, a - high
