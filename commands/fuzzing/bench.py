@@ -173,7 +173,7 @@ class Bench:
         verdict, sharers, entry.sharers = self._verdict(entry), entry.sharers, ()  # which was a cycle
         if isinstance(verdict, Case):
             return replace(verdict, id=id)
-        case = verdict.as_case(id, on)
+        case = verdict.as_case(id)
         if not verdict.failure:
             return case
         first, last = number, number
@@ -192,7 +192,7 @@ class Bench:
         if entry.merged and not entry.verdict and isinstance(self._on, DeviceSession):
             launch = SharedLaunch.of(self._on, entry.merged)
             own = launch.verdicts(self._on)
-            for place, (each, passed) in enumerate(zip(entry.sharers, launch.passed(self._on), strict=True)):
+            for place, (each, passed) in enumerate(zip(entry.sharers, launch.passed(), strict=True)):
                 each.verdict = own.get(place, passed)
         entry.verdict = entry.verdict or attempt(self._on, entry.kernel, self._job.seed_of(entry.number))
         return entry.verdict

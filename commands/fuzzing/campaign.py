@@ -22,7 +22,7 @@ from lanewise.process.service import ask
 from lanewise.process.subprocess import Subprocess
 from lanewise.results.file import ResultsWriter
 from lanewise.results.records import Case
-from lanewise.results.steps import NOT_TRIED, STEPS
+from lanewise.results.steps import untried
 from lanewise.results.summary import Summary
 
 TRIAGE, PROGRAMS_FOR_ONE_MORE = 200, 1000  # how many failures are reduced by default
@@ -166,8 +166,8 @@ class Campaign:
                 self.untriaged += not allowed
                 shortest = self.groups.shortest
             if not allowed:
-                why = f"{NOT_TRIED}{self._reductions} failures were triaged already"
-                finding = Finding(replace(case, triage=dict.fromkeys(STEPS, why)))
+                why = f"{self._reductions} failures were triaged already"
+                finding = Finding(replace(case, triage=untried(why)))
                 return
             finding = Finding(bench.call("record"))
             finding = bench.call("conclude", shortest)

@@ -36,9 +36,9 @@ from lanewise.results.steps import (
     FRESH_PROCESS,
     NOT_TRIED,
     OPTIMISER_OFF,
-    STEPS,
     outcome,
     stage_to_blame,
+    untried,
 )
 
 ON_THE_HOST = "host_ubsan"
@@ -46,7 +46,7 @@ AT_LEVEL = "at_level_"  # before a level's name: a step for programs that are wr
 UBSAN = ("-fsanitize=undefined,float-cast-overflow", "-fsanitize-undefined-trap-on-error")
 _WRONG_VALUES = (Kind.MISMATCH, Kind.UNWRITTEN)
 _SCREENED = 16  # candidates in one launch, which are smaller than programs
-_A_DUPLICATE = f"{NOT_TRIED}it is a duplicate"
+_A_DUPLICATE = "it is a duplicate"
 
 
 @dataclass(frozen=True)
@@ -106,7 +106,7 @@ class Investigation:
                 if each.rest and ((rest := self._attempt(kernels[each.rest])).failure or rest.skipped):
                     self._unexplained = each.rest if self._alike(rest) else None
                     return None
-                case = replace(self._case, triage=dict.fromkeys(STEPS, _A_DUPLICATE))
+                case = replace(self._case, triage=untried(_A_DUPLICATE))
                 return Finding(showing(case, each.alone, "reduced to"), each.group, level=self._level)
         return None
 
@@ -131,7 +131,7 @@ class Investigation:
         trial = self._attempt(kernel)
         if not (trial.failure and self._alike(trial)):
             return self._unreduced("its reduced form does not fail by itself", {BUILT_ALONE: "fails"})
-        kind, steps = trial.failure.kind, {FRESH_PROCESS: _A_DUPLICATE} | self._at_other_levels(program)
+        kind, steps = trial.failure.kind, {FRESH_PROCESS: NOT_TRIED + _A_DUPLICATE} | self._at_other_levels(program)
         known, resembles = self._known_as(program, kind, steps)
         words = [*[f"known_{known}"] * bool(known), cause_of(program), *[kind] * (kind not in _WRONG_VALUES)]
         group = "_".join([*words, *["unoptimised"] * (steps[OPTIMISER_OFF] == "fails")])
@@ -177,7 +177,7 @@ class Investigation:
         return self._afresh(kernel)
 
     def _unreduced(self, why: str, steps: dict[str, str]) -> Finding:
-        steps = dict.fromkeys(STEPS, NOT_TRIED + why) | steps
+        steps = untried(why) | steps
         status = Status.FLAKY if steps[FRESH_PROCESS] == "passes" else Status.FAIL
         return Finding(self._recorded(replace(self._case, status=status, triage=steps), self._trial, ""))
 

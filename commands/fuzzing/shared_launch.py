@@ -50,9 +50,9 @@ class SharedLaunch:
             trials[min(trials, key=lambda place: bool(trials[place].failure))] = self.trial
         return trials
 
-    def passed(self, on: DeviceSession) -> Iterator[Case]:
+    def passed(self) -> Iterator[Case]:
         """The result that each member has unless it is a suspect, but for its id."""
-        whole = self.trial.as_case("", on)
+        whole = self.trial.as_case("")
         share = Case("", whole.device, whole.target, Status.PASS, whole.execution, imitated=whole.imitated)
         seconds = round(whole.seconds / len(self.kernel.members), 5)
         return (replace(share, seconds=seconds, compared=member.compared) for member in self.kernel.members)

@@ -29,9 +29,9 @@ class Trial:
         """Why it skipped, if it did."""
         return self.attempt.result.reason
 
-    def as_case(self, id: str, on: Target) -> Case:
-        """Its result on that target, under this id."""
-        return replace(self.attempt.result, id=id, device=on.name)
+    def as_case(self, id: str) -> Case:
+        """Its result, under this id."""
+        return replace(self.attempt.result, id=id)
 
 
 def attempt(on: Target, kernel: FuzzKernel, seed: str, alone_with: tuple[str, ...] | None = None) -> Trial:

@@ -136,7 +136,8 @@ class DeviceSession(Target):
         launch = Launch(EMPTY.name, (1, 1, 1), (1, 1, 1), 0, None, (0,) * len(types), memory, whole, types, 1)
         try:
             if isinstance(module := self.builder.build(EMPTY).module, Module):
-                self.launch(module, launch, seconds=max(self.launch_seconds, _PROBE_SECONDS))
+                self._probe = module, launch
+                self.probe()
             elif not self.setup.pack:  # the first packs have no empty kernel
                 raise module
         except Failure as failure:

@@ -15,9 +15,9 @@ from lanewise.results.steps import (
     FRESH_PROCESS,
     NOT_TRIED,
     OPTIMISER_OFF,
-    STEPS,
     outcome,
     stage_to_blame,
+    untried,
 )
 
 _LEAST_PER_TEST = 5
@@ -98,11 +98,11 @@ class Triage:
         if not (_is_open(case) and case.kind is not Kind.ERROR and device and device._last_call):
             return False
         if refusal := self._refusal(case):
-            attempt.amend(triage=_untried(refusal))
+            attempt.amend(triage=untried(refusal))
             return False
         steps = self._steps(case, device._session, rerun, alone=not device._batched)
         if not _repeats(case, device._session.chain, steps, rerun):
-            steps = _untried(_IS_FLAKY) | {FRESH_PROCESS: "passes"}
+            steps = untried(_IS_FLAKY) | {FRESH_PROCESS: "passes"}
         outcomes = "; ".join(f"{step.replace('_', ' ')}: {word}" for step, word in steps.items())
         attempt.amend(f"triage: {outcomes}", triage=steps, **(_FLAKY if steps[FRESH_PROCESS] == "passes" else {}))
         if stage := attempt.result.stage or stage_to_blame(steps):  # a known issue has more evidence
@@ -120,9 +120,9 @@ class Triage:
             return outcome(case.kind, again.result)
 
         if case.status is Status.FLAKY:
-            return _untried(_IS_FLAKY)
+            return untried(_IS_FLAKY)
         if case.kind is Kind.COMPILE and case.seconds >= session.setup.build_seconds:
-            return _untried("its compiler hung")
+            return untried("its compiler hung")
         if case.kind is Kind.COMPILE:
             steps = {FRESH_PROCESS: f"{NOT_TRIED}there is no binary to launch"}
         elif case.waiver and session.capabilities.gpu and self._restarts_for_known == _RESTARTS_FOR_KNOWN:
@@ -132,11 +132,11 @@ class Triage:
             session.restart_driver()
             steps = {FRESH_PROCESS: take(FRESH_PROCESS, None)}
         if steps[FRESH_PROCESS] == "passes":
-            return _untried(_IS_FLAKY) | steps
+            return untried(_IS_FLAKY) | steps
         if session.setup.pack:
-            return _untried(f"a pack has no compiler; {_LATER}") | steps
+            return untried(f"a pack has no compiler; {_LATER}") | steps
         if case.kind is Kind.TIMEOUT:
-            return _untried(f"each step could cost a whole deadline; {_LATER}") | steps
+            return untried(f"each step could cost a whole deadline; {_LATER}") | steps
         return steps | rebuilt_steps(session.chain, take, alone=alone)
 
 
@@ -150,10 +150,6 @@ def _repeats(case: Case, chain: Chain, steps: dict[str, str], rerun: Rerun) -> b
 def _options_by_step(chain: Chain) -> dict[str, tuple[str, ...]]:
     levels = {OPTIMISER_OFF: chain.optimiser_off, ASSEMBLER_OFF: chain.assembler_off}
     return {BUILT_ALONE: ()} | {step: options for step, options in levels.items() if options}
-
-
-def _untried(why: str) -> dict[str, str]:
-    return dict.fromkeys(STEPS, NOT_TRIED + why)
 
 
 def _is_open(case: Case) -> bool:

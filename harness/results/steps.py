@@ -22,6 +22,11 @@ def stage_to_blame(steps: Mapping[str, str]) -> str | None:
     return FRONT_END if (steps.get(ASSEMBLER_OFF), steps.get(OPTIMISER_OFF)) == ("fails", "passes") else None
 
 
+def untried(why: str) -> dict[str, str]:
+    """Every step, as not tried for this reason."""
+    return dict.fromkeys(STEPS, NOT_TRIED + why)
+
+
 def outcome(original: Kind | None, again: Case) -> str:
     """Of a step that ran a case `again`, which had failed in the `original` way."""
     if again.kind in _OBSTACLES and again.kind is not original:

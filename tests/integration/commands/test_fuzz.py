@@ -153,7 +153,7 @@ def test_a_group_s_shortest_is_tried_on_the_host_in_its_own_dialect(tmp_path, ho
     kernel = ProgramKernel(parse("in x:u32\nv = not.u32 x\nout v"), "hip")
     with closing(connect("host:32", DeviceOptions())) as device:
         trial = attempt(device, kernel, "0")
-        failure = Investigation(device, tmp_path, trial, trial.as_case("fuzz::program", device), "hip", "0")
+        failure = Investigation(device, tmp_path, trial, trial.as_case("fuzz::program"), "hip", "0")
         finding = failure.conclude({"not_unoptimised": shortest}, has_compiler=True)
     assert (finding.group, finding.outcome("host_ubsan")) == ("not_unoptimised", on_the_host)
 
