@@ -12,7 +12,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def execute(options: argparse.Namespace) -> int:
     # By name: the harness does not depend on the built-in kernels.
-    catalogue = import_module("lanewise.kernels.atoms.catalogue")
+    catalogue = import_module("lanewise.commands.atom_catalogue")
     if atom := catalogue.named(options.name):
         print(json.dumps(catalogue.with_layouts(atom)) if options.json else "\n".join(catalogue.drawing(atom)))
     else:

@@ -10,11 +10,11 @@ from lanewise.execute.compare import check_bits
 from lanewise.execute.device import Device
 from lanewise.kernels import gemm
 from lanewise.kernels.atoms import ATOMS
-from lanewise.kernels.atoms.judge import exact_result
 from lanewise.kernels.atoms.opcodes import expected_opcode
 from lanewise.kernels.atoms.record import Atom
 from lanewise.kernels.atoms.wgmma import SharedTile
 from lanewise.kernels.inputs.matrices import Problem, exact
+from lanewise.kernels.judge import exact_result
 from lanewise.kernels.template import Template
 from lanewise.kernels.types import Type
 from lanewise.model.arguments import Array, Out

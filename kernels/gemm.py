@@ -8,11 +8,11 @@ import numpy as np
 
 from lanewise.execute.device import Device
 from lanewise.kernels.atoms import wmma
-from lanewise.kernels.atoms.judge import judge_gemm
 from lanewise.kernels.atoms.opcodes import expected_opcode
 from lanewise.kernels.atoms.record import Atom
 from lanewise.kernels.atoms.wgmma import SharedTile
 from lanewise.kernels.inputs.matrices import KINDS, Problem, exact
+from lanewise.kernels.judge import judge_gemm
 from lanewise.kernels.mma import chip
 from lanewise.kernels.storage import Stored
 from lanewise.kernels.template import Template

@@ -10,11 +10,11 @@ import numpy as np
 from lanewise.execute.compare import check_bits
 from lanewise.execute.device import Device
 from lanewise.kernels.atoms import wmma
-from lanewise.kernels.atoms.judge import judge
 from lanewise.kernels.atoms.opcodes import expected_opcode
 from lanewise.kernels.atoms.record import Atom
 from lanewise.kernels.atoms.wgmma import SharedTile
 from lanewise.kernels.inputs.matrices import KINDS, Operands, Problem
+from lanewise.kernels.judge import judge
 from lanewise.kernels.storage import Stored
 from lanewise.kernels.template import Template
 from lanewise.model.arguments import Array, Out

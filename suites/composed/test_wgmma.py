@@ -8,9 +8,9 @@ from lanewise import Out
 from lanewise.cases import cases
 from lanewise.kernels import composed_atoms, gemm, mma
 from lanewise.kernels.atoms import ATOMS
-from lanewise.kernels.atoms.judge import judge
 from lanewise.kernels.composed_atoms import PROBLEMS
 from lanewise.kernels.inputs.matrices import Problem, exact
+from lanewise.kernels.judge import judge
 from lanewise.kernels.template import LEVELS
 
 FORMS = ("wgmma.m64n32k16.f32.bf16.bf16", "wgmma.m64n16k32.s32.s8.s8", "wgmma.m64n64k16.f16.f16.f16")

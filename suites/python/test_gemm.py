@@ -11,8 +11,8 @@ from lanewise import Out, assert_within
 from lanewise.cases import cases
 from lanewise.kernels import python
 from lanewise.kernels.atoms import FMA
-from lanewise.kernels.atoms.judge import judge_gemm
 from lanewise.kernels.inputs.matrices import Problem, exact, ordinary, suits
+from lanewise.kernels.judge import judge_gemm
 from lanewise.kernels.python import GEMM_SIDE
 from lanewise.kernels.types import F16, F32, F64, S8
 from lanewise.oracles import mma_bound

@@ -5,9 +5,9 @@ import pytest
 
 from lanewise.kernels import mma
 from lanewise.kernels.atoms import ATOMS, MMA, WGMMA, WMMA
-from lanewise.kernels.atoms.judge import exact_result, judge, judge_gemm
 from lanewise.kernels.atoms.models import predict, predict_chain
 from lanewise.kernels.inputs.matrices import EXACT_KINDS, KINDS, Problem, suits
+from lanewise.kernels.judge import exact_result, judge, judge_gemm
 from lanewise.model.errors import Failure, Kind
 from lanewise.oracles.gemm import Epilogue
 
