@@ -41,6 +41,14 @@ HIP = Backend(
     targets=amd_targets.targets,
     launcher="lanewise.backends.launchers.with_cupy",
 )
+SIM = Backend(
+    "sim",
+    driver="lanewise.backends.runtimes.simulator:SimulatorDriver",
+    compiler=compilers.HIPRTC,
+    loads=("hsaco",),
+    selectors="|".join(amd_targets.SIMULATED),
+    guard_pages=lambda device: True,
+)
 SYCL = Backend(
     "sycl",
     driver="lanewise.backends.runtimes.sycl:SyclDriver",

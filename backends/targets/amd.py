@@ -1,7 +1,11 @@
 """What each AMD architecture can do, for building with no GPU at hand."""
 
+from dataclasses import replace
+
 from lanewise.model.architectures import AMD, rank
 from lanewise.model.capabilities import Capabilities
+
+SIMULATED = ("gfx90a", "gfx942", "gfx950", "gfx1100", "gfx1201")
 
 
 def capabilities(arch: str) -> Capabilities:
@@ -19,6 +23,11 @@ def capabilities(arch: str) -> Capabilities:
         features=frozenset({"shuffle", "ballot", "vote", "lane_mask", "match"}),
         gpu=True,
     )
+
+
+def simulated(arch: str) -> Capabilities:
+    """One of the `SIMULATED` architectures, as the simulator offers it."""
+    return replace(capabilities(arch), model=f"simulator of {arch}", gpu=False, simulated=True)
 
 
 def targets() -> dict[str, Capabilities]:

@@ -197,10 +197,12 @@ class Capabilities:
     chip: str | None = None  # only where a GPU poses as an older `arch`: what it really is
     assembler: str | None = None  # only where the driver turns PTX into machine code
     route: str | None = None  # only on SYCL: its back end, with "+spirv" where OpenCL C reaches that as SPIR-V
+    simulated: bool = False  # whether a simulator runs the machine code of `arch`
 
     @property
     def target(self) -> str:
-        return f"{self.backend}/{self.arch}" + (f"-on-{self.chip}" if self.chip else "")
+        runs_on = "sim" if self.simulated else self.chip
+        return f"{self.backend}/{self.arch}" + (f"-on-{runs_on}" if runs_on else "")
 
     def lacks_compiler_for(self, dialect: str) -> str | None:
         if dialect == "sycl" and not (self.compiler and self.compiler.front_end("icpx")):
