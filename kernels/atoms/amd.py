@@ -27,6 +27,13 @@ class AmdAtom(Atom):
     """An MFMA or WMMA instruction, with the compiler builtin that issues it."""
 
     builtin: str  # what follows __builtin_amdgcn_
+    # The modifiers that tell this atom from the others of its instruction, as LLVM names them. Those at 0 are left out.
+    modifiers: tuple[tuple[str, int | tuple[int, ...]], ...] = ()
+
+    @property
+    def mnemonic(self) -> str:
+        """The instruction without its modifiers."""
+        return self.instruction.split()[0]
 
 
 def _spelt(type: Type) -> str:
@@ -134,6 +141,7 @@ def _wmma(archs: tuple[str, ...], a: Type, b: Type, c: Type, k: int = 16, *, sat
         instruction=instruction,
         builtin=f"{name}_w32" + "_gfx12" * (archs is RDNA4),
         opcode=re.escape(instruction),
+        modifiers=(("neg_lo", (int(a.is_signed), int(b.is_signed), 0)),) * signed + (("clamp", 1),) * saturates,
         m=16,
         n=16,
         k=k,
