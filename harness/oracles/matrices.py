@@ -1,5 +1,6 @@
 """D = A B + C on logical matrices, shaped (..., M, K), (..., K, N) and (..., M, N)."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +10,11 @@ from lanewise.model.arguments import Array
 from lanewise.oracles.formats import finfo
 
 FP8_SUM_BITS = 13  # all that tensor cores keep when they add fp8 products
+_CHUNK = 1 << 14  # outputs computed at a time, so that the temporaries stay in the cache
+
+
+class NoModel(ValueError):
+    """No model of this architecture, instruction and type has been validated."""
 
 
 def checked_operands(a: ArrayLike, b: ArrayLike, c: ArrayLike) -> tuple[Array, Array, Array]:
@@ -23,6 +29,14 @@ def checked_operands(a: ArrayLike, b: ArrayLike, c: ArrayLike) -> tuple[Array, A
         shapes = f"{a.shape}, {b.shape} and {c.shape}"
         raise ValueError(f"the shapes must be (..., M, K), (..., K, N) and (..., M, N), not {shapes}") from None
     return np.broadcast_to(a, (*batch, m, k)), np.broadcast_to(b, (*batch, k, n)), np.broadcast_to(c, (*batch, m, n))
+
+
+def chunks(problems: int, m: int, n: int) -> Iterator[tuple[slice, slice]]:
+    """Slices of the problems and of their rows, which together cover a batch of m by n results."""
+    at_once, rows = max(1, _CHUNK // (m * n)), max(1, _CHUNK // n)
+    for first in range(0, problems, at_once):
+        for top in range(0, m, rows):
+            yield slice(first, first + at_once), slice(top, top + rows)
 
 
 def to_tf32(x: Array) -> Array:

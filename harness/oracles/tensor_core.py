@@ -4,20 +4,14 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from lanewise.model.arguments import Array
 from lanewise.oracles.fma import fma
 from lanewise.oracles.formats import finfo
-from lanewise.oracles.matrices import checked_operands, exact_product, to_tf32
+from lanewise.oracles.matrices import NoModel, chunks, exact_product, to_tf32
 
 _INPUTS = {"float16": "f16", "bfloat16": "bf16", "float32": "tf32", "float8_e4m3fn": "fp8", "float8_e5m2": "fp8"}
 _NONE = -4096  # the exponent of a zero: below every other, even in a sum
-_CHUNK = 1 << 14  # outputs computed at a time, so that the temporaries stay in the cache
-
-
-class NoModel(ValueError):
-    """No model of this architecture, instruction and type has been validated."""
 
 
 @dataclass(frozen=True)
@@ -46,20 +40,13 @@ _ADDERS = {
     ("sm_90", "wgmma"): _HOPPER | {"fp8": Adder(32, 13, -133, -21, kept_bits=13)},
     ("sm_100", "mma"): _HOPPER,
 }
+# Each chip and instruction that has a model.
+MODELLED = tuple(_ADDERS)
 
 
-def mma_bits(a: ArrayLike, b: ArrayLike, c: ArrayLike, arch: str = "sm_90", instruction: str = "mma") -> Array:
-    """What the tensor cores of `arch` return for A B + C, shaped (..., M, K), (..., K, N) and (..., M, N).
-
-    The dtypes give the types, float32 `a` and `b` meaning tf32, and the result has that of `c`. `instruction` is
-    "mma" or "wgmma". A longer K than one instruction's is taken as a chain of the widest, in order.
-    Raises NoModel, a ValueError, for an architecture or type with no validated model.
-    """
-    a, b, c = checked_operands(a, b, c)
-    chip = {"sm_90a": "sm_90", "sm_100a": "sm_100"}.get(arch, arch)
-    if (adders := _ADDERS.get((chip, instruction))) is None:
-        modelled = ", ".join(f"{name} on {where}" for where, name in _ADDERS)
-        raise NoModel(f"there is no validated model of {instruction!r} on {arch!r}, only of {modelled}")
+def tensor_core_bits(a: Array, b: Array, c: Array, chip: str, instruction: str) -> Array:
+    """`mma_bits` for one of `MODELLED`, on operands whose batch shapes agree."""
+    adders = _ADDERS[chip, instruction]
     dtypes = {a.dtype.name, b.dtype.name}
     if dtypes <= {"int8", "uint8"} and c.dtype == np.int32 and chip != "sm_70":
         return exact_product(a, b, c)
@@ -72,7 +59,7 @@ def mma_bits(a: ArrayLike, b: ArrayLike, c: ArrayLike, arch: str = "sm_90", inst
             return chain(*((to_tf32(a), to_tf32(b)) if kind == "tf32" else (a, b)), c, adders[kind])
         if kind == "fp8" and chip in ("sm_90", "sm_100"):
             return _fp8_as_f16(a, b, c, adders["f16"])
-    raise NoModel(f"there is no validated model of {instruction} on {arch} for {a.dtype} x {b.dtype} + {c.dtype}")
+    raise NoModel(f"there is no validated model of {instruction} on {chip} for {a.dtype} x {b.dtype} + {c.dtype}")
 
 
 def fma_chain(a: Array, b: Array, c: Array, rounding: str = "rn") -> Array:
@@ -86,19 +73,13 @@ def chain(a: Array, b: Array, c: Array, adder: Adder) -> Array:
     """Each block's result is the next one's C. The batch shapes must already agree."""
     (m, depth), n = a.shape[-2:], c.shape[-1]
     a, b, d = a.reshape(-1, m, depth), b.reshape(-1, depth, n), c.reshape(-1, m, n).copy()
-    problems, rows = max(1, _CHUNK // (m * n)), max(1, _CHUNK // n)
     with np.errstate(all="ignore"):
         (a, a_exponents), (b, b_exponents) = _decoded(a), _decoded(b)
-        for first in range(0, len(d), problems):
-            for top in range(0, m, rows):
-                batch, band = slice(first, first + problems), slice(top, top + rows)
-                for k in range(0, depth, adder.length):
-                    ks = slice(k, k + adder.length)
-                    left, right = (
-                        (a[batch, band, ks], a_exponents[batch, band, ks]),
-                        (b[batch, ks], b_exponents[batch, ks]),
-                    )
-                    d[batch, band] = _block(left, right, d[batch, band], adder)
+        for batch, band in chunks(len(d), m, n):
+            for k in range(0, depth, adder.length):
+                ks = slice(k, k + adder.length)
+                left, right = (a[batch, band, ks], a_exponents[batch, band, ks]), (b[batch, ks], b_exponents[batch, ks])
+                d[batch, band] = _block(left, right, d[batch, band], adder)
     return d.reshape(c.shape)
 
 

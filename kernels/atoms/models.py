@@ -5,8 +5,9 @@ import numpy as np
 from lanewise.kernels.atoms.record import Atom
 from lanewise.kernels.types import F32, F64, TF32
 from lanewise.model.arguments import Array
-from lanewise.oracles.matrices import to_tf32
-from lanewise.oracles.tensor_core import NoModel, fma_chain, mma_bits, one_nan
+from lanewise.oracles.bits import mma_bits
+from lanewise.oracles.matrices import NoModel, to_tf32
+from lanewise.oracles.tensor_core import fma_chain, one_nan
 
 # The one chip on which every atom has been tried, on every kind of input.
 _MEASURED = "sm_90"
@@ -18,6 +19,8 @@ def predict(atom: Atom, chip: str, a: Array, b: Array, c: Array) -> tuple[Array,
         a, b = (to_tf32(a), to_tf32(b)) if atom.a is TF32 else (a, b)
         d = fma_chain(a, b, c)
         return d, ~np.isnan(d)  # no dialect says which NaN
+    if atom.vendor == "amd":
+        return _on_amd(atom, chip, a, b, c)
     if atom.vendor != "nvidia":
         return None
     try:
@@ -40,6 +43,19 @@ def predict_chain(atom: Atom, chip: str, a: Array, b: Array) -> tuple[Array, Arr
             return None
         total, known = step[0], known & step[1]
     return total, known
+
+
+def _on_amd(atom: Atom, chip: str, a: Array, b: Array, c: Array) -> tuple[Array, Array] | None:
+    """Integers need no model, and no capture holds a true f32 or f64 product."""
+    if atom.a.is_integer or atom.a is F32 or chip not in atom.hardware.archs:
+        return None
+    try:
+        d = mma_bits(a, b, c, chip)
+    except NoModel:
+        return None
+    if atom.family == "mfma":  # CDNA3's captures show infinities and NaN, but no result that is zero or subnormal
+        return d, ~(np.abs(d) < np.finfo(d.dtype).smallest_normal)
+    return d, np.ones(d.shape, bool)
 
 
 def _on_hopper(atom: Atom, a: Array, b: Array, c: Array) -> Array:
