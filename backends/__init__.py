@@ -47,7 +47,10 @@ SIM = Backend(
     compiler=compilers.HIPRTC,
     loads=("hsaco",),
     selectors="|".join(amd_targets.SIMULATED),
+    usual=("gfx942", "gfx1100"),  # one for each size of wave, which every hiprtc knows
+    simulates=HIP.name,
     guard_pages=lambda device: True,
+    launcher="lanewise.backends.launchers.with_simulator",
 )
 SYCL = Backend(
     "sycl",
@@ -66,6 +69,7 @@ HOST = Backend(
     compiler=compilers.HOST,
     loads=("host library",),
     selectors="32|64",
+    usual=("32", "64"),
     targets=host_targets.targets,
     guard_pages=lambda device: True,
     launcher="lanewise.backends.launchers.with_ctypes",

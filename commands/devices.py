@@ -5,7 +5,7 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from lanewise.model.errors import State, Unavailable
+from lanewise.model.errors import State, Unavailable, UnknownArchitecture
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -31,13 +31,18 @@ def _probe(backend: str) -> dict[str, Any]:
     from lanewise.build.options import DeviceOptions
     from lanewise.execute.discovery import connect, find_devices
     from lanewise.results.file import describe_device
+    from lanewise.support.registry import load_backend
 
-    devices, problems = [], []
+    devices, problems, others = [], [], []
     try:
         for name in find_devices(backend):
             try:
                 connection = connect(name, DeviceOptions())
             except Unavailable as problem:
+                # A simulator offers chips that the machine was never set up for, and is none the worse for it.
+                if isinstance(problem, UnknownArchitecture) and load_backend(backend).simulates:
+                    others.append({"name": name, "cause": problem.cause, "fix": problem.fix})
+                    continue
                 problems.append(Unavailable(problem.state, f"{name}: {problem.cause}", problem.fix))
                 continue
             connection.close()
@@ -51,7 +56,7 @@ def _probe(backend: str) -> dict[str, Any]:
         if problems
         else {"state": State.READY}
     )
-    return {"backend": backend, **state, "devices": devices}
+    return {"backend": backend, **state, "devices": devices, "needing_another_compiler": others}
 
 
 def _lines(backend: dict[str, Any]) -> Iterator[str]:
@@ -60,7 +65,8 @@ def _lines(backend: dict[str, Any]) -> Iterator[str]:
         if key in backend:
             yield f"  {key}: {backend[key]}"
     for device in backend["devices"]:
-        yield f"  {device['name']}: {device['model']} ({device['target']}{', emulated' * device['emulated']})"
+        how = "".join(f", {key}" for key in ("emulated", "simulated") if device[key])
+        yield f"  {device['name']}: {device['model']} ({device['target']}{how})"
         if compiler := device["compiler"]:
             yield f"    compiler: {compiler['name']} {compiler['version']} ({compiler['path']})"
             for each in compiler.get("front_ends", ()):
@@ -70,3 +76,6 @@ def _lines(backend: dict[str, Any]) -> Iterator[str]:
         yield f"    a group: up to {device['group_size']} threads and {device['shared_bytes']} bytes of shared memory"
         yield f"    features: {', '.join(device['features']) or 'none'}"
         yield f"    optional types: {', '.join(device['types'])}"
+    for other in backend["needing_another_compiler"]:
+        yield f"  {other['name']}: needs another compiler"
+        yield from (f"    {key}: {other[key]}" for key in ("cause", "fix"))

@@ -31,7 +31,7 @@ min_native_cases = {native}
 # expires = {expires}
 """
 _RAISE_IT = "# Raise this to the `native` count of your usual run."
-_ALL_EMULATED = "# These devices are emulated, so no case is native on them."
+_NONE_NATIVE = "# These devices are emulated or simulated, so no case is native on them."
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -84,13 +84,13 @@ def _draft(devices: Mapping[str, "Capabilities"]) -> str:
     from lanewise.results.config import FORMAT
 
     first, *others = devices.values()
-    emulated = all(device.emulated for device in devices.values())
+    native = not all(device.emulated or device.simulated for device in devices.values())
     return _DRAFT.format(
         format=FORMAT,
         devices=json.dumps(list(devices)),
         features=json.dumps(sorted(first.features.intersection(*(device.features for device in others)))),
-        advice=_ALL_EMULATED if emulated else _RAISE_IT,
-        native=0 if emulated else 1,
+        advice=_RAISE_IT if native else _NONE_NATIVE,
+        native=int(native),
         target=json.dumps(first.target),
         compiler=json.dumps(f"{first.compiler.name}=={first.compiler.version}" if first.compiler else "==1.0"),
         expires=date.today() + timedelta(days=90),

@@ -21,7 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("names", nargs="*", metavar="FAULT|SUITE", help="the faults to plant (default: all)")
     parser.add_argument("--list", action="store_true", help="list the faults, and plant none")
     parser.add_argument(_ON_REQUEST, action="store_true", help="plant these too; a hang ends after a few seconds")
-    for name in ("device", *CHAIN_OPTIONS, "seed"):
+    for name in ("device", *CHAIN_OPTIONS, "seed", "timeout"):
         parser.add_argument(f"--{name}", **RUN_OPTIONS[name])
     parser.add_argument("--out", dest="folder", type=Path, metavar="DIR", help="the folder for selftest.jsonl")
     parser.add_argument("--overwrite", action="store_true", help="replace an earlier self-test in that folder")

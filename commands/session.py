@@ -16,7 +16,7 @@ _DOCUMENTED = {
     "-k": ("EXPRESSION", "run only the cases whose names match, as in pytest"),
     "-n": (
         "WORKERS",
-        "run in this many processes, with pytest-xdist (default: up to 8 for whole suites on a GPU, else 0)",
+        "run in this many processes, with pytest-xdist (default: several for whole suites on a GPU or sim, else 0)",
     ),
     "--tx": ("SPEC", "run in workers on another machine, as in 4*ssh=HOST; may be repeated"),
 }

@@ -17,6 +17,7 @@ from lanewise.model.capabilities import Capabilities
 from lanewise.model.errors import ExitCode, Failure, Unavailable
 from lanewise.model.options import CHAIN_OPTIONS
 from lanewise.model.stages import PTX
+from lanewise.results.caveats import caveats
 from lanewise.results.disk import CannotWrite
 from lanewise.results.file import ResultsWriter
 from lanewise.results.folder import FINDINGS, INDEX, PACK, REPLAYS
@@ -102,8 +103,8 @@ def _notes(options: argparse.Namespace, campaign: Campaign, device: Capabilities
         yield "No kernel was assembled or launched: the driver does both when the pack is run."
     elif options.target:
         yield "No kernel was launched: these results say only that the kernels compile."
-    elif not device.gpu:
-        yield "No GPU was tested: these results are evidence about CPU devices only."
+    else:
+        yield from caveats([vars(device)])
 
 
 def _verdict(summary: Summary) -> tuple[ExitCode, str]:

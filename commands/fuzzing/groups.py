@@ -203,7 +203,7 @@ def _is_suspect(finding: Finding) -> bool:
 
 def _verdict(finding: Finding) -> str:
     """A disagreement is Lanewise's own fault until something shows otherwise."""
-    where = f" in the {finding.case.stage}" * bool(finding.case.stage)
+    where = f" in the {finding.case.stage}" * bool(finding.case.stage) + " (simulated)" * finding.case.on_simulator
     if _is_suspect(finding):
         return "perhaps a fault of Lanewise, since it fails on the host device too"
     if finding.right_at:

@@ -10,14 +10,13 @@ from lanewise.kernels.faults.fault import Outcome
 from lanewise.model import plain
 from lanewise.model.capabilities import Capabilities
 from lanewise.model.errors import ExitCode, Kind, UsageError
-from lanewise.results.file import describe_device
+from lanewise.results.caveats import caveats
+from lanewise.results.file import describe_device, format_for
 from lanewise.results.folder import FolderLock
 from lanewise.results.records import Execution
 from lanewise.results.summary import table
 
-FORMAT = 1
 NAME = "selftest.jsonl"
-_RAN = (Execution.NATIVE, Execution.EMULATED)
 
 
 @dataclass(frozen=True)
@@ -61,7 +60,8 @@ class Report:
             compiler = f", {device.compiler.name} {device.compiler.version}" if device.compiler else ""
             print(plain.line(f"{name}: {device.model} ({device.target}){compiler}"), flush=True)
         described = [describe_device(name, device) for name, device in devices.items()]
-        self._write({"type": "selftest", "format": FORMAT, "seed": self._seed, "devices": described}, mode="w")
+        format = format_for(simulated=self._simulated)
+        self._write({"type": "selftest", "format": format, "seed": self._seed, "devices": described}, mode="w")
 
     def add(self, trial: Trial) -> None:
         self._trials.append(trial)
@@ -79,23 +79,27 @@ class Report:
         else:
             code, verdict = ExitCode.ACCEPTED, f"ACCEPTED: {len(caught)} of {len(caught)} faults caught"
         self._write({"type": "end", "faults": len(self._trials), "exit_code": code})
-        print(
-            "", *table([["device", *Outcome, *_RAN], *map(self._counts, self._devices)], text_columns=1), "", sep="\n"
-        )
+        print("", *table(self._counts(), text_columns=1), "", sep="\n")
         for trial in missed:
             where = f" in {trial.case}" if trial.case else ""
             print(plain.block(f"{trial.outcome} on {trial.device}: {trial.fault}{where}\n  {trial.detail}"))
-        if not any(device.gpu for device in self._devices.values()):
-            print("No GPU was tested: these results are evidence about CPU devices only.")
+        for caveat in caveats(map(vars, self._devices.values())):
+            print(caveat)
         if self._path:
             print(f"report: {self._path}")
         print(verdict)
         self.exit_code = code
 
-    def _counts(self, device: str) -> list[str]:
-        own = [trial for trial in self._trials if trial.device == device]
-        counts = Counter(column for trial in own for column in (trial.outcome, trial.execution))
-        return [device, *(str(counts[column]) for column in (*Outcome, *_RAN))]
+    @property
+    def _simulated(self) -> bool:
+        return any(device.simulated for device in self._devices.values())
+
+    def _counts(self) -> list[list[str]]:
+        ran = (each for each in Execution.shown(simulated=self._simulated) if each is not Execution.COMPILED)
+        columns: list[str] = [*Outcome, *ran]
+        counts = Counter((each.device, column) for each in self._trials for column in (each.outcome, each.execution))
+        body = ([device, *(str(counts[device, column]) for column in columns)] for device in self._devices)
+        return [["device", *columns], *body]
 
     def _write(self, line: dict[str, object], mode: str = "a") -> None:
         if self._path:

@@ -65,6 +65,12 @@ class Chain:
         second = (self.assembler.stage, StageOptions(folder, _assembled()[0])) if self.assembler else None
         return "lanewise.build.stages:Stages", first, second, self.default, bool(self.assembler_off)
 
+    @property
+    def alternatives(self) -> list[str]:
+        """The other compilers that could do the same translation."""
+        own = set(self.compiler.translates)
+        return [name for name, other in compilers().items() if name != self.compiler.name and own & {*other.translates}]
+
     def others_in_toolchain(self) -> list[str]:
         """The compilers in the toolchain's folder that a user who named none may have meant."""
         folder = self.choice.toolchain

@@ -1,7 +1,7 @@
 """A compiler behind its cache, in as many processes as there are threads that call it."""
 
 import queue
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import replace
@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from lanewise.build.chain import Chain
 from lanewise.model.capabilities import CompilerInfo
-from lanewise.model.errors import Failure, Killed, Kind, State, Unavailable
+from lanewise.model.errors import Failure, Killed, Kind, State, Unavailable, UnknownArchitecture
 from lanewise.model.interface import Interpreter
 from lanewise.model.stages import Unit
 from lanewise.process.service import Service
@@ -58,11 +58,14 @@ class CompilerPool:
                 problem.state, problem.cause, f"for the {held[0]} there, give --compiler {held[0]}"
             ) from None
 
-    def require(self, arch: str) -> None:
-        """A compiler that has dropped this chip, or not met it yet, is a fault of the set-up."""
+    def require(self, arch: str, others: Sequence[str]) -> None:
+        """A compiler that has dropped this chip, or not met it yet, is a fault of the set-up. The `others` may do."""
         if self.info.archs and arch not in self.info.archs:
             cause = f"{self.info} builds for {', '.join(self.info.archs)}, but not {arch}"
-            raise Unavailable(State.BROKEN, cause, "install a release that does, or name one with --toolchain")
+            fix = "install a release that does, or name one with --toolchain"
+            if others:
+                fix = f"give {' or '.join(f'--compiler {other}' for other in others)}; or {fix}"
+            raise UnknownArchitecture(State.BROKEN, cause, fix)
 
     def compile(self, name: str, unit: Unit, *, wait: bool) -> bytes:
         """The binary of the module `name`. Unless `wait`, raises Busy if another process is at it."""

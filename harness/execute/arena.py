@@ -40,6 +40,7 @@ class Arena:
         self.segments = (*first, *(self._add_segment([output]) for output in outputs))
         self.spans = tuple((buffer.start, buffer.end) for buffer in self._buffers)
         self._outputs = [buffer for buffer in self._buffers if isinstance(buffer.argument, Out | InOut)]
+        self.output_spans = tuple((buffer.start, buffer.end) for buffer in self._outputs)
         starts = {buffer.position: buffer.start for buffer in self._buffers}
         self.arguments = tuple(_passed(position, argument, starts) for position, argument in numbered)
 
@@ -80,7 +81,7 @@ class Arena:
         return memory
 
     def wrote_anything(self, before: bytearray, after: bytearray) -> bool:
-        return not _same(before, after, ((buffer.start, buffer.end) for buffer in self._outputs))
+        return not _same(before, after, self.output_spans)
 
     def outputs(self, memory: bytearray) -> tuple[Array, ...]:
         octets = np.frombuffer(memory, np.uint8)

@@ -1,11 +1,13 @@
 """Comparisons of a launch's outputs with an oracle's."""
 
 import hashlib
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from lanewise.execute.accuracy import SimulatedLaunches, may_not_be_known_exactly, not_known_exactly
 from lanewise.execute.blocks import blocks
 from lanewise.execute.explain import NOT_COMPARED, RIGHT, UNWRITTEN, WRONG, Difference, Locate, explain
 from lanewise.execute.outputs import POISON, TALLY, Tally, bits, filled_with, origin
@@ -154,7 +156,26 @@ def _judge(
             marks[block][wrong] = WRONG
             marks[block][unwritten] = UNWRITTEN
     if marks is not None:
-        raise _failure(Difference(actual, expected, defined, marks, bound), locate, kind)
+        difference = Difference(actual, expected, defined, marks, bound)
+        if bound is None and tally.simulated:
+            raise _simulated_failure(tally.simulated, difference, locate, kind)
+        raise _failure(difference, locate, kind)
+
+
+def _simulated_failure(
+    launches: SimulatedLaunches, difference: Difference, locate: Locate | None, kind: Kind
+) -> Failure:
+    """Only the elements that are known exactly count against the kernel."""
+    actual, failure = difference.actual, _failure(difference, locate, kind)
+    place = (None, 0) if (launch := origin(actual)) is None else (launch.simulated, launch.offset_of(actual))
+    if failure.kind is Kind.UNWRITTEN:
+        return failure
+    if (inexact := launches.inexact(actual, *place)) is None:
+        return may_not_be_known_exactly(failure.detail)
+    marks = np.where(inexact, np.uint8(NOT_COMPARED), difference.marks)
+    if not (marks >= WRONG).any():
+        return not_known_exactly(failure.detail)
+    return _failure(replace(difference, defined=difference.defined & ~inexact, marks=marks), locate, kind)
 
 
 def _failure(difference: Difference, locate: Locate | None, kind: Kind) -> Wrong:

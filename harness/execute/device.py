@@ -10,11 +10,12 @@ from typing import NoReturn
 import numpy as np
 
 from lanewise.build.builder import Module
+from lanewise.execute.accuracy import SimulatedLaunch, SimulatedLaunches
 from lanewise.execute.arena import GUARD_BYTES, WIDE_GUARD_BYTES, Arena
 from lanewise.execute.compare import nothing_written
-from lanewise.execute.outputs import LARGEST_RECORDED, TALLY, Call, Geometry, Returned
+from lanewise.execute.outputs import LARGEST_RECORDED, TALLY, Call, Geometry, Returned, origin
 from lanewise.execute.session import DeviceSession
-from lanewise.model.arguments import Argument, Array, check_argument
+from lanewise.model.arguments import Argument, Array, InOut, check_argument
 from lanewise.model.capabilities import Needs
 from lanewise.model.errors import Failure, Kind
 from lanewise.model.interface import ArgumentType, Extent, Launch, TensorMap
@@ -89,7 +90,9 @@ class Device:
         """How the case's kernels ran, given that any was built."""
         if not self._launches:
             return Execution.COMPILED
-        return Execution.EMULATED if self._capabilities.emulated or self._imitated else Execution.NATIVE
+        if self._capabilities.emulated or self._imitated:
+            return Execution.EMULATED
+        return Execution.SIMULATED if self._capabilities.simulated else Execution.NATIVE
 
     def launch(
         self, kernel: Kernel, *arguments: Argument, groups: int | Sequence[int] = 1, threads: int | Sequence[int]
@@ -131,6 +134,8 @@ class Device:
             layout = arena.arguments, arena.memory, arena.segments
             launch = Launch(built.source.entry, *sizes, *layout, dimensions=dimensions, buffers=arena.spans)
             memory = self._launch(call, module, arena, launch)
+            if device.simulated:
+                self._keep_simulated(memory, module, launch, arena, arguments)
         only_size = device.sub_group_sizes[0] if len(device.sub_group_sizes) == 1 else None
         memory.geometry = Geometry(math.prod(grid), math.prod(group), kernel._needs.sub_group_size or only_size)
         return arena.outputs(memory)
@@ -157,6 +162,24 @@ class Device:
             raise nothing_written(source.entry, arena.poisoned_elements)
         call.after = None if call.too_large else bytearray(memory)
         return memory
+
+    def _keep_simulated(
+        self, memory: Returned, module: Module, launch: Launch, arena: Arena, arguments: Sequence[Argument]
+    ) -> None:
+        """So that a comparison that fails can ask which outputs are known exactly."""
+        arrays = (each.array if isinstance(each, InOut) else each for each in arguments)
+        origins = (origin(each) for each in arrays if isinstance(each, np.ndarray))
+        session = self._session
+        memory.simulated = SimulatedLaunch(
+            arena.memory,
+            memory.call.after or bytearray(memory),
+            arena.output_spans,
+            lambda bias: session.launch(module, replace(launch, bias=bias)),
+            {each.simulated.number for each in origins if each is not None and each.simulated},
+        )
+        if tally := self._tally:
+            tally.simulated = tally.simulated or SimulatedLaunches()
+            tally.simulated.add(memory.simulated)
 
     def _run(self, module: Module, launch: Launch, arena: Arena) -> bytearray:
         memory = self._session.launch(module, launch)

@@ -13,7 +13,7 @@ from lanewise.execute.target import Target
 from lanewise.model.errors import MachineFault, State, Unavailable
 from lanewise.process.service import ask
 from lanewise.process.subprocess import Subprocess
-from lanewise.support.registry import HOST_DEVICES, backend_names, device_for, load_backend, static_target
+from lanewise.support.registry import backend_names, device_for, device_names, load_backend, static_target
 
 
 def connect(name: str, setup: DeviceOptions) -> DeviceSession:
@@ -104,7 +104,7 @@ def select(names: Sequence[str], setup: DeviceOptions, place: Place = _as_named)
     if isinstance(sycl := devices["sycl:cpu"], Unavailable) and not isinstance(sycl, RunsNothing | MachineFault):
         if sycl.state is not State.NOT_INSTALLED or setup.choice != Choice():
             warnings.append(f"device sycl:cpu: {sycl}")
-        devices = _connect_all(_as_named(HOST_DEVICES), setup)
+        devices = _connect_all(_as_named(device_names(["host"])), setup)
     return Selection(devices, warnings)
 
 

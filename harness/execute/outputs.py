@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from lanewise.build.builder import Built
+from lanewise.execute.accuracy import SimulatedLaunch, SimulatedLaunches
 from lanewise.model.arguments import Argument, Array
 from lanewise.model.interface import Launch
 
@@ -29,9 +30,10 @@ class Call:
 
 @dataclass
 class Tally:
-    """How much one run of a case has compared."""
+    """How much one run of a case has compared, and on a simulator what it has launched."""
 
     elements: int = 0
+    simulated: SimulatedLaunches | None = None
 
 
 # That of the running case. It is for arrays that a test has computed, which do not lead back to a launch.
@@ -54,6 +56,7 @@ class Returned(bytearray):
     tally: Tally | None = None
     geometry: Geometry
     relaunch: Callable[[], bytearray]
+    simulated: SimulatedLaunch | None = None
 
     @cached_property
     def relaunched(self) -> bytearray:

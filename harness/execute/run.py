@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any, NoReturn, Protocol
 
 from lanewise.build.packs import NotPacked, Parcel
+from lanewise.execute.accuracy import may_not_be_known_exactly
 from lanewise.execute.compare import Wrong, wrong_values
 from lanewise.execute.device import Device, Skipped, raise_skipped
 from lanewise.execute.offline import OfflineTarget
@@ -135,6 +136,9 @@ class Attempt:
         else:
             kind = Kind.MISMATCH if isinstance(error, AssertionError) and not spec.built_in else Kind.ERROR
             detail = spec.describe(error)
+            if kind is Kind.MISMATCH and (launches := self._tally.simulated) and not launches.are_exact:
+                error = unjudged = may_not_be_known_exactly(detail)
+                kind, detail = unjudged.kind, unjudged.detail
         status = Status.KNOWN if waiver else Status.FAIL
         unpacked = isinstance(error, NotPacked) if kind is Kind.ERROR else None
         case = replace(self.result, status=status, kind=kind, detail=detail, waiver=waiver, unpacked=unpacked)

@@ -13,7 +13,7 @@ from lanewise.build.packs import PackBuilder
 from lanewise.build.toolchains import require_from
 from lanewise.execute.target import Target
 from lanewise.model.architectures import satisfies
-from lanewise.model.capabilities import Capabilities
+from lanewise.model.capabilities import Capabilities, real_target
 from lanewise.model.empty import EMPTY
 from lanewise.model.errors import Failure, Kind, State, Unavailable
 from lanewise.model.interface import SEGMENT_ALIGNMENT, ArgumentType, Backend, Launch
@@ -24,6 +24,10 @@ _MODULES_KEPT = 32
 _CORES_TO_BUSY_WAIT = 4
 _MOST_COPIES = 16  # of a driver that is its own compiler; each holds a whole runtime
 _PROBE_SECONDS = 30  # at least, however short the user's deadline is
+_SIMULATOR_IS_SLOW = (
+    "the simulator runs some 100,000 wave instructions a second, so the kernel may only be long; "
+    "--timeout gives it more time"
+)
 
 
 class RunsNothing(Unavailable):
@@ -84,7 +88,10 @@ class DeviceSession(Target):
         except Failure as failure:
             if failure.kind not in (Kind.LAUNCH, Kind.SUB_GROUP_SIZE):  # those two never started the kernel
                 print(self._driver.printed() if self._driver.running else "", end="")  # as a failed assert's words
-                self.restart_driver()
+                if not self.capabilities.simulated:  # whose kernels cannot reach its process
+                    self.restart_driver()
+            if failure.kind is Kind.TIMEOUT and self.capabilities.simulated:
+                raise failure.reworded(f"{failure.detail}\n{_SIMULATOR_IS_SLOW}") from None
             raise
         print(self._driver.printed(), end="")  # a kernel's printf, for pytest to capture
         self._probe = self._probe or (module, launch)
@@ -107,9 +114,9 @@ class DeviceSession(Target):
     def _make_builder(self, compilers: CompilerPool | None) -> None:
         setup, device = self.setup, self.capabilities
         if pack := setup.pack:
-            if pack.target != device.target:
+            if pack.target != (wanted := real_target(device.target)):
                 cause = f"{pack.path} is built for {pack.target}, but the device is {device.target}"
-                raise Unavailable(State.NO_DEVICE, cause, f"build a pack with --target {device.target}")
+                raise Unavailable(State.NO_DEVICE, cause, f"build a pack with --target {wanted}")
             self._adopt(
                 pack.compiler, self._driver.ask("assembler") if pack.compiler.last_stage.name == DRIVER else None
             )

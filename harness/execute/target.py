@@ -60,7 +60,7 @@ class Target(ABC):
         try:
             require_from(setup.choice.toolchain, compilers.info)
             require_from(setup.choice.assembler, compilers.info.last_stage)
-            compilers.require(self.capabilities.arch)
+            compilers.require(self.capabilities.arch, self.chain.alternatives)
             self.builder.try_options()
         except BaseException:
             Target.close(self)

@@ -8,12 +8,14 @@ from itertools import combinations
 from lanewise.gate.same_compiler import same_everywhere, untested_toolchain
 from lanewise.model import plain
 from lanewise.model.errors import ExitCode, Kind
+from lanewise.results.caveats import caveats
 from lanewise.results.reader import Run
 from lanewise.results.records import Case, Status
 from lanewise.results.summary import table
 
 _NAMED = 10  # of the cases that share a history
 _PASS, _SKIP, _NO_RESULT = "pass", "skip", "-"
+_NO_EVIDENCE = (_SKIP, _NO_RESULT, Kind.ERROR)
 
 
 @dataclass(frozen=True)
@@ -38,7 +40,7 @@ def history(cells: Sequence[str], labels: Sequence[str]) -> str:
     before: tuple[bool, str] | None = None
     gap = just_changed = False
     for cell, label in zip(cells, labels, strict=True):
-        if cell in (_SKIP, _NO_RESULT, Kind.ERROR):
+        if cell in _NO_EVIDENCE:
             gap = True
             continue
         bad = cell != _PASS
@@ -75,8 +77,12 @@ def _lines(columns: Sequence[Column]) -> Iterator[str]:
         if len(names) > _NAMED:
             yield f"  and {len(names) - _NAMED} more with the same history"
         yield ""
-    failing = sum(map(len, histories.values()))
-    yield f"{failing} of {len(rows)} cases fail under some release"
+    erring = sum(len(names) for shared, names in histories.items() if set(shared) <= {_PASS, *_NO_EVIDENCE})
+    yield f"{sum(map(len, histories.values())) - erring} of {len(rows)} cases fail under some release"
+    if erring:
+        yield f"{erring} end in an error, which says nothing about any release"
+    if simulated := next((column.run for column in columns if column.run and column.run.simulated), None):
+        yield from caveats(simulated.devices)
     yield from (f"warning: {warning}" for warning in _warnings(columns))
     yield from (f"NOT COMPARABLE: {why}" for why in _untested_toolchains(columns))
 

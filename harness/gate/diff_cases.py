@@ -18,6 +18,7 @@ class Change(StrEnum):
     GROWN_FAILURE = "grown failure"
     NEW_FLAKE = "new flake"
     LOST_COVERAGE = "lost coverage"
+    NOT_JUDGED = "not judged"  # an error on a simulator, which is neither the compiler's fault nor a pass
     WAIVED = "waived"
     STILL_FAILING = "still failing"
     NOT_RETESTED = "not retested"  # it failed, and now there is no telling
@@ -34,6 +35,7 @@ BLOCKING = frozenset(
         Change.GROWN_FAILURE,
         Change.NEW_FLAKE,
         Change.LOST_COVERAGE,
+        Change.NOT_JUDGED,
     }
 )
 FAILING = frozenset({Status.FAIL, Status.FLAKY, Status.KNOWN})
@@ -92,8 +94,10 @@ def _by_outcome(old: Sequence[Case], new: Sequence[Case]) -> Finding:
 
 def judge(old: Case | None, new: Case | None) -> Finding:
     """Classify the change from one result to another. None stands for a case that the run lacks."""
-    ran = old if old and old.status is not Status.SKIP else None
-    if new and new.status in FAILING:
+    ran = old if old and old.status is not Status.SKIP and not _unjudged(old) else None
+    if new and _unjudged(new) and not _has_users_waiver(new):
+        change, note = Change.NOT_JUDGED, "an error on the simulator says nothing about the compiler"
+    elif new and new.status in FAILING:
         change, note = _failure(ran, new)
     elif ran and (loss := _loss(ran, new)):
         change, note = Change.LOST_COVERAGE if ran.status is Status.PASS else Change.NOT_RETESTED, loss
@@ -109,6 +113,10 @@ def judge(old: Case | None, new: Case | None) -> Finding:
 def waived_by_user(case: Case) -> bool:
     """Whether the failure was accepted by the user's own waiver or xfail, and not by a shipped known issue."""
     return case.status is Status.KNOWN and (case.waiver or {}).get("origin") == "user"
+
+
+def _unjudged(case: Case) -> bool:
+    return case.on_simulator and case.kind is Kind.ERROR
 
 
 def _has_users_waiver(case: Case) -> bool:

@@ -30,6 +30,7 @@ FEATURES = (
 )
 # Types that only some devices or dialects have. "long" is C++'s second 64-bit integer, beside long long.
 OPTIONAL_TYPES = ("f16", "bf16", "f64", "long")
+ON_SIMULATOR = "-on-sim"  # ends the target of a simulated device
 _COMPILERS = (
     "nvrtc",
     "nvcc",
@@ -45,6 +46,11 @@ _COMPILERS = (
     "numba-cuda",
     "numba-dpex",
 )
+
+
+def real_target(target: str) -> str:
+    """The one whose machine code `target` runs: hip/gfx942 for hip/gfx942-on-sim, and else itself."""
+    return target.removesuffix(ON_SIMULATOR)
 
 
 @dataclass(frozen=True)
@@ -201,8 +207,7 @@ class Capabilities:
 
     @property
     def target(self) -> str:
-        runs_on = "sim" if self.simulated else self.chip
-        return f"{self.backend}/{self.arch}" + (f"-on-{runs_on}" if runs_on else "")
+        return f"{self.backend}/{self.arch}" + (f"-on-{self.chip}" if self.chip else ON_SIMULATOR * self.simulated)
 
     def lacks_compiler_for(self, dialect: str) -> str | None:
         if dialect == "sycl" and not (self.compiler and self.compiler.front_end("icpx")):

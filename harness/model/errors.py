@@ -71,6 +71,10 @@ class Unavailable(Exception):
         return f"{self.state}: {self.cause}\n  fix: {self.fix}"
 
 
+class UnknownArchitecture(Unavailable):
+    """The compiler works, but does not build for this device."""
+
+
 class MachineFault(Unavailable):
     """The machine has run out of disk or memory. No kernel or compiler is to blame, and the run is incomplete."""
 

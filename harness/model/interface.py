@@ -45,6 +45,8 @@ class Backend:
     # The Python in which the driver runs, given the toolchain. Raises Unavailable.
     interpreter: Callable[[Path | None], Interpreter] = lambda toolchain: Interpreter()
     sanitized: Callable[[str], "Backend"] | None = None  # the same devices, under a sanitizer's tool
+    usual: tuple[str, ...] = ()  # the selectors that its name alone stands for, if there are several
+    simulates: str | None = None  # the back end whose machine code it runs, and whose name its devices report
 
 
 @dataclass(frozen=True)

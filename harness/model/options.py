@@ -11,13 +11,14 @@ RUN_OPTIONS: dict[str, dict[str, Any]] = {
         "action": "append",
         "metavar": "D",
         "help": "a device that the run requires: cuda[:N], hip[:N], sycl[:cpu|:gpu|:N], host:32, host:64, "
-        "numba-cuda[:N] or dpex; may be repeated (default: the GPUs; with none, sycl:cpu or else host)",
+        "sim[:ARCH], numba-cuda[:N] or dpex; may be repeated "
+        "(default: the GPUs; with none, sycl:cpu or else host)",
     },
     "tier": {"choices": TIERS, "help": "how much of the built-in suites to run (default: standard)"},
     "seed": {"type": int, "metavar": "N", "help": "varies every case's inputs (default: 0)"},
     "compiler": {
         "metavar": "NAME",
-        "help": "nvrtc, nvcc or clang for cuda; hiprtc, hipcc or clang for hip (default: the first of each)",
+        "help": "nvrtc, nvcc or clang for cuda; hiprtc, hipcc or clang for hip and sim (default: the first of each)",
     },
     "toolchain": {
         "metavar": "DIR|NAME==VERSION",

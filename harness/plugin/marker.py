@@ -1,13 +1,14 @@
 """Reads `@pytest.mark.requires(...)`."""
 
+from contextlib import suppress
 from typing import Any
 
 import pytest
 
 from lanewise.model import architectures
 from lanewise.model.capabilities import FEATURES, OPTIONAL_TYPES, CompilerRange, Needs
-from lanewise.model.errors import UsageError, unknown
-from lanewise.support.registry import backend_names
+from lanewise.model.errors import Unavailable, UsageError, unknown
+from lanewise.support.registry import backend_names, load_backend
 
 NEEDS = pytest.StashKey[tuple[Needs, ...]]()  # which just the tests that use our device have
 _KEYWORDS = ("backend", "min_arch", "sub_group_size", "shared_bytes", "features", "compiler")
@@ -22,7 +23,7 @@ def read_marker(mark: pytest.Mark) -> Needs:
     given = {keyword: value for keyword, value in mark.kwargs.items() if value is not None}
     features = _names("feature", given.get("features", ()), (*FEATURES, *OPTIONAL_TYPES))
     return Needs(
-        backends=_names("back end", given.get("backend", ()), backend_names()),
+        backends=_backends(given.get("backend", ())),
         min_arch=architectures.checked(given["min_arch"]) if "min_arch" in given else None,
         sub_group_size=_count("sub_group_size", given, least=1),
         shared_bytes=_count("shared_bytes", given, least=0) or 0,
@@ -30,6 +31,16 @@ def read_marker(mark: pytest.Mark) -> Needs:
         features=frozenset(features).intersection(FEATURES),
         compiler=CompilerRange.parse(given["compiler"]) if "compiler" in given else None,
     )
+
+
+def _backends(given: Any) -> tuple[str, ...]:
+    """No device reports a simulator's name, so a test that needed it would always skip."""
+    names = _names("back end", given, backend_names())
+    for name in names:
+        with suppress(Unavailable):
+            if real := load_backend(name).simulates:
+                raise UsageError(f"{name} devices run the code of {real}, so write backend={real!r}")
+    return names
 
 
 def _names(what: str, given: Any, known: tuple[str, ...]) -> tuple[str, ...]:

@@ -14,6 +14,7 @@ from lanewise.plugin.header import header, inputs
 from lanewise.plugin.progress import Progress
 from lanewise.plugin.settings import RunOptions, usage_errors
 from lanewise.plugin.skips import OnlySkips
+from lanewise.results.caveats import caveats
 from lanewise.results.disk import CannotWrite
 from lanewise.results.file import ResultsWriter
 from lanewise.results.folder import PACK, REPLAYS
@@ -219,8 +220,8 @@ class Recorder:
             notes += [f"warning: {line}" for line in idle_waivers(self._settings.config.waivers, self._summary.known)]
         if self._settings.build_for and self._began:
             notes.append("No kernel was launched: these results say only that the kernels compile.")
-        elif self._began and devices and not any(device.gpu for device in devices):
-            notes.append("No GPU was tested: these results are evidence about CPU devices only.")
+        elif self._began:
+            notes += caveats(map(vars, devices))
         if (config := self._settings.config.path) and config.parent in self._config.invocation_params.dir.parents:
             notes.append(f"configuration: {config}")
         if self._pack:

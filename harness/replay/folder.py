@@ -35,6 +35,7 @@ from lanewise.results.records import Case
 from lanewise.results.steps import BUILT_ALONE
 from lanewise.support import spirv
 from lanewise.support.homes import Homes, own_homes
+from lanewise.support.registry import load_backend
 
 SUFFIXES = {
     "cuda": "cu",
@@ -112,6 +113,7 @@ class _Draft:
                 for key in ("id", "device", "target", "kind", "detail", "rerun", "triage", "stage")
             },
             "model": device.model,
+            "simulated": device.simulated,
             "driver": device.driver,
             "route": device.route,
             "posing_as": device.arch if device.chip else None,
@@ -211,8 +213,14 @@ class _Draft:
         }
         self._add_arrays("inputs", inputs)
         self._add_arrays("outputs", outputs)
-        if (launcher := self._connection.backend.launcher) and (found := find_spec(launcher)) and found.origin:
-            self._files["launcher.py"] = Path(found.origin).read_bytes()
+        backend = self._connection.backend
+        self._add_launcher("launcher.py", backend.launcher)
+        if backend.simulates:
+            self._add_launcher("gpu_launcher.py", load_backend(backend.simulates).launcher)
+
+    def _add_launcher(self, name: str, module: str | None) -> None:
+        if module and (found := find_spec(module)) and found.origin:
+            self._files[name] = Path(found.origin).read_bytes()
             self._files["replay.py"] = Path(script.__file__).read_bytes()
 
     def add_comparison(self, difference: Difference) -> None:

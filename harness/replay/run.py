@@ -18,7 +18,7 @@ from lanewise.execute.run import CaseSpec, run_case
 from lanewise.execute.session import DeviceSession
 from lanewise.execute.triage import rebuilt_steps
 from lanewise.model import plain
-from lanewise.model.capabilities import Capabilities, CompilerInfo
+from lanewise.model.capabilities import Capabilities, CompilerInfo, real_target
 from lanewise.model.errors import Failure, Kind, State, Unavailable, UsageError
 from lanewise.model.interface import ArgumentType, Launch, PendingTensorMap, TensorMap
 from lanewise.model.python_files import PYTHON_DEVICES
@@ -26,6 +26,7 @@ from lanewise.model.stages import DRIVER, Unit
 from lanewise.replay.folder import save_about
 from lanewise.replay.probe import headers_read, search_for
 from lanewise.replay.script import POISONS, Recording, Verdict
+from lanewise.replay.simulated import judge_on_simulator, why_a_pass_proves_nothing
 from lanewise.results.devices import read_compiler
 from lanewise.results.folder import ABOUT, REPLAYS
 from lanewise.results.records import Case, Status
@@ -60,6 +61,7 @@ class Replay:
             self._about = about = recording.about
             self.id, self._kind = plain.line(str(about["id"])), Kind(about["kind"])
             self._device, self._target = plain.line(str(about["device"])), plain.line(str(about["target"]))
+            self._simulated = about.get("simulated") is True
             self._seconds, self._posing_as = float(about["timeout"]), about["posing_as"]
             self._compiler = {key: plain.line(str(about["compiler"][key])) for key in ("name", "version", "sha256")}
             self._named_compiler = self._compiler["name"] if about["compiler"].get("default") is False else None
@@ -90,7 +92,7 @@ class Replay:
         """That of its source."""
         return self._together.dialect
 
-    def run(self, device: str | None, choice: Choice) -> Iterator[str]:
+    def run(self, device: str | None, choice: Choice, seconds: float | None = None) -> Iterator[str]:
         """Sets `verdict`, and tells how it goes. If nothing is chosen, a recorded binary is launched as it is."""
         binary = None if choice.compiler or choice.toolchain or choice.assembler else self._binary
         # A folder or an assembler by itself is meant for the compiler that failed.
@@ -98,12 +100,12 @@ class Replay:
         # No toolchain holds the driver, and with another assembler its bug would seem mended.
         by_driver = binary is None and self._stages and self._stages[-1].name == DRIVER
         choice = replace(choice, compiler=compiler, assembler=choice.assembler or (DRIVER if by_driver else None))
-        setup = DeviceOptions(choice, self._seconds, pose_as=self._posing_as, compiles=binary is None)
+        setup = DeviceOptions(choice, seconds or self._seconds, pose_as=self._posing_as, compiles=binary is None)
         recorded = CompilerInfo(self._compiler["name"], self._compiler["version"], "", "", "", stages=self._stages)
-        yield f"{self.id}\n  recorded: {self._kind} with {plain.line(str(recorded))}"
+        yield f"{self.id}\n  recorded: {self._kind} with {plain.line(str(recorded))}{', simulated' * self._simulated}"
         with closing(connect(device or self._device, setup)) as connection:
             now = connection.capabilities
-            if now.target != self._target:
+            if real_target(now.target) != real_target(self._target):
                 cause = f"the replay is for {self._target}, but the device is {now.target}"
                 raise Unavailable(State.NO_DEVICE, cause, "name such a device with --device")
             what = Module("recorded", binary) if binary is not None else self._unit_for(now, choice.toolchain)
@@ -115,7 +117,7 @@ class Replay:
                 steps = self._triage(connection)
                 yield from (f"  {step.replace('_', ' ')}: {word}" for step, word in steps.items())
                 yield from [f"  stage: {stage_to_blame(steps)}"] * bool(stage_to_blame(steps))
-                if same:
+                if same and now.simulated == self._simulated:
                     yield from self._complete({FRESH_PROCESS: "fails"} | steps)
 
     def _unit_for(self, now: Capabilities, toolchain: Path | None) -> Unit:
@@ -150,14 +152,19 @@ class Replay:
 
     def _settled(self, connection: DeviceSession, what: Module | Unit, *, same_compiler: bool) -> Verdict:
         """A pass may be a race's luck, and a failure the work of an earlier launch."""
-        for _ in range(_TRIES):
+        simulated = connection.capabilities.simulated
+        for _ in range(tries := 1 if simulated else _TRIES):  # a simulator has no luck
             case = self._run(connection, what, same_compiler=same_compiler)
             if case.status is Status.SKIP:
                 return Verdict("undecided", str(case.reason))
             if case.kind:
                 return Verdict("fails", self._judged.detail if self._judged else f"{case.kind}: {case.detail}")
+        places = {"was_simulated": self._simulated, "is_simulated": simulated}
+        if doubt := why_a_pass_proves_nothing(**places, same_compiler=same_compiler):
+            return Verdict("undecided", doubt)
         if same_compiler:
-            return Verdict("undecided", f"it did not reproduce in {_TRIES} tries, though nothing was changed")
+            effort = f" in {tries} tries" * (tries > 1)
+            return Verdict("undecided", f"it did not reproduce{effort}, though nothing was changed")
         assert self._judged
         return self._judged
 
@@ -190,6 +197,8 @@ class Replay:
                 self._require_own_headers(connection, what)
                 self._checked.add(what)
             module = what if isinstance(what, Module) else connection.builder.build_unit(what)
+            if self._recording.launch and connection.capabilities.simulated:
+                return judge_on_simulator(self._recording, connection, module, self._launch)
             if self._recording.launch:
                 return self._recording.judge(lambda memory: connection.launch(module, self._launch(memory)))
         except Failure as failure:

@@ -1,10 +1,12 @@
 """Replays one failed launch, with only NumPy and the vendor's binding.
 
-    python replay.py [MODULE]
+    python replay.py [--gpu] [MODULE]
 
 MODULE is your own build of the kernel (for OpenCL and Python, your own source), to try in place of the recorded one.
 Exits 0 if the launch is now right, 1 if it still fails, and 2 if it cannot run here or only the test can tell.
 A kernel that hangs still fails. One that crashes on a CPU ends this process with its signal.
+
+A failure that was simulated runs on Lanewise's simulator again. With --gpu it runs on a real GPU, through CuPy.
 
 replay.json       the case, the compiler, its options, and the launch
 kernel.*          the kernel by itself
@@ -36,6 +38,7 @@ except ImportError as error:  # or Python would exit 1, as if the kernel had fai
 FORMAT = 1
 POISONS = (0xFE, 0x01)  # an output that nothing wrote cannot be right under both
 GUARDED_BYTES = 1 << 26
+NOT_CONFIRMED = "this GPU does not confirm the failure: it hides the fault, or else the simulator is wrong"
 
 
 class Verdict(NamedTuple):
@@ -102,7 +105,7 @@ class Recording:
         for poison in POISONS:
             before = self.memory(poison)
             after = launch(bytearray(before))
-            if problem := self._overrun(before, after):
+            if problem := self.overrun(before, after):
                 return Verdict("fails", problem)
             if self.about["compared"] is not None:
                 if problem := self._mismatch(after):
@@ -119,27 +122,45 @@ class Recording:
         has_out = any(each["role"] == "out" for each in self._arguments)
         return self.about["kind"] == "unwritten" and has_out and not self._outputs
 
-    def _overrun(self, before: bytearray, after: bytearray) -> str | None:
+    def overrun(self, before: bytearray, after: bytearray) -> str | None:
+        """What the launch changed besides its outputs, if anything."""
         changed = np.frombuffer(before, np.uint8) != np.frombuffer(after, np.uint8)
         for each in self._arguments:
             if each["role"] in ("out", "inout"):
                 changed[_span(each)] = False
         return f"the kernel changed {np.count_nonzero(changed)} bytes outside its outputs" if changed.any() else None
 
-    def _mismatch(self, after: bytearray) -> str | None:
-        view, arrays = self.about["compared"], self._comparison
-        expected, defined, like = arrays["expected"], arrays["defined"], arrays["actual"]
-        actual = np.array(np.ndarray(like.shape, like.dtype, after, view["offset"], view["strides"]))
-        if "bound" in arrays:
-            # For a type that NumPy lacks, "values" has the value of each bit pattern.
-            actual = arrays["values"][actual] if "values" in arrays else actual.astype(expected.dtype)
+    @property
+    def compares_bits(self) -> bool:
+        """Whether it has a comparison of the launch's outputs, with no bound."""
+        return self.about["compared"] is not None and "bound" not in self._comparison
+
+    def compared_in(self, memory: bytearray) -> NDArray[Any]:
+        """A view of the elements that the test compared."""
+        view, like = self.about["compared"], self._comparison["actual"]
+        return np.ndarray(like.shape, like.dtype, memory, view["offset"], view["strides"])
+
+    def wrong_in(self, memory: bytearray) -> NDArray[Any]:
+        """Which of those elements are wrong."""
+        actual, expected = self._values_in(memory), self._comparison["expected"]
+        if "bound" in self._comparison:
             with np.errstate(invalid="ignore", over="ignore"):
                 same = (actual == expected) | (np.isnan(actual) & np.isnan(expected))
-                right = np.where(np.isfinite(expected), np.abs(actual - expected) <= arrays["bound"], same)
+                right = np.where(np.isfinite(expected), np.abs(actual - expected) <= self._comparison["bound"], same)
         else:
             right = actual.view(f"V{actual.itemsize}") == expected.view(f"V{actual.itemsize}")
-        if not len(wrong := np.argwhere(defined & ~right).tolist()):
+        return np.asarray(self._comparison["defined"] & ~right)
+
+    def _values_in(self, memory: bytearray) -> NDArray[Any]:
+        actual, arrays = np.array(self.compared_in(memory)), self._comparison
+        if "values" in arrays:  # for a type that NumPy lacks, the value of each bit pattern
+            return np.asarray(arrays["values"][actual])
+        return actual.astype(arrays["expected"].dtype) if "bound" in arrays else actual
+
+    def _mismatch(self, after: bytearray) -> str | None:
+        if not len(wrong := np.argwhere(self.wrong_in(after)).tolist()):
             return None
+        actual, expected, defined = self._values_in(after), self._comparison["expected"], self._comparison["defined"]
         shown = [f"  {at}: expected {expected[tuple(at)]!s}, got {actual[tuple(at)]!s}" for at in wrong[:6]]
         return "\n".join([f"{len(wrong)} of {np.count_nonzero(defined)} compared elements are wrong", *shown])
 
@@ -174,19 +195,24 @@ class _Fault(Exception):
     """What the launcher holds against the kernel."""
 
 
-def _replay(recording: Recording, module: Path) -> Verdict:
+def _replay(recording: Recording, module: Path, *, on_gpu: bool) -> Verdict:
     about = recording.about
+    was_simulated = about.get("simulated", False)
+    is_simulated = was_simulated and not on_gpu
     print(
         f"{ascii(about['id'])[1:-1]}\nrecorded on {about['model']} with {about['compiler']['name']}",
         about["compiler"]["version"],
     )
+    if is_simulated:
+        print("note: this is simulated, and no evidence about hardware; --gpu runs it on a real", about["arch"])
     if recording.launch and recording.launch["of"] > 1:
         print(f"note: this is one of the test's {recording.launch['of']} launches, whose inputs may be another's work")
     if any(isinstance(argument, dict) for argument in recording.arguments):
         return Verdict("undecided", "this script cannot make the kernel's tensor map, though `lanewise replay` can")
-    if recording.launch and about["kind"] in ("overrun", "crash"):
+    if recording.launch and about["kind"] in ("overrun", "crash") and not is_simulated:
         recording.spread_out()
-    run = importlib.import_module("launcher").load(module.read_bytes(), about, recording.options)
+    launcher = importlib.import_module("gpu_launcher" if was_simulated and on_gpu else "launcher")
+    run = launcher.load(module.read_bytes(), about, recording.options)
     wrote = []
 
     def launch(memory: bytearray) -> bytearray:
@@ -207,6 +233,8 @@ def _replay(recording: Recording, module: Path) -> Verdict:
         return Verdict("undecided", "the launch was refused, and only `lanewise replay` makes those checks again")
     if verdict.word == "passes" and about["compared"] is None and not any(wrote):
         return Verdict("undecided", "the launch wrote nothing, so it may never have run")
+    if verdict.word == "passes" and was_simulated and on_gpu and module == recording.folder / about["module"]:
+        return Verdict("undecided", NOT_CONFIRMED)
     return verdict
 
 
@@ -214,9 +242,10 @@ def main() -> int:
     """Replay this file's folder, print the verdict, and return the exit code."""
     try:
         recording = Recording(Path(__file__).resolve().parent)
-        module = Path(sys.argv[1]).absolute() if sys.argv[1:] else recording.folder / recording.about["module"]
+        given = [word for word in sys.argv[1:] if word != "--gpu"]
+        module = Path(given[0]).absolute() if given else recording.folder / recording.about["module"]
         os.chdir(recording.folder)  # a compiler looks for headers in the current folder first
-        verdict = _replay(recording, module)
+        verdict = _replay(recording, module, on_gpu="--gpu" in sys.argv)
     except _Fault as fault:
         verdict = Verdict("fails", str(fault))
     except (Exception, SystemExit) as error:  # a Python kernel's file may exit, with any code

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 from lanewise.gate import diff_runs
 from lanewise.gate.diff import Diff, Verdict
@@ -12,6 +13,7 @@ from lanewise.model.errors import ExitCode
 from lanewise.reports.causes import Group, group_by_cause
 from lanewise.reports.private import homes_of, private_row
 from lanewise.reports.rows import Outcome, Row, Tone, outcome_of
+from lanewise.results.caveats import caveats
 from lanewise.results.reader import Run
 from lanewise.results.records import Execution, Status
 
@@ -127,12 +129,14 @@ def _private(report: Report, *runs: Run) -> Report:
 
 
 def _ceilings(run: Run, places: dict[str, str]) -> dict[str, Execution]:
-    built = run.header.get("command") in ("build", "fuzz build")
-    return {
-        places.get(device["name"], device["target"]): Execution.COMPILED if built else Execution.EMULATED
-        for device in run.devices
-        if built or device.get("emulated")
-    }
+    ceilings = {places.get(device["name"], device["target"]): _ceiling(run, device) for device in run.devices}
+    return {place: ceiling for place, ceiling in ceilings.items() if ceiling}
+
+
+def _ceiling(run: Run, device: dict[str, Any]) -> Execution | None:
+    if run.is_build:
+        return Execution.COMPILED
+    return Execution.EMULATED if device.get("emulated") else Execution.SIMULATED if device.get("simulated") else None
 
 
 def _row(finding: Finding) -> Row:
@@ -157,12 +161,12 @@ def _devices(run: Run) -> str:
 
 def _executions(name: str, run: Run) -> str:
     counts = Counter(case.execution for case in run.cases if case.status is not Status.SKIP)
-    ran = ", ".join(f"{counts[execution]:,} {execution}" for execution in reversed(Execution))
+    ran = ", ".join(f"{counts[execution]:,} {execution}" for execution in Execution.shown(simulated=run.simulated))
     return f"{name}: {ran}, {len(run.cases) - counts.total():,} skipped."
 
 
 def _caveats(run: Run) -> Iterator[str]:
     if run.header.get("command") == "build":
         yield "No kernel was launched: these results say only that the kernels compile."
-    elif run.devices and not any(device.get("gpu") for device in run.devices):
-        yield "No GPU was tested: these results are evidence about CPU devices only."
+    else:
+        yield from caveats(run.devices)

@@ -8,8 +8,8 @@ from lanewise.gate.diff import Diff
 from lanewise.gate.diff_cases import BLOCKING, Change
 from lanewise.reports.content import Report
 from lanewise.reports.rows import Row
+from lanewise.results.file import format_for
 
-FORMAT = 1
 _LISTS = {
     "regressions": BLOCKING,
     "fixes": {Change.FIXED},
@@ -22,7 +22,7 @@ _LISTS = {
 def render(diff: Diff, report: Report) -> Iterator[str]:
     """An entry to a line, so that a long list is never held whole."""
     opening = {
-        "format": FORMAT,
+        "format": format_for(simulated=diff.old.simulated or diff.new.simulated),
         "verdict": diff.verdict,
         "reasons": report.reasons,
         "warnings": report.warnings,

@@ -28,7 +28,7 @@ class Outcome(NamedTuple):
     @property
     def rank(self) -> tuple[int, bool]:
         """The gravest first: wrong results come before missing ones."""
-        return list(Tone).index(self.tone), self.label == Change.LOST_COVERAGE
+        return list(Tone).index(self.tone), self.label in (Change.LOST_COVERAGE, Change.NOT_JUDGED)
 
 
 class Row(NamedTuple):

@@ -17,8 +17,13 @@ from lanewise.results.folder import FolderLock, clear_run
 from lanewise.results.records import Case
 from lanewise.support.homes import own_homes
 
-FORMAT = 1
+FORMATS = (1, 2)
 NAME = "results.jsonl"
+
+
+def format_for(*, simulated: bool) -> int:
+    """The oldest that will do. A reader of format 1 does not know `simulated`, and could take it for hardware."""
+    return 2 if simulated else 1
 
 
 class ResultsWriter:
@@ -48,7 +53,7 @@ class ResultsWriter:
             clear_run(self.path.parent, self._keep)
         packages = {package: version(package) for package in ("lanewise", "numpy", "pytest")}
         header = {
-            "format": FORMAT,
+            "format": format_for(simulated=any(device.simulated for device in devices.values())),
             "started": _now(),
             "versions": {"python": platform.python_version()} | packages,
             "homes": own_homes(),

@@ -8,6 +8,7 @@ from typing import Any
 
 from lanewise.model.capabilities import Capabilities
 from lanewise.model.errors import ExitCode, UsageError
+from lanewise.results.caveats import caveats
 from lanewise.results.config import Require
 from lanewise.results.devices import read_device, unlike, variations
 from lanewise.results.file import ResultsWriter
@@ -123,8 +124,7 @@ def merge(runs: Sequence[Run], out: Path, *, overwrite: bool) -> Merged:
     finally:
         writer.close()
     notes = [f"warning: {warning}" for warning in dict.fromkeys(warnings)]
-    if not any(device.gpu for device in first.devices.values()):
-        notes.append("No GPU was tested: these results are evidence about CPU devices only.")
+    notes += caveats(first.run.devices)
     return Merged(summary, [*notes, f"results: {writer.path}", verdict], code)
 
 

@@ -15,7 +15,7 @@ from lanewise.model.capabilities import CompilerInfo
 from lanewise.model.errors import Kind, UsageError
 from lanewise.results.counts import stored_count, stored_other_failures
 from lanewise.results.devices import read_compiler
-from lanewise.results.file import FORMAT, NAME
+from lanewise.results.file import FORMATS, NAME
 from lanewise.results.records import NOT_PACKED, Case
 
 _OPENING = b'{"type": "run"'
@@ -72,6 +72,11 @@ class Run:
     def is_build(self) -> bool:
         """Whether it only compiled its kernels."""
         return self.header.get("command") in ("build", "fuzz build")
+
+    @property
+    def simulated(self) -> bool:
+        """Whether any of its devices is."""
+        return any(device.get("simulated") for device in self.devices)
 
     @property
     def devices(self) -> list[dict[str, Any]]:
@@ -162,8 +167,8 @@ def _header(path: Path, text: bytes) -> dict[str, Any] | None:
         return None
     if not header or header["type"] != "run" or type(header.get("format")) is not int:
         raise UsageError(f"{path} is not a Lanewise results file: it does not begin with a run's header")
-    if header["format"] != FORMAT:
-        raise UsageError(f"{path} has format {header['format']}, and this Lanewise reads {FORMAT}; upgrade Lanewise")
+    if (found := header["format"]) not in FORMATS:
+        raise UsageError(f"{path} has format {found}, and this Lanewise reads up to {FORMATS[-1]}; upgrade Lanewise")
     try:
         for device in msgspec.convert(header, _Header).devices:
             read_compiler(device.compiler or {})

@@ -6,6 +6,7 @@ from typing import Any
 
 import msgspec
 
+from lanewise.model.capabilities import ON_SIMULATOR
 from lanewise.model.errors import Kind, unknown
 
 # In the detail of a case whose kernel a pack lacks. Results that were stored without `unpacked` are known by it.
@@ -27,7 +28,13 @@ class Execution(StrEnum):
 
     COMPILED = "compiled"
     EMULATED = "emulated"
+    SIMULATED = "simulated"
     NATIVE = "native"
+
+    @classmethod
+    def shown(cls, *, simulated: bool) -> list["Execution"]:
+        """Those that a table counts, the strongest first. `simulated` says whether a simulator took part."""
+        return [each for each in reversed(cls) if simulated or each is not cls.SIMULATED]
 
 
 class MachineCode(StrEnum):
@@ -71,6 +78,11 @@ class Case:
     @property
     def suite(self) -> str:
         return self.id.partition("::")[0].partition("/")[0]
+
+    @property
+    def on_simulator(self) -> bool:
+        """Whether its device is simulated, whatever its own execution."""
+        return self.target.endswith(ON_SIMULATOR)
 
     def waived_by(self, origin: str) -> bool:
         """Whether it has a waiver that is the "user"'s, or "shipped"."""

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
 from lanewise.model import plain
+from lanewise.model.errors import Kind
 from lanewise.results.records import Case, Execution, MachineCode, Status
 
 _NAMED = 20
@@ -19,6 +20,8 @@ class Summary:
     def __init__(self) -> None:
         self.statuses: Counter[Status] = Counter()
         self.tested_devices: set[str] = set()
+        self._unjudged = 0  # errors on a simulator
+        self._simulated = False
         self._rows: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
         self._skips: Counter[tuple[str, str]] = Counter()
         self._machine_code: Counter[str] = Counter()
@@ -28,6 +31,8 @@ class Summary:
 
     def add(self, case: Case) -> None:
         self.statuses[case.status] += 1
+        self._simulated |= case.on_simulator
+        self._unjudged += case.on_simulator and case.kind is Kind.ERROR
         row = self._rows[case.device, case.suite]
         row[case.status] += 1
         if case.execution and case.status is not Status.SKIP:
@@ -108,10 +113,12 @@ class Summary:
                 if case.likely_cause:
                     yield f"    likely cause: {case.likely_cause}"
             yield from _rest(self.failures)
+        if errors := self._unjudged:
+            yield from ("", f"{errors} ended in an error on the simulator, which says nothing about the compiler.")
 
     def _counts(self) -> Iterator[str]:
         statuses = [status for status in Status if status is not Status.FLAKY or self.statuses[status]]
-        columns = [*statuses, *reversed(Execution)]
+        columns = [*statuses, *Execution.shown(simulated=self._simulated)]
         rows = dict(sorted(self._rows.items()))
         if len(rows) > 1:
             rows["total", ""] = sum(rows.values(), Counter())

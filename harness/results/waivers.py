@@ -1,5 +1,6 @@
 """Failures that are known, and accepted for certain releases of a compiler."""
 
+import re
 import tomllib
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
@@ -7,7 +8,7 @@ from datetime import date
 from functools import cache
 from pathlib import Path
 
-from lanewise.model.capabilities import CompilerInfo, CompilerRange
+from lanewise.model.capabilities import ON_SIMULATOR, CompilerInfo, CompilerRange, real_target
 from lanewise.model.errors import Kind, UsageError
 from lanewise.results import validate
 from lanewise.results.records import Case, Status
@@ -56,7 +57,11 @@ class Waiver:
         return self.origin == "user" or any(stage in releases for releases in self.compilers)
 
     def on_target(self, case: Case) -> bool:
-        return any(matches(pattern, case.target.lower()) for pattern in self.targets)
+        """A known issue is about machine code, wherever that runs. A user's waiver covers only what it names."""
+        target = case.target.lower()
+        if self.origin == "shipped":
+            return any(matches(real_target(pattern), real_target(target)) for pattern in self.targets)
+        return any(matches(pattern, target) for pattern in self.targets)
 
     def _has_components(self, case: Case, compiler: CompilerInfo) -> bool:
         behind = [CompilerInfo(name, version, "", "", "") for name, version in compiler.components.items()]
@@ -177,6 +182,9 @@ def parse_waiver(typed: object, *, origin: str) -> Waiver:
 
 def _target_pattern(text: str) -> str:
     pattern = text.lower()
+    if re.match("sim($|[:/])", pattern):  # a device's name, which no target begins with
+        nearest = f"hip/{pattern[4:] or '*'}{ON_SIMULATOR}"
+        raise UsageError(f"the target {text!r} is not that of a simulated device; did you mean {nearest!r}?")
     if "/" in pattern or "*" in pattern:
         return pattern
     backend, _, selector = pattern.partition(":")

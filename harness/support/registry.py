@@ -7,12 +7,10 @@ from functools import cache
 from importlib.metadata import EntryPoint, entry_points
 from typing import Any
 
-from lanewise.model.capabilities import Capabilities
+from lanewise.model.capabilities import Capabilities, real_target
 from lanewise.model.errors import State, Unavailable, UsageError, unknown
 from lanewise.model.interface import Backend
 from lanewise.model.stages import Compiler, Wheels
-
-HOST_DEVICES = ("host:32", "host:64")
 
 
 @cache
@@ -39,9 +37,9 @@ def _load(entry: EntryPoint) -> Any:
 
 
 def device_names(given: Sequence[str]) -> list[str]:
-    """Names as a user typed them, checked, with `host` spelt out and none twice."""
+    """Names as a user typed them, checked, with `host` and `sim` spelt out and none twice."""
     names = [name.strip().lower() for listed in given for name in listed.split(",")]
-    names = [each for name in names for each in (HOST_DEVICES if name == "host" else [name])]
+    names = [each for name in names for each in _spelt_out(name)]
     for name in names:
         backend, colon, selector = name.partition(":")
         try:
@@ -52,6 +50,13 @@ def device_names(given: Sequence[str]) -> list[str]:
             forms = ", ".join(f"{backend}:{form}".rstrip(":") for form in selectors.replace(r"\d+", "N").split("|"))
             raise UsageError(f"unknown device {name!r}; this back end's are {forms}")
     return list(dict.fromkeys(names))
+
+
+def _spelt_out(name: str) -> list[str]:
+    with suppress(Unavailable):  # connecting will report it
+        if ":" not in name and (selectors := load_backend(name).usual):
+            return [f"{name}:{selector}" for selector in selectors]
+    return [name]
 
 
 def _usable_backends() -> Iterator[Backend]:
@@ -83,10 +88,12 @@ def releases() -> dict[str, Wheels]:
 
 
 def static_target(name: str) -> tuple[Backend, Capabilities]:
-    """An architecture to build for, as `sm_80`, `cuda/sm_80` or `host:32`."""
-    wanted = name.lower().replace(":", "/")
+    """An architecture to build for, as `sm_80`, `cuda/sm_80` or `host:32`. A simulated one means the real chip."""
+    wanted = real_target(name.lower().replace(":", "/"))
     known: dict[str, tuple[Backend, Capabilities]] = {}
     for backend in _usable_backends():
+        if backend.simulates and wanted.startswith(f"{backend.name}/"):
+            return static_target(backend.simulates + wanted.removeprefix(backend.name))
         if (
             not backend.loads
             and wanted.partition("/")[0] == backend.name

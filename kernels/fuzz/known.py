@@ -9,7 +9,7 @@ from lanewise.kernels.fuzz.known_pattern import Flow, Pattern
 from lanewise.kernels.fuzz.program import Program
 from lanewise.kernels.fuzz.text import parse
 from lanewise.kernels.template import NUMBERED_LEVELS
-from lanewise.model.capabilities import Capabilities, CompilerRange
+from lanewise.model.capabilities import Capabilities, CompilerRange, real_target
 from lanewise.model.errors import Kind, UsageError
 from lanewise.results import validate
 from lanewise.results.steps import ASSEMBLER, FRONT_END
@@ -53,7 +53,9 @@ class Bug:
 
     def afflicts(self, device: Capabilities) -> bool:
         """Whether it has been seen with this very compiler, on this target."""
-        if not (device.compiler and any(matches(each, device.target) for each in self.targets)):
+        if not (
+            device.compiler and any(matches(real_target(each), real_target(device.target)) for each in self.targets)
+        ):
             return False
         stage = device.compiler if self.stage == FRONT_END else device.compiler.last_stage
         # NVRTC holds the ptxas of its own release.

@@ -117,7 +117,7 @@ def test_a_run_that_lost_a_line_is_incomplete(read):
         (b"\x1f\x8b\x08\xff\n\x00", "not a Lanewise results file"),
         (b"[1]\n", "not a Lanewise results file"),
         (content(CASE), "not a Lanewise results file"),
-        (content(HEADER | {"format": 2}), "has format 2"),
+        (content(HEADER | {"format": 3}), "has format 3"),
         (content(HEADER | {"devices": ["cuda"]}), "line 1: Expected `object`, got `str` - at `$.devices[0]`"),
         (content(HEADER | {"selection": 3}), "line 1: Expected `object`, got `int` - at `$.selection`"),
         (content(HEADER) + b'{"type": "ca\n' + content(END), "line 2: it is not JSON"),
