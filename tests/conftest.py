@@ -37,7 +37,7 @@ def _case(name, result):
         if word in _WAIVERS:
             line["waiver"] = _WAIVERS[word]
         else:
-            line["execution" if word in ("emulated", "compiled") else "kind"] = word
+            line["execution" if word in ("simulated", "emulated", "compiled") else "kind"] = word
     return line
 
 
@@ -55,6 +55,7 @@ def make_run(tmp_path):
         compiler = {"name": "nvrtc", "version": version, "sha256": version}
         devices = [
             {"name": name, "target": target, "model": "H100", "gpu": gpu, "compiler": compiler}
+            | ({"gpu": False, "simulated": True} if target.endswith("-on-sim") else {})
             for name in sorted({"cuda:0", *(case["device"] for case in cases)})
         ]
         first = {"type": "run", "format": 1, "command": "run", "devices": devices, "seed": 0}

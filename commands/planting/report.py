@@ -96,7 +96,7 @@ class Report:
 
     def _counts(self) -> list[list[str]]:
         ran = (each for each in Execution.shown(simulated=self._simulated) if each is not Execution.COMPILED)
-        columns: list[str] = [*Outcome, *ran]
+        columns: list[Outcome | Execution] = [*Outcome, *ran]
         counts = Counter((each.device, column) for each in self._trials for column in (each.outcome, each.execution))
         body = ([device, *(str(counts[device, column]) for column in columns)] for device in self._devices)
         return [["device", *columns], *body]
