@@ -15,7 +15,7 @@ from lanewise.commands.fuzzing.campaign import Plan
 from lanewise.commands.fuzzing.schedule import DEFAULT, batch_size, named_levels
 from lanewise.commands.session import new_results_folder
 from lanewise.model.errors import UsageError
-from lanewise.model.options import CHAIN_OPTIONS, WORKERS_PER_GPU
+from lanewise.model.options import CHAIN_OPTIONS, WORKERS_PER_GPU, compiler_options
 from lanewise.model.stages import PTX
 from lanewise.results.reader import read_run
 from lanewise.support.registry import device_names, static_target
@@ -74,7 +74,7 @@ def _setup(options: argparse.Namespace) -> DeviceOptions:
     return replace(
         setup,
         choice=choose(options.compiler, options.toolchain, options.assembler, Path.cwd(), options.dialect),
-        compiler_options=tuple(options.compiler_option or ()),
+        compiler_options=compiler_options(options.compiler_option),
     )
 
 

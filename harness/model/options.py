@@ -1,5 +1,7 @@
 """The options of a run: `--device` to `lanewise run`, and `--lw-device` to pytest."""
 
+import re
+from collections.abc import Iterable
 from typing import Any
 
 TIERS = ("smoke", "standard", "full")
@@ -58,3 +60,11 @@ RUN_OPTIONS: dict[str, dict[str, Any]] = {
     },
     "config": {"metavar": "FILE", "help": "your waivers and requirements (default: the nearest lanewise.toml)"},
 }
+
+
+def compiler_options(typed: Iterable[str] | None) -> tuple[str, ...]:
+    """What `--compiler-option` was given. `-mllvm X` is two words to clang, though everybody quotes it as one."""
+    words: list[str] = []
+    for option in typed or ():
+        words += option.split() if re.match(r"-(mllvm|Xclang)\s", option) else [option]
+    return tuple(words)

@@ -15,7 +15,7 @@ from lanewise.build.choice import choose
 from lanewise.build.options import DeviceOptions
 from lanewise.build.packs import Pack
 from lanewise.model.errors import ExitCode, MachineFault, Unavailable, UsageError
-from lanewise.model.options import CHAIN_OPTIONS, WORKERS_PER_GPU
+from lanewise.model.options import CHAIN_OPTIONS, WORKERS_PER_GPU, compiler_options
 from lanewise.model.stages import DRIVER
 from lanewise.plugin.distributed.gpu_assignment import Placement, Slot
 from lanewise.plugin.distributed.shards import Shard
@@ -135,7 +135,7 @@ def _setup(option: argparse.Namespace, here: Path, placement: Placement) -> Devi
         choice=choose(option.lw_compiler, option.lw_toolchain, option.lw_assembler, here),
         build_threads=max(1, cores // min(workers, placement.workers_per_gpu)),
         pose_as=option.lw_as and option.lw_as.lower(),
-        compiler_options=tuple(option.lw_compiler_option or ()),
+        compiler_options=compiler_options(option.lw_compiler_option),
     )
 
 
