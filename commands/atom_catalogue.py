@@ -70,7 +70,7 @@ def _grid(name: str, fragment: Fragment) -> Iterator[str]:
     cells = np.empty(blocks * rows * columns, object)
     offsets = fragment.layout.offsets()
     for (lane, value), place in reversed(list(np.ndenumerate(offsets))):  # so that the first holder shows
-        register, part = divmod(value, fragment.per_register)
+        register, part = fragment.place(value)
         cells[place] = f"{lane}:{register}" + (f".{part}" if fragment.per_register > 1 else "")
     copies = f", each in {offsets.size // cells.size} lanes" if offsets.size > cells.size else ""
     for block, matrix in enumerate(cells.reshape(fragment.shape)):

@@ -9,6 +9,7 @@ from lanewise.execute.outputs import POISON, filled_with
 from lanewise.kernels.types import Type
 from lanewise.layout import Layout
 from lanewise.model.arguments import Array, Out
+from lanewise.oracles.formats import finfo
 
 
 @dataclass(frozen=True)
@@ -46,8 +47,7 @@ class Stored:
 
     def holding(self, matrix: Array) -> Array:
         """Memory with `matrix` in it. Between the lines is what would spoil any result that it got into."""
-        spoiler = self.type.limits[1] if self.type.is_integer else np.nan
-        memory = np.full((*matrix.shape[:-2], self.lines, self.stride), spoiler, self.type.dtype)
+        memory = np.full((*matrix.shape[:-2], self.lines, self.stride), self._spoiler, self.type.dtype)
         self._view(memory)[...] = matrix
         return memory
 
@@ -62,6 +62,13 @@ class Stored:
             changed_bytes = int(np.count_nonzero(~untouched)) * memory.itemsize
             raise overrun(f"the kernel wrote between the lines of its result, first at {place}", changed_bytes)
         return self._view(memory)
+
+    @property
+    def _spoiler(self) -> float:
+        """NaN, or the greatest value of a type that has none."""
+        if self.type.is_integer:
+            return self.type.limits[1]
+        return np.nan if np.isnan(self.type.scalar(np.nan)) else float(finfo(self.type.dtype).max)
 
     def _view(self, memory: Array) -> Array:
         lines = memory[..., : self.length]

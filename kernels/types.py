@@ -58,6 +58,11 @@ class Type:
         return 11 if self.name == "tf32" else int(finfo(self.dtype).nmant) + 1
 
     @property
+    def most_whole(self) -> int:
+        """A floating-point type holds every whole number up to this."""
+        return min(1 << self.precision, int(finfo(self.dtype).max))
+
+    @property
     def word(self) -> str:
         """The C type in which a matrix kernel keeps one: itself where a register has that type, else its bits."""
         return {"f32": "float", "f64": "double", "s32": "int"}.get(self.name, f"u{8 * self.dtype.itemsize}")
@@ -95,6 +100,10 @@ E5M2 = Type("e5m2", "float8_e5m2", "")
 # CDNA3's fp8: finite, with an unsigned zero, whose other encoding is the one NaN.
 E4M3FNUZ = Type("e4m3fnuz", "float8_e4m3fnuz", "")
 E5M2FNUZ = Type("e5m2fnuz", "float8_e5m2fnuz", "")
+# OCP's fp6 and fp4, which have no infinity and no NaN.
+E2M3 = Type("e2m3", "float6_e2m3fn", "", narrow=6)
+E3M2 = Type("e3m2", "float6_e3m2fn", "", narrow=6)
+E2M1 = Type("e2m1", "float4_e2m1fn", "", narrow=4)
 S4 = Type("s4", "int8", "", narrow=4)
 U4 = Type("u4", "uint8", "", narrow=4)
 B1 = Type("b1", "uint8", "", narrow=1)

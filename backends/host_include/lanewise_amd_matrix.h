@@ -1,11 +1,15 @@
 // AMD's MFMA and WMMA builtins, by AMD's rules for which lane and item holds each element. The sources:
 //   [MI300]       "AMD Instinct MI300" Instruction Set Architecture
+//   [CDNA4]       "CDNA4" Instruction Set Architecture
 //   [RDNA4]       "RDNA4" Instruction Set Architecture
 //   [Calculator]  the formulas in matrix_calculator.py, of AMD's Matrix Instruction Calculator
 // Nothing here may come from the atom tables: a wrong layout in both would cancel out.
 // The sums are made in double and rounded once, which is within the bound but is no chip's rounding.
 // All is templates and macros, so that a kernel pays only for the builtins that it calls.
 #pragma once
+
+// gfx942 and gfx950 share the builtins for fp8, but not its formats. For gfx950's, hide this with a local one that is true.
+constexpr bool LANEWISE_OCP_FP8 = false;
 
 namespace lanewise::amd {
 namespace {
@@ -33,7 +37,7 @@ struct Integer {
 using I32 = Integer<32>;
 using I8 = Integer<8>;
 
-// CDNA3's are FNUZ ([MI300] 7.2): the bias is one more, and 0x80 is the only NaN. RDNA4's are OCP's.
+// CDNA3's are FNUZ ([MI300] 7.2): the bias is one more, and 0x80 is the only NaN. CDNA4's and RDNA4's are OCP's.
 template <int FRACTION, bool FNUZ>
 struct Float8 {
   static constexpr int BITS = 8, BIAS = (1 << (6 - FRACTION)) - 1 + FNUZ;
@@ -46,10 +50,19 @@ struct Float8 {
     return bits & 0x80 ? -size : size;
   }
 };
-using FP8_FNUZ = Float8<3, true>;
-using BF8_FNUZ = Float8<2, true>;
 using FP8 = Float8<3, false>;
 using BF8 = Float8<2, false>;
+
+// [CDNA4] 7.3: fp6, bf6 and fp4, in which every code is a number.
+template <int EXPONENT, int FRACTION>
+struct Finite {
+  static constexpr int BITS = 1 + EXPONENT + FRACTION, BIAS = (1 << (EXPONENT - 1)) - 1;
+  static double value(uint64_t bits) {
+    const int field = bits >> FRACTION & ((1 << EXPONENT) - 1), fraction = bits & ((1 << FRACTION) - 1);
+    const double size = ldexp(fraction + (field ? 1 << FRACTION : 0), (field ? field : 1) - BIAS - FRACTION);
+    return bits >> (BITS - 1) ? -size : size;
+  }
+};
 
 // ---- Layouts. `input` places A[block][line][k], and B[block][k][line]; `output` places C and D[block][i][j].
 
@@ -106,7 +119,7 @@ template <class Format>
 void unpack(const void* registers, double* items, int count, int pitch = Format::BITS, int first = 0) {
   for (int item = 0, bit = first; item < count; ++item, bit += pitch) {
     uint64_t bits = 0;
-    memcpy(&bits, (const char*)registers + bit / 8, (Format::BITS + 7) / 8);
+    memcpy(&bits, (const char*)registers + bit / 8, (bit % 8 + Format::BITS + 7) / 8);
     items[item] = Format::value(bits >> bit % 8 & ~0ull >> (64 - Format::BITS));
   }
 }
@@ -160,6 +173,58 @@ Sums mfma(Factor a, Factor b, Sums c, int cbsz, int abid, int blgp) {
   return multiply<Cdna<M, K, BLOCKS, D::BITS == 64>, A, B, D>(a, b, c);
 }
 
+// One lane's part of A or B for an f8f6f4 instruction.
+struct Scaled {
+  int format;
+  double items[32], scale;
+
+  // [CDNA4] 7.1.5 numbers the formats, and 7.2 defines the scales.
+  Scaled(const void* registers, int format, int exponent) : format(format) {
+    scale = exponent == 0xFF ? NAN : ldexp(1.0, exponent - 127);
+    if (format == 0) unpack<FP8>(registers, items, 32);
+    else if (format == 1) unpack<BF8>(registers, items, 32);
+    else if (format == 2) unpack<Finite<2, 3>>(registers, items, 32);
+    else if (format == 3) unpack<Finite<3, 2>>(registers, items, 32);
+    else if (format == 4) unpack<Finite<2, 1>>(registers, items, 32);
+    else report(ILL_FORMED, "an f8f6f4 instruction has no format %d", format);
+  }
+};
+
+template <int M, int K, class Factor, class Sums>
+__attribute__((noinline)) Sums mfma_scale(Factor a, Factor b, Sums c, int cbsz, int blgp, int byte_a, int scales_a,
+                                          int byte_b, int scales_b) {
+  using Shape = Cdna<M, K, 1, false>;
+  static_assert(Shape::LANES == warpSize, "MFMA needs host:64");
+  static_assert(sizeof a == 32 && sizeof c == M * M / 16, "A, B or C has the wrong size for this builtin");
+  struct Lane {
+    Scaled factors[2];
+    bool has_scales, multiplied;
+    double sums[16];
+  } own{{{&a, cbsz, scales_a >> 8 * byte_a & 0xFF}, {&b, blgp, scales_b >> 8 * byte_b & 0xFF}}, scales_a || scales_b};
+  unpack<F32>(&c, own.sums, M * M / 64);
+  const Meeting& met = meet("a matrix instruction", ALL_LANES, (uint64_t)&own);
+  const auto of = [&](int lane) -> Lane& { return *(Lane*)met.values[lane]; };
+  // LLVM takes two constant zeros to mean no scaling. Zeros in every lane are the nearest that can be seen here.
+  bool is_scaled = false;
+  for (int lane = 0; !own.multiplied && lane < Shape::LANES; ++lane) is_scaled |= of(lane).has_scales;
+  const auto element = [&](int operand, int line, int k) {
+    // [CDNA4] 7.1.5.1: with fp8, the first four registers hold the first half of k. 7.2.1 places the scales.
+    const Place at = own.factors[operand].format > 1 ? Shape::input(0, line, k)
+                                                     : Place{line + M * (k % (K / 2) / 16), k % 16 + 16 * (k / (K / 2))};
+    return of(at.lane).factors[operand].items[at.item] * (is_scaled ? of(line + M * (k / 32)).factors[operand].scale : 1);
+  };
+  if (!own.multiplied) {
+    for (int i = 0; i < M; ++i)
+      for (int j = 0; j < M; ++j) {
+        const Place d = Shape::output(0, i, j);
+        for (int k = 0; k < K; ++k) of(d.lane).sums[d.item] += element(0, i, k) * element(1, j, k);
+      }
+    for (int lane = 0; lane < Shape::LANES; ++lane) of(lane).multiplied = true;
+  }
+  for (int item = 0; item < M * M / 64; ++item) c[item] = own.sums[item];
+  return c;
+}
+
 template <class D, class A, class B = A, class Factor, class Sums>
 Sums wmma_gfx12(Factor a, Factor b, Sums c) {
   return multiply<Rdna4<16, A::BITS>, A, B, D>(a, b, c);
@@ -188,6 +253,9 @@ Sums wmma_integers(bool a_signed, Factor a, bool b_signed, Factor b, Sums c, boo
 
 #define LANEWISE_MFMA(m, k, blocks, D, A, B) \
   lanewise::amd::mfma<m, k, blocks, lanewise::amd::D, lanewise::amd::A, lanewise::amd::B>
+#define LANEWISE_MFMA_FP8(m, k, a_fraction, b_fraction)                                           \
+  lanewise::amd::mfma<m, k, 1, lanewise::amd::F32, lanewise::amd::Float8<a_fraction, !LANEWISE_OCP_FP8>, \
+                      lanewise::amd::Float8<b_fraction, !LANEWISE_OCP_FP8>>
 #define LANEWISE_WMMA_GFX12(D, A, B) lanewise::amd::wmma_gfx12<lanewise::amd::D, lanewise::amd::A, lanewise::amd::B>
 #define LANEWISE_WMMA_GFX12_INTEGERS(k, bits) lanewise::amd::wmma_integers<lanewise::amd::Rdna4<k, bits>, bits>
 
@@ -222,14 +290,22 @@ Sums wmma_integers(bool a_signed, Factor a, bool b_signed, Factor b, Sums c, boo
 #define __builtin_amdgcn_mfma_i32_32x32x16_i8 LANEWISE_MFMA(32, 16, 1, I32, I8, I8)
 #define __builtin_amdgcn_mfma_f32_16x16x8_xf32 LANEWISE_MFMA(16, 8, 1, F32, XF32, XF32)
 #define __builtin_amdgcn_mfma_f32_32x32x4_xf32 LANEWISE_MFMA(32, 4, 1, F32, XF32, XF32)
-#define __builtin_amdgcn_mfma_f32_16x16x32_fp8_fp8 LANEWISE_MFMA(16, 32, 1, F32, FP8_FNUZ, FP8_FNUZ)
-#define __builtin_amdgcn_mfma_f32_16x16x32_fp8_bf8 LANEWISE_MFMA(16, 32, 1, F32, FP8_FNUZ, BF8_FNUZ)
-#define __builtin_amdgcn_mfma_f32_16x16x32_bf8_fp8 LANEWISE_MFMA(16, 32, 1, F32, BF8_FNUZ, FP8_FNUZ)
-#define __builtin_amdgcn_mfma_f32_16x16x32_bf8_bf8 LANEWISE_MFMA(16, 32, 1, F32, BF8_FNUZ, BF8_FNUZ)
-#define __builtin_amdgcn_mfma_f32_32x32x16_fp8_fp8 LANEWISE_MFMA(32, 16, 1, F32, FP8_FNUZ, FP8_FNUZ)
-#define __builtin_amdgcn_mfma_f32_32x32x16_fp8_bf8 LANEWISE_MFMA(32, 16, 1, F32, FP8_FNUZ, BF8_FNUZ)
-#define __builtin_amdgcn_mfma_f32_32x32x16_bf8_fp8 LANEWISE_MFMA(32, 16, 1, F32, BF8_FNUZ, FP8_FNUZ)
-#define __builtin_amdgcn_mfma_f32_32x32x16_bf8_bf8 LANEWISE_MFMA(32, 16, 1, F32, BF8_FNUZ, BF8_FNUZ)
+#define __builtin_amdgcn_mfma_f32_16x16x32_fp8_fp8 LANEWISE_MFMA_FP8(16, 32, 3, 3)
+#define __builtin_amdgcn_mfma_f32_16x16x32_fp8_bf8 LANEWISE_MFMA_FP8(16, 32, 3, 2)
+#define __builtin_amdgcn_mfma_f32_16x16x32_bf8_fp8 LANEWISE_MFMA_FP8(16, 32, 2, 3)
+#define __builtin_amdgcn_mfma_f32_16x16x32_bf8_bf8 LANEWISE_MFMA_FP8(16, 32, 2, 2)
+#define __builtin_amdgcn_mfma_f32_32x32x16_fp8_fp8 LANEWISE_MFMA_FP8(32, 16, 3, 3)
+#define __builtin_amdgcn_mfma_f32_32x32x16_fp8_bf8 LANEWISE_MFMA_FP8(32, 16, 3, 2)
+#define __builtin_amdgcn_mfma_f32_32x32x16_bf8_fp8 LANEWISE_MFMA_FP8(32, 16, 2, 3)
+#define __builtin_amdgcn_mfma_f32_32x32x16_bf8_bf8 LANEWISE_MFMA_FP8(32, 16, 2, 2)
+#define __builtin_amdgcn_mfma_f32_16x16x32_f16 LANEWISE_MFMA(16, 32, 1, F32, F16, F16)
+#define __builtin_amdgcn_mfma_f32_32x32x16_f16 LANEWISE_MFMA(32, 16, 1, F32, F16, F16)
+#define __builtin_amdgcn_mfma_f32_16x16x32_bf16 LANEWISE_MFMA(16, 32, 1, F32, BF16, BF16)
+#define __builtin_amdgcn_mfma_f32_32x32x16_bf16 LANEWISE_MFMA(32, 16, 1, F32, BF16, BF16)
+#define __builtin_amdgcn_mfma_i32_16x16x64_i8 LANEWISE_MFMA(16, 64, 1, I32, I8, I8)
+#define __builtin_amdgcn_mfma_i32_32x32x32_i8 LANEWISE_MFMA(32, 32, 1, I32, I8, I8)
+#define __builtin_amdgcn_mfma_scale_f32_16x16x128_f8f6f4 lanewise::amd::mfma_scale<16, 128>
+#define __builtin_amdgcn_mfma_scale_f32_32x32x64_f8f6f4 lanewise::amd::mfma_scale<32, 64>
 
 #define __builtin_amdgcn_wmma_f32_16x16x16_f16_w32 lanewise::amd::wmma_into_f32<lanewise::amd::F16>
 #define __builtin_amdgcn_wmma_f16_16x16x16_f16_w32 lanewise::amd::wmma_into_halves<lanewise::amd::F16>

@@ -12,7 +12,7 @@ from functools import cache, cached_property
 import numpy as np
 
 from lanewise.kernels.atoms import models
-from lanewise.kernels.atoms.amd import AMD, AmdAtom
+from lanewise.kernels.atoms.amd import AMD, SCALE_BLOCK, AmdAtom
 from lanewise.kernels.atoms.record import Fragment
 from lanewise.kernels.types import BF16, F16, F32, F64, TF32, Type
 from lanewise.model.arguments import Array
@@ -25,7 +25,6 @@ Modifiers = Mapping[str, int | tuple[int, ...]]
 
 _FORMATS = {F16: HALF, BF16: BFLOAT, F32: SINGLE}
 _SCALED = "v_mfma_scale_"
-_SCALE_BLOCK = 32  # the elements along k that share a scale
 _LANES = np.arange(64)
 # For each BLGP, the lane from which each lane takes its B (7.1.6.3).
 _LANE_GROUPS = (_LANES, _LANES % 32, _LANES % 32 + 32, (_LANES + 16) % 64, *(_LANES % 16 + 16 * n for n in range(4)))
@@ -159,7 +158,7 @@ def find(arch: str, opcode: str, modifiers: Modifiers) -> MatrixInstruction | No
         return None
     plain = MatrixInstruction(arch, atom)
     if is_scaled:
-        return _with_scales(plain, rest) if opcode.endswith("f8f6f4") else None
+        return _with_scales(plain, rest) if atom.formats else None
     return (_with_mfma_modifiers if atom.family == "mfma" else _with_wmma_modifiers)(plain, rest) if rest else plain
 
 
@@ -224,7 +223,7 @@ def _flipped(registers: Array, signs: int) -> Array:
 def _scales(register: Array, byte: int, lines: int) -> Array:
     """The scale of each element, by row of A or column of B, and k. Lanes count the lines, then the blocks (7.2.1)."""
     exponents = (register.reshape(-1, lines).T >> 8 * byte & 0xFF).astype(np.int32)
-    return np.where(exponents == 0xFF, np.nan, np.ldexp(1.0, exponents - 127)).repeat(_SCALE_BLOCK, axis=1)
+    return np.where(exponents == 0xFF, np.nan, np.ldexp(1.0, exponents - 127)).repeat(SCALE_BLOCK, axis=1)
 
 
 def _as_read(x: Array, type: Type, flushes: bool) -> Array:

@@ -1,20 +1,42 @@
-"""Every dense MFMA of CDNA2 and CDNA3, and every dense WMMA of RDNA3 and RDNA4 at HIP's wave size there, 32.
+"""Every dense MFMA of CDNA2 to CDNA4, and every dense WMMA of RDNA3 and RDNA4 at HIP's wave size there, 32.
 
 From each architecture's ISA guide: "Matrix Arithmetic Instructions", and "Wave Matrix Multiply Accumulate".
 """
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 
 from lanewise.kernels.atoms.record import Atom
-from lanewise.kernels.types import BF16, E4M3, E4M3FNUZ, E5M2, E5M2FNUZ, F16, F32, F64, S4, S8, S32, TF32, U4, U8, Type
+from lanewise.kernels.types import (
+    BF16,
+    E2M1,
+    E2M3,
+    E3M2,
+    E4M3,
+    E4M3FNUZ,
+    E5M2,
+    E5M2FNUZ,
+    F16,
+    F32,
+    F64,
+    S4,
+    S8,
+    S32,
+    TF32,
+    U4,
+    U8,
+    Type,
+)
 from lanewise.layout import Layout
 from lanewise.model.capabilities import Needs
+from lanewise.oracles.matrices import FP8_SUM_BITS
 
 # The first of each line names its atoms. Later lines drop instructions and move elements, so none includes another.
-CDNA2, CDNA3 = ("gfx90a",), ("gfx942",)
+CDNA2, CDNA3, CDNA4 = ("gfx90a",), ("gfx942",), ("gfx950",)
 RDNA3, RDNA4 = ("gfx1100", "gfx1101", "gfx1102", "gfx1151"), ("gfx1201", "gfx1200")
+F8F6F4 = (E4M3, E5M2, E2M3, E3M2, E2M1)  # as CBSZ numbers the formats of A, and BLGP those of B
+SCALE_BLOCK = 32  # the elements along k that share a scale, in the scaled forms of the f8f6f4 instructions
 _ON_THE_HOST = Needs(backends=("host",))
 _SPELT = {S32: "i32", S8: "i8", TF32: "xf32", E4M3: "fp8", E5M2: "bf8", E4M3FNUZ: "fp8", E5M2FNUZ: "bf8"}
 
@@ -34,6 +56,16 @@ class AmdAtom(Atom):
     def mnemonic(self) -> str:
         """The instruction without its modifiers."""
         return self.instruction.split()[0]
+
+    @property
+    def formats(self) -> tuple[int, int] | None:
+        """The numbers of A's and B's formats, if the instruction takes several."""
+        return (F8F6F4.index(self.a), F8F6F4.index(self.b)) if self.mnemonic.endswith("f8f6f4") else None
+
+    @property
+    def precision(self) -> int:
+        """CDNA4 is reported to keep about 15 bits when it adds fp8 products, and AMD names no number."""
+        return FP8_SUM_BITS if self.hardware.archs == CDNA4 and self.a in F8F6F4 else super().precision
 
 
 def _spelt(type: Type) -> str:
@@ -73,11 +105,11 @@ def _mfma_layouts(m: int, k: int, blocks: int, c: Type) -> tuple[Layout, Layout,
 def _mfma(archs: tuple[str, ...], m: int, k: int, blocks: int, a: Type, b: Type) -> AmdAtom:
     c = S32 if a.is_integer else F64 if a is F64 else F32
     stem = f"mfma_{_spelt(c)}_{m}x{m}x{k}"
-    inputs = f"{_spelt(a)}_{_spelt(b)}" if a in (E4M3FNUZ, E5M2FNUZ) else _spelt(a)
+    inputs = f"{_spelt(a)}_{_spelt(b)}" if a.bits == 8 and not a.is_integer else _spelt(a)
     per_lane = m * k * blocks // 64
     # CDNA3 renamed the instructions, but the builtins that it shares with CDNA2 kept their names.
-    new_in_cdna3 = a is TF32 or (a.bits, per_lane) == (8, 8)
-    builtin = stem + "_" * new_in_cdna3 + inputs + "_1k" * (a is BF16 and per_lane == 4)
+    newer_than_cdna2 = a is TF32 or per_lane >= 8
+    builtin = stem + "_" * newer_than_cdna2 + inputs + "_1k" * (a is BF16 and per_lane == 4)
     name = builtin if archs is CDNA2 else f"{stem}{f'_{blocks}b' * (blocks > 1)}_{inputs}"
     return AmdAtom(
         name=f"{archs[0]}.{name}",
@@ -109,7 +141,33 @@ def _mfmas(archs: tuple[str, ...], a: Type, b: Type, per_lane: int, *, multi_blo
     return [_mfma(archs, m, 64 * per_lane // (m * blocks), blocks, a, b) for m, blocks in shapes]
 
 
-def _on_both_cdnas(archs: tuple[str, ...]) -> list[AmdAtom]:
+def _f8f6f4(m: int, a: Type, b: Type) -> AmdAtom:
+    """A lane brings 32 elements: in a row along k, or for fp8 in two rows of 16 (CDNA4 guide, 7.1.5.1)."""
+    teams = 64 // m
+    plain = _mfma(CDNA4, m, 32 * teams, 1, E4M3, E4M3)
+
+    def layouts(type: Type) -> tuple[Layout, Layout, Layout, Layout]:
+        turn = 16 if type.bits == 8 else 32
+        factors = [(m, "line", 1), (teams, "k", turn)], [(turn, "k", 1), (32 // turn, "k", turn * teams)]
+        return _layouts(m, plain.k, factors, ([], []))  # C and D are as in any MFMA
+
+    shape = f"f32_{m}x{m}x{plain.k}_f8f6f4"
+    modifiers = tuple((name, F8F6F4.index(type)) for name, type in (("cbsz", a), ("blgp", b)) if type is not E4M3)
+    instruction = f"v_mfma_{shape}" + "".join(f" {name}:{number}" for name, number in modifiers)
+    return replace(
+        plain,
+        name=f"{CDNA4[0]}.mfma_{shape}.{a}.{b}",
+        instruction=instruction,
+        builtin=f"mfma_scale_{shape}",  # the only one: with constant scales of 0, LLVM makes it the unscaled form
+        opcode=instruction,
+        modifiers=modifiers,
+        a=a,
+        b=b,
+        layouts=(layouts(a)[0], layouts(b)[1], *plain.layouts[2:]),
+    )
+
+
+def _on_all_cdnas(archs: tuple[str, ...]) -> list[AmdAtom]:
     return [
         *_mfmas(archs, F32, F32, 1),
         *_mfmas(archs, F16, F16, 4),
@@ -172,10 +230,10 @@ def _on_both_rdnas(archs: tuple[str, ...]) -> list[AmdAtom]:
 
 
 AMD = (
-    *_on_both_cdnas(CDNA2),
+    *_on_all_cdnas(CDNA2),
     *_mfmas(CDNA2, S8, S8, 4, multi_block=False),
     *_mfmas(CDNA2, BF16, BF16, 2),
-    *_on_both_cdnas(CDNA3),
+    *_on_all_cdnas(CDNA3),
     *_mfmas(CDNA3, S8, S8, 8, multi_block=False),
     *_mfmas(CDNA3, TF32, TF32, 2, multi_block=False),
     *(atom for a, b in product((E4M3FNUZ, E5M2FNUZ), repeat=2) for atom in _mfmas(CDNA3, a, b, 8, multi_block=False)),
@@ -183,4 +241,17 @@ AMD = (
     *_on_both_rdnas(RDNA4),
     *_integer_wmmas(RDNA4, (S4, U4), 32),
     *(_wmma(RDNA4, a, b, F32) for a, b in product((E4M3, E5M2), repeat=2)),
+    *_on_all_cdnas(CDNA4),
+    *_mfmas(CDNA4, S8, S8, 8, multi_block=False),
+    *(atom for a, b in product((E4M3, E5M2), repeat=2) for atom in _mfmas(CDNA4, a, b, 8, multi_block=False)),
+    *(atom for a in (F16, BF16, S8) for atom in _mfmas(CDNA4, a, a, 128 // a.bits, multi_block=False)),
+    *(_f8f6f4(m, a, b) for m, a, b in product((32, 16), F8F6F4, F8F6F4)),
 )
+
+
+def is_representative(atom: Atom) -> bool:
+    """Of the 25 pairs of formats in an f8f6f4 instruction, five stand for all, with each format as A and as B."""
+    if not isinstance(atom, AmdAtom) or not atom.formats:
+        return True
+    a, b = atom.formats
+    return b == (a if atom.m == 16 else (a + 2) % len(F8F6F4))

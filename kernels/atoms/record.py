@@ -33,8 +33,20 @@ class Fragment:
         return max(1, 32 // self.type.bits) if self.packed else 1
 
     @property
+    def straddles(self) -> bool:
+        """Whether a value can run from one register into the next, as those of 6 bits do."""
+        return self.packed and self.type.bits < 32 and 32 % self.type.bits != 0
+
+    @property
     def registers(self) -> int:
-        return -(-self.values // self.per_register)
+        return -(-self.values * self.type.bits // 32) if self.straddles else -(-self.values // self.per_register)
+
+    def place(self, value: int) -> tuple[int, int]:
+        """The register in which a lane's value begins, and how many begin there before it."""
+        if not self.straddles:
+            return divmod(value, self.per_register)
+        register, bit = divmod(value * self.type.bits, 32)
+        return register, bit // self.type.bits
 
     @cached_property
     def row(self) -> Layout:
@@ -159,6 +171,6 @@ class Atom:
         text = f"{operand.upper()} row {row}, column {column}"
         if fragment := self.fragments.get(operand):
             lane, value = fragment.holder(block, row, column)
-            register, part = divmod(value, fragment.per_register)
+            register, part = fragment.place(value)
             text += f" in lane {lane}, register {register}" + (f" part {part}" if fragment.per_register > 1 else "")
         return text

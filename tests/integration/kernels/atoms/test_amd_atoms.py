@@ -4,7 +4,12 @@ import pytest
 
 
 @pytest.mark.parametrize(
-    ("device", "name"), [("host:64", "gfx942.mfma_f32_16x16x16_f16"), ("host:32", "gfx1201.wmma_f32_16x16x16_f16")]
+    ("device", "name"),
+    [
+        ("host:64", "gfx942.mfma_f32_16x16x16_f16"),
+        ("host:64", "gfx950.mfma_f32_16x16x128_f8f6f4.e2m3.e4m3"),
+        ("host:32", "gfx1201.wmma_f32_16x16x16_f16"),
+    ],
 )
 def test_a_wrong_layout_of_any_operand_fails_on_the_host(project, need, device, name):
     need(device)

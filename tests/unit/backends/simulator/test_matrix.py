@@ -220,3 +220,43 @@ def test_a_model_decides_where_it_is_known(monkeypatch):
     ones = filled(1, np.float16, 4)
     d = run("gfx942", "v_mfma_f32_16x16x16_f16", ones, ones, filled(0, np.float32, 4), bias=1)
     assert (values(d, np.float32).reshape(4, 16, 4) - 2**23 == ~known[0, 0, :, None]).all()
+
+
+def codes(per_lane, bits):
+    """Registers from each lane's 32 codes of that many bits."""
+    numbers = (sum(int(code) << bits * n for n, code in enumerate(lane)) for lane in per_lane)
+    return np.array([np.frombuffer(number.to_bytes(4 * bits, "little"), np.uint32) for number in numbers]).T
+
+
+# By CBSZ or BLGP: the bits, the code of 1, and the code and value of the most negative number (table 30).
+FORMATS = [(8, 0x38, 0xFE, -448), (8, 0x3C, 0xFB, -57344), (6, 0x08, 0x3F, -7.5), (6, 0x0C, 0x3F, -28), (4, 2, 0xF, -6)]
+
+
+@pytest.mark.parametrize("cbsz", range(5))
+@pytest.mark.parametrize("blgp", range(5))
+def test_f8f6f4_pairs_the_same_k_in_any_two_formats(cbsz, blgp):
+    """A[2, 85] times B[85, 7]. In fp6 that element lies across two registers."""
+    (bits_a, _, code, value), (bits_b, one, _, _) = FORMATS[cbsz], FORMATS[blgp]
+    a, b = np.zeros((2, 64, 32), int)
+    a[2 + (16 if bits_a == 8 else 32), 21], b[7 + (16 if bits_b == 8 else 32), 21] = code, one
+    opcode, c = "v_mfma_f32_16x16x128_f8f6f4", filled(0, np.float32, 4)
+    d = values(run("gfx950", opcode, codes(a, bits_a), codes(b, bits_b), c, cbsz=cbsz, blgp=blgp), np.float32)
+    assert (d[7, 2], np.count_nonzero(d)) == (value, 1)
+
+
+def test_each_lane_scales_32_elements_of_a_line():
+    ones, (of_a, of_b) = codes(np.full((64, 32), 2), 4), np.full((2, 64, 4), 200, np.uint8)
+    of_a[:, 1], of_b[:, 2] = 127, 127
+    of_a[32 + 1, 1], of_b[5, 2], of_b[32 + 6, 2] = 130, 126, 0xFF  # row 1's second block, and two columns' blocks
+    scales = registers(of_a, np.uint8), registers(of_b, np.uint8)
+    modifiers = {"op_sel": (1, 0, 0), "op_sel_hi": (0, 1, 0), "cbsz": 4, "blgp": 4}
+    d = run("gfx950", "v_mfma_scale_f32_32x32x64_f8f6f4", ones, ones, filled(1, np.float32, 16), scales, **modifiers)
+    expected = 1 + 32 * np.array([[1 + 1, 0.5 + 1, np.nan], [1 + 8, 0.5 + 8, np.nan]])
+    np.testing.assert_array_equal(values(d, np.float32)[4:7, :2].T, expected)
+
+
+@pytest.mark.parametrize(("arch", "value"), [("gfx942", 0.5), ("gfx950", 1)])
+def test_fp8_has_another_bias_on_cdna4(arch, value):
+    a = filled(0x38, np.uint8, 8)
+    d = run(arch, "v_mfma_f32_16x16x32_fp8_fp8", a, a, filled(0, np.float32, 4))
+    assert (values(d, np.float32) == 32 * value**2).all()

@@ -23,7 +23,7 @@ def test_the_tables_have_every_dense_form_once():
 
 @pytest.mark.parametrize(
     ("name", "operand", "element", "words"),
-    [  # read off the PTX ISA's formulas
+    [  # read off the ISAs' formulas
         (F16.name, "a", (0, 9, 11), "lane 5, register 3 part 1"),
         (F16.name, "b", (0, 12, 3), "lane 14, register 1 part 0"),
         (F16.name, "d", (0, 15, 6), "lane 31, register 2"),
@@ -31,6 +31,10 @@ def test_the_tables_have_every_dense_form_once():
         ("mma.m16n8k64.s32.s4.s4", "a", (0, 8, 63), "lane 3, register 3 part 7"),
         ("mma.m8n8k4.row.col.f32.f16.f16", "d", (1, 6, 7), "lane 22, register 7"),
         ("wgmma.m64n16k16.f32.f16.f16.rs", "d", (0, 57, 9), "lane 100, register 7"),
+        # Bits 30 to 35, 36 to 41 and 186 to 191 of a lane's fp6.
+        ("gfx950.mfma_f32_16x16x128_f8f6f4.e2m3.e2m3", "a", (0, 3, 5), "lane 3, register 0 part 5"),
+        ("gfx950.mfma_f32_16x16x128_f8f6f4.e2m3.e2m3", "a", (0, 3, 38), "lane 19, register 1 part 0"),
+        ("gfx950.mfma_f32_16x16x128_f8f6f4.e2m3.e2m3", "b", (0, 127, 0), "lane 48, register 5 part 4"),
     ],
 )
 def test_where_an_element_lives(name, operand, element, words):
@@ -64,7 +68,7 @@ def test_the_command_lists_and_draws(capsys):
     assert row_9.split()[1 + 11] == "5:3.1"
     assert main(["atoms", "wmma.m16n16k8.f32.tf32.tf32"]) == 0
     assert "unspecified" in capsys.readouterr().out
-    assert main(["atoms", "gfx950"]) == 4
+    assert main(["atoms", "gfx908"]) == 4
     assert len(capsys.readouterr().err) < 300
     assert main(["atoms", "mma.m16n8k16.f32.f16.f17"]) == 4
     assert f"did you mean '{F16.name}'" in capsys.readouterr().err
