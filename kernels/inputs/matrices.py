@@ -68,8 +68,8 @@ def exact(problem: Problem, *, spare_bits: int = 0) -> Operands:
     half = 1 << atom.precision - 1 - spare_bits  # of the accumulator's range is for the products, and half for C
     if half < problem.k:
         raise ValueError(f"{problem.k} products are too many to be exact in {atom}")
-    most_a = min(1 << atom.a.precision, math.isqrt(half // problem.k))
-    most = iter((most_a, min(1 << atom.b.precision, half // (problem.k * most_a)), half - 1))
+    most_a = min(atom.a.most_whole, math.isqrt(half // problem.k))
+    most = iter((most_a, min(atom.b.most_whole, half // (problem.k * most_a)), half - 1))
 
     def whole_numbers(type: Type, shape: Shape) -> Array:  # never 0, so that every product counts
         return np.asarray(rng.integers(1, next(most), shape, endpoint=True) * problem.signs(shape)).astype(type.dtype)
