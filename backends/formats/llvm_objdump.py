@@ -18,10 +18,7 @@ def disassemble(module: bytes, tools: Path) -> Listing | str:
     """As comgr would list it. Only the one in `tools` will do: an older one misreads a newer chip's code."""
     if not (tool := tools / "llvm-objdump").is_file():
         return f"there is no llvm-objdump in {tools}; install or build it"
-    with tempfile.NamedTemporaryFile(suffix=".hsaco") as file:
-        file.write(module)
-        file.flush()
-        done = subprocess.run([tool, "-d", "--disassemble-zeroes", file.name], capture_output=True, text=True)
+    done = _run(tool, module)
     if done.returncode:
         return f"{tool} cannot read the module: {' '.join(done.stderr.split())}"
     _, *parts = _SYMBOL.split(done.stdout)
@@ -31,6 +28,22 @@ def disassemble(module: bytes, tools: Path) -> Listing | str:
         if name in kernels:
             opcodes[name] = _opcodes(text, int(start, 16) + len(kernels[name].code))
     return SizedListing(opcodes, {name: kernel.static_shared_bytes for name, kernel in kernels.items()})
+
+
+def lines(module: bytes, tool: Path) -> dict[int, tuple[str, int]]:
+    """By address, each instruction that the tool can read, and its bytes."""
+    return {
+        int(address, 16): (instruction, 4 * len(re.findall(r"\b[0-9A-F]{8}\b", words.partition("<")[0])))
+        for instruction, address, words in _INSTRUCTION.findall(_run(tool, module).stdout)
+        if not instruction.startswith((".", "<"))
+    }
+
+
+def _run(tool: Path, module: bytes) -> subprocess.CompletedProcess[str]:
+    with tempfile.NamedTemporaryFile(suffix=".hsaco") as file:
+        file.write(module)
+        file.flush()
+        return subprocess.run([tool, "-d", "--disassemble-zeroes", file.name], capture_output=True, text=True)
 
 
 def _opcodes(text: str, end: int) -> frozenset[str]:

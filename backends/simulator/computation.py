@@ -1,0 +1,177 @@
+"""Binds a vector row to its operands: how it reads them, rounds, clamps and writes."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from lanewise.backends.simulator import registers, values
+from lanewise.backends.simulator.faults import Unsupported
+from lanewise.backends.simulator.lanes import Dpp
+from lanewise.backends.simulator.syntax import Operand, Place
+from lanewise.backends.simulator.tables.floats import flushed, wide
+from lanewise.backends.simulator.tables.rows import Row
+from lanewise.backends.simulator.values import MASK, Read, Type, Write, signed, then
+from lanewise.backends.simulator.wave import Chip, Instruction, Wave, mask_of
+from lanewise.model.arguments import Array
+
+Field = tuple[int, int]  # of a register: its lowest bit, and its width
+WHOLE: Field = (0, 32)
+_IEEE_MODE = 1 << 9
+
+
+@dataclass(frozen=True)
+class Modifiers:
+    """Those that belong to no single operand."""
+
+    clamp: bool = False
+    factor: float = 1  # the output modifier
+    dpp: Dpp | None = None
+    source_fields: tuple[Field, ...] = ()  # under SDWA
+    result_field: Field = WHOLE
+    unused: str = "UNUSED_PAD"  # what becomes of the result's other bits
+    keeps_other_half: bool = True  # of a 16-bit result's register
+
+
+class Computation(NamedTuple):
+    """In two steps, so that several can read before any writes."""
+
+    compute: Callable[[Wave], Sequence[Array]]
+    writers: Sequence[Write]
+    uses: int
+    dpp: Dpp | None = None
+
+
+def bind(row: Row, results: Sequence[Operand], sources: Sequence[Operand], how: Modifiers, chip: Chip) -> Computation:
+    """Raises Unsupported if the operands are not those of the row."""
+    implied = {"result": results[0], "vcc": values.vcc(chip.lanes), "lower": Operand(Place.NOWHERE)}
+    sources = [*sources, *(implied[name] for name in row.unwritten)]
+    if (len(sources), len(results)) != (len(row.sources), len(row.results)):
+        raise Unsupported("this number of operands")
+    readers = [_reader(row, index, source, how, chip) for index, source in enumerate(sources)]
+    if "lower" in row.unwritten:
+        lower = np.array([(1 << lane) - 1 for lane in range(chip.lanes)])
+        readers[-1] = lambda wave: lower
+    function, finish, single = row.function, _finisher(row, how, chip), len(results) == 1
+
+    def compute(wave: Wave) -> Sequence[Array]:
+        found = function(*[read(wave) for read in readers])
+        return (finish(wave, found),) if single else (finish(wave, found[0]), *found[1:])
+
+    uses = 0
+    for operand, type in zip((*sources, *results), (*row.sources, *row.results), strict=True):
+        uses |= registers.half_of(operand) if type.bits == 16 and not how.source_fields else registers.of(operand)
+    return Computation(compute, [_writer(*each, how) for each in zip(results, row.results, strict=True)], uses, how.dpp)
+
+
+def alone(computation: Computation) -> Instruction:
+    """An ordinary instruction."""
+    compute, writers, uses, dpp = computation
+
+    def run(wave: Wave) -> None:
+        lanes = dpp.written(wave) if dpp else wave.active
+        for write, found in zip(writers, compute(wave), strict=True):
+            write(wave, found, lanes)
+
+    return Instruction(run, uses)
+
+
+def together(first: Computation, second: Computation) -> Instruction:
+    """The two halves of a packed or a dual instruction."""
+
+    def compute(wave: Wave) -> Sequence[Array]:
+        return [found.copy() for each in (first, second) for found in each.compute(wave)]
+
+    return alone(Computation(compute, [*first.writers, *second.writers], first.uses | second.uses))
+
+
+def _reader(row: Row, index: int, operand: Operand, how: Modifiers, chip: Chip) -> Read:
+    if (type := row.sources[index]) == MASK:
+        return values.mask_reader(operand, chip.lanes)
+    read = values.bits_reader(operand, type, chip.lanes)
+    if how.dpp and index == 0:
+        read = how.dpp.moved(read)
+    if index < len(how.source_fields):
+        read = _selected(read, how.source_fields[index], extends=operand.sign_extended)
+    elif operand.sign_extended:
+        raise Unsupported("sext outside SDWA")
+    read = values.typed(read, operand, type)
+    if type.kind != "f" or row.flushes is False:
+        return read
+    return lambda wave: flushed(read(wave)) if row.flushes or wave.flushes(type.bits)[0] else read(wave)
+
+
+def _selected(read: Read, field: Field, *, extends: bool) -> Read:
+    low, width = field
+    if extends:
+        return then(read, lambda bits: signed(bits.astype(np.int64) >> low, width).astype(np.uint32))
+    return then(read, lambda bits: bits >> low & (1 << width) - 1)
+
+
+def _finisher(row: Row, how: Modifiers, chip: Chip) -> Callable[[Wave, Array], Array]:
+    """From the function's first result to the bits that are written."""
+    type = row.results[0]
+    if type.kind == "f":
+        return _rounder(row, how, chip)
+    if how.factor != 1 or (how.clamp and (type.kind not in "iu" or type.bits == 64)):
+        raise Unsupported("clamp or an output modifier on this instruction")
+    least, most = type.limits
+    return (lambda wave, found: np.clip(found, least, most)) if how.clamp else lambda wave, found: found
+
+
+def _rounder(row: Row, how: Modifiers, chip: Chip) -> Callable[[Wave, Array], Array]:
+    bits = row.results[0].bits
+    narrow, word = values.dtype("f", bits), values.dtype("u", bits)
+
+    def finish(wave: Wave, exact: Array) -> Array:
+        found = exact.astype(narrow) * 1  # which quiets a NaN
+        if row.error and wave.bias:
+            found = _biased(found, exact, row.error, wave.bias)
+        if how.factor != 1:
+            if not wave.flushes(bits)[1] or (chip.generation < 12 and wave.mode & _IEEE_MODE):
+                raise Unsupported("the meaning of an output modifier in this mode")
+            found = found * how.factor + 0  # and it makes no -0
+        if row.flushes or wave.flushes(bits)[1]:
+            found = flushed(found)
+        if how.clamp:
+            found = np.where(found > 0, np.minimum(found, 1), 0)
+        return found.view(word)
+
+    return finish
+
+
+def _biased(nearest: Array, true: Array, error: int, bias: int) -> Array:
+    """As far to one side of the true value as the ISA allows. Zeros, infinities and NaNs are exact."""
+    if error > 1:
+        moved = nearest + bias * (error - 1) * np.spacing(np.abs(nearest))
+    else:
+        moved = np.where((wide(nearest) - true) * bias > 0, nearest, np.nextafter(nearest, bias * np.inf))
+    return np.where(np.isfinite(nearest) & np.isfinite(moved) & (true != 0), moved, nearest)
+
+
+def _writer(operand: Operand, type: Type, how: Modifiers) -> Write:
+    if operand.modified:
+        raise Unsupported("a modifier on a destination")
+    if operand.place is not Place.VECTOR:
+        write = values.scalar_writer(operand)
+        if type == MASK:
+            return lambda wave, found, lanes: write(wave, mask_of(found & lanes))
+        return lambda wave, found, lanes: write(wave, int(found[0]) % 2**type.bits)
+    if how.result_field == WHOLE and not (how.source_fields and type.bits == 16):
+        return values.vector_writer(operand, type.bits, keeps_other_half=how.keeps_other_half)
+    return _field_writer(replace(operand, high=False), type, how)
+
+
+def _field_writer(operand: Operand, type: Type, how: Modifiers) -> Write:
+    (low, width), write = how.result_field, values.vector_writer(operand, 32)
+    ones = (1 << min(width, type.bits)) - 1
+    fills: dict[str, Callable[[Any, Array], Any]] = {
+        "UNUSED_PAD": lambda field, old: field << low,
+        "UNUSED_SEXT": lambda field, old: signed(field, width) << low,
+        "UNUSED_PRESERVE": lambda field, old: field << low | old.astype(np.int64) & ~((1 << width) - 1 << low),
+    }
+    fill = fills[how.unused]
+    return lambda wave, found, lanes: write(
+        wave, fill(found.astype(np.int64) & ones, wave.vector[operand.first]), lanes
+    )

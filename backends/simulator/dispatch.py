@@ -1,0 +1,144 @@
+"""What the runtime and the hardware set up before a kernel starts.
+
+See "Initial Kernel Execution State" in LLVM's "User Guide for AMDGPU Backend".
+"""
+
+import math
+import struct
+from collections.abc import Iterator
+
+import numpy as np
+
+from lanewise.backends.simulator.addressing import PRIVATE_RESOURCE
+from lanewise.backends.simulator.code_object import CodeObject
+from lanewise.backends.simulator.control import checked_mode
+from lanewise.backends.simulator.memory import AddressSpace, Region, free_address, poisoned
+from lanewise.backends.simulator.syntax import PRIVATE_APERTURE, SHARED_APERTURE, TTMP
+from lanewise.backends.simulator.wave import WORD, Wave, mask_of
+from lanewise.model.errors import Failure, Kind
+from lanewise.model.interface import Extent, Launch
+
+_USES_DYNAMIC_STACK = 1 << 11
+_DYNAMIC_STACK_BYTES = 1 << 14  # for each lane, where the compiler cannot tell how much it needs
+_PRELOAD_HEADER_BYTES = 256
+_PACKET_BYTES = 64
+_SERVICES = {
+    "hidden_hostcall_buffer": "printf or assert",
+    "hidden_printf_buffer": "printf",
+    "hidden_heap_v1": "malloc",
+    "hidden_multigrid_sync_arg": "cooperative launches",
+    "hidden_queue_ptr": "the HSA queue",
+}
+
+
+class Dispatch:
+    """One launch of one kernel. Raises Failure if the launch does not fit the kernel."""
+
+    def __init__(self, code: CodeObject, launch: Launch) -> None:
+        self._chip, self._launch, self.kernel = code.chip, launch, code.descriptor(launch.entry)
+        if (threads := math.prod(launch.threads)) > self.kernel.most_threads:
+            limit = f"at most {self.kernel.most_threads} threads in a group, not {threads}"
+            raise Failure(Kind.LAUNCH, f"{launch.entry} was built for {limit}")
+        self._regions = [code.region]
+        self._services = {kind: self._add(name, None) for kind, name in _SERVICES.items()}
+        self._arguments = self._argument_segment()
+        arguments = self._add("the kernel's arguments", self._arguments, writable=False)
+        packet = self._add("the dispatch packet", self._packet(arguments), writable=False)
+        self._user_registers = list(self._preamble(packet, arguments))
+        self._memory = AddressSpace(self._regions)
+
+    def groups(self) -> Iterator[tuple[Extent, list[Wave]]]:
+        """Each with its place in the grid."""
+        shared_bytes, (width, height, depth) = self.kernel.shared_bytes + self._launch.shared_bytes, self._launch.groups
+        waves = range(-(-math.prod(self._launch.threads) // self._chip.lanes))
+        for index in range(width * height * depth):
+            place = index % width, index // width % height, index // (width * height)
+            memory = self._memory.plus(Region("shared memory", SHARED_APERTURE, shared_bytes, poisoned(shared_bytes)))
+            yield place, [self._wave(place, number, memory) for number in waves]
+
+    def _add(self, name: str, data: bytearray | memoryview | None, *, writable: bool = True) -> int:
+        octets = None if data is None else np.frombuffer(data, np.uint8)
+        address = free_address(len(self._regions))
+        self._regions.append(Region(name, address, len(data or ""), octets, writable))
+        return address
+
+    def _pointer(self, position: int, offset: int) -> int:
+        launch = self._launch
+        start, end = next(span for span in launch.buffers or launch.segments if span[0] <= offset <= span[1])
+        return self._add(f"argument {position}", memoryview(launch.memory)[start:end]) + offset - start
+
+    def _argument_segment(self) -> bytearray:
+        launch, parameters = self._launch, self.kernel.parameters
+        declared = [each for each in parameters if not each.kind.startswith("hidden_")]
+        given = launch.arguments
+        if len(given) != len(declared):
+            raise Failure(Kind.LAUNCH, f"{launch.entry} takes {len(declared)} arguments, not {len(given)}")
+        # A compiler may load whole words, or several at once, past the last argument.
+        segment = bytearray(poisoned(self.kernel.argument_bytes + _PACKET_BYTES))
+        for position, (parameter, argument) in enumerate(zip(declared, given, strict=True), 1):
+            value = struct.pack("<Q", self._pointer(position, argument)) if isinstance(argument, int) else argument
+            if len(value) != parameter.size:
+                sizes = f"{parameter.size} bytes, not {len(value)}"
+                raise Failure(Kind.LAUNCH, f"parameter {position} of {launch.entry} has {sizes}")
+            segment[parameter.offset : parameter.offset + parameter.size] = value
+        hidden = self._hidden_arguments()
+        for kind, offset, size in parameters:
+            if kind.startswith("hidden_"):
+                segment[offset : offset + size] = hidden.get(kind, 0).to_bytes(size, "little")
+        return segment
+
+    def _hidden_arguments(self) -> dict[str, int]:
+        """The others are 0: offsets, remainders, and pointers that only OpenCL has."""
+        launch = self._launch
+        return {
+            **{f"hidden_block_count_{axis}": count for axis, count in zip("xyz", launch.groups, strict=True)},
+            **{f"hidden_group_size_{axis}": count for axis, count in zip("xyz", launch.threads, strict=True)},
+            "hidden_grid_dims": 3,
+            "hidden_dynamic_lds_size": launch.shared_bytes,
+            "hidden_shared_base": SHARED_APERTURE >> 32,
+            "hidden_private_base": PRIVATE_APERTURE >> 32,
+            **self._services,
+        }
+
+    def _packet(self, arguments: int) -> bytearray:
+        """An hsa_kernel_dispatch_packet_t."""
+        launch, kernel = self._launch, self.kernel
+        grid = map(math.prod, zip(launch.groups, launch.threads, strict=True))
+        sizes = kernel.private_bytes, kernel.shared_bytes + launch.shared_bytes
+        return bytearray(struct.pack("<2x4H2x5I8xQ16x", 3, *launch.threads, *grid, *sizes, arguments))
+
+    def _preamble(self, packet: int, arguments: int) -> Iterator[int]:
+        """The user SGPRs that the kernel asks for, and then the arguments that it wants preloaded."""
+        pointers = packet, self._services["hidden_queue_ptr"], arguments, 0, 0  # the last: dispatch id, flat scratch
+        offered = PRIVATE_RESOURCE, *((each & WORD, each >> 32) for each in pointers), (self.kernel.private_bytes,)
+        for bit, words in enumerate(offered):
+            if self.kernel.properties >> bit & 1:
+                yield from words
+        first, count = divmod(self.kernel.preload, 128)
+        yield from struct.unpack_from(f"<{count}I", self._arguments, 4 * first)
+
+    def _wave(self, group: Extent, number: int, memory: AddressSpace) -> Wave:
+        kernel, chip, (first, second, _) = self.kernel, self._chip, self.kernel.resources
+        size = kernel.private_bytes + _DYNAMIC_STACK_BYTES * bool(kernel.properties & _USES_DYNAMIC_STACK)
+        private = Region("private memory", PRIVATE_APERTURE, size, poisoned(size * chip.lanes), per_lane=True)
+        mode = checked_mode(first >> 12 & 0xFF | (first >> 13 & 0x100 | first >> 14 & 0x200) * (chip.generation < 12))
+        wave = Wave(
+            chip.lanes, memory.plus(private), mode=mode, forbidden=kernel.unallocated(chip), bias=self._launch.bias
+        )
+        wave.next = kernel.entry + _PRELOAD_HEADER_BYTES * bool(kernel.preload % 128)
+
+        wave.scalar[: len(self._user_registers)] = self._user_registers
+        system = [value for bit, value in zip((7, 8, 9, 10, 0), (*group, 0, 0), strict=True) if second >> bit & 1]
+        if chip.generation < 12:
+            user_count = second >> 1 & 31
+            wave.scalar[user_count : user_count + len(system)] = system
+        else:  # in the trap handler's registers
+            wave.scalar[TTMP + 7 : TTMP + 10] = group[1] | group[2] << 16, number << 25, group[0]
+
+        (width, height, _), axes = self._launch.threads, (second >> 11 & 3) + 1
+        thread = number * chip.lanes + np.arange(chip.lanes)
+        exists = thread < math.prod(self._launch.threads)
+        packed = thread % width | thread // width % height << 10 | thread // (width * height) << 20
+        wave.vector[0, exists] = packed[exists] % 2 ** (10 * axes)
+        wave.set_exec(mask_of(exists))
+        return wave

@@ -1,0 +1,177 @@
+"""Which lane each lane reads, under DPP and in the instructions that move data across a wave."""
+
+import re
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from lanewise.backends.simulator import registers
+from lanewise.backends.simulator.counters import Queue
+from lanewise.backends.simulator.faults import Unsupported
+from lanewise.backends.simulator.syntax import Statement
+from lanewise.backends.simulator.values import B32, Read, bits_reader, scalar_reader, scalar_writer, vector_writer
+from lanewise.backends.simulator.wave import Chip, Instruction, Wave
+from lanewise.model.arguments import Array
+
+_NONE = -1
+_ROW = 16
+
+
+def _in_row(lane: Array, place: Array) -> Array:
+    return np.where((place >= 0) & (place < _ROW), lane - lane % _ROW + place, _NONE)
+
+
+def _listed(lane: Array, places: tuple[int, ...]) -> Array:
+    return np.asarray(lane - lane % len(places) + np.take(places, lane % len(places)))
+
+
+# From the lanes and the modifier's value, to their sources. See DPP_CTRL in the ISA guides.
+_CONTROLS: dict[str, Callable[..., Array]] = {
+    "quad_perm": _listed,
+    "dpp8": _listed,
+    "row_shl": lambda lane, by: _in_row(lane, lane % _ROW + by),
+    "row_shr": lambda lane, by: _in_row(lane, lane % _ROW - by),
+    "row_ror": lambda lane, by: _in_row(lane, (lane - by) % _ROW),
+    "row_share": lambda lane, place: lane - lane % _ROW + place,
+    "row_newbcast": lambda lane, place: lane - lane % _ROW + place,
+    "row_xmask": lambda lane, mask: lane ^ mask,
+    "row_mirror": lambda lane, _: lane ^ 15,
+    "row_half_mirror": lambda lane, _: lane ^ 7,
+    "row_bcast": lambda lane, last: (lane & ~last) - 1,
+    "wave_shl": lambda lane, by: np.where(lane + by < len(lane), lane + by, _NONE),
+    "wave_shr": lambda lane, by: lane - by,
+    "wave_rol": lambda lane, by: (lane + by) % len(lane),
+    "wave_ror": lambda lane, by: (lane - by) % len(lane),
+}
+
+
+class Dpp(NamedTuple):
+    """Data-parallel primitives: an instruction takes its first source from another lane."""
+
+    sources: Array
+    enabled: Array  # by the row and bank masks
+    zero_fills: bool  # or else a lane with no source is not written
+    reads_inactive: bool
+
+    @classmethod
+    def of(cls, statement: Statement, lanes: int) -> "Dpp":
+        lane = np.arange(lanes)
+        if not (control := next((name for name in statement.modifiers if name in _CONTROLS), None)):
+            raise Unsupported("this form of DPP")
+        rows, banks = statement.take("row_mask", 15), statement.take("bank_mask", 15)
+        enabled = (rows >> lane // _ROW) & (banks >> lane // 4 % 4) & 1 != 0
+        zero_fills = statement.take("bound_ctrl", None) is not None or control == "dpp8"  # once spelt bound_ctrl:0
+        return cls(_CONTROLS[control](lane, statement.take(control)), enabled, zero_fills, bool(statement.take("fi")))
+
+    def moved(self, read: Read) -> Read:
+        return lambda wave: read(wave)[self.sources] * self._has_source(wave)
+
+    def written(self, wave: Wave) -> Array:
+        return np.asarray(wave.active & self.enabled & (self.zero_fills | self._has_source(wave)))
+
+    def _has_source(self, wave: Wave) -> Array:
+        return np.asarray((self.sources != _NONE) & (wave.active[self.sources] | self.reads_inactive))
+
+
+def _read_lane(statement: Statement, chip: Chip) -> Instruction:
+    result, source, *chosen = statement.operands
+    read, write = bits_reader(source, B32, chip.lanes), scalar_writer(result)
+    lane = scalar_reader(chosen[0], B32) if chosen else lambda wave: int(wave.active.argmax())
+    return Instruction(
+        lambda wave: write(wave, int(read(wave)[lane(wave) % chip.lanes])), registers.of(*statement.operands)
+    )
+
+
+def _write_lane(statement: Statement, chip: Chip) -> Instruction:
+    result, value, lane = statement.operands
+    read, read_lane = scalar_reader(value, B32), scalar_reader(lane, B32)
+
+    def run(wave: Wave) -> None:
+        wave.vector[result.first, read_lane(wave) % chip.lanes] = read(wave)
+
+    return Instruction(run, registers.of(*statement.operands))
+
+
+def _permute_rows(statement: Statement, chip: Chip) -> Instruction:
+    """Each lane picks from its own row, or from the other of its pair."""
+    result, source, *selectors = statement.operands
+    reads_inactive, zero_fills, *others = statement.take("op_sel", (0, 0))
+    if any(others):
+        raise Unsupported("that op_sel")
+    lane, readers = np.arange(chip.lanes), [bits_reader(each, B32, chip.lanes) for each in selectors]
+    row = lane - lane % _ROW ^ _ROW * ("x16" in statement.opcode)
+    read, write = bits_reader(source, B32, chip.lanes), vector_writer(result, 32)
+
+    def run(wave: Wave) -> None:
+        places = readers[0](wave)
+        if len(readers) == 2:  # sixteen selectors of four bits, in two scalars
+            places = np.where(lane % _ROW < 8, places, readers[1](wave)) >> 4 * (lane % 8)
+        dpp = Dpp(row + (places & 15), np.ones(chip.lanes, bool), bool(zero_fills), bool(reads_inactive))
+        write(wave, dpp.moved(read)(wave), dpp.written(wave))
+
+    return Instruction(run, registers.of(*statement.operands))
+
+
+def _swap(statement: Statement, chip: Chip) -> Instruction:
+    """Two registers change places; or the odd rows, or upper half, of the first with the rest of the second."""
+    first, second = statement.operands
+    span = {"v_swap_b32": 0, "v_permlane16_swap_b32": 16, "v_permlane32_swap_b32": 32}[statement.opcode]
+    lane = np.arange(chip.lanes)
+
+    def run(wave: Wave) -> None:
+        if span and not wave.active.all():
+            raise Unsupported("the meaning of this instruction with inactive lanes")
+        here = np.flatnonzero(wave.active & (lane & span == span))
+        a, b = wave.vector[first.first], wave.vector[second.first]
+        a[here], b[here - span] = b[here - span], a[here]
+
+    return Instruction(run, registers.of(first, second))
+
+
+def _swizzle_sources(pattern: int | str, lane: Array) -> Array:
+    """The patterns that LLVM has names for. Each keeps within 32 lanes."""
+    name, *arguments = re.findall(r"\w+", str(pattern).removeprefix("swizzle"))
+    if name == "BITMASK_PERM":  # for each bit of the lane, from the highest: set, clear, preserve or invert
+        kept, flipped = (int("".join(str(int(each in ones)) for each in arguments[0]), 2) for ones in ("pi", "1i"))
+        return np.asarray(lane & (32 | kept) ^ flipped)
+    numbers = tuple(map(int, arguments))
+    patterns: dict[str, Callable[..., Array]] = {
+        "QUAD_PERM": lambda *places: _listed(lane, places),
+        "SWAP": lambda size: lane ^ size,
+        "REVERSE": lambda size: lane ^ size - 1,
+        "BROADCAST": lambda size, place: lane - lane % size + place,
+    }
+    if name not in patterns:
+        raise Unsupported(f"the pattern {pattern}")
+    return patterns[name](*numbers)
+
+
+def _through_shared(statement: Statement, chip: Chip) -> Instruction:
+    """These use the crossbar of shared memory and none of its bytes. An inactive source gives 0."""
+    result, *sources = statement.operands
+    *addresses, read = (bits_reader(each, B32, chip.lanes) for each in sources)
+    opcode, offset, write = statement.opcode, statement.take("offset"), vector_writer(result, 32)
+    fixed = None if addresses else _swizzle_sources(offset or 'swizzle(BITMASK_PERM,"00000")', np.arange(chip.lanes))
+
+    def run(wave: Wave) -> None:
+        others = (addresses[0](wave) + offset) // 4 % chip.lanes if fixed is None else fixed
+        if opcode == "ds_permute_b32":
+            values = np.zeros(chip.lanes, np.uint32)
+            values[others[wave.active]] = read(wave)[wave.active]
+        else:
+            values = (read(wave) * (wave.active | (opcode == "ds_bpermute_fi_b32")))[others]
+        write(wave, values, wave.active)
+        wave.issue(Queue.SHARED, loaded)
+
+    loaded = registers.of(result)
+    return Instruction(run, registers.of(*sources), loaded)
+
+
+ACROSS_LANES: dict[str, Callable[[Statement, Chip], Instruction]] = {
+    **dict.fromkeys(("v_readlane_b32", "v_readfirstlane_b32"), _read_lane),
+    "v_writelane_b32": _write_lane,
+    **dict.fromkeys((f"v_permlane{x}16{var}_b32" for x in ("", "x") for var in ("", "_var")), _permute_rows),
+    **dict.fromkeys(("v_swap_b32", "v_permlane16_swap_b32", "v_permlane32_swap_b32"), _swap),
+    **dict.fromkeys(("ds_swizzle_b32", "ds_permute_b32", "ds_bpermute_b32", "ds_bpermute_fi_b32"), _through_shared),
+}

@@ -1,0 +1,84 @@
+"""Decodes the scalar ALU's instructions."""
+
+import re
+from collections.abc import Callable
+from dataclasses import replace
+
+from lanewise.backends.simulator import registers
+from lanewise.backends.simulator.computation import Modifiers, bind
+from lanewise.backends.simulator.faults import Unsupported
+from lanewise.backends.simulator.syntax import EXEC, SCC, Operand, Place, Statement
+from lanewise.backends.simulator.tables import vector_rows
+from lanewise.backends.simulator.tables.rows import Row
+from lanewise.backends.simulator.tables.scalars import LOGIC, SCALARS
+from lanewise.backends.simulator.values import MASK, Type, scalar_reader, scalar_writer, signed
+from lanewise.backends.simulator.wave import Chip, Instruction, Wave, lanes_in
+
+_CONDITION = Operand(Place.SCALAR, SCC)
+
+
+def decode(statement: Statement, chip: Chip) -> Instruction:
+    """Any instruction that begins with s_, and is neither a load nor control."""
+    opcode = statement.opcode
+    if row := SCALARS.get(opcode):
+        return _of_integers(row, statement)
+    if (found := re.fullmatch(r"s_(\w+)_(save|wr)exec_b(32|64)", opcode)) and found[1] in LOGIC:
+        return _into_exec(LOGIC[found[1]], statement, int(found[3]), saves=found[2] == "save")
+    if re.search("_f(16|32)", opcode) and (row := vector_rows(chip.arch).get("v" + opcode[1:].replace("_hi", ""))):
+        return _of_floats(row, statement, chip)
+    raise Unsupported(f"the opcode {opcode}")
+
+
+def _reader(operand: Operand, type: Type) -> Callable[[Wave], int]:
+    if operand.modified:
+        raise Unsupported("a modifier on a scalar operand")
+    read, bits = scalar_reader(operand, type), type.bits
+    if type.kind == "i":
+        return lambda wave: int(signed(read(wave), bits))
+    return read if bits >= 32 else lambda wave: read(wave) % 2**bits
+
+
+def _of_integers(row: Row, statement: Statement) -> Instruction:
+    operands, count = statement.operands, len(row.results)
+    sources = [*operands[count:], *(operands[0] if name == "result" else _CONDITION for name in row.unwritten)]
+    if len(sources) != len(row.sources):
+        raise Unsupported("this number of operands")
+    function, readers, rule = row.function, [*map(_reader, sources, row.sources)], row.scc
+    write = scalar_writer(operands[0] if count else _CONDITION)
+    least, most = (row.results or row.sources)[0].limits
+
+    def run(wave: Wave) -> None:
+        result = function(*[read(wave) for read in readers])
+        if rule == "nonzero":
+            wave.scalar[SCC] = int(result & most - least != 0)
+        elif rule == "overflow":
+            wave.scalar[SCC] = int(not least <= result <= most)
+        elif rule and count:
+            result, wave.scalar[SCC] = result[0], int(result[1])
+        write(wave, int(result))
+
+    return Instruction(run, registers.of(*operands))
+
+
+def _into_exec(function: Callable[..., int], statement: Statement, bits: int, *, saves: bool) -> Instruction:
+    """The destination gets the old EXEC if it `saves`, and otherwise the new."""
+    (result, source), mask, type = statement.operands, Operand(Place.SCALAR, EXEC, bits // 32), Type("b", bits)
+    read, read_exec, write, write_exec = _reader(source, type), _reader(mask, type), *map(scalar_writer, (result, mask))
+
+    def run(wave: Wave) -> None:
+        old = read_exec(wave)
+        new = function(read(wave), old) % 2**bits
+        write(wave, old if saves else new)
+        write_exec(wave, new)
+        wave.scalar[SCC] = int(new != 0)
+
+    return Instruction(run, registers.of(result, source))
+
+
+def _of_floats(row: Row, statement: Statement, chip: Chip) -> Instruction:
+    """RDNA4's scalar floats mean what the vector ones do, and take no notice of EXEC."""
+    result, *sources = [_CONDITION] * (row.results == (MASK,)) + statement.operands
+    sources[0] = replace(sources[0], high="_hi_" in statement.opcode)
+    compute, (write,), uses, _ = bind(row, [result], sources, Modifiers(), chip)
+    first_lane = lanes_in(1, chip.lanes)
+    return Instruction(lambda wave: write(wave, compute(wave)[0], first_lane), uses)

@@ -1,0 +1,194 @@
+"""The vector ALU's floating-point arithmetic. A function may give float64, which is then rounded to its row's type."""
+
+from collections.abc import Callable
+from fractions import Fraction
+from functools import cache
+from operator import add, mul, sub
+
+import numpy as np
+
+from lanewise.backends.simulator.tables.integers import fields
+from lanewise.backends.simulator.tables.rows import Table, rows
+from lanewise.model.arguments import Array
+from lanewise.oracles.error_free import sum_to_odd
+from lanewise.oracles.fma import fma
+
+_ALL, _NARROW = "f16 f32 f64", "f16 f32"
+_OF_ONE, _OF_TWO, _OF_THREE = "T -> T", "T T -> T", "T T T -> T"
+_INTO_RESULT = ("result",)
+Function = Callable[..., Array]
+
+
+def wide(a: Array) -> Array:
+    """As float64."""
+    return a.astype(np.float64)
+
+
+def bits_of(a: Array) -> Array:
+    """As unsigned integers of the same width."""
+    return a.view(f"u{a.itemsize}")
+
+
+def flushed(a: Array) -> Array:
+    """With a zero of the same sign for each subnormal."""
+    return np.where(np.abs(a) < np.finfo(a.dtype).smallest_normal, a * 0, a)
+
+
+def is_signalling(a: Array) -> Array:
+    """Which are signalling NaNs."""
+    return np.asarray(np.isnan(a) & (bits_of(a) >> np.finfo(a.dtype).nmant - 1 & 1 == 0))
+
+
+def fused(a: Array, b: Array, c: Array) -> Array:
+    """a b + c, such that rounding it to the operands' type rounds once."""
+    return fma(a, b, c) if c.itemsize == 8 else sum_to_odd(wide(a) * wide(b), wide(c))
+
+
+def from_bf16(bits: Array) -> Array:
+    """As float32."""
+    return (bits.astype(np.uint32) << 16).view(np.float32)
+
+
+def _unfused(a: Array, b: Array, c: Array) -> Array:
+    return np.asarray(flushed(a * b) + c)
+
+
+def _zero_wins(function: Function) -> Function:
+    """Under Direct3D 9's rules, zero times anything is zero."""
+    return lambda a, b, *c: np.where((a == 0) | (b == 0), c[0] if c else 0, function(a, b, *c))
+
+
+def _extremes(suffixes: tuple[str, str], keeps: Callable[[Array], Array]) -> Table:
+    """A family of min and max, whose result is a NaN wherever it `keeps` an operand. Otherwise NaNs lose."""
+
+    def choosing(least: bool) -> Function:
+        def choose(a: Array, b: Array) -> Array:
+            first = np.where(a == b, np.signbit(a) == least, (a < b) == least)  # -0 is below +0
+            chosen = np.where(keeps(a) | (~keeps(b) & (np.isnan(b) | (first & ~np.isnan(a)))), a, b)
+            return np.asarray(chosen * 1)  # which quiets a NaN
+
+        return choose
+
+    low, high = choosing(True), choosing(False)
+
+    def median(a: Array, b: Array, c: Array) -> Array:
+        top = high(high(a, b), c)
+        rest = np.where(top == a, high(b, c), np.where(top == b, high(a, c), high(a, b)))
+        return np.where(np.isnan(a) | np.isnan(b) | np.isnan(c), low(low(a, b), c), rest)
+
+    long, tail = suffixes
+    lesser, greater = f"min{long}", f"max{long}"
+    return {
+        **rows(f"v_{lesser}{tail}_T", _OF_TWO, low, _ALL),
+        **rows(f"v_{greater}{tail}_T", _OF_TWO, high, _ALL),
+        **rows(f"v_{lesser}3{tail}_T", _OF_THREE, lambda a, b, c: low(low(a, b), c), _NARROW),
+        **rows(f"v_{greater}3{tail}_T", _OF_THREE, lambda a, b, c: high(high(a, b), c), _NARROW),
+        **rows(f"v_{lesser}{greater}{tail}_T", _OF_THREE, lambda a, b, c: high(low(a, b), c), _NARROW),
+        **rows(f"v_{greater}{lesser}{tail}_T", _OF_THREE, lambda a, b, c: low(high(a, b), c), _NARROW),
+        **rows(f"v_med3{tail}_T" * (not long), _OF_THREE, median, _NARROW),
+    }
+
+
+def _fraction(a: Array) -> Array:
+    return np.asarray(np.minimum(a - np.floor(a), 1 - np.finfo(a.dtype).epsneg))
+
+
+def _scaled(a: Array, power: Array) -> Array:
+    return np.asarray(np.ldexp(wide(a), np.clip(power, -4096, 4096)))
+
+
+def _sine(turns: Array) -> Array:
+    """Of that many whole turns. The range is reduced exactly, so that zeros are true zeros."""
+    turns = np.where(np.abs(turns) > 0.5, turns - np.rint(turns), turns)
+    return np.asarray(np.sin(2 * np.pi * np.where(np.abs(turns) > 0.25, np.copysign(0.5, turns) - turns, turns)))
+
+
+def _cosine(turns: Array) -> Array:
+    return _sine(0.25 - np.abs(turns - np.rint(turns)))
+
+
+@cache
+def _two_over_pi() -> int:
+    """Its first 1,201 bits after the point, by Machin's formula."""
+    one = 1 << 1300
+
+    def arccotangent(x: int) -> int:
+        return sum((-1) ** n * (one // x ** (2 * n + 1) // (2 * n + 1)) for n in range(300))
+
+    return (one << 1202) // (16 * arccotangent(5) - 4 * arccotangent(239))
+
+
+def _segment_of_two_over_pi(a: Array, segment: Array) -> Array:
+    def one(exponent: int, segment: int) -> float:
+        shift = (segment & 31) * 53 + max(0, exponent - 1077)
+        bits = _two_over_pi() << shift >> 1201 - 53 & (1 << 53) - 1
+        return float(bits * Fraction(2) ** (128 * (exponent >= 1968) - 53 - shift))
+
+    return np.array(list(map(one, (bits_of(a) >> 52 & 0x7FF).tolist(), segment.tolist())))
+
+
+def _dot2(widened: Function) -> Function:
+    return lambda a, b, c: (wide(widened(fields(a, 16))) * wide(widened(fields(b, 16)))).sum(0) + c
+
+
+def _from_f16(bits: Array) -> Array:
+    return bits.astype(np.uint16).view(np.float16)
+
+
+def _approximate(name: str, function: Function, *, in_f64: bool = False) -> Table:
+    def true(a: Array) -> Array:
+        return function(wide(a))
+
+    return {
+        **rows(f"v_{name}_T v_s_{name}_T", _OF_ONE, true, "f16", error=1),
+        **rows(f"v_{name}_T v_s_{name}_T", _OF_ONE, true, "f32", error=1, flushes=True),
+        **rows(f"v_{name}_T" * in_f64, _OF_ONE, true, "f64", error=2**29),
+    }
+
+
+FLOATS: Table = {
+    **rows("v_add_T", _OF_TWO, add, _ALL),
+    **rows("v_sub_T", _OF_TWO, sub, _NARROW),
+    **rows("v_subrev_T", _OF_TWO, lambda a, b: b - a, _NARROW),
+    **rows("v_mul_T", _OF_TWO, mul, _ALL),
+    **rows("v_fma_T", _OF_THREE, fused, _ALL),
+    **rows("v_fmaak_T v_fmamk_T", _OF_THREE, fused, _NARROW),
+    **rows("v_fma_legacy_T", _OF_THREE, fused, "f16"),
+    **rows("v_fmac_T", _OF_THREE, fused, _ALL, unwritten=_INTO_RESULT),
+    **rows("v_mad_T v_madak_T v_madmk_T", _OF_THREE, _unfused, _NARROW, flushes=True),
+    **rows("v_mad_legacy_T", _OF_THREE, _unfused, "f16", flushes=True),
+    **rows("v_mac_T", _OF_THREE, _unfused, _NARROW, flushes=True, unwritten=_INTO_RESULT),
+    **rows("v_mul_legacy_T v_mul_dx9_zero_T", _OF_TWO, _zero_wins(mul), "f32"),
+    **rows("v_fma_dx9_zero_T", _OF_THREE, _zero_wins(fused), "f32"),
+    **_extremes(("", ""), is_signalling),  # in IEEE mode, which HIP's kernels have
+    **_extremes(("", "_num"), lambda a: np.zeros(a.shape, bool)),
+    **_extremes(("imum", ""), np.isnan),
+    **rows("v_floor_T", _OF_ONE, np.floor, _ALL),
+    **rows("v_ceil_T", _OF_ONE, np.ceil, _ALL),
+    **rows("v_trunc_T", _OF_ONE, np.trunc, _ALL),
+    **rows("v_rndne_T", _OF_ONE, np.rint, _ALL),
+    **rows("v_fract_T", _OF_ONE, _fraction, _ALL),
+    **rows("v_ldexp_T", "T i16 -> T", _scaled, "f16"),
+    **rows("v_ldexp_T", "T i32 -> T", _scaled, "f32 f64"),
+    **rows("v_frexp_mant_T", _OF_ONE, lambda a: np.frexp(a)[0], _ALL),
+    **rows("v_frexp_exp_i16_T", "T -> b16", lambda a: np.frexp(a)[1] * np.isfinite(a), "f16"),
+    **rows("v_frexp_exp_i32_T", "T -> b32", lambda a: np.frexp(a)[1] * np.isfinite(a), "f32 f64"),
+    **rows("v_trig_preop_f64", "f64 u32 -> f64", _segment_of_two_over_pi),
+    **_approximate("rcp", lambda a: 1 / a, in_f64=True),
+    **_approximate("rsq", lambda a: 1 / np.sqrt(a), in_f64=True),
+    **_approximate("sqrt", np.sqrt, in_f64=True),
+    **_approximate("exp", np.exp2),
+    **_approximate("log", np.log2),
+    **rows("v_rcp_iflag_T", _OF_ONE, lambda a: 1 / wide(a), "f32", error=1, flushes=True),
+    **rows("v_sin_T", _OF_ONE, lambda a: _sine(wide(a)), _NARROW, error=1),
+    **rows("v_cos_T", _OF_ONE, lambda a: _cosine(wide(a)), _NARROW, error=1),
+    # The guides do not say how these round.
+    **rows("v_dot2_f32_f16", "b32 b32 f32 -> f32", _dot2(_from_f16), error=1),
+    **rows("v_dot2_f32_bf16", "b32 b32 f32 -> f32", _dot2(from_bf16), error=1),
+    **rows(
+        "v_dot2c_f32_f16 v_dot2acc_f32_f16", "b32 b32 f32 -> f32", _dot2(_from_f16), error=1, unwritten=_INTO_RESULT
+    ),
+    **rows(
+        "v_dot2c_f32_bf16 v_dot2acc_f32_bf16", "b32 b32 f32 -> f32", _dot2(from_bf16), error=1, unwritten=_INTO_RESULT
+    ),
+}

@@ -1,0 +1,186 @@
+"""Decodes loads, stores and atomics."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from lanewise.backends.simulator import addressing, registers
+from lanewise.backends.simulator.addressing import Address
+from lanewise.backends.simulator.counters import Queue
+from lanewise.backends.simulator.faults import Unsupported
+from lanewise.backends.simulator.syntax import SHARED_APERTURE, Operand, Statement
+from lanewise.backends.simulator.tables.atomics import ATOMICS
+from lanewise.backends.simulator.values import B32, B64, dtype, scalar_reader, scalar_writer, vector_writer
+from lanewise.backends.simulator.wave import Chip, Instruction, Wave
+from lanewise.model.arguments import Array
+from lanewise.oracles.formats import scalar_called
+
+SPACES = ("global", "flat", "scratch", "buffer", "ds")
+# The bytes that an opcode moves, in the spellings of CDNA and of RDNA. A name that begins with s or i is signed.
+_SIZES = {
+    **dict.fromkeys(("byte", "ubyte", "sbyte", "b8", "u8", "i8"), 1),
+    **dict.fromkeys(("short", "ushort", "sshort", "b16", "u16", "i16"), 2),
+    "dword": 4,
+    **{f"dwordx{words}": 4 * words for words in (2, 3, 4, 8, 16)},
+    **{f"b{32 * words}": 4 * words for words in (1, 2, 3, 4, 8, 16)},
+}
+_SIGNED = ("sbyte", "sshort", "i8", "i16")
+_TRANSFER = re.compile(
+    rf"\w+?_(load|read|store|write)(2|2st64|_2addr|_2addr_stride64)?(_d16(?:_hi)?)?_({'|'.join(_SIZES)})(_d16(?:_hi)?)?"
+)
+_ATOMIC = re.compile(rf"(?:ds|\w+_atomic)_({'|'.join(ATOMICS)})(_rtn)?(?:_([biuf](?:32|64)|b?f16|x2))?")
+_Count = Callable[[Wave, Array, int], None]
+
+
+def decode(statement: Statement, chip: Chip) -> Instruction:
+    """Any instruction that names one of the `SPACES`."""
+    if found := _ATOMIC.fullmatch(statement.opcode):
+        return _atomic(statement, found[1], found[3] or "", chip)
+    if not (found := _TRANSFER.fullmatch(statement.opcode)):
+        raise Unsupported(f"the opcode {statement.opcode}")
+    addressing.drop_cache_hints(statement)
+    verb, pair, half, size = found[1], found[2], found[3] or found[5] or "", _SIZES[found[4]]
+    loads, operands = verb in ("load", "read"), statement.operands
+    data = [operands.pop(0 if loads or _space(statement) == "buffer" else 1) for _ in range(1 + (bool(pair) > loads))]
+    if pair:
+        unit = size * (64 if "64" in pair else 1)
+        places = [addressing.plain("ds", operands, statement.take(f"offset{index}") * unit, chip) for index in (0, 1)]
+    else:
+        places = [_address(statement, operands, size, chip)]
+    if half:
+        data[0] = replace(data[0], high=half.endswith("hi"))
+    if loads:
+        return _load(places, size, _counter(statement, True, chip), _loader(data[0], found[4], half, chip))
+    return _store(data, places, size, _counter(statement, False, chip))
+
+
+def scalar_load(statement: Statement, chip: Chip) -> Instruction:
+    """It ignores the bits of its address below a word, or below its size if that is less."""
+    if (name := statement.opcode.removeprefix("s_load_")) not in _SIZES:
+        raise Unsupported(f"the opcode {statement.opcode}")
+    addressing.drop_cache_hints(statement)
+    (result, base, shift), size, offset = statement.operands, _SIZES[name], statement.take("offset")
+    if shift.value:  # which has a sign, as a register has not
+        offset, shift = offset + int(shift.value), replace(shift, value=0)
+    read_base, read_shift, write = scalar_reader(base, B64), scalar_reader(shift, B32), scalar_writer(result)
+    loaded, lane = registers.of(result), np.zeros(1, np.int64)
+
+    def run(wave: Wave) -> None:
+        address = read_base(wave) + read_shift(wave) + offset & -min(size, 4)
+        data = wave.memory.read(lane, np.array([address % 2**64], np.uint64).view(np.int64), size, least=4)
+        write(wave, int.from_bytes(data.tobytes(), "little", signed=name in _SIGNED))
+        wave.issue(Queue.SCALAR, loaded)
+
+    return Instruction(run, registers.of(base, shift), loaded)
+
+
+def _space(statement: Statement) -> str:
+    return statement.opcode.partition("_")[0]
+
+
+def _address(statement: Statement, operands: Sequence[Operand], size: int, chip: Chip) -> Address:
+    if _space(statement) == "buffer":
+        return addressing.buffer(statement, operands, size, chip)
+    return addressing.plain(_space(statement), operands, statement.take("offset"), chip)
+
+
+def _counter(statement: Statement, returns: bool, chip: Chip) -> _Count:
+    """A flat access is in both queues. RDNA counts stores apart, and no register waits for those."""
+    space = _space(statement)
+    in_shared, in_vector = space in ("ds", "flat"), space != "ds" and (returns or chip.generation == 9)
+
+    def count(wave: Wave, addresses: Array, loaded: int) -> None:
+        shared = addresses >> 32 == SHARED_APERTURE >> 32 if space == "flat" else np.array(space == "ds")
+        if in_shared:
+            wave.issue(Queue.SHARED, loaded if shared.any() else 0)
+        if in_vector:
+            wave.issue(Queue.VECTOR, 0 if shared.all() else loaded)
+
+    return count
+
+
+def _loader(result: Operand, name: str, half: str, chip: Chip) -> tuple[Callable[[Wave, Array], None], int]:
+    """What puts rows of bytes into the registers, and which those are."""
+    if (size := _SIZES[name]) >= 4:
+        first, end = result.first, result.first + result.count
+        return lambda wave, rows: np.copyto(
+            wave.vector[first:end], rows.view("<u4").T, where=wave.active
+        ), registers.of(result)
+    # With ECC on, as it is on CDNA, a load of half a register clears the other half.
+    keeps = bool(half) and chip.generation > 9
+    write, type = vector_writer(result, 16 if half else 32, keeps_other_half=keeps), "i" if name in _SIGNED else "u"
+    loaded = registers.half_of(result) if keeps else registers.of(result)
+    return lambda wave, rows: write(wave, rows.view(dtype(type, 8 * size)).ravel(), wave.active), loaded
+
+
+def _load(
+    places: Sequence[Address], size: int, count: _Count, loader: tuple[Callable[[Wave, Array], None], int]
+) -> Instruction:
+    write, loaded = loader
+
+    def run(wave: Wave) -> None:
+        rows = np.zeros((wave.lanes, len(places), size), np.uint8)
+        for index, place in enumerate(places):
+            lanes, addresses = place.locate(wave)
+            rows[lanes, index] = wave.memory.read(lanes, addresses, size)
+        write(wave, rows.reshape(wave.lanes, -1))
+        count(wave, addresses, loaded)
+
+    return Instruction(run, places[0].uses, loaded)
+
+
+def _bytes_of(wave: Wave, operand: Operand) -> Array:
+    """A row for each lane."""
+    return wave.vector[operand.first : operand.first + operand.count].T.copy().view(np.uint8)
+
+
+def _store(data: Sequence[Operand], places: Sequence[Address], size: int, count: _Count) -> Instruction:
+    def run(wave: Wave) -> None:
+        for operand, place in zip(data, places, strict=True):
+            (lanes, addresses), first = place.locate(wave), 2 * operand.high
+            wave.memory.write(lanes, addresses, _bytes_of(wave, operand)[lanes, first : first + size])
+        count(wave, addresses, 0)
+
+    return Instruction(run, places[0].uses | (registers.half_of(data[0]) if size < 4 else registers.of(*data)))
+
+
+def _element(operation: str, suffix: str) -> tuple[np.dtype[Any], int]:
+    """The type that an atomic works in, and its bytes. CDNA names the sign in the operation."""
+    if suffix.endswith("16"):
+        return np.dtype(scalar_called("bfloat16" if suffix == "bf16" else "float16")), 4
+    kind = suffix[0] if suffix[:1] in ("i", "f") else "i" if operation in ("smin", "smax") else "u"
+    size = 8 if suffix.endswith(("64", "x2")) else 4
+    return dtype(kind, 8 * size), size
+
+
+def _atomic(statement: Statement, operation: str, suffix: str, chip: Chip) -> Instruction:
+    """The lanes take their turns in order."""
+    function, (type, size), operands = ATOMICS[operation], _element(operation, suffix), statement.operands
+    returns = any(
+        ("_rtn" in statement.opcode, *map(statement.take, ("glc", "sc0")), "RETURN" in statement.take("th", ""))
+    )
+    addressing.drop_cache_hints(statement)
+    if _space(statement) == "buffer":  # its data's registers take the old value
+        result, data, rest = operands[0].part(0, size // 4), operands[:1], operands[1:]
+    else:
+        result, first, *data = operands if returns else [operands[0], *operands]
+        data, rest = (data, [first]) if _space(statement) == "ds" else (data[:1], [first, *data[1:]])
+    place, count = _address(statement, rest, size, chip), _counter(statement, returns, chip)
+    loaded, per_value = registers.of(result) * returns, size // type.itemsize
+
+    def run(wave: Wave) -> None:
+        lanes, addresses = place.locate(wave)
+        given = np.hstack([_bytes_of(wave, each) for each in data]).view(type).reshape(wave.lanes, -1, per_value)
+        before = np.zeros((wave.lanes, size), np.uint8)
+        for lane, cell in wave.memory.cells(lanes, addresses, size):
+            before[lane], values = cell, cell.view(type)
+            for index in range(per_value):
+                values[index] = function(values[index], *given[lane, :, index])
+        if returns:
+            np.copyto(wave.vector[result.first : result.first + result.count], before.view("<u4").T, where=wave.active)
+        count(wave, addresses, loaded)
+
+    return Instruction(run, place.uses | registers.of(*data), loaded)
