@@ -19,6 +19,7 @@
 #if LANEWISE_HIP
 #include "cuda_fp16.h"  // hiprtc has __half built in
 #include "lanewise_amd_matrix.h"
+#include "lanewise_amd_scaled.h"
 #else
 #include "lanewise_packed.h"
 #endif
