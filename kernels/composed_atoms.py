@@ -14,7 +14,8 @@ from lanewise.kernels.atoms.opcodes import expected_opcode
 from lanewise.kernels.atoms.record import Atom
 from lanewise.kernels.atoms.wgmma import SharedTile
 from lanewise.kernels.inputs.matrices import Problem, exact
-from lanewise.kernels.judge import exact_result
+from lanewise.kernels.judge import exact_sums
+from lanewise.kernels.mma import chip
 from lanewise.kernels.template import Template
 from lanewise.kernels.types import Type
 from lanewise.model.arguments import Array, Out
@@ -64,11 +65,8 @@ class Chained(Template):
         first, outputs = self._atoms[0], Out(c.shape, c.dtype)
         arguments = [*(factor for pair in factors for factor in pair), c, outputs, np.int32(_ROUNDS)]
         d, *c_after = launch(device, self, first, *arguments, *[outputs] * (self._registers == "apart"))
-        expected = c
-        for atom, (a, b) in list(zip(self._atoms, factors, strict=True)) * _ROUNDS:
-            expected = exact_result(atom, a, b, expected)
-        # The sign of a zero follows the rounding.
-        check_bits(d, np.where((expected == 0) & (d == 0), d, expected), locate=lambda at: first.element("d", *at[1:]))
+        steps = [(atom, a, b) for atom, (a, b) in zip(self._atoms, factors, strict=True)] * _ROUNDS
+        exact_sums(chip(device), steps, c).check(d, lambda _: lambda at: first.element("d", *at[1:]))
         for kept in c_after:
             check_bits(kept, c, locate=lambda at: f"{first.element('c', *at[1:])}, after the chain")
 

@@ -85,11 +85,12 @@ def check_bound(
     *,
     where: ArrayLike | None = None,
     locate: Locate | None = None,
+    kind: Kind = Kind.MISMATCH,
 ) -> None:
     """As `assert_within`, for the suites."""
     __tracebackhide__ = True
     actual, wanted, defined = _operands(actual, expected, where)
-    _judge(actual, wanted, defined, _spread("bound", np.asarray(bound), actual.shape), locate, Kind.MISMATCH)
+    _judge(actual, wanted, defined, _spread("bound", np.asarray(bound), actual.shape), locate, kind)
 
 
 def _within(actual: Array, expected: Array, bound: Array, defined: Array) -> Array:

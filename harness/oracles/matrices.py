@@ -1,6 +1,6 @@
 """D = A B + C on logical matrices, shaped (..., M, K), (..., K, N) and (..., M, N)."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -78,7 +78,7 @@ def mma_bound(
     *,
     precision: int | None = None,
     accumulator: DTypeLike | None = None,
-    flushes: bool = False,
+    flushes: bool | Collection[DTypeLike] = False,
     tf32: bool = True,
 ) -> Bounded:
     """A B + C in higher precision, and how far from it any order of additions and any rounding can land.
@@ -86,10 +86,11 @@ def mma_bound(
     `accumulator` is the narrowest type that a partial sum passes through: by default that of `c`.
     `precision` is the number of significant bits that the sums really keep: by default all of that type's,
     or at most 13 for fp8 operands. As for `mma_bits`, float32 `a` and `b` mean tf32, unless `tf32` is false.
-    `flushes` lets any subnormal operand, product or sum count as zero.
+    `flushes` lets any subnormal operand, product or sum count as zero, or else those of the dtypes that it lists.
     """
     a, b, c = checked_operands(a, b, c)
-    limits = finfo(accumulator or c.dtype)
+    accumulator = np.dtype(accumulator or c.dtype)
+    limits = finfo(accumulator)
     wide = np.longdouble if c.dtype == np.float64 else np.float64
     # Each product may be cut once and each sum once, by under a unit in the last place of the sum of magnitudes.
     cuts = 2 * a.shape[-1]
@@ -104,10 +105,11 @@ def mma_bound(
         bound += ((1 + 2.0**-10) ** 2 - 1) * (1 + growth) * (_magnitude(a, wide) @ _magnitude(b, wide))
     where = magnitudes + bound < wide(limits.max)
     if flushes:
-        lost_a, lost_b, lost_c = (_magnitude(x, wide) * _is_subnormal(x) for x in (a, b, c))
-        bound += (
-            lost_a @ _magnitude(b, wide) + _magnitude(a, wide) @ lost_b + lost_c + cuts * wide(limits.smallest_normal)
-        )
+        listed = flushes if isinstance(flushes, Collection) else (a.dtype, b.dtype, c.dtype, accumulator)
+        flushed = set(map(np.dtype, listed))
+        lost_a, lost_b, lost_c = (_magnitude(x, wide) * (_is_subnormal(x) & (x.dtype in flushed)) for x in (a, b, c))
+        lost_sums = cuts * wide(limits.smallest_normal) * (accumulator in flushed)
+        bound += lost_a @ _magnitude(b, wide) + _magnitude(a, wide) @ lost_b + lost_c + lost_sums
         where &= np.isfinite(expected) | (lost_a.any(-1, keepdims=True) + lost_b.any(-2, keepdims=True) == 0)  # 0 x inf
     return Bounded(expected, bound, where)
 

@@ -133,7 +133,7 @@ _CDNA3 = {
 } | _both_ways(("float8_e4m3fnuz", "float8_e5m2fnuz"), Core(_cdna3_fp8, 16))
 CHIPS = {
     "gfx942": Chip("mfma", _CDNA3, {"int8"}),
-    **dict.fromkeys(("gfx1100", "gfx1101", "gfx1102"), Chip("wmma", _RDNA3, {"int8", "uint8"})),
+    **dict.fromkeys(("gfx1100", "gfx1101", "gfx1102", "gfx1151"), Chip("wmma", _RDNA3, {"int8", "uint8"})),
     **dict.fromkeys(("gfx1200", "gfx1201"), Chip("wmma", _RDNA4, {"int8", "uint8"})),
 }
 
@@ -159,6 +159,18 @@ def dot_bits(a: ArrayLike, b: ArrayLike, c: ArrayLike, arch: str) -> Array:
     if arch not in CHIPS or CHIPS[arch].instruction != "wmma" or a.shape[-1] * a.itemsize != 4:
         raise NoModel(f"there is no validated model of a dot product of {a.shape[-1]} {a.dtype} on {arch!r}")
     return matrix_core_bits(*checked_operands(a[..., None, :], b[..., None], c[..., None, None]), arch)[..., 0, 0]
+
+
+def rdna3_bound(a: Array, b: Array, c: Array, inherited: Array | float = 0) -> Array:
+    """How far RDNA3 can land from A B + C of whole numbers, whichever products it pairs and in whichever order.
+
+    In a step, each of three terms is off by a unit at most, which is 2^-24 of the sum of magnitudes or less.
+    Then the step rounds to nearest, or for bf16 also cuts. `inherited` is how far C may already be from `c`.
+    """
+    rounding = {"float32": 2.0**-24, "float16": 2.0**-11, "bfloat16": 2.0**-24 + 2.0**-7}[c.dtype.name]
+    growth = np.expm1(-(-a.shape[-1] // 2) * (np.log1p(3 * 2.0**-24) + np.log1p(rounding)))
+    a, b, c = (np.abs(x.astype(np.float64)) for x in (a, b, c))
+    return np.asarray(inherited + growth * (a @ b + c + inherited))
 
 
 def _chain(a: Array, b: Array, c: Array, core: Core) -> Array:

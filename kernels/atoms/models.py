@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from lanewise.kernels.atoms.amd import RDNA3
 from lanewise.kernels.atoms.record import Atom
-from lanewise.kernels.types import F32, F64, TF32
+from lanewise.kernels.types import BF16, F32, F64, TF32, Type
 from lanewise.model.arguments import Array
 from lanewise.oracles.bits import mma_bits
 from lanewise.oracles.matrices import NoModel, to_tf32
@@ -33,16 +34,28 @@ def predict(atom: Atom, chip: str, a: Array, b: Array, c: Array) -> tuple[Array,
     return d, ~np.isnan(d) if atom.d is F64 else np.ones(d.shape, bool)  # f64 hands on its inputs' NaNs
 
 
-def predict_chain(atom: Atom, chip: str, a: Array, b: Array) -> tuple[Array, Array] | None:
-    """`predict` for A B from zero, with one atom after another along k, and the last padded with zeros."""
+def predict_chain(atom: Atom, chip: str, a: Array, b: Array, c: Array | None = None) -> tuple[Array, Array] | None:
+    """`predict` with one atom after another along k, and the last padded with zeros. By default C is zero."""
     padding = -a.shape[1] % atom.k
     a, b = np.pad(a, ((0, 0), (0, padding))), np.pad(b, ((0, padding), (0, 0)))
-    total, known = np.zeros((len(a), b.shape[1]), atom.c.dtype), np.asarray(True)
+    total, known = np.zeros((len(a), b.shape[1]), atom.c.dtype) if c is None else c, np.asarray(True)
     for k in range(0, len(b), atom.k):
         if not (step := predict(atom, chip, a[:, k : k + atom.k], b[k : k + atom.k], total)):
             return None
         total, known = step[0], known & step[1]
     return total, known
+
+
+def loses_units(atom: Atom, chip: str) -> bool:
+    """Whether even a sum that needs no rounding may come out inexact. RDNA3's may, where its terms' signs differ."""
+    return chip in RDNA3 and chip in atom.hardware.archs and not atom.d.is_integer
+
+
+def flushed_types(atom: Atom, chip: str) -> tuple[Type, ...]:
+    """The types whose subnormals may count as zero. On RDNA3, f16's are normal numbers of the f32 that it works in."""
+    if atom.flushes:
+        return atom.a, atom.b, atom.c, atom.d
+    return (BF16, F32) if loses_units(atom, chip) else ()
 
 
 def _on_amd(atom: Atom, chip: str, a: Array, b: Array, c: Array) -> tuple[Array, Array] | None:

@@ -1,6 +1,7 @@
 """Matrix instructions that follow one another on one accumulator, in a straight line and then in a loop.
 
-Not assumed: any order or rounding of the additions, so every partial sum is exact.
+Not assumed: any order or rounding of the additions, so every partial sum is exact. RDNA3 misses even such sums,
+and is held to a bound and to its model.
 """
 
 from lanewise.cases import cases

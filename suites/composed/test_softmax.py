@@ -1,20 +1,24 @@
 """A base-2 softmax along the rows of a product that stays in its accumulator fragments, as in attention.
 
 The scores and each row's peak are exact. The shares are within a bound that follows from the dialects' limits.
+RDNA3 misses exact sums, so there all this is judged twice: against a bound on the scores, and against its model's.
 
 Not assumed: that exp2 or division rounds correctly; the order of a sum; or that subnormals are kept, so none arises.
 """
 
 import numpy as np
 
-from lanewise import Out, assert_within
+from lanewise import Out
 from lanewise.cases import cases
-from lanewise.kernels import composed_atoms
+from lanewise.execute.compare import check_bound
+from lanewise.kernels import composed_atoms, mma
 from lanewise.kernels.atoms import ATOMS, FMA
 from lanewise.kernels.composed_atoms import PROBLEMS, SOFTMAX_TILES
 from lanewise.kernels.inputs.idioms import whole_numbers
+from lanewise.kernels.judge import exact_sums
 from lanewise.kernels.template import LEVELS
 from lanewise.kernels.types import F32
+from lanewise.model.errors import Kind
 
 NAMES = (
     *("mma.m16n8k8.f32.f16.f16", "mma.m16n8k16.f32.bf16.bf16", "mma.m16n8k8.f32.tf32.tf32"),
@@ -23,6 +27,7 @@ NAMES = (
     *("dpas.m4n16k16.f32.f16.f16", "dpas.m4n8k16.f32.bf16.bf16"),
 )
 MOST, SCALE = 4, np.float32(1 / 8)  # so with k up to 16, scores lie within 32 of 0, and no share is under 2^-70
+SUBTRACTION_ERROR = 2.0**-18  # half an ULP of a difference under 128
 # OpenCL C, "Relative Error as ULPs". CUDA's and HIP's limits are tighter.
 EXP2_ULPS, DIVISION_ULPS = 3, 2.5
 
@@ -31,6 +36,19 @@ def relative_bound(columns):
     """A share divides one exp2 by a sum of them. Those are positive, so each addition costs it half an ULP at most."""
     error = (2 * EXP2_ULPS + DIVISION_ULPS + (columns - 1) / 2) * 2.0**-23
     return error / (1 - error)
+
+
+def check_softmax(peaks, shares, scores, bound_of_sums, kind):
+    """With no bound, the float32 `scores` are the very ones that the kernel had."""
+    peak = scores.max(-1, keepdims=True)
+    powers = np.exp2((scores - peak).astype(np.float64))
+    expected, relative, slack = powers / powers.sum(-1, keepdims=True), relative_bound(scores.shape[-1]), 0
+    if bound_of_sums is not None:
+        slack = bound_of_sums.max(-1, keepdims=True) * SCALE
+        # Taking off the peak then rounds too, and a power may be too high while the sum of them is too low.
+        relative = (1 + relative) * np.exp2(2 * (slack + SUBTRACTION_ERROR)) - 1
+    check_bound(peaks, peak, slack, kind=kind)  # a zero may have either sign
+    check_bound(shares, expected, expected * relative, kind=kind)
 
 
 @cases(
@@ -49,9 +67,8 @@ def test_softmax(device, rng, case):
     outputs = Out((PROBLEMS, atom.m, 1), np.float32), Out((PROBLEMS, atom.m, columns), np.float32)
     peaks, shares = composed_atoms.launch(device, case.kernel, atom, q, tiles, *outputs, SCALE)
 
-    scores = q.astype(np.float64) @ k.astype(np.float64) * SCALE
-    if case.masking == "causal":
-        scores = np.where(np.tri(atom.m, columns, dtype=bool), scores, -np.inf)
-    assert_within(peaks, scores.max(-1, keepdims=True), 0)  # a zero may have either sign
-    expected = np.exp2(scores) / np.exp2(scores).sum(-1, keepdims=True)
-    assert_within(shares, expected, expected * relative_bound(columns))
+    sums = exact_sums(mma.chip(device), [(atom, q, k)], np.zeros(shares.shape, np.float32))
+    seen = np.tri(atom.m, columns, dtype=bool) | (case.masking == "none")
+    check_softmax(peaks, shares, np.where(seen, sums.true * SCALE, -np.inf), sums.bound, Kind.MISMATCH)
+    if sums.modelled is not None:
+        check_softmax(peaks, shares, np.where(seen, sums.modelled * SCALE, -np.inf), None, Kind.DRIFT)

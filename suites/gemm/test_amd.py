@@ -2,8 +2,8 @@
 
 The blocks of a multi-block MFMA lie side by side, on the same A. On the host devices the builtins are imitated.
 
-Not assumed: the order or rounding of the additions; the contents of shared memory, of the gaps between a
-matrix's lines, or of C where beta is 0.
+Not assumed: the order or rounding of the additions, except by a chip's model; the contents of shared memory, of the
+gaps between a matrix's lines, or of C where beta is 0.
 """
 
 from lanewise.cases import cases, pairwise

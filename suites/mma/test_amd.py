@@ -1,7 +1,8 @@
 """Every dense MFMA and WMMA of AMD's, on each kind of input, and with each way for C and D to share registers.
 
-Exact inputs must give the exact answer, and others one within the derived bound. The host devices imitate the
-builtins, so there a pass speaks for the kernel and its layouts, and not for any GPU.
+Exact inputs must give the exact answer, except on RDNA3, and others one within the derived bound. Where the chip has a
+model, the answer must also have its very bits. The host devices imitate the builtins, so there a pass speaks for the
+kernel and its layouts, and not for any GPU.
 
 Not assumed: the order or rounding of the additions; that CDNA2 keeps subnormals where the factors have 16 bits;
 that CDNA4 keeps more than 13 bits of a sum of fp8, fp6 or fp4 products; whether a saturated sum can come back; what

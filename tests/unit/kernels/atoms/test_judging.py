@@ -158,7 +158,7 @@ def test_a_gemm_that_adds_in_another_order_shows(rng, name, verdict):
 def test_a_near_miss_of_an_exact_sum_is_drift_only_on_rdna3(rng, chip, fault, kind):
     atom = ATOMS["gfx1100.wmma_f32_16x16x16_f16"]
     a, b, c = operands(rng, atom, "exact")
-    d = exact_result(atom, a, b, c)
+    d = (predict(atom, chip, a, b, c) or [exact_result(atom, a, b, c)])[0]
     judge(atom, chip, "exact", (a, b, c), d)
     wrong = np.nextafter(d, np.float32(np.inf)) if fault == "an ulp" else dropped_k(atom, "exact", a, b, c)
     with pytest.raises(Failure) as caught:
