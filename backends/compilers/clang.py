@@ -10,7 +10,7 @@ from lanewise.backends import libraries
 from lanewise.backends.compilers import clang_cuda, clang_hip, cpp_driver, cuda_options, hip_options
 from lanewise.backends.compilers.identity import Identity, Parts
 from lanewise.backends.compilers.program import Program, require_working
-from lanewise.backends.formats import llvm_objdump
+from lanewise.backends.formats import amd_disassembler
 from lanewise.model.capabilities import CompilerInfo
 from lanewise.model.errors import State, Unavailable
 from lanewise.model.stages import PTX, StageOptions, Unit
@@ -37,7 +37,7 @@ class Clang:
                 self.own_assembler = self._target.own_assembler
             else:
                 self._target = clang_hip.ForHip(program)
-                self.disassemble = partial(llvm_objdump.disassemble, tools=path.resolve().parent)
+                self.disassemble = partial(amd_disassembler.listing, tools=path.resolve().parent)
             self._identity = Identity(program.surveyor(options.toolchain, self._probe))
 
     def describe(self) -> CompilerInfo:

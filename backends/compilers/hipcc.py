@@ -11,7 +11,7 @@ from lanewise.backends import libraries
 from lanewise.backends.compilers import cpp_driver, hip_options
 from lanewise.backends.compilers.identity import Identity, Parts
 from lanewise.backends.compilers.program import Program, require_working
-from lanewise.backends.formats import llvm_objdump
+from lanewise.backends.formats import amd_disassembler
 from lanewise.model.capabilities import CompilerInfo
 from lanewise.model.errors import State, Unavailable
 from lanewise.model.stages import Listing, StageOptions, Unit
@@ -72,7 +72,7 @@ class Hipcc:
         return hip_options.hipcc_line(unit, source, output)
 
     def disassemble(self, binary: bytes) -> Listing | str:
-        return llvm_objdump.disassemble(binary, self._llvm)
+        return amd_disassembler.listing(binary, self._llvm)
 
     def _probe(self) -> Parts:
         parts = cpp_driver.clang_parts(self._program, lambda source, output: self.command(_PROBE, source, output))

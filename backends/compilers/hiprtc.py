@@ -65,7 +65,7 @@ class Hiprtc:
         return hip_options.hipcc_line(unit, source, output)
 
     def disassemble(self, binary: bytes) -> Listing | str:
-        arch, kernels = amd_comgr.arch_of(self._comgr, binary), amd_code_object.kernels(binary)
+        arch, kernels = amd_code_object.arch_of(binary), amd_code_object.kernels(binary)
         return SizedListing(
             {name: amd_comgr.opcodes(self._comgr, arch, kernel.code) for name, kernel in kernels.items()},
             {name: kernel.static_shared_bytes for name, kernel in kernels.items()},

@@ -19,6 +19,7 @@ _ENABLE_WAVEFRONT_SIZE32 = 1 << 10  # of a kernel descriptor's properties
 class CompiledKernel:
     """One kernel's machine code, with the wave size and shared memory that it was built for."""
 
+    address: int
     code: bytes
     sub_group_size: int
     static_shared_bytes: int
@@ -43,11 +44,18 @@ def kernels(module: bytes) -> dict[str, CompiledKernel]:
     if not module.startswith(_ELF_64_LITTLE) or int.from_bytes(module[18:20], "little") != _EM_AMDGPU:
         raise Failure(Kind.COMPILE, f"the module is not an AMD code object: it starts with {module[:24]!r}")
     symbols, found = dict(_symbols(module)), {}
-    for name, code in symbols.items():
+    for name, (address, code) in symbols.items():
         if descriptor := symbols.get(f"{name}.kd"):
-            static_shared_bytes, properties = struct.unpack_from("<I52xH", descriptor)
-            found[name] = CompiledKernel(code, 32 if properties & _ENABLE_WAVEFRONT_SIZE32 else 64, static_shared_bytes)
+            static_shared_bytes, properties = struct.unpack_from("<I52xH", descriptor[1])
+            lanes = 32 if properties & _ENABLE_WAVEFRONT_SIZE32 else 64
+            found[name] = CompiledKernel(address, code, lanes, static_shared_bytes)
     return found
+
+
+def arch_of(module: bytes) -> str:
+    """The chip that its metadata names, or nothing."""
+    found = re.search(rb"amdhsa\.target..?amdgcn-amd-amdhsa-\w*-(gfx[0-9a-f]{3,4})", module, re.DOTALL)
+    return found[1].decode() if found else ""
 
 
 def opcode(instruction: str) -> str:
@@ -56,8 +64,8 @@ def opcode(instruction: str) -> str:
     return "".join([name, *(_MATRIX_MODIFIER.findall(instruction) if name.startswith(("v_mfma", "v_wmma")) else [])])
 
 
-def _symbols(module: bytes) -> Iterator[tuple[str, bytes]]:
-    """Each exported name, and the bytes that it stands for."""
+def _symbols(module: bytes) -> Iterator[tuple[str, tuple[int, bytes]]]:
+    """Each exported name, with the address and the bytes that it stands for."""
     start, step, count = struct.unpack_from("<40xQ10xHH", module)
     sections = [_Section(*struct.unpack_from("<4xI8xQQQI", module, start + step * index)) for index in range(count)]
     for table in (section for section in sections if section.type == _SHT_DYNSYM):
@@ -66,4 +74,4 @@ def _symbols(module: bytes) -> Iterator[tuple[str, bytes]]:
             if 0 < home < count:
                 name += sections[table.link].offset
                 first = sections[home].offset + address - sections[home].address
-                yield module[name : module.index(0, name)].decode(), module[first : first + size]
+                yield module[name : module.index(0, name)].decode(), (address, module[first : first + size])

@@ -7,7 +7,6 @@ from lanewise.backends.formats.amd_code_object import opcode
 from lanewise.model.errors import Failure, Kind
 
 _TRIPLE = "amdgcn-amd-amdhsa--"
-_EXECUTABLE = 8  # an amd_comgr_data_kind_t
 _Read = CFUNCTYPE(c_uint64, c_uint64, c_void_p, c_uint64, c_void_p)
 _Print = CFUNCTYPE(None, c_char_p, c_void_p)
 _Annotate = CFUNCTYPE(None, c_uint64, c_void_p)
@@ -26,21 +25,6 @@ def archs(comgr: ctypes.CDLL) -> tuple[str, ...]:
 def opcodes(comgr: ctypes.CDLL, arch: str, code: bytes) -> frozenset[str]:
     """The distinct instruction names in a kernel's machine code."""
     return frozenset(map(opcode, _instructions(comgr, arch, code)))
-
-
-def arch_of(comgr: ctypes.CDLL, module: bytes) -> str:
-    """The chip that a code object was built for. Raises Failure if comgr cannot tell."""
-    data, size = c_uint64(), c_size_t()
-    comgr.amd_comgr_create_data(_EXECUTABLE, byref(data))
-    try:
-        comgr.amd_comgr_set_data(data, c_size_t(len(module)), module)
-        if comgr.amd_comgr_get_data_isa_name(data, byref(size), None):
-            raise Failure(Kind.COMPILE, "comgr cannot tell which chip the module is for")
-        name = ctypes.create_string_buffer(size.value)
-        comgr.amd_comgr_get_data_isa_name(data, byref(size), name)
-        return name.value.decode().removeprefix(_TRIPLE)
-    finally:
-        comgr.amd_comgr_release_data(data)
 
 
 def _instructions(comgr: ctypes.CDLL, arch: str, code: bytes) -> list[str]:

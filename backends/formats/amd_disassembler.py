@@ -1,9 +1,11 @@
-"""Finds the newest of LLVM's disassemblers, and reads AMD machine code with it."""
+"""Reads AMD machine code with one of LLVM's disassemblers: libLLVM or llvm-objdump."""
 
 import ctypes
+import io
 import os
 import re
 import subprocess
+import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from ctypes import c_char_p, c_size_t, c_uint64, c_void_p
@@ -11,75 +13,109 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from lanewise.backends import libraries
-from lanewise.backends.formats import llvm_objdump
-from lanewise.model.errors import Failure, Kind, State, Unavailable
+from elftools.elf.elffile import ELFFile
 
-TextAt = Callable[[int], tuple[str, int] | None]  # from an address to its instruction and that one's bytes
+from lanewise.backends import libraries
+from lanewise.backends.formats import amd_code_object
+from lanewise.backends.formats.amd_code_object import CompiledKernel
+from lanewise.model.errors import Failure, Kind, State, Unavailable
+from lanewise.model.stages import Listing
+from lanewise.support.shared_memory import SizedListing
+
+TextAt = Callable[[int], tuple[str, int] | None]  # from an address to its instruction, and that one's size
 _FIX = "install llvm-objdump or libLLVM, as new as the compiler, and put it on PATH or in the --toolchain"
 _LONGEST_INSTRUCTION = 20  # bytes
 _PREFIXES = ("", "llvm", "lib/llvm")  # of LLVM, within a toolchain or ROCm
+_PROGRAMS = ("clang", "clang-[0-9][0-9]", "llvm-objdump", "llvm-objdump-[0-9][0-9]")
+_LINE = re.compile(r"(?m)^\t([a-z].*?)\s*// ([0-9A-F]+):((?: [0-9A-F]{8})+)")
 
 
 @dataclass(frozen=True)
 class Disassembler:
-    """A libLLVM or an llvm-objdump."""
+    """A library is the quicker, since it reads only the instructions that are asked for."""
 
     release: int
     is_library: bool
     path: Path
 
-    def open(self, module: bytes, image: bytes, arch: str) -> TextAt:
-        """`image` is the module as it lies in memory. An older LLVM may misread a newer one's code, and is refused."""
-        if (needed := _compiler_release(module)) > self.release:
+    def open(self, module: bytes) -> TextAt:
+        """Raises Failure if a newer LLVM built the module, since this one might misread it."""
+        if (needed := max(map(int, re.findall(rb"clang version (\d+)", module)), default=0)) > self.release:
             versions = f"LLVM {needed}, but the newest disassembler here is {self.path}, of LLVM {self.release}"
             raise Failure(Kind.ERROR, f"the module was built by {versions}; {_FIX}")
-        if not self.is_library:
-            return llvm_objdump.lines(module, self.path).get
-        library, text = _library(self.path), ctypes.create_string_buffer(512)
-        context = _context(self.path, arch)
-
-        def text_at(address: int) -> tuple[str, int] | None:
-            code = image[address : address + _LONGEST_INSTRUCTION] if address >= 0 else b""
-            size = library.LLVMDisasmInstruction(context, code, len(code), address, text, len(text))
-            return (text.value.decode().strip(), size) if size else None
-
-        return text_at
+        return _with_library(self.path, module) if self.is_library else _with_program(self.path, module)
 
 
 def newest(toolchain: Path | None) -> Disassembler:
     """Of those in the toolchain, in ROCm, and beside each clang and llvm-objdump on PATH. Raises Unavailable."""
     homes = [*filter(None, [toolchain]), Path(os.environ.get("ROCM_PATH") or "/opt/rocm")]
-    prefixes = [home / prefix for home in homes for prefix in _PREFIXES]
-    for folder in map(Path, os.get_exec_path()):
-        programs = (
-            file
-            for name in ("clang", "llvm-objdump")
-            for end in ("", "-[0-9][0-9]")
-            for file in folder.glob(name + end)
-        )
-        prefixes += (program.resolve().parent.parent for program in programs)
-    found = [each for prefix in dict.fromkeys(prefixes) for each in _under(prefix)]
-    if not found:
+    programs = (file for folder in os.get_exec_path() for name in _PROGRAMS for file in Path(folder).glob(name))
+    prefixes = [
+        *(home / each for home in homes for each in _PREFIXES),
+        *(file.resolve().parents[1] for file in programs),
+    ]
+    if not (found := [each for each in map(_under, dict.fromkeys(prefixes)) if each]):
         raise Unavailable(State.NOT_INSTALLED, "the simulator needs LLVM's disassembler, and found none", _FIX)
     return max(found, key=lambda each: (each.release, each.is_library))
 
 
-def _under(prefix: Path) -> Iterator[Disassembler]:
-    """A library is quicker, since it reads only the instructions that are reached."""
-    named = ((re.fullmatch(r"libLLVM(?:-|\.so\.)(\d+)\D.*", file.name), file) for file in prefix.glob("lib/libLLVM*"))
-    if found := [Disassembler(int(name[1]), True, file.resolve()) for name, file in named if name and file.is_file()]:
-        yield from found
-        return
+def listing(module: bytes, tools: Path) -> Listing | str:
+    """Each kernel's opcodes, by the LLVM whose programs are in `tools`."""
+    if not (disassembler := _under(tools.parent)):
+        return f"there is no llvm-objdump in {tools}; install or build it"
+    try:
+        text_at, kernels = disassembler.open(module), amd_code_object.kernels(module)
+    except Failure as failure:
+        return failure.detail
+    opcodes = {name: frozenset(_opcodes(text_at, kernel)) for name, kernel in kernels.items()}
+    return SizedListing(opcodes, {name: kernel.static_shared_bytes for name, kernel in kernels.items()})
+
+
+def _opcodes(text_at: TextAt, kernel: CompiledKernel) -> Iterator[str]:
+    at = 0
+    while at < len(kernel.code):
+        if not (found := text_at(kernel.address + at)):
+            raise Failure(
+                Kind.COMPILE, f"{kernel.code[at : at + 8].hex()} in the machine code is no instruction of its chip"
+            )
+        yield amd_code_object.opcode(found[0])
+        at += found[1]
+
+
+@cache
+def _under(prefix: Path) -> Disassembler | None:
+    for file in sorted(prefix.glob("lib/libLLVM*.so*"), reverse=True):
+        if (name := re.fullmatch(r"libLLVM(?:-|\.so\.)(\d+)\D.*", file.name)) and file.is_file():
+            return Disassembler(int(name[1]), True, file.resolve())
     with suppress(OSError):
         said = subprocess.run([prefix / "bin/llvm-objdump", "--version"], capture_output=True, text=True).stdout
         if (version := re.search(r"LLVM version (\d+)", said)) and "amdgcn" in said:
-            yield Disassembler(int(version[1]), False, prefix / "bin/llvm-objdump")
+            return Disassembler(int(version[1]), False, prefix / "bin/llvm-objdump")
+    return None
 
 
-def _compiler_release(module: bytes) -> int:
-    """As the module's comment gives it."""
-    return max(map(int, re.findall(rb"clang version (\d+)", module)), default=0)
+def _with_program(path: Path, module: bytes) -> TextAt:
+    with tempfile.NamedTemporaryFile(suffix=".hsaco") as file:
+        file.write(module)
+        file.flush()
+        done = subprocess.run([path, "-d", "--disassemble-zeroes", file.name], capture_output=True, text=True)
+    if done.returncode:
+        raise Failure(Kind.ERROR, f"{path} cannot read the module: {' '.join(done.stderr.split())}")
+    lines = _LINE.findall(done.stdout)
+    return {int(address, 16): (text, 4 * len(words.split())) for text, address, words in lines}.get
+
+
+def _with_library(path: Path, module: bytes) -> TextAt:
+    section = next(each for each in ELFFile(io.BytesIO(module)).iter_sections() if each.name == ".text")
+    start, code, text = section["sh_addr"], section.data(), ctypes.create_string_buffer(512)
+    library, context = _library(path), _context(path, amd_code_object.arch_of(module))
+
+    def text_at(address: int) -> tuple[str, int] | None:
+        piece = code[address - start : address - start + _LONGEST_INSTRUCTION] if address >= start else b""
+        size = library.LLVMDisasmInstruction(context, piece, len(piece), address, text, len(text))
+        return (text.value.decode().strip(), size) if size else None
+
+    return text_at
 
 
 @cache
@@ -89,7 +125,7 @@ def _library(path: Path) -> ctypes.CDLL:
         for part in ("TargetInfo", "TargetMC", "Disassembler"):
             library[f"LLVMInitializeAMDGPU{part}"]()
     except AttributeError:
-        raise Unavailable(State.BROKEN, f"{path} was built without the AMDGPU target", _FIX) from None
+        raise Failure(Kind.ERROR, f"{path} was built without the AMDGPU target; {_FIX}") from None
     library.LLVMCreateDisasmCPU.restype, library.LLVMDisasmInstruction.restype = c_void_p, c_size_t
     library.LLVMDisasmInstruction.argtypes = c_void_p, c_char_p, c_uint64, c_uint64, c_char_p, c_size_t
     return library

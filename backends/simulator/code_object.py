@@ -10,6 +10,7 @@ import msgspec
 import numpy as np
 from elftools.elf.elffile import ELFFile
 
+from lanewise.backends.formats import amd_code_object
 from lanewise.backends.formats.amd_disassembler import Disassembler
 from lanewise.backends.simulator import registers
 from lanewise.backends.simulator.decoder import decode
@@ -21,7 +22,6 @@ from lanewise.model.errors import Failure, Kind
 
 _NT_AMDGPU_METADATA = 32
 _R_AMDGPU_ABS64, _R_AMDGPU_RELATIVE64 = 3, 13
-_MACHINES = {0x3F: "gfx90a", 0x4C: "gfx942", 0x4F: "gfx950", 0x41: "gfx1100", 0x4E: "gfx1201"}  # EF_AMDGPU_MACH
 
 
 class Parameter(NamedTuple):
@@ -68,15 +68,15 @@ class CodeObject(dict[int, Line]):
 
     def __init__(self, module: bytes, chip: Chip, disassembler: Disassembler) -> None:
         self.chip, self._file = chip, ELFFile(io.BytesIO(module))
-        if (built_for := _MACHINES.get(self._file["e_flags"] & 0xFF, "another chip")) != chip.arch:
-            raise Failure(Kind.LAUNCH, f"the module was built for {built_for}, not {chip.arch}")
+        if (built_for := amd_code_object.arch_of(module)) != chip.arch:
+            raise Failure(Kind.LAUNCH, f"the module was built for {built_for or 'another chip'}, not {chip.arch}")
         segments = list(self._file.iter_segments("PT_LOAD"))
         self._image = bytearray(max(each["p_vaddr"] + each["p_memsz"] for each in segments))
         for segment in segments:
             self._image[segment["p_vaddr"] : segment["p_vaddr"] + segment["p_filesz"]] = segment.data()
         self._relocate()
         self.region = Region("the module", CODE_ADDRESS, len(self._image), np.frombuffer(self._image, np.uint8))
-        self._text_at = disassembler.open(module, bytes(self._image), chip.arch)
+        self._text_at = disassembler.open(module)
 
     def __missing__(self, address: int) -> Line:
         text, size = self.text_at(address)
