@@ -12,7 +12,7 @@ from lanewise.kernels.inputs.matrices import Problem, exact
 from lanewise.kernels.judge import judge
 from lanewise.kernels.mma import chip
 from lanewise.kernels.template import Template
-from lanewise.model.arguments import Array, Out
+from lanewise.model.arguments import Out
 
 _PROBLEMS = 4
 _BIAS = 127  # of a scale's exponent
@@ -43,18 +43,14 @@ class Scaled(Template):
         atom, batch, blocks = self._atom, (_PROBLEMS, 1), self._atom.k // SCALE_BLOCK
         a, b, c = exact(Problem(rng, atom, atom.m, atom.n, atom.k, batch), spare_bits=2)
         # What one block of A gains, the same block of B loses, but for a factor of 1 or 2 in each row and column.
-        gains = rng.integers(-20, 20, (*batch, 1, blocks), endpoint=True)
-        of_a = rng.integers(0, 2, (*batch, atom.m, blocks)) + gains
-        of_b = rng.integers(0, 2, (*batch, blocks, atom.n)) - gains.swapaxes(-1, -2)
-        scales = [_among_other_bytes(rng, x + _BIAS, byte) for x, byte in zip((of_a, of_b), self._bytes, strict=True)]
+        # Every byte has such a scale, so that the wrong byte gives a sum that is exact too, and plainly wrong.
+        gains = rng.integers(-20, 20, (*batch, 1, blocks, 1), endpoint=True)
+        bytes_a = rng.integers(0, 2, (*batch, atom.m, blocks, 4)) + gains
+        bytes_b = rng.integers(0, 2, (*batch, blocks, atom.n, 4)) - gains.swapaxes(-2, -3)
+        scales = [(exponents + _BIAS).astype(np.uint8).view(np.int32) for exponents in (bytes_a, bytes_b)]
+        of_a, of_b = bytes_a[..., self._bytes[0]], bytes_b[..., self._bytes[1]]
         output = Out(c.shape, c.dtype)
         (d,) = device.launch(self, a, b, c, *scales, output, groups=_PROBLEMS // 2, threads=2 * atom.threads)
         scaled_a = np.ldexp(a.astype(np.float64), of_a.repeat(SCALE_BLOCK, axis=-1))
         scaled_b = np.ldexp(b.astype(np.float64), of_b.repeat(SCALE_BLOCK, axis=-2))
         judge(atom, chip(device), "exact", (scaled_a, scaled_b, c), d)
-
-
-def _among_other_bytes(rng: np.random.Generator, exponents: Array, byte: int) -> Array:
-    words = rng.integers(0, 256, (*exponents.shape, 4), np.uint8)
-    words[..., byte] = exponents
-    return words.view(np.int32)[..., 0]

@@ -62,5 +62,5 @@ def test_registers(device, rng, case):
     standard=lambda case: case.atom.b is E4M3 or case.scale_bytes == "1,2",
 )
 def test_scaled(device, rng, case):
-    """The other bytes of the scales' registers hold anything."""
+    """The other bytes of the scales' registers hold other scales."""
     case.kernel.check(device, rng)
