@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from lanewise.backends import compilers
-from lanewise.backends.runtimes import environments, sanitizer, sycl_devices
+from lanewise.backends.runtimes import environments, intel_driver, sanitizer, sycl_devices
 from lanewise.backends.targets import amd as amd_targets
 from lanewise.backends.targets import hardware
 from lanewise.backends.targets import host as host_targets
@@ -61,6 +61,7 @@ SYCL = Backend(
     targets=intel_targets.targets,
     guard_pages=lambda device: device.arch == "cpu",
     launcher="lanewise.backends.launchers.with_dpctl",
+    interpreter=intel_driver.interpreter,
     target_variables=_INTEL_CPU_TARGET,
 )
 HOST = Backend(

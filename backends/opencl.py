@@ -18,7 +18,7 @@ from lanewise.support.logs import Log
 
 _DEVICE_TYPE_ALL = 0xFFFFFFFF
 _DEVICE_NAME, _DRIVER_VERSION, _DEVICE_EXTENSIONS, _PROGRAM_BUILD_LOG = 0x102B, 0x102D, 0x1030, 0x1183
-_OPENCL_C_FEATURES, _SPIRV_CAPABILITIES, _DEVICE_ID_INTEL = 0x106F, 0x12BB, 0x4251
+_OPENCL_C_FEATURES, _SPIRV_CAPABILITIES, _IP_VERSION_INTEL, _DEVICE_ID_INTEL = 0x106F, 0x12BB, 0x4250, 0x4251
 _PROGRAM_BINARY_SIZES, _PROGRAM_BINARIES = 0x1165, 0x1166
 _NAME_VERSION = struct.Struct("4x64s")
 
@@ -36,15 +36,21 @@ class OpenclDevice:
         for platform in _handles(cl.clGetPlatformIDs):
             for device in _handles(cl.clGetDeviceIDs, platform, ctypes.c_uint64(_DEVICE_TYPE_ALL)):
                 self._platform, self._device = platform, device
-                same_model = self._pci_id == pci_id if pci_id else self._info(_DEVICE_NAME) == name.strip()
+                same_model = self.pci_id == pci_id if pci_id else self._info(_DEVICE_NAME) == name.strip()
                 if same_model and (driver_version is None or self._info(_DRIVER_VERSION) == driver_version.strip()):
                     return
         driver = f" with the driver {driver_version}" if driver_version else ""
         raise LookupError(f"the OpenCL loader does not list {name.strip()}{driver}")
 
     @property
-    def _pci_id(self) -> int:
+    def pci_id(self) -> int:
+        """0 without cl_intel_device_attribute_query."""
         return int.from_bytes(_bytes(self._cl.clGetDeviceInfo, self._device, _DEVICE_ID_INTEL), sys.byteorder)
+
+    @property
+    def ip_version(self) -> int:
+        """Of the hardware. 0 without cl_intel_device_attribute_query."""
+        return int.from_bytes(_bytes(self._cl.clGetDeviceInfo, self._device, _IP_VERSION_INTEL), sys.byteorder)
 
     @property
     def language_features(self) -> list[str]:

@@ -31,7 +31,7 @@ min_native_cases = {native}
 # expires = {expires}
 """
 _RAISE_IT = "# Raise this to the `native` count of your usual run."
-_NONE_NATIVE = "# These devices are emulated or simulated, so no case is native on them."
+_NONE_NATIVE = "# These devices are emulated, simulated or dry runs, so no case is native on them."
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -84,7 +84,7 @@ def _draft(devices: Mapping[str, "Capabilities"]) -> str:
     from lanewise.results.config import FORMAT
 
     first, *others = devices.values()
-    native = not all(device.emulated or device.simulated for device in devices.values())
+    native = not all(device.emulated or device.simulated or device.dry_run for device in devices.values())
     return _DRAFT.format(
         format=FORMAT,
         devices=json.dumps(list(devices)),

@@ -20,12 +20,15 @@ SPIRV = b"\x03\x02\x23\x07"
 
 def load(module: bytes, about: dict[str, Any], options: list[str]) -> Callable[..., str | None]:
     """Build the module, and return a function that launches its kernel."""
+    if about["arch"] != "cpu":
+        require_hardware()
     backend = (about.get("route") or "opencl").partition("+")[0]
     if backend == "opencl" and (runtime := find_runtime(Path(about["compiler"]["path"]))):
         os.environ.setdefault("OCL_ICD_FILENAMES", str(runtime))  # before dpctl is imported
     os.environ.setdefault("DPCTL_VERBOSITY", "warning")  # or it keeps quiet about what the runtime throws
     dpctl, program, memory = map(importlib.import_module, ("dpctl", "dpctl.program", "dpctl.memory"))
-    launch, queue, usm = about["launch"], dpctl.SyclQueue(f"{backend}:{about['arch']}"), memory.MemoryUSMDevice
+    kind = about["arch"] if about["arch"] in ("cpu", "accelerator") else "gpu"  # which goes by the name of its chip
+    launch, queue, usm = about["launch"], dpctl.SyclQueue(f"{backend}:{kind}"), memory.MemoryUSMDevice
     print(f"now on driver {queue.sycl_device.driver_version}; the recorded one is {about['compiler']['build']}")
     if module.startswith(SPIRV):
         form, symbol = "spirv", about.get("symbol", about["entry"])
@@ -34,16 +37,15 @@ def load(module: bytes, about: dict[str, Any], options: list[str]) -> Callable[.
         words = [option for option in options if option.startswith(ours) and not option.startswith(others)]
     else:
         form, symbol = "source", about["entry"]
-        standard = [] if any(option.startswith("-cl-std") for option in options) else ["-cl-std=CL3.0"]
+        standard = [] if any(option.startswith("-cl-std") for option in options) else [standard_of(queue, program)]
         words = [f'-I "{option[2:]}"' if option.startswith("-I") else option for option in [*standard, *options]]
     if backend == "level_zero":
         words = [word.replace("-cl-opt-disable", "-ze-opt-disable") for word in words]
-    noun = "kernel_bundle" if hasattr(program, f"create_kernel_bundle_from_{form}") else "program"
     with tempfile.TemporaryDirectory() as scratch:
         # dpctl takes source only as UTF-8, but the compiler reads any bytes from a file.
         (file := Path(scratch, "lanewise_kernel.cl")).write_bytes(module)
         content = module if form == "spirv" else f'#include "{file}"\n'
-        bundle = getattr(program, f"create_{noun}_from_{form}")(queue, content, " ".join(words))
+        bundle = builder(program, form)(queue, content, " ".join(words))
     if not bundle.has_sycl_kernel(symbol):
         raise LookupError(f"it has no kernel called {symbol}")
 
@@ -66,6 +68,29 @@ def load(module: bytes, about: dict[str, Any], options: list[str]) -> Callable[.
         return None
 
     return run
+
+
+def require_hardware() -> None:
+    """Under these settings Intel's GPU driver executes nothing, which would look like a kernel that writes nothing."""
+    receivers = {value for name, value in os.environ.items() if name.endswith("SetCommandStreamReceiver")}
+    if "NEOReadDebugKeys" in os.environ and receivers - {"-1", "0", "3"}:
+        raise RuntimeError("SetCommandStreamReceiver keeps kernels from the GPU; unset it, or use `lanewise replay`")
+
+
+def builder(program: Any, form: str) -> Any:
+    """dpctl's function that builds "source" or "spirv". It is renamed after 0.22."""
+    return getattr(program, f"create_kernel_bundle_from_{form}", None) or getattr(
+        program, f"create_program_from_{form}"
+    )
+
+
+def standard_of(queue: Any, program: Any) -> str:
+    """As OpenCL C 3.0, the header of an old driver does not compile for a GPU without images."""
+    try:
+        builder(program, "source")(queue, "kernel void k() {}", "-cl-std=CL3.0")
+    except Exception:
+        return "-cl-std=CL2.0"
+    return "-cl-std=CL3.0"
 
 
 def find_runtime(recorded: Path) -> Path | None:

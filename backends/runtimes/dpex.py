@@ -14,6 +14,7 @@ from lanewise.backends import libraries
 from lanewise.backends.compilers import opencl_runtime
 from lanewise.backends.compilers.python_module import PythonModule, check_count, describe_compiler, optimises
 from lanewise.backends.opencl import OpenclDevice
+from lanewise.backends.runtimes import intel_driver
 from lanewise.backends.runtimes.dpctl_launch import complaints
 from lanewise.backends.runtimes.environments import DPEX_FIX
 from lanewise.model.capabilities import Capabilities, CompilerInfo
@@ -45,10 +46,10 @@ class DpexDriver:
         return [""]
 
     def describe(self) -> Capabilities:
-        device = self._device
+        device, dry_run = self._device, intel_driver.is_dry_run(self._device)
         return Capabilities(
             backend="dpex",
-            arch=device.device_type.name,
+            arch=intel_driver.architecture(device),
             model=device.name.strip(),
             dialects=("dpex",),
             sub_group_sizes=(),  # a kernel can neither ask for one nor see its sub-group
@@ -56,7 +57,8 @@ class DpexDriver:
             group_size=device.max_work_group_size,
             types=frozenset(["f64"] * device.has_aspect_fp64),
             features=frozenset(),
-            gpu=device.is_gpu,
+            gpu=device.is_gpu and not dry_run,
+            dry_run=dry_run,
             driver=f"{device.driver_version}, dpctl {metadata.version('dpctl')}",
             compiler=self._compiler(),
         )
@@ -134,6 +136,7 @@ class DpexDriver:
 def _binding() -> Any:
     if not importlib.util.find_spec("numba_dpex"):
         raise Unavailable(State.NOT_INSTALLED, "numba-dpex is not installed", DPEX_FIX)
+    intel_driver.prepare()
     try:
         dpctl = importlib.import_module("dpctl")
         if dpctl.get_devices():  # without one, importing the rest fails and does not say why

@@ -13,21 +13,22 @@ from lanewise.backends.compilers.icpx import Icpx
 from lanewise.backends.compilers.identity import Identity
 from lanewise.backends.compilers.opencl_clang import OpenclClang
 from lanewise.backends.compilers.rtc import compile_failure
-from lanewise.backends.opencl import OpenclDevice, option_string, spirv_option_string
-from lanewise.backends.runtimes import dpctl_launch, sycl_devices
+from lanewise.backends.opencl import option_string, spirv_option_string
+from lanewise.backends.runtimes import dpctl_launch, intel_driver, sycl_devices
+from lanewise.backends.runtimes.intel_driver import DRY_RUN_FIX, DRY_RUNS
 from lanewise.backends.runtimes.opencl_binaries import BinaryLoader
 from lanewise.backends.runtimes.sycl_devices import CPU_BY_SPIRV, CPU_RUNTIME
 from lanewise.backends.targets import intel_features
 from lanewise.model.capabilities import Capabilities, CompilerInfo
 from lanewise.model.errors import Failure, Kind, State, Unavailable
-from lanewise.model.interface import Launch
+from lanewise.model.interface import SEGMENT_ALIGNMENT, Launch
 from lanewise.model.kernel import source_bytes
 from lanewise.model.stages import Unit
 from lanewise.support import spirv
 
 _LEVEL_ZERO_DRIVER = "libze_intel_gpu"
 _SUB_GROUP_SIZES = (1, 2, 4, 8, 16, 32, 64)  # PoCL lists every number up to 4095, and 0
-_EMPTY = Unit("opencl", "gpu", "kernel void k() {}", ("k",), ())
+_PROBE = Unit("opencl", "gpu", "kernel void k(global uchar* mark) { *mark = 1; }", ("k",), ())
 
 
 @dataclass
@@ -45,19 +46,28 @@ class SyclDriver:
         if selector.startswith("cpu") and not held:
             fix = "give --toolchain a prefix with Intel's OpenCL runtime or icpx, or a oneAPI folder"
             raise Unavailable(State.NOT_INSTALLED, f"there is no {CPU_RUNTIME} under {toolchain}, and no icpx", fix)
+        if selector in DRY_RUNS:
+            intel_driver.ask_for_dry_run(selector)
         runtime = sycl_devices.cpu_runtime(toolchain)
         self._dpctl = sycl_devices.import_dpctl(runtime)
         self._device = device = sycl_devices.choose(self._dpctl.get_devices(), selector)
         if not device.has_aspect_usm_device_allocations:
             raise Unavailable(State.BROKEN, f"{device.name.strip()} has no unified shared memory", "update its driver")
         self._on_level_zero = device.backend.name == "level_zero"
-        self._opencl = _twin(device) if self._on_level_zero else OpenclDevice(device.name, device.driver_version)
+        self._opencl = intel_driver.on_opencl(device)
+        self._arch, self._dry_run = intel_driver.architecture(device, self._opencl), intel_driver.is_dry_run(device)
+        if selector in DRY_RUNS and self._arch != (chip := DRY_RUNS[selector][0]):
+            cause = f"the driver {device.driver_version} was asked for {chip}, but offers {self._arch}"
+            raise Unavailable(State.NOT_INSTALLED, cause, DRY_RUN_FIX)
         self._queue = self._dpctl.SyclQueue(device)
         self._front_ends: dict[str, Icpx | OpenclClang] = {}
         if self._on_level_zero or selector == CPU_BY_SPIRV:
             self._front_ends["opencl"] = OpenclClang(runtime, self._opencl.extensions, self._opencl.language_features)
         if icpx := Icpx.find(toolchain):
             self._front_ends["sycl"] = icpx
+        self._standard = "3.0"
+        if device.is_gpu:
+            self._require_executing(self._probe())
 
     @classmethod
     def find(cls) -> list[str]:
@@ -72,7 +82,7 @@ class SyclDriver:
         sizes = tuple(size for size in listed if size in _SUB_GROUP_SIZES)
         return Capabilities(
             backend="sycl",
-            arch=device.device_type.name,
+            arch=self._arch,
             model=device.name.strip(),
             dialects=intel_features.DIALECTS if "cl_khr_il_program" in extensions else ("opencl",),
             sub_group_sizes=sizes,
@@ -80,7 +90,8 @@ class SyclDriver:
             group_size=device.max_work_group_size,
             types=frozenset(["f16"] * device.has_aspect_fp16 + ["f64"] * device.has_aspect_fp64),
             features=intel_features.offered_by(extensions, sizes, self._opencl.spirv_capabilities),
-            gpu=device.is_gpu,
+            gpu=device.is_gpu and not self._dry_run,
+            dry_run=self._dry_run,
             driver=f"{device.driver_version}, dpctl {self._dpctl.__version__}",
             compiler=self._compiler().behind(*(front_end.info for front_end in self._front_ends.values())),
             route=device.backend.name + "+spirv" * ("opencl" in self._front_ends),
@@ -103,11 +114,12 @@ class SyclDriver:
         return info
 
     def compile(self, unit: Unit) -> bytes:
-        content, options, _ = _as_given_to_runtime(unit)
+        content, options, _ = _as_given_to_runtime(unit, self._standard)
         return zlib.compress(self._cpu_identity.undisturbed(lambda: self._opencl.binary(content, options)), 1)
 
     def load(self, module: Unit) -> _Loaded:
-        content, options, entries = _as_given_to_runtime(module if module.binary else self.lower(module))
+        lowered = module if module.binary else self.lower(module)
+        content, options, entries = _as_given_to_runtime(lowered, self._standard)
         if module.binary:
             return _Loaded(self._binaries.load(zlib.decompress(module.binary), options), entries)
         if isinstance(content, str) and source_bytes(content) != content.encode(errors="replace"):
@@ -159,14 +171,29 @@ class SyclDriver:
             raise Failure(Kind.ERROR, "this release of dpctl takes only UTF-8; save the source as that") from None
         return loader.load(self._opencl.binary(text, options), options)
 
+    def _probe(self) -> _Loaded:
+        """Build a first kernel, which also has a GPU's driver open the libraries of its compiler."""
+        try:
+            return self.load(_PROBE)
+        except Failure as failure:
+            cause = f"{self._device.name.strip()} cannot build a trivial kernel: {failure.detail}"
+        self._standard = "2.0"  # as 3.0, the header of an old release does not compile for a GPU without images
+        try:
+            return self.load(_PROBE)
+        except Failure:
+            raise Unavailable(State.BROKEN, cause, "reinstall its driver and its compiler (IGC)") from None
+
+    def _require_executing(self, probe: _Loaded) -> None:
+        """Or every case would fail as `unwritten`, and the compiler would get the blame."""
+        memory = bytearray(SEGMENT_ALIGNMENT)
+        self.launch(probe, Launch("k", (1, 1, 1), (1, 1, 1), 0, None, (0,), memory, ((0, len(memory)),)))
+        if memory[0] != 1 and not self._dry_run:
+            cause = f"{self._device.name.strip()} accepts a trivial kernel, but does not execute it"
+            raise Unavailable(State.BROKEN, cause, "check its driver, and that driver's debug settings")
+
     def _compiler(self) -> CompilerInfo:
         if not self._device.is_gpu:
             return self._cpu_identity.of(opencl_runtime.runtime_info(self._opencl.runtime, self._device.driver_version))
-        try:
-            self.load(_EMPTY)  # a GPU's compiler is in libraries of its own, which its driver opens when it needs them
-        except Failure as failure:
-            cause = f"{self._device.name.strip()} cannot build an empty kernel: {failure.detail}"
-            raise Unavailable(State.BROKEN, cause, "reinstall its driver and its compiler (IGC)") from None
         drivers = libraries.loaded(_LEVEL_ZERO_DRIVER) if self._on_level_zero else [self._opencl.runtime]
         if not drivers:
             cause = f"{self._device.name.strip()} is on Level Zero, but not by {_LEVEL_ZERO_DRIVER}"
@@ -175,21 +202,11 @@ class SyclDriver:
         return identity.of(opencl_runtime.runtime_info(drivers[0], self._device.driver_version))
 
 
-def _as_given_to_runtime(unit: Unit) -> tuple[str | bytes, str, list[spirv.Entry] | None]:
+def _as_given_to_runtime(unit: Unit, standard: str) -> tuple[str | bytes, str, list[spirv.Entry] | None]:
     """A lowered unit's content and options; and its kernels, if it is SPIR-V."""
     if unit.dialect == "opencl":
-        return unit.text, option_string(unit.options), None
+        return unit.text, option_string(unit.options, standard), None
     content = spirv.module_of(unit)
     if not (entries := spirv.entries(content)):  # first, since a runtime may crash on what is not SPIR-V
         raise Failure(Kind.COMPILE, "the SPIR-V holds no kernel")
     return content, spirv_option_string(unit.options), entries
-
-
-def _twin(device: Any) -> OpenclDevice:
-    """Level Zero lists no extensions of the language. The same GPU does on OpenCL, with the same compiler behind it."""
-    pci_id = importlib.import_module("dpctl.utils").intel_device_info(device).get("device_id")
-    try:
-        return OpenclDevice(device.name, None, pci_id)
-    except LookupError as error:
-        cause = f"{error}, so there is no telling which instructions it has"
-        raise Unavailable(State.BROKEN, cause, "install intel-opencl-icd beside the Level Zero driver") from None

@@ -1,6 +1,6 @@
 """Which of SYCL's devices a name means.
 
-SYCL itself applies ONEAPI_DEVICE_SELECTOR, and Intel's driver ZE_AFFINITY_MASK. Both are only ever read here.
+SYCL itself applies ONEAPI_DEVICE_SELECTOR, and Intel's driver ZE_AFFINITY_MASK. Both are only read here.
 """
 
 import importlib
@@ -13,14 +13,17 @@ from pathlib import Path
 from typing import Any
 
 from lanewise.backends import libraries
+from lanewise.backends.runtimes import intel_driver
+from lanewise.backends.runtimes.intel_driver import DRY_RUN_FIX, DRY_RUNS
 from lanewise.backends.targets import hardware
 from lanewise.model.errors import State, Unavailable
 
 INSTALL = "install Lanewise with its sycl extra (x86-64 only)"
 CPU_WHEEL, CPU_RUNTIME = "intel-opencl-rt", "libintelocl.so"
 LEVEL_ZERO, CPU_BY_SPIRV = "level-zero", "cpu-spirv"
-SELECTORS = rf"cpu|gpu|\d+|{LEVEL_ZERO}|{CPU_BY_SPIRV}"
+SELECTORS = "|".join(["cpu", "gpu", r"\d+", LEVEL_ZERO, CPU_BY_SPIRV, *DRY_RUNS])
 _FILTERS = ("ONEAPI_DEVICE_SELECTOR", "ZE_AFFINITY_MASK")
+_NEEDED_BY_LOADER = ("libintlc.so.5", "libimf.so", "libsvml.so", "libirng.so")
 _DRIVERS = {
     "gpu": "install Intel's GPU compute runtime (intel-opencl-icd)",
     LEVEL_ZERO: "install Level Zero's loader and Intel's driver for it (libze1, libze-intel-gpu1)",
@@ -56,10 +59,21 @@ def import_dpctl(runtime: Path | None) -> Any:
     if runtime:  # the loader does not find the wheel by itself; the user's own drivers stay listed
         listed = [str(runtime), os.environ.get("OCL_ICD_FILENAMES", "")]
         os.environ["OCL_ICD_FILENAMES"] = os.pathsep.join(filter(None, listed))
+    intel_driver.prepare()
     try:
-        return importlib.import_module("dpctl")
+        dpctl = importlib.import_module("dpctl")
     except Exception as error:
         raise Unavailable(State.BROKEN, f"dpctl does not import: {error}", INSTALL) from None
+    if os.environ.get("ONEAPI_DEVICE_SELECTOR"):
+        _load_opencl_loader()
+    return dpctl
+
+
+def _load_opencl_loader() -> None:
+    """The wheel's does not say where its own needs lie. With no filter, SYCL's other back ends happen to load them."""
+    if loader := libraries.in_wheel(CPU_WHEEL, "libOpenCL.so.1"):
+        for file in filter(Path.exists, [*map(loader.with_name, _NEEDED_BY_LOADER), loader]):
+            libraries.load(file, INSTALL)
 
 
 def each_once(devices: Sequence[Any]) -> list[Any]:
@@ -81,7 +95,11 @@ def selectors(devices: Sequence[Any]) -> list[str]:
 def choose(devices: Sequence[Any], selector: str) -> Any:
     """The device that `selector` names; with none, a GPU before a CPU. Raises Unavailable."""
     listed = each_once(devices)
-    if selector.isdigit():
+    if selector in DRY_RUNS:
+        chip, backend = DRY_RUNS[selector]
+        if not (fitting := _of(devices, backend, "gpu")):
+            raise Unavailable(State.NOT_INSTALLED, f"no driver offers a dry run of {chip} on {backend}", DRY_RUN_FIX)
+    elif selector.isdigit():
         fitting = listed[int(selector) :]
     elif selector == LEVEL_ZERO:
         fitting = _of(devices, "level_zero", "gpu")

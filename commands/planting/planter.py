@@ -55,6 +55,8 @@ class Planter:
             code = ExitCode.INCOMPLETE if selection.machine_failed else ExitCode.MISSING
             pytest.exit("\n".join(selection.problems), code)
         connections = [each for each in selection.connected if isinstance(each, DeviceSession)]
+        if dry := [each.name for each in connections if each.capabilities.dry_run]:
+            pytest.exit(f"{dry[0]} is a dry run, which executes nothing and so can catch no fault", ExitCode.MISSING)
         self._report.begin({each.name: each.capabilities for each in connections}, selection.warnings)
         for connection in connections:
             self._plan(

@@ -31,6 +31,10 @@ class Skipped(BaseException):
     """The device lacks something that a kernel needs. Like pytest's own, a test's `except Exception` lets it by."""
 
 
+class NotExecuted(BaseException):
+    """A dry run has accepted a launch. That ends the case, since there are no outputs for it to go on with."""
+
+
 def raise_skipped(reason: str) -> NoReturn:
     """Skip a case outside pytest."""
     raise Skipped(reason)
@@ -88,7 +92,7 @@ class Device:
     @property
     def _execution(self) -> Execution:
         """How the case's kernels ran, given that any was built."""
-        if not self._launches:
+        if not self._launches or self._capabilities.dry_run:
             return Execution.COMPILED
         if self._capabilities.emulated or self._imitated:
             return Execution.EMULATED
@@ -153,6 +157,9 @@ class Device:
             call.launch = launch
         self._session.specialise(module, launch)
         self._launches += 1
+        if self._capabilities.dry_run:
+            self._session.launch(module, launch)
+            raise NotExecuted
         memory = Returned(self._run(module, launch, arena))
         memory.call, memory.tally = call, self._tally
         memory.relaunch = lambda: self._run(module, replace(launch, memory=arena.with_poison_flipped()), arena)
@@ -174,7 +181,8 @@ class Device:
             arena.memory,
             memory.call.after or bytearray(memory),
             arena.output_spans,
-            lambda bias: session.launch(module, replace(launch, bias=bias)),
+            # It has just met its deadline, and must not miss it now for the machine's load.
+            lambda bias: session.launch(module, replace(launch, bias=bias), seconds=4 * session.launch_seconds),
             {each.simulated.number for each in origins if each is not None and each.simulated},
         )
         if tally := self._tally:

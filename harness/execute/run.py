@@ -6,9 +6,8 @@ from dataclasses import dataclass, replace
 from typing import Any, NoReturn, Protocol
 
 from lanewise.build.packs import NotPacked, Parcel
-from lanewise.execute.accuracy import may_not_be_known_exactly
 from lanewise.execute.compare import Wrong, wrong_values
-from lanewise.execute.device import Device, Skipped, raise_skipped
+from lanewise.execute.device import Device, NotExecuted, Skipped, raise_skipped
 from lanewise.execute.offline import OfflineTarget
 from lanewise.execute.outputs import TALLY, Tally
 from lanewise.execute.session import DeviceSession
@@ -56,6 +55,8 @@ def run_case(
         attempt.require_a_check()
     except Skipped as reason:
         attempt.skip(str(reason))
+    except NotExecuted:
+        pass
     except KeyboardInterrupt:
         raise
     except BaseException as error:
@@ -136,9 +137,8 @@ class Attempt:
         else:
             kind = Kind.MISMATCH if isinstance(error, AssertionError) and not spec.built_in else Kind.ERROR
             detail = spec.describe(error)
-            if kind is Kind.MISMATCH and (launches := self._tally.simulated) and not launches.are_exact:
-                error = unjudged = may_not_be_known_exactly(detail)
-                kind, detail = unjudged.kind, unjudged.detail
+            if kind is Kind.MISMATCH and (launches := self._tally.simulated) and (doubt := launches.doubt(detail)):
+                error, kind, detail = doubt, doubt.kind, doubt.detail
         status = Status.KNOWN if waiver else Status.FAIL
         unpacked = isinstance(error, NotPacked) if kind is Kind.ERROR else None
         case = replace(self.result, status=status, kind=kind, detail=detail, waiver=waiver, unpacked=unpacked)

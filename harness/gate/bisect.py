@@ -81,8 +81,9 @@ def _lines(columns: Sequence[Column]) -> Iterator[str]:
     yield f"{sum(map(len, histories.values())) - erring} of {len(rows)} cases fail under some release"
     if erring:
         yield f"{erring} end in an error, which says nothing about any release"
-    if simulated := next((column.run for column in columns if column.run and column.run.simulated), None):
-        yield from caveats(simulated.devices)
+    devices = [device for column in columns if column.run for device in column.run.devices]
+    if any(device.get("simulated") or device.get("dry_run") for device in devices):
+        yield from caveats(devices)
     yield from (f"warning: {warning}" for warning in _warnings(columns))
     yield from (f"NOT COMPARABLE: {why}" for why in _untested_toolchains(columns))
 

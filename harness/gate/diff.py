@@ -8,7 +8,7 @@ from enum import StrEnum
 from functools import cached_property, partial
 from pathlib import PurePosixPath
 
-from lanewise.gate import diff_runs
+from lanewise.gate import chips, diff_runs
 from lanewise.gate.diff_cases import BLOCKING, FAILING, Change, Finding, Varies, judge_all, waived_by_user
 from lanewise.model.errors import ExitCode, Kind
 from lanewise.results.reader import Run
@@ -55,7 +55,8 @@ class Diff:
 
 def compare(old: Run, new: Run, waivers: Sequence[Waiver], today: date) -> Diff:
     """Judge `new` against `old`, under the waivers that are in force `today`."""
-    if obstacles := diff_runs.obstacles(old, new):
+    old, new = chips.with_chips_of(old, new), chips.with_chips_of(new, old)
+    if obstacles := [*diff_runs.obstacles(old, new), *chips.obstacles(old, new)]:
         return Diff(old, new, comparable=False, reasons=obstacles)
     judged = [_as_waived_today(case, new, waivers, today) if case.status in FAILING else case for case in new.cases]
     findings = list(_findings(old.cases, judged, partial(_varies, old, new)))

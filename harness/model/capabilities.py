@@ -53,6 +53,12 @@ def real_target(target: str) -> str:
     return target.removesuffix(ON_SIMULATOR)
 
 
+def without_chip(target: str) -> str | None:
+    """The name that any GPU of SYCL answers to: sycl/gpu for sycl/pvc. None for every other target."""
+    backend, _, arch = target.partition("/")
+    return f"{backend}/gpu" if backend in ("sycl", "dpex") and arch not in ("cpu", "accelerator", "custom") else None
+
+
 @dataclass(frozen=True)
 class CompilerInfo:
     """The compiler that was really loaded."""
@@ -204,6 +210,7 @@ class Capabilities:
     assembler: str | None = None  # only where the driver turns PTX into machine code
     route: str | None = None  # only on SYCL: its back end, with "+spirv" where OpenCL C reaches that as SPIR-V
     simulated: bool = False  # whether a simulator runs the machine code of `arch`
+    dry_run: bool = False  # whether its driver only builds kernels and accepts launches, and executes nothing
 
     @property
     def target(self) -> str:

@@ -2,6 +2,7 @@
 
 import pytest
 
+from lanewise.execute.device import NotExecuted
 from lanewise.execute.run import Attempt
 from lanewise.model import plain
 from lanewise.model.errors import Failure, Kind
@@ -22,7 +23,9 @@ class Phases:
         """Take in one phase's outcome."""
         attempt, xfail = self.attempt, getattr(report, "wasxfail", None)
         self.reports.append(report)
-        if xfail and xfail.startswith("[NOTRUN]"):
+        if isinstance(error, NotExecuted):
+            _show_not_executed(report, attempt)
+        elif xfail and xfail.startswith("[NOTRUN]"):
             attempt.skip(f"xfail: {xfail}")
         elif report.failed or (xfail is not None and report.skipped):
             waiver = None if xfail is None or self._strict else xfail_waiver(xfail)
@@ -63,6 +66,8 @@ def publish(attempt: Attempt, reports: list[pytest.TestReport]) -> None:
 def show_failure(report: pytest.TestReport, case: Case, error: BaseException | None) -> None:
     """With the command that runs it again."""
     body = f"{case.kind}: {case.detail}" if isinstance(error, Failure) else report.longreprtext
+    if case.on_simulator and case.kind is Kind.ERROR and not isinstance(error, Failure):
+        body += f"\n{case.kind}: {case.detail}"  # or a plain assertion would read as a mismatch
     heading = f"{case.id} on {case.device} ({case.target})"
     report.longrepr = plain.block(f"{heading}\n{body}\nseed: {case.seed}\nrerun: {case.rerun}")
     _show_waiver(report, case)
@@ -72,6 +77,15 @@ def reason_of(skipped: pytest.TestReport | pytest.CollectReport) -> str:
     """As it was given to pytest."""
     reason = skipped.longrepr[2] if isinstance(skipped.longrepr, tuple) else str(skipped.longrepr)
     return reason.removeprefix("Skipped: ")
+
+
+def _show_not_executed(report: pytest.TestReport, attempt: Attempt) -> None:
+    """An xfail is about values too, so it says nothing here."""
+    vars(report).pop("wasxfail", None)
+    report.outcome, report.longrepr = "passed", None
+    if report.when == "setup":
+        attempt.skip(reason := "a fixture needs the outputs of a launch, and a dry run has none")
+        report.outcome, report.longrepr = "skipped", (report.location[0], 0, reason)
 
 
 def _show_waiver(report: pytest.TestReport, case: Case) -> None:

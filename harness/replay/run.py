@@ -18,7 +18,7 @@ from lanewise.execute.run import CaseSpec, run_case
 from lanewise.execute.session import DeviceSession
 from lanewise.execute.triage import rebuilt_steps
 from lanewise.model import plain
-from lanewise.model.capabilities import Capabilities, CompilerInfo, real_target
+from lanewise.model.capabilities import Capabilities, CompilerInfo, real_target, without_chip
 from lanewise.model.errors import Failure, Kind, State, Unavailable, UsageError
 from lanewise.model.interface import ArgumentType, Launch, PendingTensorMap, TensorMap
 from lanewise.model.python_files import PYTHON_DEVICES
@@ -105,9 +105,7 @@ class Replay:
         yield f"{self.id}\n  recorded: {self._kind} with {plain.line(str(recorded))}{', simulated' * self._simulated}"
         with closing(connect(device or self._device, setup)) as connection:
             now = connection.capabilities
-            if real_target(now.target) != real_target(self._target):
-                cause = f"the replay is for {self._target}, but the device is {now.target}"
-                raise Unavailable(State.NO_DEVICE, cause, "name such a device with --device")
+            self._require_same_target(now)
             what = Module("recorded", binary) if binary is not None else self._unit_for(now, choice.toolchain)
             words, same = self._compiler_of(what, now)
             yield f"  now: {words} on {now.model}"
@@ -119,6 +117,15 @@ class Replay:
                 yield from [f"  stage: {stage_to_blame(steps)}"] * bool(stage_to_blame(steps))
                 if same and now.simulated == self._simulated:
                     yield from self._complete({FRESH_PROCESS: "fails"} | steps)
+
+    def _require_same_target(self, now: Capabilities) -> None:
+        """A folder that does not name its GPU's chip is known by the model."""
+        recorded, found = self._target, now.target
+        if recorded == without_chip(found):
+            recorded, found = plain.line(str(self._about.get("model"))), now.model
+        if real_target(found) != real_target(recorded):
+            cause = f"the replay is for {recorded}, but the device is {found}"
+            raise Unavailable(State.NO_DEVICE, cause, "name such a device with --device")
 
     def _unit_for(self, now: Capabilities, toolchain: Path | None) -> Unit:
         """SYCL C++ is compiled anew only if a toolchain is named and there is an icpx, or it left no SPIR-V."""
@@ -197,6 +204,9 @@ class Replay:
                 self._require_own_headers(connection, what)
                 self._checked.add(what)
             module = what if isinstance(what, Module) else connection.builder.build_unit(what)
+            if self._recording.launch and connection.capabilities.dry_run:
+                connection.launch(module, self._launch(self._recording.memory(POISONS[0])))
+                return Verdict("undecided", "it builds and its launch is accepted, but a dry run executes nothing")
             if self._recording.launch and connection.capabilities.simulated:
                 return judge_on_simulator(self._recording, connection, module, self._launch)
             if self._recording.launch:

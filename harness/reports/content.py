@@ -134,7 +134,7 @@ def _ceilings(run: Run, places: dict[str, str]) -> dict[str, Execution]:
 
 
 def _ceiling(run: Run, device: dict[str, Any]) -> Execution | None:
-    if run.is_build:
+    if run.is_build or device.get("dry_run"):
         return Execution.COMPILED
     return Execution.EMULATED if device.get("emulated") else Execution.SIMULATED if device.get("simulated") else None
 

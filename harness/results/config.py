@@ -30,8 +30,9 @@ class Require:
 
         `native_cases` counts, by device, the cases that ran natively. Leave it out before the run.
         """
+        present = [name + " (a dry run)" * device.dry_run for name, device in devices.items()]
         lacking = [
-            f"device {wanted} is required, but the run has {', '.join(devices) or 'none'}"
+            f"device {wanted} is required, but the run has {', '.join(present) or 'none'}"
             for wanted in self.devices
             if not any(_answers_to(wanted, name, device) for name, device in devices.items())
         ]
@@ -124,4 +125,6 @@ def _waivers(value: object) -> Iterator[Waiver]:
 def _answers_to(wanted: str, name: str, device: Capabilities) -> bool:
     backend, _, selector = wanted.partition(":")
     own_backend, _, own_selector = name.partition(":")
+    if device.dry_run:  # as which a GPU's name opens too, under its driver's debug settings
+        return wanted == name and own_selector.startswith("dry-")
     return backend == own_backend and selector in ("", own_selector or "0", "gpu" if device.gpu else "cpu")

@@ -64,6 +64,11 @@ class Summary:
         return any(row[execution] for row in self._rows.values() for execution in Execution)
 
     @property
+    def any_executed(self) -> bool:
+        """Whether any case did more than compile."""
+        return any(row[each] for row in self._rows.values() for each in Execution if each is not Execution.COMPILED)
+
+    @property
     def commonest_skip(self) -> str:
         return self._skips.most_common(1)[0][0][1]
 

@@ -34,7 +34,8 @@ def judge(
         verdict = f"NOT ACCEPTED: no case launched a kernel on {', '.join(untested)}, which the run requires"
         return ExitCode.MISSING, f"{verdict}\n  fix: {FIX_FOR_SKIPS}"
     passed, known = summary.statuses[Status.PASS], summary.statuses[Status.KNOWN]
-    return ExitCode.ACCEPTED, f"ACCEPTED: {passed} passed, {known} known"
+    only = "; compiled only, nothing executed" if must_launch and not summary.any_executed else ""
+    return ExitCode.ACCEPTED, f"ACCEPTED: {passed} passed, {known} known{only}"
 
 
 def untested_devices(devices: Iterable[str], tested: Iterable[str]) -> list[str]:

@@ -8,7 +8,7 @@ from datetime import date
 from functools import cache
 from pathlib import Path
 
-from lanewise.model.capabilities import ON_SIMULATOR, CompilerInfo, CompilerRange, real_target
+from lanewise.model.capabilities import ON_SIMULATOR, CompilerInfo, CompilerRange, real_target, without_chip
 from lanewise.model.errors import Kind, UsageError
 from lanewise.results import validate
 from lanewise.results.records import Case, Status
@@ -61,7 +61,9 @@ class Waiver:
         target = case.target.lower()
         if self.origin == "shipped":
             return any(matches(real_target(pattern), real_target(target)) for pattern in self.targets)
-        return any(matches(pattern, target) for pattern in self.targets)
+        is_build = case.device.lower().replace(":", "/") in (target, target.partition("/")[2])
+        any_gpu = None if is_build else without_chip(target)
+        return any(matches(pattern, name) for pattern in self.targets for name in (target, any_gpu) if name)
 
     def _has_components(self, case: Case, compiler: CompilerInfo) -> bool:
         behind = [CompilerInfo(name, version, "", "", "") for name, version in compiler.components.items()]
