@@ -7,7 +7,7 @@ import numpy as np
 
 from lanewise.backends.simulator import registers
 from lanewise.backends.simulator.faults import Unsupported
-from lanewise.backends.simulator.syntax import PRIVATE_APERTURE, SHARED_APERTURE, Operand, Statement
+from lanewise.backends.simulator.syntax import PRIVATE_APERTURE, SHARED_APERTURE, Operand, Place, Statement
 from lanewise.backends.simulator.values import B32, B64, bits_reader, scalar_reader
 from lanewise.backends.simulator.wave import WORD, Chip, Wave
 from lanewise.model.arguments import Array
@@ -22,6 +22,8 @@ class Address(NamedTuple):
 
     locate: Callable[[Wave], tuple[Array, Array]]
     uses: int
+    # The one offset in private memory that all lanes use, if that is how it works. Spills are most of some kernels.
+    private_offset: Callable[[Wave], int | None] = lambda wave: None
 
 
 def drop_cache_hints(statement: Statement) -> None:
@@ -30,40 +32,53 @@ def drop_cache_hints(statement: Statement) -> None:
         statement.take(hint)
 
 
-def _sum(operands: Sequence[Operand], offset: int, chip: Chip) -> Callable[[Wave], Array]:
-    readers = [bits_reader(each, B64 if each.count == 2 else B32, chip.lanes) for each in operands]
-    return lambda wave: sum((read(wave).astype(np.int64) for read in readers), np.int64(offset))
+def _of_lanes(operand: Operand, chip: Chip) -> Callable[[Wave, Array], Array]:
+    """An operand's value in some lanes."""
+    read = bits_reader(operand, B64 if operand.count == 2 else B32, chip.lanes)
+    return lambda wave, lanes: read(wave).take(lanes).astype(np.int64)
 
 
 def plain(space: str, operands: Sequence[Operand], offset: int, chip: Chip) -> Address:
-    """The sum of the operands. In shared and private memory it has 32 bits."""
-    total, aperture = _sum(operands, offset, chip), {"ds": SHARED_APERTURE, "scratch": PRIVATE_APERTURE}.get(space)
+    """The sum of a vector operand, maybe a scalar one, and the offset. In shared and private memory it has 32 bits."""
+    vector, scalar = [*operands, Operand(Place.NOWHERE)][:2]
+    read_vector, read_scalar = _of_lanes(vector, chip), scalar_reader(scalar, B64 if scalar.count == 2 else B32)
+    aperture = {"ds": SHARED_APERTURE, "scratch": PRIVATE_APERTURE}.get(space)
 
     def locate(wave: Wave) -> tuple[Array, Array]:
         lanes = wave.active.nonzero()[0]
-        addresses = total(wave)[lanes]
+        addresses = read_vector(wave, lanes)
+        if shift := read_scalar(wave) + offset:
+            addresses += (shift + 2**63) % 2**64 - 2**63
         return lanes, aperture + (addresses & WORD) if aperture else addresses
 
+    if space == "scratch" and vector.place is Place.NOWHERE:
+        return Address(locate, registers.of(scalar), lambda wave: read_scalar(wave) + offset & WORD)
     return Address(locate, registers.of(*operands))
 
 
 def buffer(statement: Statement, operands: Sequence[Operand], size: int, chip: Chip) -> Address:
     """Through a resource. A lane that is beyond its range takes no part: it reads 0 and writes nothing."""
-    of_lane, resource, of_wave = operands
+    vector, resource, scalar = operands
     statement.take("offen")  # without which the operand is "off"
-    offsets, read_shift = _sum([of_lane], statement.take("offset"), chip), scalar_reader(of_wave, B32)
+    read_vector, read_scalar, offset = _of_lanes(vector, chip), scalar_reader(scalar, B32), statement.take("offset")
+
+    def in_private(wave: Wave) -> int | None:
+        """Its base and scalar offset count the bytes of all lanes."""
+        low, *rest = wave.scalar[resource.first : resource.first + 4]
+        return (low + read_scalar(wave)) // chip.lanes + offset if (0, *rest) == PRIVATE_RESOURCE else None
 
     def locate(wave: Wave) -> tuple[Array, Array]:
+        lanes = wave.active.nonzero()[0]
+        if (start := in_private(wave)) is not None:
+            return lanes, PRIVATE_APERTURE + (read_vector(wave, lanes) + start & WORD)
         low, high, records, flags = wave.scalar[resource.first : resource.first + 4]
-        lanes, within = wave.active.nonzero()[0], offsets(wave) & WORD
-        if (high, records, flags) == PRIVATE_RESOURCE[1:]:  # its scalar offsets count the bytes of all lanes
-            return lanes, PRIVATE_APERTURE + (within[lanes] + (low + read_shift(wave)) // chip.lanes & WORD)
         if high >> 16 or flags >> 23 & 1:
             raise Unsupported("buffers with a stride or a swizzle")
-        starts = within[lanes]
-        if ((starts < records) & (starts + read_shift(wave) + size > records)).any():
+        starts = read_vector(wave, lanes) + offset & WORD
+        inside = starts < records
+        if (inside & (starts + read_scalar(wave) + size > records)).any():
             raise Unsupported("the range check of an access that only partly leaves a buffer resource")
-        lanes = lanes[starts < records]
-        return lanes, (high << 32 | low) + read_shift(wave) + within[lanes]
+        return lanes[inside], (high << 32 | low) + read_scalar(wave) + starts[inside]
 
-    return Address(locate, registers.of(*operands))
+    address = Address(locate, registers.of(*operands))
+    return address._replace(private_offset=in_private) if vector.place is Place.NOWHERE else address

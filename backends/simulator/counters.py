@@ -5,8 +5,6 @@ The simulator gives a load's result at once. These queues say whether the hardwa
 
 from collections import deque
 from enum import IntEnum
-from functools import reduce
-from operator import or_
 
 _MOST_OUTSTANDING = 64  # no counter goes higher, so a wave stalls until the oldest is done
 
@@ -31,13 +29,19 @@ class Counters:
     def wait(self, queue: Queue, outstanding: int) -> None:
         """Until no more than that many are outstanding."""
         operations = self._queues[queue]
-        if queue is not Queue.SCALAR or not outstanding:
+        if not outstanding:
+            operations.clear()
+        elif queue is not Queue.SCALAR:
             for _ in range(len(operations) - outstanding):
                 operations.popleft()
 
     def pending(self) -> int:
         """The registers that loads may not have written yet."""
-        return reduce(or_, (registers for queue in self._queues for registers, _ in queue), 0)
+        found = 0
+        for queue in self._queues:
+            for registers, _ in queue:
+                found |= registers
+        return found
 
     def writer_of(self, registers: int) -> tuple[int, int] | None:
         """Those of the registers that some load may not have written yet, and that load's address."""

@@ -2,10 +2,13 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cache
+from typing import Any
 
 import numpy as np
 
 from lanewise.backends.simulator.faults import Fault, Unsupported
+from lanewise.backends.simulator.syntax import PRIVATE_APERTURE
 from lanewise.model.arguments import Array
 from lanewise.model.errors import Kind
 
@@ -14,6 +17,7 @@ POISON = 0x7FF5_DEAD
 _SLOT_BITS = 40  # each region has a slot of this many address bits to itself
 CODE_ADDRESS = 3 << _SLOT_BITS  # after null, and the two apertures
 _FIRST_FREE_SLOT = 4
+_Piece = tuple[Array, Array | slice, Array]  # a region's bytes, the lanes that use them, and their offsets
 
 
 @dataclass(frozen=True)
@@ -38,6 +42,12 @@ def free_address(index: int) -> int:
     return (_FIRST_FREE_SLOT + index << _SLOT_BITS) + (1 << _SLOT_BITS - 1) - 256
 
 
+@cache
+def item(size: int) -> np.dtype[Any]:
+    """The type of what one lane loads or stores."""
+    return np.dtype(f"V{size}")
+
+
 class AddressSpace:
     """The regions that one wave sees."""
 
@@ -47,46 +57,65 @@ class AddressSpace:
     def plus(self, region: Region) -> "AddressSpace":
         return AddressSpace([*self._slots.values(), region])
 
+    def private(self, offset: int, size: int) -> Array | None:
+        """A view of each lane's item at one offset of its private memory, if that lies inside. Spills need no more."""
+        region = self._slots[PRIVATE_APERTURE >> _SLOT_BITS]
+        if region.data is None or offset + size > region.size:
+            return None
+        return np.ndarray(len(region.data) // region.size, item(size), region.data, offset, (region.size,))
+
     def read(self, lanes: Array, addresses: Array, size: int, *, least: int = 1) -> Array:
-        """A row of `size` bytes for each lane. A compiler may widen a load that is aligned to `least` or more."""
-        found = np.empty((len(lanes), size), np.uint8)
+        """An item for each lane. A compiler may widen a load of fewer than `least` bytes to that."""
+        found = np.empty(len(lanes), item(size))
         for data, chosen, offsets in self._located(lanes, addresses, size, "reads", _needed(size, least)):
-            found[chosen] = data.take(offsets[:, None] + np.arange(size), mode="clip")
+            found[chosen] = _items(data, size)[offsets]
         return found
 
-    def write(self, lanes: Array, addresses: Array, rows: Array) -> None:
-        """A row of bytes for each lane."""
-        size = rows.shape[1]
+    def write(self, lanes: Array, addresses: Array, items: Array) -> None:
+        """An item for each lane."""
+        size = items.itemsize
         for data, chosen, offsets in self._located(lanes, addresses, size, "writes", size):
-            data[offsets[:, None] + np.arange(size)] = rows[chosen]
+            _items(data, size)[offsets] = items[chosen]
 
     def cells(self, lanes: Array, addresses: Array, size: int) -> Iterator[tuple[int, Array]]:
         """For atomics: each lane, with a view of its bytes."""
-        if (unaligned := np.flatnonzero(addresses % size)).size:
-            lane, address = lanes[unaligned[0]], addresses[unaligned[0]]
-            raise Fault(Kind.CRASH, f"updates {size} bytes at {address:#x} in lane {lane}, which is not aligned")
+        for index in np.flatnonzero(addresses % size)[:1]:
+            where = f"{addresses[index]:#x} in lane {lanes[index]}"
+            raise Fault(Kind.CRASH, f"updates {size} bytes at {where}, which is not aligned")
         for data, chosen, offsets in self._located(lanes, addresses, size, "updates", size):
             for lane, offset in zip(lanes[chosen].tolist(), offsets.tolist(), strict=True):
                 yield lane, data[offset : offset + size]
 
-    def _located(
-        self, lanes: Array, addresses: Array, size: int, verb: str, needed: int
-    ) -> Iterator[tuple[Array, Array | slice, Array]]:
-        slots = addresses >> _SLOT_BITS
-        distinct = set(slots.tolist())
-        for slot in distinct:
-            chosen = slice(None) if len(distinct) == 1 else slots == slot
-            if not (region := self._slots.get(slot)):
-                where = f"{int(addresses[chosen][0]) % 2**64:#x} in lane {lanes[chosen][0]}"
-                raise Fault(Kind.OVERRUN, f"{verb} {size} bytes at {where}, which is in no buffer")
-            if region.data is None:
-                raise Unsupported(region.name)
-            if verb != "reads" and not region.writable:
-                raise Fault(Kind.OVERRUN, f"{verb} {region.name}, which is constant")
-            offsets = addresses[chosen] - region.start
-            if offsets.min() < 0 or offsets.max() + size > region.size:
-                _require_inside(region, lanes[chosen], offsets, size, verb, needed)
-            yield region.data, chosen, offsets + lanes[chosen] * region.size if region.per_lane else offsets
+    def _located(self, lanes: Array, addresses: Array, size: int, verb: str, needed: int) -> list[_Piece]:
+        """Raises Stop unless the first `needed` bytes at each address lie in a region."""
+        if not (ordered := sorted(addresses.tolist())):
+            return []
+        low, high = ordered[0], ordered[-1]
+        if low >> _SLOT_BITS != high >> _SLOT_BITS:
+            slots = addresses >> _SLOT_BITS
+            return [
+                (data, chosen, offsets)
+                for chosen in (slots == slot for slot in np.unique(slots))
+                for data, _, offsets in self._located(lanes[chosen], addresses[chosen], size, verb, needed)
+            ]
+        if not (region := self._slots.get(low >> _SLOT_BITS)):
+            where = f"{int(addresses[0]) % 2**64:#x} in lane {lanes[0]}"
+            raise Fault(Kind.OVERRUN, f"{verb} {size} bytes at {where}, which is in no buffer")
+        if (data := region.data) is None:
+            raise Unsupported(region.name)
+        if verb != "reads" and not region.writable:
+            raise Fault(Kind.OVERRUN, f"{verb} {region.name}, which is constant")
+        offsets = addresses - region.start
+        if low < region.start or high + size > region.start + region.size:
+            _require_inside(region, lanes, offsets, size, verb, needed)
+            first = 0 if region.per_lane else int(offsets.min())
+            data, offsets = np.concatenate([data[first:], poisoned(size)]), offsets - first  # for a widened load
+        return [(data, slice(None), offsets + lanes * region.size if region.per_lane else offsets)]
+
+
+def _items(data: Array, size: int) -> Array:
+    """A view of the item that starts at each byte."""
+    return np.ndarray(len(data) - size + 1, item(size), data, strides=(1,))
 
 
 def _needed(size: int, least: int) -> int:

@@ -32,12 +32,12 @@ def run(code: CodeObject, launch: Launch) -> None:
         resident: list[_Group] = []
         with np.errstate(all="ignore"):
             while resident := [*resident, *islice(groups, int(len(resident) < _MOST_RESIDENT))]:
-                resident = [group for group in resident if _advance(group, code, launch.entry)]
+                resident = [group for group in resident if _advance(group, code, launch)]
     except Stop as stop:
         raise Failure(stop.kind, f"{launch.entry} {stop}") from None
 
 
-def _advance(group: _Group, code: CodeObject, entry: str) -> bool:
+def _advance(group: _Group, code: CodeObject, launch: Launch) -> bool:
     """Give its waves turns, until all have ended or one is slow. Returns whether any is left."""
     waves, slow = group.waves, False
     while waves and not slow:
@@ -47,9 +47,10 @@ def _advance(group: _Group, code: CodeObject, entry: str) -> bool:
                 continue
             group.waiting.discard(number)
             try:
-                pause = take_turn(wave, code)
+                with launch.clock.counting_processor_time():
+                    pause = take_turn(wave, code)
             except Stop as stop:
-                where = f"{entry}, group {group.place}, wave {number}: {_described(code, wave.address)}"
+                where = f"{launch.entry}, group {group.place}, wave {number}: {_described(code, wave.address)}"
                 raise Failure(stop.kind, f"{where} {stop}") from None
             if pause is Pause.ENDED:
                 del waves[number]

@@ -11,6 +11,7 @@ from lanewise.backends.simulator import addressing, registers
 from lanewise.backends.simulator.addressing import Address
 from lanewise.backends.simulator.counters import Queue
 from lanewise.backends.simulator.faults import Unsupported
+from lanewise.backends.simulator.memory import item
 from lanewise.backends.simulator.syntax import SHARED_APERTURE, Operand, Statement
 from lanewise.backends.simulator.tables.atomics import ATOMICS
 from lanewise.backends.simulator.values import B32, B64, dtype, scalar_reader, scalar_writer, vector_writer
@@ -32,7 +33,9 @@ _TRANSFER = re.compile(
     rf"\w+?_(load|read|store|write)(2|2st64|_2addr|_2addr_stride64)?(_d16(?:_hi)?)?_({'|'.join(_SIZES)})(_d16(?:_hi)?)?"
 )
 _ATOMIC = re.compile(rf"(?:ds|\w+_atomic)_({'|'.join(ATOMICS)})(_rtn)?(?:_([biuf](?:32|64)|b?f16|x2))?")
-_Count = Callable[[Wave, Array, int], None]
+_Put = Callable[[Wave, Array], None]
+_Move = Callable[[Wave], Array | None]  # a load gives its addresses, unless they are private
+_Count = Callable[[Wave, Array | None, int], None]
 
 
 def decode(statement: Statement, chip: Chip) -> Instruction:
@@ -46,15 +49,39 @@ def decode(statement: Statement, chip: Chip) -> Instruction:
     loads, operands = verb in ("load", "read"), statement.operands
     data = [operands.pop(0 if loads or _space(statement) == "buffer" else 1) for _ in range(1 + (bool(pair) > loads))]
     if pair:
-        unit = size * (64 if "64" in pair else 1)
-        places = [addressing.plain("ds", operands, statement.take(f"offset{index}") * unit, chip) for index in (0, 1)]
-    else:
-        places = [_address(statement, operands, size, chip)]
-    if half:
-        data[0] = replace(data[0], high=half.endswith("hi"))
+        return _pair(statement, data, operands, size * (64 if "64" in pair else 1), size, chip)
+    place, count = _address(statement, operands, size, chip), _counter(statement, loads, chip)
+    value = replace(data[0], high=half.endswith("hi")) if half else data[0]
     if loads:
-        return _load(places, size, _counter(statement, True, chip), _loader(data[0], found[4], half, chip))
-    return _store(data, places, size, _counter(statement, False, chip))
+        put, loaded = _loader(value, found[4], half, chip)
+        move, uses = _load(place, size, put), place.uses
+    else:
+        move, loaded = _store(place, size, value), 0
+        uses = place.uses | (registers.half_of(value) if size < 4 else registers.of(value))
+    return Instruction(lambda wave: count(wave, move(wave), loaded), uses, loaded)
+
+
+def _pair(
+    statement: Statement, data: list[Operand], base: Sequence[Operand], unit: int, size: int, chip: Chip
+) -> Instruction:
+    """Two places in shared memory. A load has one operand for both, and reads its address before it writes."""
+    places = [addressing.plain("ds", base, statement.take(f"offset{index}") * unit, chip) for index in (0, 1)]
+    loaded = registers.of(data[0]) * (len(data) == 1)
+    stores = [_store(place, size, each) for place, each in zip(places, data, strict=True)] if not loaded else []
+    put, _ = _loader(data[0], f"b{16 * size}", "", chip)
+
+    def run(wave: Wave) -> None:
+        for store in stores:
+            store(wave)
+        if loaded:
+            items = np.zeros((wave.lanes, 2), item(size))
+            for index, place in enumerate(places):
+                lanes, addresses = place.locate(wave)
+                items[lanes, index] = wave.memory.read(lanes, addresses, size)
+            put(wave, items.view(item(2 * size))[:, 0])
+        wave.issue(Queue.SHARED, loaded)
+
+    return Instruction(run, registers.of(*base, *data * (not loaded)), loaded)
 
 
 def scalar_load(statement: Statement, chip: Chip) -> Instruction:
@@ -90,61 +117,73 @@ def _address(statement: Statement, operands: Sequence[Operand], size: int, chip:
 def _counter(statement: Statement, returns: bool, chip: Chip) -> _Count:
     """A flat access is in both queues. RDNA counts stores apart, and no register waits for those."""
     space = _space(statement)
-    in_shared, in_vector = space in ("ds", "flat"), space != "ds" and (returns or chip.generation == 9)
+    in_vector = space != "ds" and (returns or chip.generation == 9)
 
-    def count(wave: Wave, addresses: Array, loaded: int) -> None:
-        shared = addresses >> 32 == SHARED_APERTURE >> 32 if space == "flat" else np.array(space == "ds")
-        if in_shared:
-            wave.issue(Queue.SHARED, loaded if shared.any() else 0)
+    def count(wave: Wave, addresses: Array | None, loaded: int) -> None:
+        shared = space == "ds"
+        if space == "flat":
+            shared = bool(loaded) and addresses is not None and SHARED_APERTURE >> 32 in (addresses >> 32).tolist()
+        if space in ("ds", "flat"):
+            wave.issue(Queue.SHARED, loaded * shared)
         if in_vector:
-            wave.issue(Queue.VECTOR, 0 if shared.all() else loaded)
+            wave.issue(Queue.VECTOR, loaded * (not shared))
 
     return count
 
 
-def _loader(result: Operand, name: str, half: str, chip: Chip) -> tuple[Callable[[Wave, Array], None], int]:
-    """What puts rows of bytes into the registers, and which those are."""
+def _loader(result: Operand, name: str, half: str, chip: Chip) -> tuple[_Put, int]:
+    """What puts each lane's item into the registers, and which those are."""
+    first, end = result.first, result.first + result.count
+
+    def put_words(wave: Wave, items: Array) -> None:
+        np.copyto(wave.vector[first:end], items[:, None].view("<u4").T, where=wave.active)
+
     if (size := _SIZES[name]) >= 4:
-        first, end = result.first, result.first + result.count
-        return lambda wave, rows: np.copyto(
-            wave.vector[first:end], rows.view("<u4").T, where=wave.active
-        ), registers.of(result)
+        return put_words, registers.of(result)
     # With ECC on, as it is on CDNA, a load of half a register clears the other half.
-    keeps = bool(half) and chip.generation > 9
-    write, type = vector_writer(result, 16 if half else 32, keeps_other_half=keeps), "i" if name in _SIGNED else "u"
+    keeps, type = bool(half) and chip.generation > 9, dtype("i" if name in _SIGNED else "u", 8 * size)
+    write = vector_writer(result, 16 if half else 32, keeps_other_half=keeps)
     loaded = registers.half_of(result) if keeps else registers.of(result)
-    return lambda wave, rows: write(wave, rows.view(dtype(type, 8 * size)).ravel(), wave.active), loaded
+    return lambda wave, items: write(wave, items.view(type), wave.active), loaded
 
 
-def _load(
-    places: Sequence[Address], size: int, count: _Count, loader: tuple[Callable[[Wave, Array], None], int]
-) -> Instruction:
-    write, loaded = loader
+def _load(place: Address, size: int, put: _Put) -> _Move:
+    def move(wave: Wave) -> Array | None:
+        if (offset := place.private_offset(wave)) is not None and (
+            own := wave.memory.private(offset, size)
+        ) is not None:
+            put(wave, own)
+            return None
+        lanes, addresses = place.locate(wave)
+        items = wave.memory.read(lanes, addresses, size)
+        if len(lanes) < wave.lanes:
+            items, some = np.zeros(wave.lanes, item(size)), items
+            items[lanes] = some
+        put(wave, items)
+        return addresses
 
-    def run(wave: Wave) -> None:
-        rows = np.zeros((wave.lanes, len(places), size), np.uint8)
-        for index, place in enumerate(places):
+    return move
+
+
+def _store(place: Address, size: int, data: Operand) -> _Move:
+    type, first = item(size), 2 * data.high
+
+    def move(wave: Wave) -> None:
+        items = _bytes_of(wave, data)[:, first : first + size].view(type)[:, 0]
+        if (offset := place.private_offset(wave)) is not None and (
+            own := wave.memory.private(offset, size)
+        ) is not None:
+            np.copyto(own, items, where=wave.active)
+        else:
             lanes, addresses = place.locate(wave)
-            rows[lanes, index] = wave.memory.read(lanes, addresses, size)
-        write(wave, rows.reshape(wave.lanes, -1))
-        count(wave, addresses, loaded)
+            wave.memory.write(lanes, addresses, items[lanes])
 
-    return Instruction(run, places[0].uses, loaded)
+    return move
 
 
 def _bytes_of(wave: Wave, operand: Operand) -> Array:
     """A row for each lane."""
     return wave.vector[operand.first : operand.first + operand.count].T.copy().view(np.uint8)
-
-
-def _store(data: Sequence[Operand], places: Sequence[Address], size: int, count: _Count) -> Instruction:
-    def run(wave: Wave) -> None:
-        for operand, place in zip(data, places, strict=True):
-            (lanes, addresses), first = place.locate(wave), 2 * operand.high
-            wave.memory.write(lanes, addresses, _bytes_of(wave, operand)[lanes, first : first + size])
-        count(wave, addresses, 0)
-
-    return Instruction(run, places[0].uses | (registers.half_of(data[0]) if size < 4 else registers.of(*data)))
 
 
 def _element(operation: str, suffix: str) -> tuple[np.dtype[Any], int]:

@@ -40,6 +40,15 @@ class Clock:
         return self._while(paused=False)
 
     @contextmanager
+    def counting_processor_time(self) -> Iterator[None]:
+        """While it runs, around a short step of a simulation, which a busy machine must not make late."""
+        began, used = time.monotonic(), time.process_time()
+        try:
+            yield
+        finally:
+            self._shared[0] += max(0, time.monotonic() - began - (time.process_time() - used))
+
+    @contextmanager
     def _while(self, *, paused: bool) -> Iterator[None]:
         before = self._shared[0] < 0
         self._set(paused=paused)
