@@ -18,6 +18,7 @@ from lanewise.model.interface import Span
 
 BIASES = (1, -1)
 _BYTES_KEPT = 64 << 20  # of a case's latest launches
+_CANNOT_JUDGE = "the simulator cannot judge this"
 _FIX = "compare the launch's own output with assert_within, and a bound that allows for that accuracy"
 
 
@@ -34,12 +35,13 @@ class SimulatedLaunch:
 
     @cached_property
     def _varying(self) -> Array:
-        """Which bytes of its memory change with the bias."""
+        """Which bytes of its memory change with the bias. Raises Failure if there is no telling."""
         plain = np.frombuffer(self.after, np.uint8)
         try:
             higher, lower = (np.frombuffer(self.with_bias(bias), np.uint8) for bias in BIASES)
-        except (Failure, Unavailable):  # then nothing vouches for any of them
-            return np.ones(plain.shape, np.bool_)
+        except Failure as failure:
+            why = "its outputs seem wrong, but the launch that would show which of them are exact failed"
+            raise Failure(Kind.ERROR, f"{_CANNOT_JUDGE}: {why}\n{failure}") from None
         return np.asarray((higher != plain) | (lower != plain))
 
     @property
@@ -78,9 +80,16 @@ class SimulatedLaunches:
             self._forgot = True
 
     @property
-    def are_exact(self) -> bool:
+    def _are_exact(self) -> bool:
         """Whether anything that the test computes from their outputs is known exactly."""
         return not self._forgot and all(launch.is_exact for launch in self._kept)
+
+    def doubt(self, detail: str) -> Failure | None:
+        """The error that takes the place of a plain assertion's failure, unless that can stand."""
+        try:
+            return None if self._are_exact else may_not_be_known_exactly(detail)
+        except (Failure, Unavailable) as problem:
+            return may_not_be_known_exactly(f"{detail}\n{problem}")
 
     def inexact(self, actual: Array, launch: SimulatedLaunch | None, offset: int) -> Array | None:
         """Which elements of `actual` are not known exactly, or None if there is no telling.
@@ -89,7 +98,7 @@ class SimulatedLaunches:
         """
         if launch:
             return launch.inexact(actual, offset) if self._has_exact_inputs(launch) else None
-        if self.are_exact:
+        if self._are_exact:
             return np.zeros(actual.shape, np.bool_)
         copy = np.ascontiguousarray(actual)
         content = copy.tobytes()
@@ -118,4 +127,4 @@ def may_not_be_known_exactly(detail: str) -> Failure:
 
 
 def _unjudged(why: str, detail: str) -> Failure:
-    return Failure(Kind.ERROR, f"the simulator cannot judge this: {why}\nfix: {_FIX}\n{detail}")
+    return Failure(Kind.ERROR, f"{_CANNOT_JUDGE}: {why}\nfix: {_FIX}\n{detail}")

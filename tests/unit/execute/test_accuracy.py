@@ -87,7 +87,9 @@ def test_an_inexact_input_is_followed_through_views_and_copies(launch):
 
 
 def test_a_launch_that_fails_under_a_bias_vouches_for_nothing(launch):
-    assert failure(assert_exact, launch(breaks=True), wrong_at(5)).kind is Kind.ERROR
+    found = failure(assert_exact, launch(breaks=True), wrong_at(5))
+    assert (found.kind, "a stray store" in found.detail) == (Kind.ERROR, True)
+    assert TALLY.get().simulated.doubt("a plain assert").kind is Kind.ERROR
 
 
 def test_launches_that_are_no_longer_kept_are_not_taken_for_exact(launch, monkeypatch):
