@@ -106,7 +106,7 @@ def mma_bound(
     where = magnitudes + bound < wide(limits.max)
     if flushes:
         listed = flushes if isinstance(flushes, Collection) else (a.dtype, b.dtype, c.dtype, accumulator)
-        flushed = set(map(np.dtype, listed))
+        flushed = {np.dtype(each) for each in listed}
         lost_a, lost_b, lost_c = (_magnitude(x, wide) * (_is_subnormal(x) & (x.dtype in flushed)) for x in (a, b, c))
         lost_sums = cuts * wide(limits.smallest_normal) * (accumulator in flushed)
         bound += lost_a @ _magnitude(b, wide) + _magnitude(a, wide) @ lost_b + lost_c + lost_sums

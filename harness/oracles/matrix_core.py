@@ -215,7 +215,7 @@ def _nans(a: Array, b: Array, c: Array, core: Core) -> Array:
         return np.full(c.shape, default)
     invalid = of_factor if core.factor_nan == "any" else default
     quiet = word(1 << int(finfo(c.dtype).nmant) - 1)
-    words = np.where(np.isnan(c), c.view(word) | quiet, invalid)
+    words: Array = np.where(np.isnan(c), c.view(word) | quiet, invalid)
     for k in range(0, len(a), core.length):
         left, right = a[k : k + core.length, :, :, None], b[k : k + core.length, :, None]
         words[np.isnan((left * right).sum(0))] = invalid
