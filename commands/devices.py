@@ -28,25 +28,23 @@ def execute(options: argparse.Namespace) -> int:
 
 
 def _probe(backend: str) -> dict[str, Any]:
-    from lanewise.build.options import DeviceOptions
-    from lanewise.execute.discovery import connect, find_devices
-    from lanewise.results.file import describe_device
+    from concurrent.futures import ThreadPoolExecutor
+
+    from lanewise.execute.discovery import find_devices
     from lanewise.support.registry import load_backend
 
     devices, problems, others = [], [], []
     try:
-        for name in find_devices(backend):
-            try:
-                connection = connect(name, DeviceOptions())
-            except Unavailable as problem:
+        names, simulates = find_devices(backend), load_backend(backend).simulates
+        with ThreadPoolExecutor(None if simulates else 1) as pool:  # real devices may share a driver
+            for name, found in zip(names, pool.map(_described, names), strict=True):
                 # A simulator offers chips that the machine was never set up for, and is none the worse for it.
-                if isinstance(problem, UnknownArchitecture) and load_backend(backend).simulates:
-                    others.append({"name": name, "cause": problem.cause, "fix": problem.fix})
-                    continue
-                problems.append(Unavailable(problem.state, f"{name}: {problem.cause}", problem.fix))
-                continue
-            connection.close()
-            devices.append(describe_device(name, connection.capabilities))
+                if isinstance(found, UnknownArchitecture) and simulates:
+                    others.append({"name": name, "cause": found.cause, "fix": found.fix})
+                elif isinstance(found, Unavailable):
+                    problems.append(Unavailable(found.state, f"{name}: {found.cause}", found.fix))
+                else:
+                    devices.append(found)
     except Unavailable as problem:
         problems.append(problem)
     if not devices and not problems:
@@ -59,13 +57,26 @@ def _probe(backend: str) -> dict[str, Any]:
     return {"backend": backend, **state, "devices": devices, "needing_another_compiler": others}
 
 
+def _described(name: str) -> dict[str, Any] | Unavailable:
+    from lanewise.build.options import DeviceOptions
+    from lanewise.execute.discovery import connect
+    from lanewise.results.file import describe_device
+
+    try:
+        connection = connect(name, DeviceOptions())
+    except Unavailable as problem:
+        return problem
+    connection.close()
+    return describe_device(name, connection.capabilities)
+
+
 def _lines(backend: dict[str, Any]) -> Iterator[str]:
     yield f"{backend['backend']}: {backend['state']}"
     for key in ("cause", "fix"):
         if key in backend:
             yield f"  {key}: {backend[key]}"
     for device in backend["devices"]:
-        how = "".join(f", {key}" for key in ("emulated", "simulated") if device[key])
+        how = "".join(f", {key.replace('_', ' ')}" for key in ("emulated", "simulated", "dry_run") if device[key])
         yield f"  {device['name']}: {device['model']} ({device['target']}{how})"
         if compiler := device["compiler"]:
             yield f"    compiler: {compiler['name']} {compiler['version']} ({compiler['path']})"

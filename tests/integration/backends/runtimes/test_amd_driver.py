@@ -232,3 +232,35 @@ def test_a_library_that_does_not_load_is_named_unless_ld_library_path_has_anothe
     assert f"cannot load ROCm: {rocm}/lib/librocfft.so.0" in find(project)
     pretend_gpus(project, ROCM_PATH=rocm, LD_LIBRARY_PATH=runtime)
     assert find(project) == "['0']"
+
+
+# The stand-in plays `add` rightly, so it confirms only the failure whose expectation is wrong.
+SIMULATED = """
+import numpy as np
+from lanewise import Kernel, Out, assert_exact
+
+def add(device, computes, expects):
+    source = f'''typedef unsigned long long u64;
+    extern "C" __global__ void add(const u64* x, u64 n, u64* y) {{
+      y[threadIdx.x] = x[threadIdx.x] + n + {computes}; }}'''
+    x = np.arange(64, dtype=np.uint64)
+    (y,) = device.launch(Kernel("add", hip=source), x, np.uint64(5), Out(64, np.uint64), threads=64)
+    assert_exact(y, x + np.uint64(5 + expects))
+
+def test_confirmed(device): add(device, 0, 1)
+def test_unconfirmed(device): add(device, 1, 0)
+"""
+
+
+def test_a_simulated_failure_can_be_tried_on_a_gpu_of_its_architecture(project, runtime):
+    pretend_gpus(project, LD_LIBRARY_PATH=runtime, ROCM_PATH=ROCM)
+    run = project.run(project.write("test_add.py", SIMULATED), "--device", "sim:gfx942")
+    for name, code, words in (("confirmed", 1, "64 of 64 compared"), ("unconfirmed", 2, "does not confirm")):
+        folder = project.folder / "out1" / run.cases[f"test_{name}"]["replay"]
+        script = [sys.executable, folder / "replay.py", "--gpu"]
+        alone = subprocess.run(script, env=project.environment, capture_output=True, text=True)
+        assert (alone.returncode, words in alone.stdout) == (code, True), alone.stdout + alone.stderr
+        again = project.lanewise("replay", folder, "--device", "hip")
+        assert (again.code, words in again.output) == (code, True), again.output
+    project.environment["STAND_IN_ARCH"] = "gfx90a"
+    assert project.lanewise("replay", folder, "--device", "hip").code == 6
