@@ -7,6 +7,7 @@ import numpy as np
 
 from lanewise.backends.simulator import registers
 from lanewise.backends.simulator.faults import Unsupported
+from lanewise.backends.simulator.lockstep import uniform
 from lanewise.backends.simulator.syntax import PRIVATE_APERTURE, SHARED_APERTURE, Operand, Place, Statement
 from lanewise.backends.simulator.values import B32, B64, bits_reader, scalar_reader
 from lanewise.backends.simulator.wave import WORD, Chip, Wave
@@ -32,27 +33,29 @@ def drop_cache_hints(statement: Statement) -> None:
         statement.take(hint)
 
 
-def _of_lanes(operand: Operand, chip: Chip) -> Callable[[Wave, Array], Array]:
+def _of_lanes(operand: Operand) -> Callable[[Wave, Array], Array]:
     """An operand's value in some lanes."""
-    read = bits_reader(operand, B64 if operand.count == 2 else B32, chip.lanes)
+    read = bits_reader(operand, B64 if operand.count == 2 else B32)
     return lambda wave, lanes: read(wave).take(lanes).astype(np.int64)
 
 
-def plain(space: str, operands: Sequence[Operand], offset: int, chip: Chip) -> Address:
+def plain(space: str, operands: Sequence[Operand], offset: int) -> Address:
     """The sum of a vector operand, maybe a scalar one, and the offset. In shared and private memory it has 32 bits."""
     vector, scalar = [*operands, Operand(Place.NOWHERE)][:2]
-    read_vector, read_scalar = _of_lanes(vector, chip), scalar_reader(scalar, B64 if scalar.count == 2 else B32)
+    read_vector, read_scalar, read_stack = _of_lanes(vector), _of_lanes(scalar), scalar_reader(scalar, B32)
     aperture = {"ds": SHARED_APERTURE, "scratch": PRIVATE_APERTURE}.get(space)
 
     def locate(wave: Wave) -> tuple[Array, Array]:
         lanes = wave.active.nonzero()[0]
         addresses = read_vector(wave, lanes)
-        if shift := read_scalar(wave) + offset:
-            addresses += (shift + 2**63) % 2**64 - 2**63
+        if scalar.place is not Place.NOWHERE:
+            addresses += read_scalar(wave, lanes)
+        if offset:
+            addresses += offset
         return lanes, aperture + (addresses & WORD) if aperture else addresses
 
     if space == "scratch" and vector.place is Place.NOWHERE:
-        return Address(locate, registers.of(scalar), lambda wave: read_scalar(wave) + offset & WORD)
+        return Address(locate, registers.of(scalar), lambda wave: uniform(read_stack(wave)) + offset & WORD)
     return Address(locate, registers.of(*operands))
 
 
@@ -60,25 +63,25 @@ def buffer(statement: Statement, operands: Sequence[Operand], size: int, chip: C
     """Through a resource. A lane that is beyond its range takes no part: it reads 0 and writes nothing."""
     vector, resource, scalar = operands
     statement.take("offen")  # without which the operand is "off"
-    read_vector, read_scalar, offset = _of_lanes(vector, chip), scalar_reader(scalar, B32), statement.take("offset")
+    read_vector, read_scalar, offset = _of_lanes(vector), scalar_reader(scalar, B32), statement.take("offset")
 
     def in_private(wave: Wave) -> int | None:
         """Its base and scalar offset count the bytes of all lanes."""
-        low, *rest = wave.scalar[resource.first : resource.first + 4]
-        return (low + read_scalar(wave)) // chip.lanes + offset if (0, *rest) == PRIVATE_RESOURCE else None
+        low, *rest = map(uniform, wave.scalar[resource.first : resource.first + 4])
+        return (low + uniform(read_scalar(wave))) // chip.lanes + offset if (0, *rest) == PRIVATE_RESOURCE else None
 
     def locate(wave: Wave) -> tuple[Array, Array]:
         lanes = wave.active.nonzero()[0]
         if (start := in_private(wave)) is not None:
             return lanes, PRIVATE_APERTURE + (read_vector(wave, lanes) + start & WORD)
-        low, high, records, flags = wave.scalar[resource.first : resource.first + 4]
+        low, high, records, flags = map(uniform, wave.scalar[resource.first : resource.first + 4])
         if high >> 16 or flags >> 23 & 1:
             raise Unsupported("buffers with a stride or a swizzle")
-        starts = read_vector(wave, lanes) + offset & WORD
+        starts, shift = read_vector(wave, lanes) + offset & WORD, uniform(read_scalar(wave))
         inside = starts < records
-        if (inside & (starts + read_scalar(wave) + size > records)).any():
+        if (inside & (starts + shift + size > records)).any():
             raise Unsupported("the range check of an access that only partly leaves a buffer resource")
-        return lanes[inside], (high << 32 | low) + read_scalar(wave) + starts[inside]
+        return lanes[inside], (high << 32 | low) + shift + starts[inside]
 
     address = Address(locate, registers.of(*operands))
     return address._replace(private_offset=in_private) if vector.place is Place.NOWHERE else address

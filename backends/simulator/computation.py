@@ -9,11 +9,12 @@ import numpy as np
 from lanewise.backends.simulator import registers, values
 from lanewise.backends.simulator.faults import Unsupported
 from lanewise.backends.simulator.lanes import Dpp
+from lanewise.backends.simulator.lockstep import scalar_of
 from lanewise.backends.simulator.syntax import Operand, Place
 from lanewise.backends.simulator.tables.floats import flushed, wide
 from lanewise.backends.simulator.tables.rows import Row
 from lanewise.backends.simulator.values import MASK, Read, Type, Write, signed, then
-from lanewise.backends.simulator.wave import Chip, Instruction, Wave, mask_of
+from lanewise.backends.simulator.wave import Chip, Instruction, Wave
 from lanewise.model.arguments import Array
 
 Field = tuple[int, int]  # of a register: its lowest bit, and its width
@@ -52,7 +53,7 @@ def bind(row: Row, results: Sequence[Operand], sources: Sequence[Operand], how: 
     readers = [_reader(row, index, source, how, chip) for index, source in enumerate(sources)]
     if "lower" in row.unwritten:
         lower = np.array([(1 << lane) - 1 for lane in range(chip.lanes)])
-        readers[-1] = lambda wave: lower
+        readers[-1] = lambda wave: lower[wave.shape.lane]
     function, finish, single = row.function, _finisher(row, how, chip), len(results) == 1
 
     def compute(wave: Wave) -> Sequence[Array]:
@@ -89,7 +90,7 @@ def together(first: Computation, second: Computation) -> Instruction:
 def _reader(row: Row, index: int, operand: Operand, how: Modifiers, chip: Chip) -> Read:
     if (type := row.sources[index]) == MASK:
         return values.mask_reader(operand, chip.lanes)
-    read = values.bits_reader(operand, type, chip.lanes)
+    read = values.bits_reader(operand, type)
     if how.dpp and index == 0:
         read = how.dpp.moved(read)
     if index < len(how.source_fields):
@@ -156,8 +157,8 @@ def _writer(operand: Operand, type: Type, how: Modifiers) -> Write:
     if operand.place is not Place.VECTOR:
         write = values.scalar_writer(operand)
         if type == MASK:
-            return lambda wave, found, lanes: write(wave, mask_of(found & lanes))
-        return lambda wave, found, lanes: write(wave, int(found[0]) % 2**type.bits)
+            return lambda wave, found, lanes: write(wave, wave.shape.mask_of(found & lanes))
+        return lambda wave, found, lanes: write(wave, scalar_of(found[:: wave.shape.lanes].tolist()) % 2**type.bits)
     if how.result_field == WHOLE and not (how.source_fields and type.bits == 16):
         return values.vector_writer(operand, type.bits, keeps_other_half=how.keeps_other_half)
     return _field_writer(replace(operand, high=False), type, how)

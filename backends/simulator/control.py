@@ -7,6 +7,7 @@ from collections.abc import Callable
 from lanewise.backends.simulator import registers
 from lanewise.backends.simulator.counters import Queue
 from lanewise.backends.simulator.faults import Fault, Unsupported
+from lanewise.backends.simulator.lockstep import Scalar, uniform
 from lanewise.backends.simulator.syntax import M0, SCC, VCC, Statement, operand
 from lanewise.backends.simulator.values import B32, B64, scalar_reader, scalar_writer, signed
 from lanewise.backends.simulator.wave import Chip, Instruction, Pause, Run, Wave
@@ -26,14 +27,14 @@ _NO_EFFECT = (
 _CACHE_CONTROLS = (
     "buffer_wbl2 buffer_inv buffer_invl2 buffer_wbinvl1 buffer_wbinvl1_vol global_inv global_wb global_wbinv"
 )
-_CONDITIONS: dict[str, Callable[[Wave], object]] = {
+_CONDITIONS: dict[str, Callable[[Wave], Scalar]] = {
     "s_branch": lambda wave: True,
-    "s_cbranch_scc0": lambda wave: not wave.scalar[SCC],
-    "s_cbranch_scc1": lambda wave: wave.scalar[SCC],
-    "s_cbranch_vccz": lambda wave: not wave.lane_mask(VCC),
-    "s_cbranch_vccnz": lambda wave: wave.lane_mask(VCC),
-    "s_cbranch_execz": lambda wave: not wave.exec,
-    "s_cbranch_execnz": lambda wave: wave.exec,
+    "s_cbranch_scc0": lambda wave: wave.scalar[SCC] == 0,
+    "s_cbranch_scc1": lambda wave: wave.scalar[SCC] != 0,
+    "s_cbranch_vccz": lambda wave: wave.lane_mask(VCC) == 0,
+    "s_cbranch_vccnz": lambda wave: wave.lane_mask(VCC) != 0,
+    "s_cbranch_execz": lambda wave: wave.exec == 0,
+    "s_cbranch_execnz": lambda wave: wave.exec != 0,
 }
 _COUNTED = {
     **dict.fromkeys(("vmcnt", "loadcnt"), (Queue.VECTOR,)),
@@ -63,7 +64,7 @@ def _branch(statement: Statement, chip: Chip) -> Instruction:
     taken, distance = _CONDITIONS[statement.opcode], 4 * signed(int(statement.words[0], 0), 16)
 
     def run(wave: Wave) -> None:
-        if taken(wave):
+        if uniform(taken(wave)):
             wave.next += distance
 
     return Instruction(run)
@@ -76,7 +77,7 @@ def _call(statement: Statement, chip: Chip) -> Instruction:
     target = (lambda wave: wave.next) if "getpc" in statement.opcode else scalar_reader(operands[-1], B64)
 
     def run(wave: Wave) -> None:
-        after, wave.next = wave.next, target(wave)
+        after, wave.next = wave.next, uniform(target(wave))
         save(wave, after)
 
     return Instruction(run, registers.of(*operands))
@@ -171,7 +172,7 @@ def _set_mode(statement: Statement, chip: Chip) -> Instruction:
     read = scalar_reader(source, B32)
 
     def run(wave: Wave) -> None:
-        wave.mode = checked_mode(wave.mode & ~field | read(wave) << low & field)
+        wave.mode = checked_mode(wave.mode & ~field | uniform(read(wave)) << low & field)
 
     return Instruction(run, registers.of(source))
 
@@ -188,7 +189,7 @@ def _start_indexing(statement: Statement, chip: Chip) -> Instruction:
     read = scalar_reader(source, B32)
 
     def run(wave: Wave) -> None:
-        wave.indexing = read(wave) & 0xFF, moved
+        wave.indexing = uniform(read(wave)) & 0xFF, moved
         wave.scalar[M0] = wave.scalar[M0] & ~0xFF | wave.indexing[0]
         wave.watch_anew()
 

@@ -23,6 +23,11 @@ class Counters:
     def __init__(self) -> None:
         self._queues: list[deque[tuple[int, int]]] = [deque(maxlen=_MOST_OUTSTANDING) for _ in Queue]
 
+    def copy(self) -> "Counters":
+        other = Counters()
+        other._queues = [queue.copy() for queue in self._queues]
+        return other
+
     def issue(self, queue: Queue, registers: int, address: int) -> None:
         self._queues[queue].append((registers, address))
 

@@ -7,6 +7,7 @@ from lanewise.backends.simulator import registers, scalar_alu, transfers, vector
 from lanewise.backends.simulator.control import CONTROL, Decode
 from lanewise.backends.simulator.faults import Unsupported
 from lanewise.backends.simulator.lanes import ACROSS_LANES
+from lanewise.backends.simulator.lockstep import uniform
 from lanewise.backends.simulator.syntax import M0, Place, Statement, operand
 from lanewise.backends.simulator.wave import Chip, Instruction, Pause, Wave
 
@@ -59,7 +60,7 @@ def _relative_move(statement: Statement, chip: Chip) -> Instruction:
         raise Unsupported("register indexing in this form")
 
     def run(wave: Wave) -> Pause | None:
-        move = indexed(text, wave.scalar[M0], moved, wave, chip)
+        move = indexed(text, uniform(wave.scalar[M0]), moved, wave, chip)
         wave.require_ready(move)
         return move.run(wave)
 

@@ -9,19 +9,23 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from lanewise.backends.simulator import memory, registers
 from lanewise.backends.simulator.addressing import PRIVATE_RESOURCE
 from lanewise.backends.simulator.code_object import CodeObject
 from lanewise.backends.simulator.control import checked_mode
+from lanewise.backends.simulator.lockstep import scalar_of
 from lanewise.backends.simulator.memory import AddressSpace, Region, free_address, poisoned
 from lanewise.backends.simulator.syntax import PRIVATE_APERTURE, SHARED_APERTURE, TTMP
-from lanewise.backends.simulator.wave import WORD, Wave, mask_of
+from lanewise.backends.simulator.wave import WORD, Wave
+from lanewise.model.arguments import Array
 from lanewise.model.errors import Failure, Kind
-from lanewise.model.interface import Extent, Launch
+from lanewise.model.interface import Launch
 
 _USES_DYNAMIC_STACK = 1 << 11
 _DYNAMIC_STACK_BYTES = 1 << 14  # for each lane, where the compiler cannot tell how much it needs
 _PRELOAD_HEADER_BYTES = 256
 _PACKET_BYTES = 64
+_BATCH_LANES, _BATCH_BYTES = 4096, 1 << 25  # limits on the groups that run in lockstep
 _SERVICES = {
     "hidden_hostcall_buffer": "printf or assert",
     "hidden_printf_buffer": "printf",
@@ -39,6 +43,10 @@ class Dispatch:
         if (threads := math.prod(launch.threads)) > self.kernel.most_threads:
             limit = f"at most {self.kernel.most_threads} threads in a group, not {threads}"
             raise Failure(Kind.LAUNCH, f"{launch.entry} was built for {limit}")
+        self._private_bytes = self.kernel.private_bytes + _DYNAMIC_STACK_BYTES * bool(
+            self.kernel.properties & _USES_DYNAMIC_STACK
+        )
+        self._unallocated = self.kernel.unallocated(code.chip)
         self._regions = [code.region]
         self._services = {kind: self._add(name, None) for kind, name in _SERVICES.items()}
         self._arguments = self._argument_segment()
@@ -47,14 +55,17 @@ class Dispatch:
         self._user_registers = list(self._preamble(packet, arguments))
         self._memory = AddressSpace(self._regions)
 
-    def groups(self) -> Iterator[tuple[Extent, list[Wave]]]:
-        """Each with its place in the grid."""
-        shared_bytes, (width, height, depth) = self.kernel.shared_bytes + self._launch.shared_bytes, self._launch.groups
-        waves = range(-(-math.prod(self._launch.threads) // self._chip.lanes))
-        for index in range(width * height * depth):
-            place = index % width, index // width % height, index // (width * height)
-            memory = self._memory.plus(Region("shared memory", SHARED_APERTURE, shared_bytes, poisoned(shared_bytes)))
-            yield place, [self._wave(place, number, memory) for number in waves]
+    def batches(self) -> Iterator[list[Wave]]:
+        """The waves of some groups at a time. Each stands for the same wave of all those groups."""
+        lanes, launch = self._chip.lanes, self._launch
+        shared_bytes, total = self.kernel.shared_bytes + launch.shared_bytes, math.prod(launch.groups)
+        waves = -(-math.prod(launch.threads) // lanes)
+        lane_bytes = self._private_bytes + 4 * registers.vector_count(~self._unallocated)
+        count = max(1, min(_BATCH_LANES // lanes, _BATCH_BYTES // (shared_bytes + waves * lanes * lane_bytes)))
+        for first in range(0, total, count):
+            groups = np.arange(first, min(first + count, total))
+            space = self._memory.plus(memory.shared(shared_bytes, len(groups), lanes))
+            yield [self._wave(groups, number, space) for number in range(waves)]
 
     def _add(self, name: str, data: bytearray | memoryview | None, *, writable: bool = True) -> int:
         octets = None if data is None else np.frombuffer(data, np.uint8)
@@ -117,17 +128,18 @@ class Dispatch:
         first, count = divmod(self.kernel.preload, 128)
         yield from struct.unpack_from(f"<{count}I", self._arguments, 4 * first)
 
-    def _wave(self, group: Extent, number: int, memory: AddressSpace) -> Wave:
+    def _wave(self, groups: Array, number: int, space: AddressSpace) -> Wave:
         kernel, chip, (first, second, _) = self.kernel, self._chip, self.kernel.resources
-        size = kernel.private_bytes + _DYNAMIC_STACK_BYTES * bool(kernel.properties & _USES_DYNAMIC_STACK)
-        private = Region("private memory", PRIVATE_APERTURE, size, poisoned(size * chip.lanes), per_lane=True)
+        space = space.plus(memory.private(self._private_bytes, len(groups) * chip.lanes))
         mode = checked_mode(first >> 12 & 0xFF | (first >> 13 & 0x100 | first >> 14 & 0x200) * (chip.generation < 12))
         wave = Wave(
-            chip.lanes, memory.plus(private), mode=mode, forbidden=kernel.unallocated(chip), bias=self._launch.bias
+            chip.lanes, space, mode=mode, count=len(groups), forbidden=self._unallocated, bias=self._launch.bias
         )
+        wave.groups, wave.number = groups, number
         wave.next = kernel.entry + _PRELOAD_HEADER_BYTES * bool(kernel.preload % 128)
 
         wave.scalar[: len(self._user_registers)] = self._user_registers
+        group = [scalar_of(axis.tolist()) for axis in np.unravel_index(groups, self._launch.groups, "F")]
         system = [value for bit, value in zip((7, 8, 9, 10, 0), (*group, 0, 0), strict=True) if second >> bit & 1]
         if chip.generation < 12:
             user_count = second >> 1 & 31
@@ -136,9 +148,9 @@ class Dispatch:
             wave.scalar[TTMP + 7 : TTMP + 10] = group[1] | group[2] << 16, number << 25, group[0]
 
         (width, height, _), axes = self._launch.threads, (second >> 11 & 3) + 1
-        thread = number * chip.lanes + np.arange(chip.lanes)
+        thread = number * chip.lanes + wave.shape.lane
         exists = thread < math.prod(self._launch.threads)
         packed = thread % width | thread // width % height << 10 | thread // (width * height) << 20
         wave.vector[0, exists] = packed[exists] % 2 ** (10 * axes)
-        wave.set_exec(mask_of(exists))
+        wave.set_exec(wave.shape.mask_of(exists))
         return wave

@@ -9,6 +9,7 @@ import numpy as np
 from lanewise.backends.simulator import registers
 from lanewise.backends.simulator.counters import Queue
 from lanewise.backends.simulator.faults import Unsupported
+from lanewise.backends.simulator.lockstep import scalar_of, uniform
 from lanewise.backends.simulator.syntax import Statement
 from lanewise.backends.simulator.values import B32, Read, bits_reader, scalar_reader, scalar_writer, vector_writer
 from lanewise.backends.simulator.wave import Chip, Instruction, Wave
@@ -65,22 +66,33 @@ class Dpp(NamedTuple):
         return cls(_CONTROLS[control](lane, statement.take(control)), enabled, zero_fills, bool(statement.take("fi")))
 
     def moved(self, read: Read) -> Read:
-        return lambda wave: read(wave)[self.sources] * self._has_source(wave)
+        return lambda wave: _gathered(wave, read(wave), self.sources[wave.shape.lane], self.reads_inactive)
 
     def written(self, wave: Wave) -> Array:
-        return np.asarray(wave.active & self.enabled & (self.zero_fills | self._has_source(wave)))
+        lane = wave.shape.lane
+        has_source = _gathered(wave, np.ones(len(lane), bool), self.sources[lane], self.reads_inactive)
+        return np.asarray(wave.active & self.enabled[lane] & (self.zero_fills | has_source))
 
-    def _has_source(self, wave: Wave) -> Array:
-        return np.asarray((self.sources != _NONE) & (wave.active[self.sources] | self.reads_inactive))
+
+def _gathered(wave: Wave, values: Array, sources: Array, reads_inactive: bool) -> Array:
+    """From another lane of the same wave. It is 0 where there is none to read."""
+    readable = values if reads_inactive else values * wave.active
+    return np.asarray(readable[wave.shape.first_lane + sources] * (sources != _NONE))
 
 
 def _read_lane(statement: Statement, chip: Chip) -> Instruction:
     result, source, *chosen = statement.operands
-    read, write = bits_reader(source, B32, chip.lanes), scalar_writer(result)
-    lane = scalar_reader(chosen[0], B32) if chosen else lambda wave: int(wave.active.argmax())
-    return Instruction(
-        lambda wave: write(wave, int(read(wave)[lane(wave) % chip.lanes])), registers.of(*statement.operands)
-    )
+    read, write = bits_reader(source, B32), scalar_writer(result)
+    read_lane = scalar_reader(chosen[0], B32) if chosen else None
+
+    def run(wave: Wave) -> None:
+        if read_lane:
+            values = read(wave)[uniform(read_lane(wave)) % chip.lanes :: chip.lanes]
+        else:  # the first active lane
+            values = read(wave)[wave.shape.first_lane[:: chip.lanes] + wave.active.reshape(wave.shape).argmax(1)]
+        write(wave, scalar_of(values.tolist()))
+
+    return Instruction(run, registers.of(*statement.operands))
 
 
 def _write_lane(statement: Statement, chip: Chip) -> Instruction:
@@ -88,7 +100,7 @@ def _write_lane(statement: Statement, chip: Chip) -> Instruction:
     read, read_lane = scalar_reader(value, B32), scalar_reader(lane, B32)
 
     def run(wave: Wave) -> None:
-        wave.vector[result.first, read_lane(wave) % chip.lanes] = read(wave)
+        wave.vector[result.first, uniform(read_lane(wave)) % chip.lanes :: chip.lanes] = read(wave)
 
     return Instruction(run, registers.of(*statement.operands))
 
@@ -99,16 +111,16 @@ def _permute_rows(statement: Statement, chip: Chip) -> Instruction:
     reads_inactive, zero_fills, *others = statement.take("op_sel", (0, 0))
     if any(others):
         raise Unsupported("that op_sel")
-    lane, readers = np.arange(chip.lanes), [bits_reader(each, B32, chip.lanes) for each in selectors]
-    row = lane - lane % _ROW ^ _ROW * ("x16" in statement.opcode)
-    read, write = bits_reader(source, B32, chip.lanes), vector_writer(result, 32)
+    read, *readers = (bits_reader(each, B32) for each in (source, *selectors))
+    write, other_row = vector_writer(result, 32), _ROW * ("x16" in statement.opcode)
 
     def run(wave: Wave) -> None:
-        places = readers[0](wave)
+        lane, places = wave.shape.lane, readers[0](wave)
         if len(readers) == 2:  # sixteen selectors of four bits, in two scalars
             places = np.where(lane % _ROW < 8, places, readers[1](wave)) >> 4 * (lane % 8)
-        dpp = Dpp(row + (places & 15), np.ones(chip.lanes, bool), bool(zero_fills), bool(reads_inactive))
-        write(wave, dpp.moved(read)(wave), dpp.written(wave))
+        sources = (lane - lane % _ROW ^ other_row) + (places & 15)
+        written = wave.active & (bool(zero_fills or reads_inactive) | _gathered(wave, wave.active, sources, True))
+        write(wave, _gathered(wave, read(wave), sources, reads_inactive), written)
 
     return Instruction(run, registers.of(*statement.operands))
 
@@ -117,12 +129,11 @@ def _swap(statement: Statement, chip: Chip) -> Instruction:
     """Two registers change places; or the odd rows, or upper half, of the first with the rest of the second."""
     first, second = statement.operands
     span = {"v_swap_b32": 0, "v_permlane16_swap_b32": 16, "v_permlane32_swap_b32": 32}[statement.opcode]
-    lane = np.arange(chip.lanes)
 
     def run(wave: Wave) -> None:
         if span and not wave.active.all():
             raise Unsupported("the meaning of this instruction with inactive lanes")
-        here = np.flatnonzero(wave.active & (lane & span == span))
+        here = np.flatnonzero(wave.active & (wave.shape.lane & span == span))
         a, b = wave.vector[first.first], wave.vector[second.first]
         a[here], b[here - span] = b[here - span], a[here]
 
@@ -150,17 +161,17 @@ def _swizzle_sources(pattern: int | str, lane: Array) -> Array:
 def _through_shared(statement: Statement, chip: Chip) -> Instruction:
     """These use the crossbar of shared memory and none of its bytes. An inactive source gives 0."""
     result, *sources = statement.operands
-    *addresses, read = (bits_reader(each, B32, chip.lanes) for each in sources)
+    *addresses, read = (bits_reader(each, B32) for each in sources)
     opcode, offset, write = statement.opcode, statement.take("offset"), vector_writer(result, 32)
     fixed = None if addresses else _swizzle_sources(offset or 'swizzle(BITMASK_PERM,"00000")', np.arange(chip.lanes))
 
     def run(wave: Wave) -> None:
-        others = (addresses[0](wave) + offset) // 4 % chip.lanes if fixed is None else fixed
+        others = (addresses[0](wave) + offset) // 4 % chip.lanes if fixed is None else fixed[wave.shape.lane]
         if opcode == "ds_permute_b32":
-            values = np.zeros(chip.lanes, np.uint32)
-            values[others[wave.active]] = read(wave)[wave.active]
+            values = np.zeros(wave.shape.width, np.uint32)
+            values[(wave.shape.first_lane + others)[wave.active]] = read(wave)[wave.active]
         else:
-            values = (read(wave) * (wave.active | (opcode == "ds_bpermute_fi_b32")))[others]
+            values = _gathered(wave, read(wave), others, opcode == "ds_bpermute_fi_b32")
         write(wave, values, wave.active)
         wave.issue(Queue.SHARED, loaded)
 

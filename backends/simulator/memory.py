@@ -1,14 +1,14 @@
 """The flat address space of a launch. Regions lie far apart, so a stray access meets nothing and is reported."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
 
 import numpy as np
 
 from lanewise.backends.simulator.faults import Fault, Unsupported
-from lanewise.backends.simulator.syntax import PRIVATE_APERTURE
+from lanewise.backends.simulator.syntax import PRIVATE_APERTURE, SHARED_APERTURE
 from lanewise.model.arguments import Array
 from lanewise.model.errors import Kind
 
@@ -29,7 +29,27 @@ class Region:
     size: int
     data: Array | None  # its bytes; None where they stand for a service that the simulator lacks
     writable: bool = True
-    per_lane: bool = False  # whether `data` holds `size` bytes for each lane
+    bases: Array | None = None  # if `data` holds a copy for each group or lane, where each lane's begins
+
+    def part(self, lanes: Array) -> "Region":
+        """As some of the lanes see it."""
+        if self.bases is None or self.data is None:
+            return self
+        if self.start == PRIVATE_APERTURE:
+            return private(self.size, int(lanes.sum()), self.data.reshape(len(lanes), -1)[lanes].ravel())
+        return replace(self, bases=self.bases[lanes])
+
+
+def private(size: int, lanes: int, data: Array | None = None) -> Region:
+    """`size` bytes for each of that many lanes."""
+    data = poisoned(size * lanes) if data is None else data
+    return Region("private memory", PRIVATE_APERTURE, size, data, bases=size * np.arange(lanes))
+
+
+def shared(size: int, groups: int, lanes: int) -> Region:
+    """`size` bytes for each of that many groups, as a wave of each sees them."""
+    bases = (size * np.arange(groups)).repeat(lanes)
+    return Region("shared memory", SHARED_APERTURE, size, poisoned(size * groups), bases=bases)
 
 
 def poisoned(size: int) -> Array:
@@ -56,6 +76,9 @@ class AddressSpace:
 
     def plus(self, region: Region) -> "AddressSpace":
         return AddressSpace([*self._slots.values(), region])
+
+    def part(self, lanes: Array) -> "AddressSpace":
+        return AddressSpace(region.part(lanes) for region in self._slots.values())
 
     def private(self, offset: int, size: int) -> Array | None:
         """A view of each lane's item at one offset of its private memory, if that lies inside. Spills need no more."""
@@ -88,9 +111,9 @@ class AddressSpace:
 
     def _located(self, lanes: Array, addresses: Array, size: int, verb: str, needed: int) -> list[_Piece]:
         """Raises Stop unless the first `needed` bytes at each address lie in a region."""
-        if not (ordered := sorted(addresses.tolist())):
+        if not len(addresses):
             return []
-        low, high = ordered[0], ordered[-1]
+        low, high = int(addresses[addresses.argmin()]), int(addresses[addresses.argmax()])
         if low >> _SLOT_BITS != high >> _SLOT_BITS:
             slots = addresses >> _SLOT_BITS
             return [
@@ -108,9 +131,9 @@ class AddressSpace:
         offsets = addresses - region.start
         if low < region.start or high + size > region.start + region.size:
             _require_inside(region, lanes, offsets, size, verb, needed)
-            first = 0 if region.per_lane else int(offsets.min())
+            first = int(offsets.min()) if region.bases is None else 0
             data, offsets = np.concatenate([data[first:], poisoned(size)]), offsets - first  # for a widened load
-        return [(data, slice(None), offsets + lanes * region.size if region.per_lane else offsets)]
+        return [(data, slice(None), offsets if region.bases is None else offsets + region.bases[lanes])]
 
 
 def _items(data: Array, size: int) -> Array:

@@ -14,6 +14,11 @@ def vector_range(first: int, count: int) -> int:
 ALL_VECTOR = vector_range(0, VECTOR_REGISTERS)
 
 
+def vector_count(registers: int) -> int:
+    """How many vector registers there are, up to the last in the set."""
+    return ((registers & ALL_VECTOR).bit_length() - _FIRST_VECTOR) // 2
+
+
 def of(*operands: Operand) -> int:
     """All that the operands name."""
     found = 0

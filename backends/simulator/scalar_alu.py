@@ -7,12 +7,13 @@ from dataclasses import replace
 from lanewise.backends.simulator import registers
 from lanewise.backends.simulator.computation import Modifiers, bind
 from lanewise.backends.simulator.faults import Unsupported
+from lanewise.backends.simulator.lockstep import Scalar, in_each_wave
 from lanewise.backends.simulator.syntax import EXEC, SCC, Operand, Place, Statement
 from lanewise.backends.simulator.tables import vector_rows
 from lanewise.backends.simulator.tables.rows import Row
 from lanewise.backends.simulator.tables.scalars import LOGIC, SCALARS
 from lanewise.backends.simulator.values import MASK, Type, scalar_reader, scalar_writer, signed
-from lanewise.backends.simulator.wave import Chip, Instruction, Wave, lanes_in
+from lanewise.backends.simulator.wave import Chip, Instruction, Wave
 
 _CONDITION = Operand(Place.SCALAR, SCC)
 
@@ -29,12 +30,12 @@ def decode(statement: Statement, chip: Chip) -> Instruction:
     raise Unsupported(f"the opcode {opcode}")
 
 
-def _reader(operand: Operand, type: Type) -> Callable[[Wave], int]:
+def _reader(operand: Operand, type: Type) -> Callable[[Wave], Scalar]:
     if operand.modified:
         raise Unsupported("a modifier on a scalar operand")
     read, bits = scalar_reader(operand, type), type.bits
     if type.kind == "i":
-        return lambda wave: int(signed(read(wave), bits))
+        return lambda wave: signed(read(wave), bits)
     return read if bits >= 32 else lambda wave: read(wave) % 2**bits
 
 
@@ -47,16 +48,21 @@ def _of_integers(row: Row, statement: Statement) -> Instruction:
     write = scalar_writer(operands[0] if count else _CONDITION)
     least, most = (row.results or row.sources)[0].limits
 
-    def run(wave: Wave) -> None:
-        result = function(*[read(wave) for read in readers])
-        if rule == "nonzero":
-            wave.scalar[SCC] = int(result & most - least != 0)
-        elif rule == "overflow":
-            wave.scalar[SCC] = int(not least <= result <= most)
-        elif rule and count:
-            result, wave.scalar[SCC] = result[0], int(result[1])
-        write(wave, int(result))
+    def compute(*values: int) -> tuple[int, int]:
+        """The result and SCC."""
+        result = function(*values)
+        if rule == "given":
+            return (result[0], int(result[1])) if count else (int(result), int(result))
+        return result, int(not least <= result <= most if rule == "overflow" else result & most - least != 0)
 
+    def run(wave: Wave) -> None:
+        result, condition = in_each_wave(compute, [read(wave) for read in readers])
+        write(wave, result)
+        if rule:
+            wave.scalar[SCC] = condition
+
+    if function is int and len(readers) == 1:  # a move
+        return Instruction(lambda wave: write(wave, readers[0](wave)), registers.of(*operands))
     return Instruction(run, registers.of(*operands))
 
 
@@ -65,12 +71,14 @@ def _into_exec(function: Callable[..., int], statement: Statement, bits: int, *,
     (result, source), mask, type = statement.operands, Operand(Place.SCALAR, EXEC, bits // 32), Type("b", bits)
     read, read_exec, write, write_exec = _reader(source, type), _reader(mask, type), *map(scalar_writer, (result, mask))
 
+    def compute(value: int, old: int) -> tuple[int, int]:
+        return (new := function(value, old) % 2**bits), int(new != 0)
+
     def run(wave: Wave) -> None:
         old = read_exec(wave)
-        new = function(read(wave), old) % 2**bits
+        new, wave.scalar[SCC] = in_each_wave(compute, (read(wave), old))
         write(wave, old if saves else new)
         write_exec(wave, new)
-        wave.scalar[SCC] = int(new != 0)
 
     return Instruction(run, registers.of(result, source))
 
@@ -80,5 +88,4 @@ def _of_floats(row: Row, statement: Statement, chip: Chip) -> Instruction:
     result, *sources = [_CONDITION] * (row.results == (MASK,)) + statement.operands
     sources[0] = replace(sources[0], high="_hi_" in statement.opcode)
     compute, (write,), uses, _ = bind(row, [result], sources, Modifiers(), chip)
-    first_lane = lanes_in(1, chip.lanes)
-    return Instruction(lambda wave: write(wave, compute(wave)[0], first_lane), uses)
+    return Instruction(lambda wave: write(wave, compute(wave)[0], wave.shape.lanes_in(1)), uses)

@@ -1,6 +1,6 @@
 """Runs the waves of a launch, each in turn for a while, so that one may wait for another."""
 
-from dataclasses import dataclass, field
+from collections import deque
 from itertools import islice
 
 import numpy as np
@@ -9,60 +9,72 @@ from lanewise.backends.simulator.code_object import CodeObject
 from lanewise.backends.simulator.decoder import indexed
 from lanewise.backends.simulator.dispatch import Dispatch
 from lanewise.backends.simulator.faults import Stop
+from lanewise.backends.simulator.lockstep import Diverged, uniform
 from lanewise.backends.simulator.memory import CODE_ADDRESS
 from lanewise.backends.simulator.wave import Pause, Wave
 from lanewise.model.errors import Failure
-from lanewise.model.interface import Extent, Launch
+from lanewise.model.interface import Launch
 
 _TURN = 20_000  # instructions
-_MOST_RESIDENT = 64  # groups
-
-
-@dataclass
-class _Group:
-    place: Extent
-    waves: dict[int, Wave]  # those that have not ended
-    waiting: set[int] = field(default_factory=set)  # at a barrier
+_MOST_RESIDENT = 8  # batches
+_ENDED = 2**62  # as a count of arrivals: a barrier does not wait for a wave that has ended
 
 
 def run(code: CodeObject, launch: Launch) -> None:
     """To the end, which changes `launch.memory`. Raises Failure."""
     try:
-        groups = (_Group(place, dict(enumerate(waves))) for place, waves in Dispatch(code, launch).groups())
-        resident: list[_Group] = []
+        batches = (_Batch(waves, code, launch) for waves in Dispatch(code, launch).batches())
+        resident: list[_Batch] = []
         with np.errstate(all="ignore"):
-            while resident := [*resident, *islice(groups, int(len(resident) < _MOST_RESIDENT))]:
-                resident = [group for group in resident if _advance(group, code, launch)]
+            while resident := [*resident, *islice(batches, int(len(resident) < _MOST_RESIDENT))]:
+                resident = [batch for batch in resident if batch.advance()]
     except Stop as stop:
         raise Failure(stop.kind, f"{launch.entry} {stop}") from None
 
 
-def _advance(group: _Group, code: CodeObject, launch: Launch) -> bool:
-    """Give its waves turns, until all have ended or one is slow. Returns whether any is left."""
-    waves, slow = group.waves, False
-    while waves and not slow:
-        for number, wave in list(waves.items()):
-            # A barrier does not wait for waves that have ended.
-            if number in group.waiting and any(other.arrivals < wave.arrivals for other in waves.values()):
-                continue
-            group.waiting.discard(number)
+class _Batch:
+    """The waves of some groups that start together."""
+
+    def __init__(self, waves: list[Wave], code: CodeObject, launch: Launch) -> None:
+        self._code, self._launch, self._first_group = code, launch, waves[0].groups[0]
+        self._arrivals = np.zeros((len(waves[0].groups), len(waves)), np.int64)  # by group and wave
+        self._queue = deque(waves)
+
+    def advance(self) -> bool:
+        """Give the waves turns, until all have ended or one is slow. Returns whether any is left."""
+        while self._queue:
+            wave = self._queue.popleft()
+            rows = wave.groups - self._first_group
             try:
-                with launch.clock.counting_processor_time():
-                    pause = take_turn(wave, code)
-            except Stop as stop:
-                where = f"{launch.entry}, group {group.place}, wave {number}: {_described(code, wave.address)}"
-                raise Failure(stop.kind, f"{where} {stop}") from None
-            if pause is Pause.ENDED:
-                del waves[number]
-            elif pause is Pause.AT_BARRIER:
-                group.waiting.add(number)
-            else:
-                slow = True
-    return bool(waves)
+                if wave.pause is not Pause.AT_BARRIER or uniform(self._arrivals[rows].min(1) >= wave.arrivals):
+                    self._turn(wave)
+            except Diverged as diverged:
+                self._queue.extendleft(map(wave.part, (~diverged.chosen, diverged.chosen)))
+                continue
+            self._arrivals[rows, wave.number] = _ENDED if wave.pause is Pause.ENDED else wave.arrivals
+            if wave.pause is not Pause.ENDED:
+                self._queue.append(wave)
+            if wave.pause is Pause.SLEEPING:
+                return True
+        return False
+
+    def _turn(self, wave: Wave) -> None:
+        wave.pause = None
+        try:
+            with self._launch.clock.counting_processor_time():
+                wave.pause = _run_until_pause(wave, self._code)
+        except Diverged:
+            wave.next = wave.address
+            raise
+        except Stop as stop:
+            if (count := wave.shape.waves) > 1:  # find the one at fault
+                wave.next = wave.address
+                raise Diverged(np.arange(count) < count // 2) from None
+            where = f"{self._launch.entry}, group {wave.groups[0]}, wave {wave.number}"
+            raise Failure(stop.kind, f"{where}: {_described(self._code, wave.address)} {stop}") from None
 
 
-def take_turn(wave: Wave, code: CodeObject) -> Pause:
-    """Run one wave until it pauses, or has had its turn."""
+def _run_until_pause(wave: Wave, code: CodeObject) -> Pause:
     for _ in range(_TURN):
         wave.address = address = wave.next
         instruction, touches, size, text = code[address]

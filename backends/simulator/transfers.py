@@ -11,6 +11,7 @@ from lanewise.backends.simulator import addressing, registers
 from lanewise.backends.simulator.addressing import Address
 from lanewise.backends.simulator.counters import Queue
 from lanewise.backends.simulator.faults import Unsupported
+from lanewise.backends.simulator.lockstep import scalar_of
 from lanewise.backends.simulator.memory import item
 from lanewise.backends.simulator.syntax import SHARED_APERTURE, Operand, Statement
 from lanewise.backends.simulator.tables.atomics import ATOMICS
@@ -65,7 +66,7 @@ def _pair(
     statement: Statement, data: list[Operand], base: Sequence[Operand], unit: int, size: int, chip: Chip
 ) -> Instruction:
     """Two places in shared memory. A load has one operand for both, and reads its address before it writes."""
-    places = [addressing.plain("ds", base, statement.take(f"offset{index}") * unit, chip) for index in (0, 1)]
+    places = [addressing.plain("ds", base, statement.take(f"offset{index}") * unit) for index in (0, 1)]
     loaded = registers.of(data[0]) * (len(data) == 1)
     stores = [_store(place, size, each) for place, each in zip(places, data, strict=True)] if not loaded else []
     put, _ = _loader(data[0], f"b{16 * size}", "", chip)
@@ -74,7 +75,7 @@ def _pair(
         for store in stores:
             store(wave)
         if loaded:
-            items = np.zeros((wave.lanes, 2), item(size))
+            items = np.zeros((wave.shape.width, 2), item(size))
             for index, place in enumerate(places):
                 lanes, addresses = place.locate(wave)
                 items[lanes, index] = wave.memory.read(lanes, addresses, size)
@@ -93,12 +94,13 @@ def scalar_load(statement: Statement, chip: Chip) -> Instruction:
     if shift.value:  # which has a sign, as a register has not
         offset, shift = offset + int(shift.value), replace(shift, value=0)
     read_base, read_shift, write = scalar_reader(base, B64), scalar_reader(shift, B32), scalar_writer(result)
-    loaded, lane = registers.of(result), np.zeros(1, np.int64)
+    loaded, is_signed = registers.of(result), name in _SIGNED
 
     def run(wave: Wave) -> None:
-        address = read_base(wave) + read_shift(wave) + offset & -min(size, 4)
-        data = wave.memory.read(lane, np.array([address % 2**64], np.uint64).view(np.int64), size, least=4)
-        write(wave, int.from_bytes(data.tobytes(), "little", signed=name in _SIGNED))
+        address = read_base(wave) + read_shift(wave) + offset & 2**64 - min(size, 4)
+        addresses = np.array(address, np.uint64, ndmin=1).view(np.int64)
+        items = wave.memory.read(np.zeros_like(addresses), addresses, size, least=4)
+        write(wave, scalar_of([int.from_bytes(each, "little", signed=is_signed) for each in items.tolist()]))
         wave.issue(Queue.SCALAR, loaded)
 
     return Instruction(run, registers.of(base, shift), loaded)
@@ -111,7 +113,7 @@ def _space(statement: Statement) -> str:
 def _address(statement: Statement, operands: Sequence[Operand], size: int, chip: Chip) -> Address:
     if _space(statement) == "buffer":
         return addressing.buffer(statement, operands, size, chip)
-    return addressing.plain(_space(statement), operands, statement.take("offset"), chip)
+    return addressing.plain(_space(statement), operands, statement.take("offset"))
 
 
 def _counter(statement: Statement, returns: bool, chip: Chip) -> _Count:
@@ -156,8 +158,8 @@ def _load(place: Address, size: int, put: _Put) -> _Move:
             return None
         lanes, addresses = place.locate(wave)
         items = wave.memory.read(lanes, addresses, size)
-        if len(lanes) < wave.lanes:
-            items, some = np.zeros(wave.lanes, item(size)), items
+        if len(lanes) < wave.shape.width:
+            items, some = np.zeros(wave.shape.width, item(size)), items
             items[lanes] = some
         put(wave, items)
         return addresses
@@ -212,8 +214,8 @@ def _atomic(statement: Statement, operation: str, suffix: str, chip: Chip) -> In
 
     def run(wave: Wave) -> None:
         lanes, addresses = place.locate(wave)
-        given = np.hstack([_bytes_of(wave, each) for each in data]).view(type).reshape(wave.lanes, -1, per_value)
-        before = np.zeros((wave.lanes, size), np.uint8)
+        given = np.hstack([_bytes_of(wave, each) for each in data]).view(type).reshape(wave.shape.width, -1, per_value)
+        before = np.zeros((wave.shape.width, size), np.uint8)
         for lane, cell in wave.memory.cells(lanes, addresses, size):
             before[lane], values = cell, cell.view(type)
             for index in range(per_value):

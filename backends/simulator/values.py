@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from lanewise.backends.simulator.faults import Unsupported
-from lanewise.backends.simulator.syntax import EXEC, VCC, Operand, Place
-from lanewise.backends.simulator.wave import WORD, Wave, lanes_in
+from lanewise.backends.simulator.lockstep import Scalar
+from lanewise.backends.simulator.syntax import EXEC, SCC, VCC, Operand, Place
+from lanewise.backends.simulator.wave import WORD, Wave
 from lanewise.model.arguments import Array
 
 Read = Callable[[Wave], Array]
@@ -62,7 +63,7 @@ def signed(value: Any, bits: int) -> Any:
     return (value & 2 * sign - 1 ^ sign) - sign
 
 
-def scalar_reader(operand: Operand, type: Type) -> Callable[[Wave], int]:
+def scalar_reader(operand: Operand, type: Type) -> Callable[[Wave], Scalar]:
     """The bits of a constant, or of one or two scalar registers."""
     first = operand.first
     if operand.place is Place.VECTOR:
@@ -75,38 +76,38 @@ def scalar_reader(operand: Operand, type: Type) -> Callable[[Wave], int]:
     return lambda wave: wave.scalar[first]
 
 
-def scalar_writer(operand: Operand) -> Callable[[Wave, int], None]:
+def scalar_writer(operand: Operand) -> Callable[[Wave, Scalar], None]:
     """It keeps the bits that fit."""
     first, count = operand.first, operand.count if operand.place is Place.SCALAR else 0
 
-    def write(wave: Wave, value: int) -> None:
-        for index in range(count):
-            wave.scalar[first + index] = value >> 32 * index & WORD
-        if first >= EXEC:
+    def write(wave: Wave, value: Scalar) -> None:
+        if count == 1:
+            wave.scalar[first] = value & WORD
+        elif count == 2:
+            wave.scalar[first], wave.scalar[first + 1] = value & WORD, value >> 32 & WORD
+        else:
+            wave.scalar[first : first + count] = [value >> 32 * index & WORD for index in range(count)]
+        if EXEC <= first < SCC:
             wave.exec_changed()
 
     return write
 
 
-def bits_reader(operand: Operand, type: Type, lanes: int) -> Read:
+def bits_reader(operand: Operand, type: Type) -> Read:
     """Each lane's whole register as uint32, or its pair as uint64."""
     first, wide = operand.first, type.bits == 64
     if operand.place is Place.VECTOR:
         if wide:
             return lambda wave: wave.vector[first : first + 2].T.copy().view(np.uint64).ravel()
         return lambda wave: wave.vector[first]
-    word = np.uint64 if wide else np.uint32
-    if operand.place is Place.SCALAR:
-        read = scalar_reader(operand, type)
-        return lambda wave: np.full(lanes, read(wave), word)
-    filled = np.full(lanes, constant(operand, type), word)
-    return lambda wave: filled
+    read, word = scalar_reader(operand, type), np.uint64 if wide else np.uint32
+    return lambda wave: wave.shape.spread(read(wave), word)
 
 
 def mask_reader(operand: Operand, lanes: int) -> Read:
     """Each lane's bit."""
     read = scalar_reader(operand, Type("b", lanes))
-    return lambda wave: lanes_in(read(wave), lanes)
+    return lambda wave: wave.shape.lanes_in(read(wave))
 
 
 def typed(read: Read, operand: Operand, type: Type) -> Read:

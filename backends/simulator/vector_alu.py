@@ -149,31 +149,30 @@ def _matrix(statement: Statement, chip: Chip) -> Instruction:
         raise Unsupported(f"the opcode {' with '.join([statement.opcode, *statement.modifiers])}")
     statement.modifiers.clear()
     result, a, b, c, *scales = operands = statement.operands
-    read_c = _registers(c, result.count, found.c_bits, chip)
-    read_a, read_b, read_old, *read_scales = (_registers(each, 1, 32, chip) for each in (a, b, result, *scales))
+    readers = [_registers(each) for each in (a, b, result, *scales)]
+    readers.insert(2, _registers(c, result.count, found.c_bits))
 
     def run(wave: Wave) -> None:
-        factors = tuple(read(wave) for read in read_scales)
+        by_wave = zip(*(np.hsplit(read(wave), wave.shape.waves) for read in readers), strict=True)
         try:
-            sums = found.run(read_a(wave), read_b(wave), read_c(wave), read_old(wave), factors, wave.bias)
+            sums = [found.run(a, b, c, old, tuple(scales), wave.bias) for a, b, c, old, *scales in by_wave]
         except ValueError as undefined:
             raise Fault(Kind.CRASH, f"has no defined result: {undefined}") from None
-        wave.vector[result.first : result.first + result.count] = sums
+        wave.vector[result.first : result.first + result.count] = np.hstack(sums)
 
     return Instruction(run, registers.of(*operands))
 
 
-def _registers(operand: Operand, count: int, element_bits: int, chip: Chip) -> Read:
+def _registers(operand: Operand, count: int = 1, element_bits: int = 32) -> Read:
     """A row for each register. A constant stands for every element of `count` registers."""
     if operand.modified:
         raise Unsupported("neg or abs around a matrix")
     if operand.place is Place.VECTOR:
         return lambda wave: wave.vector[operand.first : operand.first + operand.count]
     if operand.place is Place.SCALAR:
-        return values.then(values.bits_reader(operand, B32, chip.lanes), np.atleast_2d)
+        return values.then(values.bits_reader(operand, B32), np.atleast_2d)
     if element_bits == 16 and isinstance(operand.value, float):
         raise Unsupported("a floating-point constant for 16-bit sums")
     element = values.constant(operand, Type("f", element_bits)) % 2**element_bits
     words: Array = np.full(count * 32 // element_bits, element, values.dtype("u", element_bits)).view(np.uint32)
-    filled = np.repeat(words[:, None], chip.lanes, 1)
-    return lambda wave: filled
+    return lambda wave: words[:, None].repeat(wave.shape.width, 1)

@@ -1,9 +1,9 @@
 """The state of one wave, and the form in which an instruction changes it."""
 
+import copy
 from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum, auto
-from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -11,8 +11,9 @@ import numpy as np
 from lanewise.backends.simulator import registers
 from lanewise.backends.simulator.counters import Counters, Queue
 from lanewise.backends.simulator.faults import Fault
+from lanewise.backends.simulator.lockstep import Scalar, Shape, scalar_of
 from lanewise.backends.simulator.memory import CODE_ADDRESS, POISON, AddressSpace
-from lanewise.backends.simulator.registers import ALL_VECTOR, VECTOR_REGISTERS
+from lanewise.backends.simulator.registers import ALL_VECTOR
 from lanewise.backends.simulator.syntax import EXEC, SCC
 from lanewise.model.arguments import Array
 from lanewise.model.errors import Kind
@@ -45,17 +46,21 @@ class Pause(Enum):
 
 
 class Wave:
-    """Its registers start as poison, since the hardware leaves them undefined."""
+    """One wave, or the same wave of several groups in lockstep. Registers start as poison, being undefined."""
 
-    def __init__(self, lanes: int, memory: AddressSpace, *, mode: int, forbidden: int = 0, bias: int = 0) -> None:
-        self.lanes = lanes
+    def __init__(
+        self, lanes: int, memory: AddressSpace, *, mode: int, count: int = 1, forbidden: int = 0, bias: int = 0
+    ) -> None:
+        self.shape = Shape(count, lanes)
+        self.groups = np.arange(count)  # their numbers in the grid
+        self.number = 0  # within each of those
         self.memory = memory
-        self.vector = np.full((VECTOR_REGISTERS, lanes), POISON, np.uint32)
-        self.scalar = [POISON] * SCC + [0]
-        self.active = np.ones(lanes, bool)  # EXEC, lane by lane
+        self.vector = np.full((registers.vector_count(~forbidden), self.shape.width), POISON, np.uint32)
+        self.scalar: list[Scalar] = [POISON] * SCC + [0]
         self.set_exec((1 << lanes) - 1)
         self.address = 0  # of the instruction that is running
         self.next = 0
+        self.pause: Pause | None = None
         self.mode = mode
         self.bias = bias  # the way in which approximate instructions err
         self.arrivals = 0  # at barriers
@@ -64,20 +69,33 @@ class Wave:
         self.forbidden = forbidden  # the registers that the kernel did not ask for
         self.watched = forbidden  # an instruction that uses any of these needs a closer look
 
+    def part(self, chosen: Array) -> "Wave":
+        """Some of the waves, to go on by themselves."""
+        part, lanes = copy.copy(self), chosen.repeat(self.shape.lanes)
+        part.groups, part.vector, part.memory = (
+            self.groups[chosen],
+            self.vector.compress(lanes, 1),
+            self.memory.part(lanes),
+        )
+        part.shape, part.counters = Shape(len(part.groups), self.shape.lanes), self.counters.copy()
+        part.scalar = [each if isinstance(each, int) else scalar_of(each[chosen].tolist()) for each in self.scalar]
+        part.exec_changed()
+        return part
+
     @property
-    def exec(self) -> int:
+    def exec(self) -> Scalar:
         return self.lane_mask(EXEC)
 
-    def lane_mask(self, first: int) -> int:
+    def lane_mask(self, first: int) -> Scalar:
         """What a wave of this size reads as a mask at that scalar register."""
-        return self.scalar[first] | self.scalar[first + 1] << 32 if self.lanes == 64 else self.scalar[first]
+        return self.scalar[first] | self.scalar[first + 1] << 32 if self.shape.lanes == 64 else self.scalar[first]
 
-    def set_exec(self, mask: int) -> None:
+    def set_exec(self, mask: Scalar) -> None:
         self.scalar[EXEC : EXEC + 2] = mask & WORD, mask >> 32
         self.exec_changed()
 
     def exec_changed(self) -> None:
-        self.active = lanes_in(self.exec, self.lanes)
+        self.active: Array = self.shape.lanes_in(self.lane_mask(EXEC))
 
     def flushes(self, bits: int) -> tuple[bool, bool]:
         """Whether subnormal inputs, and subnormal results, of that width count as zero. From MODE.FP_DENORM."""
@@ -111,16 +129,3 @@ class Instruction(NamedTuple):
     run: Run
     uses: int = 0  # the registers that must not await a load
     loads: int = 0  # and those that it loads, which may
-
-
-@lru_cache(maxsize=4096)
-def lanes_in(mask: int, lanes: int) -> Array:
-    """A lane mask as booleans."""
-    found = np.unpackbits(np.array([mask], "<u8").view(np.uint8), count=lanes, bitorder="little").view(bool)
-    found.flags.writeable = False
-    return found
-
-
-def mask_of(lanes: Array) -> int:
-    """Booleans as a lane mask."""
-    return int.from_bytes(np.packbits(lanes, bitorder="little").tobytes(), "little")
