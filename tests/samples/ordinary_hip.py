@@ -61,7 +61,9 @@ def test_indexed_registers(device, rng, kernel):
     d[t] = pick(t % 3 == 0 ? own : t % 3 == 1 ? shared + t : x + t) + fibonacci(t % 7);""",
     """__device__ __attribute__((noinline)) int first(const int* p) { return *p; }
     __device__ __attribute__((noinline)) int twice(const int* p) { return 2 * *p; }
-    __device__ __attribute__((noinline)) int fibonacci(int n) { return n < 2 ? n : fibonacci(n - 1) + fibonacci(n - 2); }""",
+    __device__ __attribute__((noinline)) int fibonacci(int n) {
+      return n < 2 ? n : fibonacci(n - 1) + fibonacci(n - 2);
+    }""",
 )
 def test_calls_and_flat_pointers(device, rng, kernel):
     x = rng.integers(-999, 999, N, np.int32)
@@ -145,7 +147,8 @@ def test_the_math_library(device, rng, kernel):
     __syncthreads();
     int v = x[t];
     tickets[atomicAdd(words, 1)] = 1;
-    atomicMin(words + 1, v); atomicMax((unsigned*)words + 2, (unsigned)v); atomicXor(words + 3, v); atomicSub(words + 4, v);
+    atomicMin(words + 1, v); atomicMax((unsigned*)words + 2, (unsigned)v);
+    atomicXor(words + 3, v); atomicSub(words + 4, v);
     atomicInc((unsigned*)words + 5, 9u); atomicDec((unsigned*)words + 6, 9u);
     atomicAdd(words + 7, atomicCAS(words + 8, 0, 5) == 0);
     atomicAdd(wide, (unsigned long long)v << 20); atomicAdd(f, (float)v); atomicAdd(d, (double)v);
