@@ -36,6 +36,7 @@ def main() -> None:
     parser.add_argument("--seconds", type=float, default=60, metavar="S", help="the budget (default: 60)")
     parser.add_argument("--dialect", default="ptx", help="(default: ptx)")
     parser.add_argument("--out", type=Path, metavar="DIR", help="keep the results there")
+    parser.add_argument("--cold", action="store_true", help="with every cache empty")
     options, more = parser.parse_known_args()
     sizes, done = [], threading.Event()
 
@@ -46,8 +47,9 @@ def main() -> None:
     with measure.scratch() as folder:
         out = options.out or folder / "results"
         arguments = ["fuzz", "--dialect", options.dialect, "--seconds", options.seconds, "--out", out, *more]
+        caches = measure.empty_caches(folder) if options.cold else {}
         threading.Thread(target=sample, daemon=True).start()
-        cost = measure.run("lanewise", *arguments, cwd=Path.cwd(), variables={}, codes=(0, 1))
+        cost = measure.run("lanewise", *arguments, cwd=Path.cwd(), variables=caches, codes=(0, 1))
         done.set()
         with (out / "results.jsonl").open() as lines:
             device = json.loads(next(lines))["devices"][0]
@@ -55,12 +57,13 @@ def main() -> None:
 
     programs, quarter = statuses["pass"] + statuses["fail"] + statuses["flaky"], len(sizes) // 4
     early, late = statistics.median(sizes[quarter : 2 * quarter]), statistics.median(sizes[-quarter:])
-    has_target = options.dialect == "ptx" and "--target" not in " ".join(more)
+    on_a_gpu = options.dialect == "ptx" and "--target" not in " ".join(more)
+    target = 15 if device.get("simulated") else 3000 if on_a_gpu else None
     figures = [
         Figure("programs", programs),
         Figure("failed", programs - statuses["pass"]),
         Figure("seconds", cost.seconds),
-        Figure("programs_a_second", programs / cost.seconds, at_least=3000 if has_target else None),
+        Figure("programs_a_second", programs / cost.seconds, at_least=target),
         Figure("megabytes_early", early),
         Figure("megabytes_late", late),
         Figure("memory_growth", late / early, at_most=1.1),

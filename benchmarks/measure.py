@@ -102,4 +102,4 @@ def run(module: str, *arguments: object, cwd: Path, variables: Mapping[str, str]
 def results(folder: Path) -> tuple[dict[str, Any], list[dict[str, Any]]]:
     """The device of the run in `folder`, and the cases that it launched."""
     header, *cases, _ = map(json.loads, (folder / "results.jsonl").read_text().splitlines())
-    return header["devices"][0], [case for case in cases if case["execution"] in ("native", "emulated")]
+    return header["devices"][0], [case for case in cases if case["execution"] in ("native", "simulated", "emulated")]

@@ -3,10 +3,11 @@
 import measure
 from measure import Figure
 
-# In seconds: on an H100 with 16 cores, and on sycl:cpu with 2.
+# In seconds: on an H100 with 16 cores, and on the CPU with 2.
 TARGETS = {
     "cuda": {"smoke_cold": 10, "standard_cold": 45, "standard_warm": 15, "full_cold": 300},
     "sycl:cpu": {"smoke_cold": 30, "standard_cold": 300},
+    "sim": {"smoke_cold": 60, "standard_cold": 900},
 }
 VERDICTS = (0, 1)  # the exit codes of a whole run, accepted or not
 
@@ -21,7 +22,7 @@ def main() -> None:
     parser.add_argument("--cold-only", action="store_true")
     parser.add_argument("-n", dest="workers", metavar="WORKERS", help="as for `lanewise run`")
     options = parser.parse_args()
-    targets = {} if options.suites else TARGETS.get(options.device, {})
+    targets = {} if options.suites else TARGETS.get("sim" if "sim:" in options.device else options.device, {})
     arguments = ["run", *options.suites, "--device", options.device, "--out", "results", "--overwrite"]
     arguments += ["-n", options.workers] if options.workers else []
 
