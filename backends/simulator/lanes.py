@@ -17,6 +17,10 @@ from lanewise.model.arguments import Array
 
 _NONE = -1
 _ROW = 16
+# The hardware reverses the sources of these before DPP, which therefore moves the second. The guides omit this; see
+# LLVM's isSrc1DPPRevOpcode. The shifts do so only before RDNA3.
+_REVERSED_DIFFERENCES = re.compile(r"v_subb?rev_\w*u(16|32)")
+_REVERSED_SHIFTS = re.compile(r"v_(lshl|lshr|ashr)rev_\w+")
 
 
 def _in_row(lane: Array, place: Array) -> Array:
@@ -28,7 +32,7 @@ def _listed(lane: Array, places: tuple[int, ...]) -> Array:
 
 
 # From the lanes and the modifier's value, to their sources. See DPP_CTRL in the ISA guides.
-_CONTROLS: dict[str, Callable[..., Array]] = {
+DPP_CONTROLS: dict[str, Callable[..., Array]] = {
     "quad_perm": _listed,
     "dpp8": _listed,
     "row_shl": lambda lane, by: _in_row(lane, lane % _ROW + by),
@@ -48,30 +52,42 @@ _CONTROLS: dict[str, Callable[..., Array]] = {
 
 
 class Dpp(NamedTuple):
-    """Data-parallel primitives: an instruction takes its first source from another lane."""
+    """Data-parallel primitives: an instruction takes one of its sources from another lane."""
 
     sources: Array
+    rival_sources: Array  # as a row's rival
     enabled: Array  # by the row and bank masks
     zero_fills: bool  # or else a lane with no source is not written
     reads_inactive: bool
+    position: int = 0  # of the source that is moved
 
     @classmethod
-    def of(cls, statement: Statement, lanes: int) -> "Dpp":
-        lane = np.arange(lanes)
-        if not (control := next((name for name in statement.modifiers if name in _CONTROLS), None)):
+    def of(cls, statement: Statement, chip: Chip) -> "Dpp":
+        """Takes its modifiers from the statement."""
+        lane, opcode = np.arange(chip.lanes), statement.opcode
+        if not (control := next((name for name in statement.modifiers if name in DPP_CONTROLS), None)):
             raise Unsupported("this form of DPP")
+        sources = rival = DPP_CONTROLS[control](lane, statement.take(control))
+        if control == "row_bcast":  # the guides give the first rows no source; in AMD's emulator they read themselves
+            sources = np.where(rival == _NONE, lane, rival)
         rows, banks = statement.take("row_mask", 15), statement.take("bank_mask", 15)
         enabled = (rows >> lane // _ROW) & (banks >> lane // 4 % 4) & 1 != 0
         zero_fills = statement.take("bound_ctrl", None) is not None or control == "dpp8"  # once spelt bound_ctrl:0
-        return cls(_CONTROLS[control](lane, statement.take(control)), enabled, zero_fills, bool(statement.take("fi")))
+        reverses = _REVERSED_DIFFERENCES.match(opcode) or (chip.generation < 11 and _REVERSED_SHIFTS.match(opcode))
+        return cls(sources, rival, enabled, zero_fills, bool(statement.take("fi")), 1 if reverses else 0)
 
     def moved(self, read: Read) -> Read:
-        return lambda wave: _gathered(wave, read(wave), self.sources[wave.shape.lane], self.reads_inactive)
+        """What each lane gets from its source, or 0."""
+        return lambda wave: self._moved(wave, read(wave))
 
     def written(self, wave: Wave) -> Array:
-        lane = wave.shape.lane
-        has_source = _gathered(wave, np.ones(len(lane), bool), self.sources[lane], self.reads_inactive)
-        return np.asarray(wave.active & self.enabled[lane] & (self.zero_fills | has_source))
+        """The lanes that take a result."""
+        has_source = self.zero_fills or self._moved(wave, np.ones(wave.shape.width, bool))
+        return np.asarray(wave.active & self.enabled[wave.shape.lane] & has_source)
+
+    def _moved(self, wave: Wave, values: Array) -> Array:
+        sources = self.rival_sources if wave.bias else self.sources
+        return _gathered(wave, values, sources[wave.shape.lane], self.reads_inactive)
 
 
 def _gathered(wave: Wave, values: Array, sources: Array, reads_inactive: bool) -> Array:
@@ -126,22 +142,41 @@ def _permute_rows(statement: Statement, chip: Chip) -> Instruction:
 
 
 def _swap(statement: Statement, chip: Chip) -> Instruction:
-    """Two registers change places; or the odd rows, or upper half, of the first with the rest of the second."""
+    """Two registers change places, or two halves."""
     first, second = statement.operands
-    span = {"v_swap_b32": 0, "v_permlane16_swap_b32": 16, "v_permlane32_swap_b32": 32}[statement.opcode]
+    parts = 2 if statement.opcode == "v_swap_b16" else 1
 
     def run(wave: Wave) -> None:
-        if span and not wave.active.all():
+        a, b = (wave.vector[each.first].view(f"u{4 // parts}")[each.high :: parts] for each in (first, second))
+        a[wave.active], b[wave.active] = b[wave.active], a[wave.active]
+
+    uses = registers.half_of if parts == 2 else registers.of
+    return Instruction(run, uses(first) | uses(second))
+
+
+def _swap_rows(statement: Statement, chip: Chip) -> Instruction:
+    """The odd rows, or the upper half, of the first register change places with the rest of the second."""
+    (first, second), span = statement.operands, 16 if "16" in statement.opcode else 32
+    for about_inactive_lanes in ("fi", "bound_ctrl"):
+        statement.take(about_inactive_lanes)
+
+    def run(wave: Wave) -> None:
+        if not wave.active.all():
             raise Unsupported("the meaning of this instruction with inactive lanes")
-        here = np.flatnonzero(wave.active & (wave.shape.lane & span == span))
+        upper = np.flatnonzero(wave.shape.lane & span)
         a, b = wave.vector[first.first], wave.vector[second.first]
-        a[here], b[here - span] = b[here - span], a[here]
+        a[upper], b[upper - span] = b[upper - span], a[upper]
 
     return Instruction(run, registers.of(first, second))
 
 
+def _exchange_halves(statement: Statement, chip: Chip) -> Instruction:
+    """Only RDNA has it, and there it does nothing in a wave of 32."""
+    return Instruction(lambda wave: None)
+
+
 def _swizzle_sources(pattern: int | str, lane: Array) -> Array:
-    """The patterns that LLVM has names for. Each keeps within 32 lanes."""
+    """Each keeps within 32 lanes. LLVM prints a rotation without its mask, so that cannot be honoured."""
     name, *arguments = re.findall(r"\w+", str(pattern).removeprefix("swizzle"))
     if name == "BITMASK_PERM":  # for each bit of the lane, from the highest: set, clear, preserve or invert
         kept, flipped = (int("".join(str(int(each in ones)) for each in arguments[0]), 2) for ones in ("pi", "1i"))
@@ -183,6 +218,8 @@ ACROSS_LANES: dict[str, Callable[[Statement, Chip], Instruction]] = {
     **dict.fromkeys(("v_readlane_b32", "v_readfirstlane_b32"), _read_lane),
     "v_writelane_b32": _write_lane,
     **dict.fromkeys((f"v_permlane{x}16{var}_b32" for x in ("", "x") for var in ("", "_var")), _permute_rows),
-    **dict.fromkeys(("v_swap_b32", "v_permlane16_swap_b32", "v_permlane32_swap_b32"), _swap),
+    "v_permlane64_b32": _exchange_halves,
+    **dict.fromkeys(("v_swap_b16", "v_swap_b32"), _swap),
+    **dict.fromkeys(("v_permlane16_swap_b32", "v_permlane32_swap_b32"), _swap_rows),
     **dict.fromkeys(("ds_swizzle_b32", "ds_permute_b32", "ds_bpermute_b32", "ds_bpermute_fi_b32"), _through_shared),
 }

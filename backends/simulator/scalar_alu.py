@@ -7,11 +7,11 @@ from dataclasses import replace
 from lanewise.backends.simulator import registers
 from lanewise.backends.simulator.computation import Modifiers, bind
 from lanewise.backends.simulator.faults import Unsupported
-from lanewise.backends.simulator.lockstep import Scalar, in_each_wave
-from lanewise.backends.simulator.syntax import EXEC, SCC, Operand, Place, Statement
+from lanewise.backends.simulator.lockstep import Scalar, in_each_wave, uniform
+from lanewise.backends.simulator.syntax import EXEC, M0, SCC, VCC, Operand, Place, Statement
 from lanewise.backends.simulator.tables import vector_rows
 from lanewise.backends.simulator.tables.rows import Row
-from lanewise.backends.simulator.tables.scalars import LOGIC, SCALARS
+from lanewise.backends.simulator.tables.scalars import LOGIC_INTO_EXEC, SCALARS
 from lanewise.backends.simulator.values import MASK, Type, scalar_reader, scalar_writer, signed
 from lanewise.backends.simulator.wave import Chip, Instruction, Wave
 
@@ -23,8 +23,10 @@ def decode(statement: Statement, chip: Chip) -> Instruction:
     opcode = statement.opcode
     if row := SCALARS.get(opcode):
         return _of_integers(row, statement)
-    if (found := re.fullmatch(r"s_(\w+)_(save|wr)exec_b(32|64)", opcode)) and found[1] in LOGIC:
-        return _into_exec(LOGIC[found[1]], statement, int(found[3]), saves=found[2] == "save")
+    if (found := re.fullmatch(r"s_(\w+)_(save|wr)exec_b(32|64)", opcode)) and found[1] in LOGIC_INTO_EXEC:
+        return _into_exec(LOGIC_INTO_EXEC[found[1]], statement, int(found[3]), saves=found[2] == "save")
+    if found := re.fullmatch(r"s_movrel([ds])_b(32|64)", opcode):
+        return _relative_move(statement, "ds".index(found[1]), Type("b", int(found[2])))
     if re.search("_f(16|32)", opcode) and (row := vector_rows(chip.arch).get("v" + opcode[1:].replace("_hi", ""))):
         return _of_floats(row, statement, chip)
     raise Unsupported(f"the opcode {opcode}")
@@ -44,6 +46,8 @@ def _of_integers(row: Row, statement: Statement) -> Instruction:
     sources = [*operands[count:], *(operands[0] if name == "result" else _CONDITION for name in row.unwritten)]
     if len(sources) != len(row.sources):
         raise Unsupported("this number of operands")
+    if count and operands[0].place is Place.NOWHERE:  # the guides do not agree that SCC is still set
+        raise Unsupported("the meaning of a null destination")
     function, readers, rule = row.function, [*map(_reader, sources, row.sources)], row.scc
     write = scalar_writer(operands[0] if count else _CONDITION)
     least, most = (row.results or row.sources)[0].limits
@@ -81,6 +85,21 @@ def _into_exec(function: Callable[..., int], statement: Statement, bits: int, *,
         write_exec(wave, new)
 
     return Instruction(run, registers.of(result, source))
+
+
+def _relative_move(statement: Statement, indexed: int, type: Type) -> Instruction:
+    """M0 is added to the number of the `indexed` operand."""
+    operands = statement.operands
+
+    def run(wave: Wave) -> None:
+        moved = list(operands)
+        moved[indexed] = register = operands[indexed].part(uniform(wave.scalar[M0]), type.bits // 32)
+        if register.first + register.count > VCC:
+            raise Unsupported("an index beyond the scalar registers")
+        wave.require_ready(Instruction(run, registers.of(*moved)))
+        scalar_writer(moved[0])(wave, _reader(moved[1], type)(wave))
+
+    return Instruction(run)
 
 
 def _of_floats(row: Row, statement: Statement, chip: Chip) -> Instruction:

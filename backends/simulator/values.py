@@ -17,7 +17,11 @@ Write = Callable[[Wave, Array, Array], None]  # of values, in the lanes that are
 
 
 class Type(NamedTuple):
-    """As in an opcode: b32, u16, i64, f32. A lane mask is m1."""
+    """As in an opcode: b32, u16, i64, f32. A lane mask is m1.
+
+    Two more kinds differ in their constants. h16 is an i16 whose inline floats are f16. p16 and p32 are the bits of
+    bf16 or of several narrow floats, for which the guides and LLVM disagree on what an inline constant means.
+    """
 
     kind: str
     bits: int
@@ -28,7 +32,8 @@ class Type(NamedTuple):
         return (-(1 << self.bits - 1), (1 << self.bits - 1) - 1) if self.kind == "i" else (0, (1 << self.bits) - 1)
 
 
-MASK, B32, B64 = Type("m", 1), Type("b", 32), Type("b", 64)
+MASK, B32, B64, P32 = Type("m", 1), Type("b", 32), Type("b", 64), Type("p", 32)
+_NUMPY_KINDS = {"b": "u", "h": "i"}
 
 
 def type_named(name: str) -> Type:
@@ -39,14 +44,16 @@ def type_named(name: str) -> Type:
 @cache
 def dtype(kind: str, bits: int) -> np.dtype[Any]:
     """NumPy's type for one of ours."""
-    return np.dtype(f"{'u' if kind == 'b' else kind}{bits // 8}")
+    return np.dtype(f"{_NUMPY_KINDS.get(kind, kind)}{bits // 8}")
 
 
 def constant(operand: Operand, type: Type) -> int:
     """Its bits, as an operand of that type. See "ALU Instruction Inputs" in the ISA guides."""
     value, width = operand.value, max(type.bits, 32)
+    if type.kind == "p" and operand.place is Place.INLINE and value:
+        raise Unsupported("the meaning of an inline constant in that place")
     if isinstance(value, float):  # a 16-bit integer gets the low half of an f32
-        width = type.bits if type.kind == "f" else width
+        width = type.bits if type.kind in "fh" else width
         if (width, round(value, 8)) == (64, 0.15915494):
             return 0x3FC45F306DC9C882  # one unit below the nearest to 1 / (2 pi)
         return int(np.array(value, dtype("f", width)).view(dtype("u", width)))
@@ -116,12 +123,12 @@ def typed(read: Read, operand: Operand, type: Type) -> Read:
         shift = 16 * operand.high
         read = then(read, lambda bits: (bits >> shift).astype(np.uint16))
     if operand.absolute or operand.negated:
-        if type.kind in "iu":
-            raise Unsupported("neg or abs on an integer")
+        if type.kind in "iuh" or type == P32:
+            raise Unsupported("neg or abs on that operand")
         sign = 1 << type.bits - 1
         keep, flip = sign - 1 | sign * (not operand.absolute), sign * operand.negated
         read = then(read, lambda bits: bits & keep ^ flip)
-    if type.kind == "b":
+    if type.kind in "bp":
         return read
     narrow, source = dtype(*type), read
     if type.kind == "f" or type.bits == 64:

@@ -24,8 +24,11 @@ _FIELDS: dict[str, Field] = {
     **{f"WORD_{index}": (16 * index, 16) for index in range(2)},
     **{f"BYTE_{index}": (8 * index, 8) for index in range(4)},
 }
-# On CDNA, a 16-bit result clears the upper half of its register, unless the instruction came with op_sel.
-_CAME_WITH_OP_SEL = re.compile(r"v_(mad|fma|div_fixup|m..3|bitop3|ashr_pk|cvt_pk)_(?!legacy).*|v_(add|sub)_i16")
+# On CDNA, a 16-bit result clears the upper half of its register, except in these. The guide has v_mac, v_madak and
+# v_madmk clear it too, but LLVM's zeroesHigh16BitsOfDest, which comes from experiments, does not.
+_KEEPS_OTHER_HALF = re.compile(
+    r"v_(mad|mac|mad[am]k|fma|div_fixup|m..3|bitop3|ashr_pk|cvt_pk|cvt_scalef32)_(?!legacy).*|v_(add|sub)_i16"
+)
 _F16, _F32 = Type("f", 16), Type("f", 32)
 
 
@@ -68,29 +71,48 @@ def _row(opcode: str, statement: Statement, chip: Chip) -> Row:
 
 def _plain(row: Row, statement: Statement, operands: Sequence[Operand], chip: Chip) -> Computation:
     results, sources = [*operands[: len(row.results)]], [*operands[len(row.results) :]]
-    if halves := statement.take("op_sel", ()):  # one for each source, and the last for the result
-        sources = [_half(*each) for each in zip(sources, row.sources, (*halves[:-1], 0, 0), strict=False)]
-        results[0] = _half(results[0], row.results[0], halves[-1])
-    how = Modifiers(
-        clamp=bool(statement.take("clamp")),
-        factor=statement.take("mul", 1) / statement.take("div", 1),
-        dpp=Dpp.of(statement, chip.lanes) if statement.dpp else None,
-        keeps_other_half=chip.generation > 9 or bool(_CAME_WITH_OP_SEL.fullmatch(statement.opcode)),
-    )
+    how, selectors = _modifiers(statement, chip), [*statement.take("op_sel", ())]
     if statement.sdwa:
-        fields = tuple(
-            _FIELDS[statement.take(name)] for name in ("src0_sel", "src1_sel") if name in statement.modifiers
-        )
-        result, unused = _FIELDS[statement.take("dst_sel", "DWORD")], statement.take("dst_unused", how.unused)
-        how = replace(how, source_fields=fields, result_field=result, unused=unused)
-    elif "byte_sel" in statement.modifiers and len(sources) == 1:
-        how = replace(how, source_fields=(_FIELDS[f"BYTE_{statement.take('byte_sel')}"],))
+        how = _with_sdwa(how, statement)
+    elif row.sources[0].bits == 8:
+        how = replace(how, source_fields=(_byte(statement.take("byte_sel") or _number(selectors[:2])),))
+        selectors[:2] = 0, 0
+    elif row.results[0].bits == 8:
+        how = replace(how, result_field=_byte(_number(selectors[2:])), unused="UNUSED_PRESERVE")
+        selectors[2:] = ()
+    # There is a selector for each source, and a last one for the result.
+    sources[: len(selectors)] = map(_half, sources, selectors)
+    if len(selectors) > len(sources):
+        results[0] = _half(results[0], selectors[-1])
     return bind(row, results, sources, how, chip)
 
 
-def _half(operand: Operand, type: Type, high: int) -> Operand:
-    if high and type.bits != 16:
-        raise Unsupported("op_sel on an operand of more than 16 bits")
+def _modifiers(statement: Statement, chip: Chip) -> Modifiers:
+    return Modifiers(
+        clamp=bool(statement.take("clamp")),
+        factor=statement.take("mul", 1) / statement.take("div", 1),
+        dpp=Dpp.of(statement, chip) if statement.dpp else None,
+        keeps_other_half=chip.generation > 9 or bool(_KEEPS_OTHER_HALF.fullmatch(statement.opcode)),
+    )
+
+
+def _with_sdwa(how: Modifiers, statement: Statement) -> Modifiers:
+    sources = tuple(_FIELDS[statement.take(name)] for name in ("src0_sel", "src1_sel") if name in statement.modifiers)
+    result, unused = _FIELDS.get(statement.take("dst_sel")), statement.take("dst_unused", how.unused)
+    return replace(how, source_fields=sources, result_field=result, unused=unused)
+
+
+def _number(bits: Sequence[int]) -> int:
+    return sum(bit << place for place, bit in enumerate(bits))
+
+
+def _byte(index: int) -> Field:
+    return _FIELDS[f"BYTE_{index}"]
+
+
+def _half(operand: Operand, high: int) -> Operand:
+    if high and operand.place in (Place.INLINE, Place.LITERAL):
+        raise Unsupported("the upper half of a constant")
     return replace(operand, high=True) if high else operand
 
 
@@ -115,6 +137,11 @@ def _packed(statement: Statement, chip: Chip) -> Instruction:
     low, high = statement.take("op_sel", (0, 0, 0)), statement.take("op_sel_hi", (1, 1, 1))
     negated = statement.take("neg_lo", (0, 0, 0)), statement.take("neg_hi", (0, 0, 0))
 
+    if row.unwritten and sources[0].place is Place.INLINE:  # v_pk_fmac_f16, whose generations differ
+        raise Unsupported("the meaning of an inline constant in that place")
+    if row.results[0].kind != "f" and any(map(any, negated)):
+        raise Unsupported("neg on an integer")
+
     def part(operand: Operand, upper: int, negate: int = 0) -> Operand:
         if row.results[0].bits == 16:
             operand = replace(operand, high=bool(upper))
@@ -138,9 +165,10 @@ def _mixed(statement: Statement, chip: Chip) -> Computation:
     halves = zip(sources, types, statement.take("op_sel", (0, 0, 0)), strict=True)
     sources = [replace(source, high=bool(high) and type == _F16) for source, type, high in halves]
     target = _F32 if statement.opcode == "v_fma_mix_f32" else _F16
-    row = Row(types, (target,), lambda *terms: fused(*terms).astype(np.float32))
+    # The guides round to f32 and then to f16. AMD's own emulator rounds once.
+    row = Row(types, (target,), lambda *terms: fused(*terms).astype(np.float32), rival=fused)
     result = replace(result, high=statement.opcode == "v_fma_mixhi_f16")
-    return bind(row, [result], sources, Modifiers(clamp=bool(statement.take("clamp"))), chip)
+    return bind(row, [result], sources, replace(_modifiers(statement, chip), keeps_other_half=True), chip)
 
 
 def _matrix(statement: Statement, chip: Chip) -> Instruction:
@@ -150,7 +178,7 @@ def _matrix(statement: Statement, chip: Chip) -> Instruction:
     statement.modifiers.clear()
     result, a, b, c, *scales = operands = statement.operands
     readers = [_registers(each) for each in (a, b, result, *scales)]
-    readers.insert(2, _registers(c, result.count, found.c_bits))
+    readers.insert(2, _registers(c, result.count, Type("p" if found.atom.c.name == "bf16" else "f", found.c_bits)))
 
     def run(wave: Wave) -> None:
         by_wave = zip(*(np.hsplit(read(wave), wave.shape.waves) for read in readers), strict=True)
@@ -163,7 +191,7 @@ def _matrix(statement: Statement, chip: Chip) -> Instruction:
     return Instruction(run, registers.of(*operands))
 
 
-def _registers(operand: Operand, count: int = 1, element_bits: int = 32) -> Read:
+def _registers(operand: Operand, count: int = 1, element: Type = B32) -> Read:
     """A row for each register. A constant stands for every element of `count` registers."""
     if operand.modified:
         raise Unsupported("neg or abs around a matrix")
@@ -171,8 +199,6 @@ def _registers(operand: Operand, count: int = 1, element_bits: int = 32) -> Read
         return lambda wave: wave.vector[operand.first : operand.first + operand.count]
     if operand.place is Place.SCALAR:
         return values.then(values.bits_reader(operand, B32), np.atleast_2d)
-    if element_bits == 16 and isinstance(operand.value, float):
-        raise Unsupported("a floating-point constant for 16-bit sums")
-    element = values.constant(operand, Type("f", element_bits)) % 2**element_bits
-    words: Array = np.full(count * 32 // element_bits, element, values.dtype("u", element_bits)).view(np.uint32)
+    bits = values.constant(operand, element) % 2**element.bits
+    words: Array = np.full(count * 32 // element.bits, bits, values.dtype("u", element.bits)).view(np.uint32)
     return lambda wave: words[:, None].repeat(wave.shape.width, 1)

@@ -12,12 +12,15 @@ from lanewise.model.arguments import Array
 
 ORDERS: dict[str, Callable[[Any, Any], Any]] = {"lt": lt, "eq": eq, "le": le, "gt": gt, "ge": ge}
 _ORDERED = {**ORDERS, "lg": lambda a, b: (a < b) | (a > b)}
-_OF_INTEGERS = {**ORDERS, "ne": ne, "f": lambda a, b: a != a, "t": lambda a, b: a == a}
+_CONSTANT = {"f": lambda a, b: np.zeros(a.shape, bool), "t": lambda a, b: np.ones(a.shape, bool)}
+_OF_INTEGERS = {**ORDERS, "ne": ne, **_CONSTANT}
 _OF_FLOATS = {
     **_ORDERED,
     **{f"n{name}": lambda a, b, holds=holds: ~holds(a, b) for name, holds in _ORDERED.items()},
     "o": lambda a, b: ~(np.isnan(a) | np.isnan(b)),
     "u": lambda a, b: np.isnan(a) | np.isnan(b),
+    **_CONSTANT,
+    "tru": _CONSTANT["t"],
 }
 
 
@@ -34,8 +37,8 @@ def _table() -> Table:
         table |= rows(f"v_cmp_{name}_T", "T T -> mask", holds, "i16 u16 i32 u32 i64 u64")
     for name, holds in _OF_FLOATS.items():
         table |= rows(f"v_cmp_{name}_T", "T T -> mask", holds, "f16 f32 f64")
-    for bits in (16, 32, 64):
-        table |= rows(f"v_cmp_class_f{bits}", f"f{bits} u{min(bits, 32)} -> mask", _in_classes, flushes=False)
+    table |= rows("v_cmp_class_T", "T h16 -> mask", _in_classes, "f16", flushes=False)
+    table |= rows("v_cmp_class_T", "T u32 -> mask", _in_classes, "f32 f64", flushes=False)
     return table
 
 

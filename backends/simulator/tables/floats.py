@@ -1,13 +1,12 @@
 """The vector ALU's floating-point arithmetic. A function may give float64, which is then rounded to its row's type."""
 
+import math
 from collections.abc import Callable
-from fractions import Fraction
 from functools import cache
 from operator import add, mul, sub
 
 import numpy as np
 
-from lanewise.backends.simulator.tables.integers import fields
 from lanewise.backends.simulator.tables.rows import Table, rows
 from lanewise.model.arguments import Array
 from lanewise.oracles.error_free import sum_to_odd
@@ -34,6 +33,11 @@ def flushed(a: Array) -> Array:
     return np.where(np.abs(a) < np.finfo(a.dtype).smallest_normal, a * 0, a)
 
 
+def quieted(a: Array) -> Array:
+    """With each signalling NaN made quiet."""
+    return np.asarray(a * 1)
+
+
 def is_signalling(a: Array) -> Array:
     """Which are signalling NaNs."""
     return np.asarray(np.isnan(a) & (bits_of(a) >> np.finfo(a.dtype).nmant - 1 & 1 == 0))
@@ -58,18 +62,23 @@ def _zero_wins(function: Function) -> Function:
     return lambda a, b, *c: np.where((a == 0) | (b == 0), c[0] if c else 0, function(a, b, *c))
 
 
-def _extremes(suffixes: tuple[str, str], keeps: Callable[[Array], Array]) -> Table:
-    """A family of min and max, whose result is a NaN wherever it `keeps` an operand. Otherwise NaNs lose."""
+def extreme(keeps: Function, *, least: bool) -> Function:
+    """A min or max, whose result is a NaN wherever it `keeps` an operand. Otherwise NaNs lose."""
 
-    def choosing(least: bool) -> Function:
-        def choose(a: Array, b: Array) -> Array:
-            first = np.where(a == b, np.signbit(a) == least, (a < b) == least)  # -0 is below +0
-            chosen = np.where(keeps(a) | (~keeps(b) & (np.isnan(b) | (first & ~np.isnan(a)))), a, b)
-            return np.asarray(chosen * 1)  # which quiets a NaN
+    def choose(a: Array, b: Array) -> Array:
+        first = np.where(a == b, np.signbit(a) == least, (a < b) == least)  # -0 is below +0
+        return quieted(np.where(keeps(a) | (~keeps(b) & (np.isnan(b) | (first & ~np.isnan(a)))), a, b))
 
-        return choose
+    return choose
 
-    low, high = choosing(True), choosing(False)
+
+def nowhere(a: Array) -> Array:
+    """For an `extreme` that keeps no NaN."""
+    return np.zeros(a.shape, bool)
+
+
+def _extremes(suffixes: tuple[str, str], keeps: Function) -> Table:
+    low, high = extreme(keeps, least=True), extreme(keeps, least=False)
 
     def median(a: Array, b: Array, c: Array) -> Array:
         top = high(high(a, b), c)
@@ -122,17 +131,10 @@ def _segment_of_two_over_pi(a: Array, segment: Array) -> Array:
     def one(exponent: int, segment: int) -> float:
         shift = (segment & 31) * 53 + max(0, exponent - 1077)
         bits = _two_over_pi() << shift >> 1201 - 53 & (1 << 53) - 1
-        return float(bits * Fraction(2) ** (128 * (exponent >= 1968) - 53 - shift))
+        power = 128 * (exponent >= 1968) - 53 - shift
+        return math.ldexp(bits >> max(0, -1074 - power), max(power, -1074))  # a subnormal is rounded toward zero
 
     return np.array(list(map(one, (bits_of(a) >> 52 & 0x7FF).tolist(), segment.tolist())))
-
-
-def _dot2(widened: Function) -> Function:
-    return lambda a, b, c: (wide(widened(fields(a, 16))) * wide(widened(fields(b, 16)))).sum(0) + c
-
-
-def _from_f16(bits: Array) -> Array:
-    return bits.astype(np.uint16).view(np.float16)
 
 
 def _approximate(name: str, function: Function, *, in_f64: bool = False) -> Table:
@@ -160,15 +162,16 @@ FLOATS: Table = {
     **rows("v_mac_T", _OF_THREE, _unfused, _NARROW, flushes=True, unwritten=_INTO_RESULT),
     **rows("v_mul_legacy_T v_mul_dx9_zero_T", _OF_TWO, _zero_wins(mul), "f32"),
     **rows("v_fma_dx9_zero_T", _OF_THREE, _zero_wins(fused), "f32"),
-    **_extremes(("", ""), is_signalling),  # in IEEE mode, which HIP's kernels have
-    **_extremes(("", "_num"), lambda a: np.zeros(a.shape, bool)),
+    **rows("v_fmac_dx9_zero_T", _OF_THREE, _zero_wins(fused), "f32", unwritten=_INTO_RESULT),
+    **_extremes(("", ""), is_signalling),
+    **_extremes(("", "_num"), nowhere),
     **_extremes(("imum", ""), np.isnan),
     **rows("v_floor_T", _OF_ONE, np.floor, _ALL),
     **rows("v_ceil_T", _OF_ONE, np.ceil, _ALL),
     **rows("v_trunc_T", _OF_ONE, np.trunc, _ALL),
     **rows("v_rndne_T", _OF_ONE, np.rint, _ALL),
     **rows("v_fract_T", _OF_ONE, _fraction, _ALL),
-    **rows("v_ldexp_T", "T i16 -> T", _scaled, "f16"),
+    **rows("v_ldexp_T", "T h16 -> T", _scaled, "f16"),
     **rows("v_ldexp_T", "T i32 -> T", _scaled, "f32 f64"),
     **rows("v_frexp_mant_T", _OF_ONE, lambda a: np.frexp(a)[0], _ALL),
     **rows("v_frexp_exp_i16_T", "T -> b16", lambda a: np.frexp(a)[1] * np.isfinite(a), "f16"),
@@ -180,15 +183,7 @@ FLOATS: Table = {
     **_approximate("exp", np.exp2),
     **_approximate("log", np.log2),
     **rows("v_rcp_iflag_T", _OF_ONE, lambda a: 1 / wide(a), "f32", error=1, flushes=True),
+    # The guides give these no accuracy. The error only marks them as approximate.
     **rows("v_sin_T", _OF_ONE, lambda a: _sine(wide(a)), _NARROW, error=1),
     **rows("v_cos_T", _OF_ONE, lambda a: _cosine(wide(a)), _NARROW, error=1),
-    # The guides do not say how these round.
-    **rows("v_dot2_f32_f16", "b32 b32 f32 -> f32", _dot2(_from_f16), error=1),
-    **rows("v_dot2_f32_bf16", "b32 b32 f32 -> f32", _dot2(from_bf16), error=1),
-    **rows(
-        "v_dot2c_f32_f16 v_dot2acc_f32_f16", "b32 b32 f32 -> f32", _dot2(_from_f16), error=1, unwritten=_INTO_RESULT
-    ),
-    **rows(
-        "v_dot2c_f32_bf16 v_dot2acc_f32_bf16", "b32 b32 f32 -> f32", _dot2(from_bf16), error=1, unwritten=_INTO_RESULT
-    ),
 }

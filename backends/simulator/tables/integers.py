@@ -62,6 +62,11 @@ def _mad_i64(a: Array, b: Array, c: Array) -> tuple[Array, Array]:
     return total, np.where((a * b < 0) == (c < 0), c < 0, total < 0)
 
 
+def _shifted_sum(a: Array, by: Array, c: Array) -> Array:
+    """A count above 4 acts as 0."""
+    return np.asarray((a << (by & 7) * (by & 7 <= 4)) + c)
+
+
 def _product_24(a: Array, b: Array, *, is_signed: bool) -> Array:
     return np.asarray(signed(a, 24) * signed(b, 24) if is_signed else (a & 0xFFFFFF) * (b & 0xFFFFFF))
 
@@ -140,7 +145,8 @@ INTEGERS: Table = {
     # Sums
     **rows("v_add_T v_add_nc_T", _OF_TWO, add, _NARROW),
     **rows("v_sub_T v_sub_nc_T", _OF_TWO, sub, _NARROW),
-    **rows("v_subrev_T v_subrev_nc_T", _OF_TWO, lambda a, b: b - a, "u16 u32"),
+    **rows("v_subrev_T", _OF_TWO, lambda a, b: b - a, "u16 u32"),
+    **rows("v_subrev_nc_T", _OF_TWO, lambda a, b: b - a, "u32"),
     **rows("v_add_co_u32", "u32 u32 -> u32 mask", _with_carry(add)),
     **rows("v_sub_co_u32", "u32 u32 -> u32 mask", _with_carry(sub)),
     **rows("v_subrev_co_u32", "u32 u32 -> u32 mask", _with_carry(lambda a, b: b - a)),
@@ -151,7 +157,7 @@ INTEGERS: Table = {
     **rows("v_lshl_add_u32", _OF_THREE, lambda a, by, c: (a << (by & 31)) + c, "b32"),
     **rows("v_add_lshl_u32", _OF_THREE, lambda a, b, by: a + b << (by & 31), "b32"),
     **rows("v_xad_u32", _OF_THREE, lambda a, b, c: (a ^ b) + c, "b32"),
-    **rows("v_lshl_add_u64", "b64 b32 b64 -> b64", lambda a, by, c: (a << (by & 7)) + c),
+    **rows("v_lshl_add_u64", "b64 b32 b64 -> b64", _shifted_sum),
     # Products
     **rows("v_mul_lo_T", _OF_TWO, mul, "u16"),
     **rows("v_mul_lo_u32", _OF_TWO, mul, "b32"),
@@ -190,6 +196,7 @@ INTEGERS: Table = {
     **rows("v_xor3_T", _OF_THREE, lambda a, b, c: a ^ b ^ c, "b32"),
     **rows("v_and_or_T", _OF_THREE, lambda a, b, c: a & b | c, "b32"),
     **rows("v_lshl_or_T", _OF_THREE, lambda a, by, c: a << (by & 31) | c, "b32"),
+    **rows("v_prng_b32", "u32 -> b32", lambda a: a << 1 ^ (a >> 31) * 197),
     **_shifts(16),
     **_shifts(32),
     **_shifts(64),
@@ -198,8 +205,8 @@ INTEGERS: Table = {
     **rows("v_bfe_u32", "u32 u32 u32 -> b32", lambda a, offset, width: a >> (offset & 31) & _low_bits(width)),
     **rows("v_bfe_i32", "i32 u32 u32 -> b32", _signed_field),
     **rows("v_bfm_b32", "u32 u32 -> b32", lambda width, offset: _low_bits(width) << (offset & 31)),
-    **rows("v_alignbit_b32", "u32 u32 u32 -> b32", lambda a, b, by: _pair(a, b) >> (by & 31)),
-    **rows("v_alignbyte_b32", "u32 u32 u32 -> b32", lambda a, b, by: _pair(a, b) >> 8 * (by & 3)),
+    **rows("v_alignbit_b32", "u32 u32 u16 -> b32", lambda a, b, by: _pair(a, b) >> (by & 31)),
+    **rows("v_alignbyte_b32", "u32 u32 u16 -> b32", lambda a, b, by: _pair(a, b) >> 8 * (by & 3)),
     **rows("v_perm_b32", "u32 u32 u32 -> b32", _permuted),
     **rows("v_bfrev_b32", "b32 -> b32", lambda a: joined(_REVERSED_BYTES[fields(a, 8)[::-1]], 8)),
     # Counts

@@ -19,7 +19,10 @@ class Row:
     unwritten: tuple[str, ...] = ()  # the last sources, which the text omits: "result", "vcc", "scc", or "lower" lanes
     scc: str = ""  # what sets it: "nonzero", "overflow", or "given" as one more result
     error: int = 0  # the ULPs by which the ISA lets the result be off. The function then gives the true value.
-    flushes: bool | None = None  # whether subnormals count as zero, where the wave's mode has no say
+    flushes: bool | None = None  # whatever the mode: True if all subnormals count as zero, False if no input does
+    # Another meaning, where the guides, LLVM and AMD's measurements disagree. A biased launch follows it, so that a
+    # result which depends on the difference is never judged exactly.
+    rival: Callable[..., Any] | None = None
 
 
 def rows(names: str, signature: str, function: Callable[..., Any], each: str = "T", **traits: Any) -> Table:

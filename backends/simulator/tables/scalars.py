@@ -11,8 +11,8 @@ _OF_TWO, _BITS = "T T -> T", "b32 b64"
 _RESULT, _SCC = ("result",), ("scc",)
 Function = Callable[..., int]
 
-# Each has forms that write EXEC too. RDNA3 renamed those that invert an operand.
-LOGIC: dict[str, Function] = {
+# RDNA3 renamed those that invert an operand.
+_LOGIC: dict[str, Function] = {
     "and": and_,
     "or": or_,
     "xor": xor,
@@ -21,6 +21,9 @@ LOGIC: dict[str, Function] = {
     "xnor": lambda a, b: ~(a ^ b),
     **dict.fromkeys(("andn2", "and_not1"), lambda a, b: a & ~b),
     **dict.fromkeys(("orn2", "or_not1"), lambda a, b: a | ~b),
+}
+LOGIC_INTO_EXEC: dict[str, Function] = {
+    **_LOGIC,
     **dict.fromkeys(("andn1", "and_not0"), lambda a, b: ~a & b),
     **dict.fromkeys(("orn1", "or_not0"), lambda a, b: ~a | b),
 }
@@ -41,6 +44,9 @@ def _of_width(bits: int) -> Table:
     def leading_zeros(a: int) -> int:
         return bits - a.bit_length() if a else -1
 
+    def quads(a: int) -> list[int]:
+        return [quad for quad in range(bits // 4) if a >> 4 * quad & 15]
+
     return {
         **rows("s_lshl_T", "T u32 -> T", lambda a, by: a << by % bits, b, scc="nonzero"),
         **rows("s_lshr_T", "T u32 -> T", lambda a, by: a >> by % bits, b, scc="nonzero"),
@@ -49,6 +55,8 @@ def _of_width(bits: int) -> Table:
         **rows("s_bfe_T", "T u32 -> T", _field(bits, is_signed=True), i, scc="nonzero"),
         **rows("s_bfm_T", "u32 u32 -> T", lambda width, offset: (1 << width % bits) - 1 << offset % bits, b),
         **rows("s_brev_T", "T -> T", lambda a: int(f"{a:0{bits}b}"[::-1], 2), b),
+        **rows("s_wqm_T", "T -> T", lambda a: sum(15 << 4 * quad for quad in quads(a)), b, scc="nonzero"),
+        **rows("s_quadmask_T", "T -> T", lambda a: sum(1 << quad for quad in quads(a)), b, scc="nonzero"),
         **rows("s_bcnt0_i32_T", "T -> b32", lambda a: bits - a.bit_count(), b, scc="nonzero"),
         **rows("s_bcnt1_i32_T", "T -> b32", int.bit_count, b, scc="nonzero"),
         **rows("s_ff0_i32_T", "T -> b32", lambda a: ((~a & a + 1) % 2**bits).bit_length() - 1, b),
@@ -69,10 +77,10 @@ def _of_width(bits: int) -> Table:
 
 def _families() -> Table:
     table = _of_width(32) | _of_width(64)
-    for name, function in LOGIC.items():
+    for name, function in _LOGIC.items():
         table |= rows(f"s_{name}_T", _OF_TWO, function, _BITS, scc="nonzero")
     for name, holds in {**ORDERS, "lg": lambda a, b: a != b}.items():
-        table |= rows(f"s_cmp_{name}_T", "T T ->", holds, "i32 u32 u64", scc="given")
+        table |= rows(f"s_cmp_{name}_T", "T T ->", holds, "i32 u32" + " u64" * (name in ("eq", "lg")), scc="given")
         table |= rows(f"s_cmpk_{name}_i32", "i32 i16 ->", holds, scc="given")
         table |= rows(f"s_cmpk_{name}_u32", "u32 u16 ->", holds, scc="given")
     for by in (1, 2, 3, 4):
