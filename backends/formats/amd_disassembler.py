@@ -25,6 +25,7 @@ from lanewise.support.shared_memory import SizedListing
 TextAt = Callable[[int], tuple[str, int] | None]  # from an address to its instruction, and that one's size
 _FIX = "install llvm-objdump or libLLVM, as new as the compiler, and put it on PATH or in the --toolchain"
 _LONGEST_INSTRUCTION = 20  # bytes
+_TRUE16_RELEASE = 22  # the first LLVM that names the halves of registers by default, on some chips
 _PREFIXES = ("", "llvm", "lib/llvm")  # of LLVM, within a toolchain or ROCm
 _PROGRAMS = ("clang", "clang-[0-9][0-9]", "llvm-objdump", "llvm-objdump-[0-9][0-9]")
 _LINE = re.compile(r"(?m)^\t([a-z].*?)\s*// ([0-9A-F]+):((?: [0-9A-F]{8})+)")
@@ -43,7 +44,10 @@ class Disassembler:
         if (needed := max(map(int, re.findall(rb"clang version (\d+)", module)), default=0)) > self.release:
             versions = f"LLVM {needed}, but the newest disassembler here is {self.path}, of LLVM {self.release}"
             raise Failure(Kind.ERROR, f"the module was built by {versions}; {_FIX}")
-        return _with_library(self.path, module) if self.is_library else _with_program(self.path, module)
+        arch = amd_code_object.arch_of(module)
+        # Without this, RDNA4's 16-bit instructions are printed without the halves that they select.
+        features = "+real-true16" * (self.release >= _TRUE16_RELEASE and arch.startswith(("gfx11", "gfx12")))
+        return (_with_library if self.is_library else _with_program)(self.path, module, arch, features)
 
 
 def newest(toolchain: Path | None) -> Disassembler:
@@ -94,21 +98,22 @@ def _under(prefix: Path) -> Disassembler | None:
     return None
 
 
-def _with_program(path: Path, module: bytes) -> TextAt:
+def _with_program(path: Path, module: bytes, arch: str, features: str) -> TextAt:
+    options = "-d", "--disassemble-zeroes", f"--mcpu={arch}", f"--mattr={features}"
     with tempfile.NamedTemporaryFile(suffix=".hsaco") as file:
         file.write(module)
         file.flush()
-        done = subprocess.run([path, "-d", "--disassemble-zeroes", file.name], capture_output=True, text=True)
+        done = subprocess.run([path, *options, file.name], capture_output=True, text=True)
     if done.returncode:
         raise Failure(Kind.ERROR, f"{path} cannot read the module: {' '.join(done.stderr.split())}")
     lines = _LINE.findall(done.stdout)
     return {int(address, 16): (text, 4 * len(words.split())) for text, address, words in lines}.get
 
 
-def _with_library(path: Path, module: bytes) -> TextAt:
+def _with_library(path: Path, module: bytes, arch: str, features: str) -> TextAt:
     section = next(each for each in ELFFile(io.BytesIO(module)).iter_sections() if each.name == ".text")
     start, code, text = section["sh_addr"], section.data(), ctypes.create_string_buffer(512)
-    library, context = _library(path), _context(path, amd_code_object.arch_of(module))
+    library, context = _library(path), _context(path, arch, features)
 
     def text_at(address: int) -> tuple[str, int] | None:
         piece = code[address - start : address - start + _LONGEST_INSTRUCTION] if address >= start else b""
@@ -126,11 +131,12 @@ def _library(path: Path) -> ctypes.CDLL:
             library[f"LLVMInitializeAMDGPU{part}"]()
     except AttributeError:
         raise Failure(Kind.ERROR, f"{path} was built without the AMDGPU target; {_FIX}") from None
-    library.LLVMCreateDisasmCPU.restype, library.LLVMDisasmInstruction.restype = c_void_p, c_size_t
+    library.LLVMCreateDisasmCPUFeatures.restype, library.LLVMDisasmInstruction.restype = c_void_p, c_size_t
     library.LLVMDisasmInstruction.argtypes = c_void_p, c_char_p, c_uint64, c_uint64, c_char_p, c_size_t
     return library
 
 
 @cache
-def _context(path: Path, arch: str) -> int:
-    return int(_library(path).LLVMCreateDisasmCPU(b"amdgcn-amd-amdhsa", arch.encode(), None, 0, None, None))
+def _context(path: Path, arch: str, features: str) -> int:
+    target = b"amdgcn-amd-amdhsa", arch.encode(), features.encode()
+    return int(_library(path).LLVMCreateDisasmCPUFeatures(*target, None, 0, None, None))

@@ -15,6 +15,8 @@ from lanewise.backends.simulator.lockstep import scalar_of
 from lanewise.backends.simulator.memory import item
 from lanewise.backends.simulator.syntax import SHARED_APERTURE, Operand, Statement
 from lanewise.backends.simulator.tables.atomics import ATOMICS
+from lanewise.backends.simulator.tables.floats import flushed
+from lanewise.backends.simulator.tables.integers import same
 from lanewise.backends.simulator.values import B32, B64, dtype, scalar_reader, scalar_writer, vector_writer
 from lanewise.backends.simulator.wave import Chip, Instruction, Wave
 from lanewise.model.arguments import Array
@@ -197,6 +199,11 @@ def _element(operation: str, suffix: str) -> tuple[np.dtype[Any], int]:
     return dtype(kind, 8 * size), size
 
 
+def _flushes(wave: Wave, statement: Statement, chip: Chip, bits: int) -> bool:
+    """Whether an atomic sum takes subnormals as zero. Only shared memory follows the wave's mode."""
+    return any(wave.flushes(bits)) if _space(statement) == "ds" else (chip.arch, bits) == ("gfx90a", 32)
+
+
 def _atomic(statement: Statement, operation: str, suffix: str, chip: Chip) -> Instruction:
     """The lanes take their turns in order."""
     function, (type, size), operands = ATOMICS[operation], _element(operation, suffix), statement.operands
@@ -216,10 +223,12 @@ def _atomic(statement: Statement, operation: str, suffix: str, chip: Chip) -> In
         lanes, addresses = place.locate(wave)
         given = np.hstack([_bytes_of(wave, each) for each in data]).view(type).reshape(wave.shape.width, -1, per_value)
         before = np.zeros((wave.shape.width, size), np.uint8)
+        flushes = suffix[:1] == "f" and operation == "add" and _flushes(wave, statement, chip, 8 * type.itemsize)
+        kept = flushed if flushes else same
         for lane, cell in wave.memory.cells(lanes, addresses, size):
             before[lane], values = cell, cell.view(type)
             for index in range(per_value):
-                values[index] = function(values[index], *given[lane, :, index])
+                values[index] = kept(function(kept(values[index]), *map(kept, given[lane, :, index])))
         if returns:
             np.copyto(wave.vector[result.first : result.first + result.count], before.view("<u4").T, where=wave.active)
         count(wave, addresses, loaded)

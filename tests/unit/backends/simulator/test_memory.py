@@ -144,3 +144,14 @@ def test_an_atomic_must_be_aligned():
 
 def test_a_buffer_crosses_a_multiple_of_4_gib():
     assert (BUFFER % 256, BUFFER + 256 >> 32) == (0, (BUFFER >> 32) + 1)
+
+
+@pytest.mark.parametrize(
+    ("arch", "mode", "total"), [("gfx90a", 0x3F0, (0, 3)), ("gfx942", 0x3F0, (3, 3)), ("gfx942", 0x3C0, (3, 0))]
+)
+def test_which_atomic_sums_flush(arch, mode, total):
+    machine = Machine(arch)
+    machine.wave.mode, machine.wave.vector[1:3] = mode, [[1], [2]]
+    machine.run("global_store_dword v0, v1, s[0:1]; global_atomic_add_f32 v0, v2, s[0:1]")
+    machine.run("ds_write_b32 v0, v1; ds_add_f32 v0, v2")
+    assert tuple(machine.run("global_load_dword v8, v0, s[0:1]; ds_read_b32 v9, v0")[:2]) == total
