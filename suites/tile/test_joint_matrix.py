@@ -2,13 +2,13 @@
 
 Each is tried on A, on packed B and on the accumulator. The CPU device imitates them, and says `emulated`.
 
-Not assumed: a negative offset; a stride or a corner's column that is not a multiple of 16 bytes; a corner's row or a
-width that sycl_ext_intel_matrix rules out; that a prefetch does anything. Offsets are taken to count in elements.
+Not assumed: a negative offset; anything that 2D block IO or sycl_ext_intel_matrix leaves undefined, such as a matrix
+under 64 bytes wide; that a prefetch does anything. Offsets are taken to count in elements.
 """
 
 from functools import partial
 
-from lanewise import InOut, Out, assert_exact
+from lanewise import InOut, assert_exact
 from lanewise.cases import cases
 from lanewise.kernels import joint_matrix
 from lanewise.kernels.inputs.tiles import PLACES, WITHIN
@@ -31,24 +31,24 @@ def moves(op, places, where=lambda case: True, **axes):
 
 
 def draw(rng, case):
-    view = case.operand.view(rng, case.place)
+    view = case.operand.view(rng, case.place, case.kernel.op)
     return view, elements(rng, case.operand.type, view.bounds)
 
 
 def read(device, case, view, memory):
-    tile = Out(case.operand.stored_shape, memory.dtype)
+    tile = InOut(case.operand.blank(memory.dtype))
     return device.launch(case.kernel, memory, tile, *view.operands, threads=case.operand.lanes)[0]
 
 
 def check_load(device, rng, case):
     view, matrix = draw(rng, case)
     expected = oracle.load(matrix, view.corner, case.operand.shape)
-    assert_exact(read(device, case, view, view.memory(matrix)), oracle.as_stored(expected, view.order))
+    assert_exact(read(device, case, view, view.memory(matrix)), case.operand.alone(expected))
 
 
 def check_store(device, rng, case):
     (view, matrix), tile = draw(rng, case), elements(rng, case.operand.type, case.operand.shape)
-    arguments = InOut(view.memory(matrix)), oracle.as_stored(tile, view.order), *view.operands
+    arguments = InOut(view.memory(matrix)), case.operand.alone(tile), *view.operands
     (memory,) = device.launch(case.kernel, *arguments, threads=case.operand.lanes)
     assert_exact(memory, view.memory(oracle.store(matrix, view.corner, tile)))
 
@@ -67,9 +67,8 @@ def test_store_checked(device, rng, case):
 def test_fill_checked(device, rng, case):
     """Not on packed B: the instruction has no layout, to say what its bounds would mean there."""
     (view, _), value = draw(rng, case), elements(rng, case.operand.type, 1)
-    assert_exact(
-        read(device, case, view, value), oracle.construct(view.bounds, view.corner, case.operand.shape, *value)
-    )
+    expected = oracle.construct(view.bounds, view.corner, case.operand.shape, *value)
+    assert_exact(read(device, case, view, value), case.operand.alone(expected))
 
 
 @moves("load_offset", WITHIN)

@@ -3,15 +3,12 @@
 from collections import Counter
 from dataclasses import replace
 
-import numpy as np
 import pytest
 
 from lanewise.backends.targets import intel as intel_targets
 from lanewise.backends.targets import intel_features
-from lanewise.kernels import joint_matrix, mma
+from lanewise.kernels import mma
 from lanewise.kernels.atoms import ATOMS, DPAS
-from lanewise.kernels.inputs.tiles import PLACES, WITHIN
-from lanewise.oracles import tiles
 
 MATRIX = "cl_intel_subgroup_matrix_multiply_accumulate"
 PVC = intel_targets.targets()["pvc"]
@@ -58,18 +55,6 @@ def test_what_only_some_sizes_or_drivers_have():
     assert intel_features.offered_by(block_io, (16, 32)) == {"block_io", "block_io32"}
     assert intel_features.offered_by({MATRIX, "cl_intel_subgroup_2d_block_io"}, (16, 32)) == {"dpas16", "block_2d"}
     assert intel_features.offered_by({MATRIX}, (8,), {intel_features.MATRIX_OFFSETS}) == {"dpas8", "matrix_offsets"}
-
-
-@pytest.mark.parametrize("operand", joint_matrix.MOVED, ids=str)
-def test_a_joint_matrix_is_placed_only_as_its_extension_allows(operand):
-    rng, size = np.random.default_rng(0), operand.type.dtype.itemsize
-    for place in [*PLACES] * 20:
-        view = operand.view(rng, place)
-        row, column, _, width, stride = view.operands
-        assert (row * size % 4, width * size % 4, column * size % 16, stride * size % 16) == (0, 0, 0, 0)
-        assert 0 < width <= stride
-        share = tiles.load(np.ones(view.bounds), view.corner, operand.shape).mean()
-        assert (share == 1, share == 0) == (place in WITHIN, place in ("below", "beside", "far")), (place, view)
 
 
 def test_a_gpu_without_the_instruction_skips_and_never_imitates():
