@@ -35,6 +35,8 @@ _DRY_RUN_DEFAULTS = {
     "AUBDumpCaptureFileName": os.devnull,
     "HardwareInfoOverride": "2x4x16",  # slices, sub-slices and execution units; or 22.43 allows groups of 0 threads
     "EnableTimestampPacket": "0",  # or 22.43 waits for ever for a PVC to write one
+    "UseExternalAllocatorForSshAndDsh": "0",  # or 26.27 aborts, for want of memory for its bindless heaps
+    "SYCL_UR_USE_LEVEL_ZERO_V2": "0",  # SYCL's newer adapter, its default on Battlemage, does not start
 }
 
 

@@ -24,6 +24,7 @@ from lanewise.results.folder import FINDINGS, INDEX, PACK, REPLAYS
 from lanewise.results.records import Status
 from lanewise.results.summary import Summary
 from lanewise.results.ticker import Ticker, banner
+from lanewise.results.verdict import NOTHING_EXECUTED
 from lanewise.support.registry import static_target
 
 
@@ -112,7 +113,8 @@ def _verdict(summary: Summary) -> tuple[ExitCode, str]:
         return ExitCode.FAILED, f"FAILED: {summary.failures} of {summary.statuses.total()} programs did not pass"
     if summary.all_skipped:
         return ExitCode.MISSING, f"NOT RUN: every program skipped, most with: {summary.commonest_skip}"
-    return ExitCode.ACCEPTED, f"ACCEPTED: {summary.statuses[Status.PASS]} programs passed"
+    only = "" if summary.any_executed else NOTHING_EXECUTED
+    return ExitCode.ACCEPTED, f"ACCEPTED: {summary.statuses[Status.PASS]} programs passed{only}"
 
 
 class _Progress:

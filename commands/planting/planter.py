@@ -4,6 +4,7 @@ import io
 from collections import defaultdict
 from contextlib import redirect_stdout
 from dataclasses import dataclass
+from typing import NoReturn
 
 import pytest
 
@@ -13,6 +14,7 @@ from lanewise.commands.planting.report import Report, Trial
 from lanewise.execute.run import CaseSpec, run_case
 from lanewise.execute.session import DeviceSession
 from lanewise.kernels.faults.fault import Fault, NotPlanted
+from lanewise.model import plain
 from lanewise.model.errors import ExitCode, Kind
 from lanewise.plugin import runner_of
 from lanewise.plugin.direct import body_of
@@ -46,17 +48,17 @@ class Planter:
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         if report.failed:
-            pytest.exit(f"cannot collect {report.nodeid}:\n{report.longreprtext}", ExitCode.INCOMPLETE)
+            _stop(f"cannot collect {report.nodeid}:\n{report.longreprtext}", ExitCode.INCOMPLETE)
 
     @pytest.hookimpl(trylast=True)
     def pytest_collection_modifyitems(self, config: pytest.Config, items: list[pytest.Function]) -> None:
         selection = runner_of(config).selection
         if selection.problems:
             code = ExitCode.INCOMPLETE if selection.machine_failed else ExitCode.MISSING
-            pytest.exit("\n".join(selection.problems), code)
+            _stop("\n".join(selection.problems), code)
         connections = [each for each in selection.connected if isinstance(each, DeviceSession)]
         if dry := [each.name for each in connections if each.capabilities.dry_run]:
-            pytest.exit(f"{dry[0]} is a dry run, which executes nothing and so can catch no fault", ExitCode.MISSING)
+            _stop(f"{dry[0]} is a dry run, which executes nothing and so can catch no fault", ExitCode.MISSING)
         self._report.begin({each.name: each.capabilities for each in connections}, selection.warnings)
         for connection in connections:
             self._plan(
@@ -98,6 +100,12 @@ class Planter:
             )
         self._report.end()
         return True
+
+
+def _stop(why: str, code: ExitCode) -> NoReturn:
+    """pytest's own reporter is off, and would not say why."""
+    print(plain.block(why), flush=True)
+    pytest.exit(why, code)
 
 
 def _run(plot: _Plot, kernel: Batchable) -> Case:

@@ -8,6 +8,7 @@ from lanewise.results.records import Status
 from lanewise.results.summary import Summary
 
 FIX_FOR_SKIPS = "select cases that this device can run, or name another device"
+NOTHING_EXECUTED = "; compiled only, nothing executed"
 
 
 def judge(
@@ -34,7 +35,7 @@ def judge(
         verdict = f"NOT ACCEPTED: no case launched a kernel on {', '.join(untested)}, which the run requires"
         return ExitCode.MISSING, f"{verdict}\n  fix: {FIX_FOR_SKIPS}"
     passed, known = summary.statuses[Status.PASS], summary.statuses[Status.KNOWN]
-    only = "; compiled only, nothing executed" if must_launch and not summary.any_executed else ""
+    only = NOTHING_EXECUTED if must_launch and not summary.any_executed else ""
     return ExitCode.ACCEPTED, f"ACCEPTED: {passed} passed, {known} known{only}"
 
 
