@@ -1,5 +1,6 @@
 """Runs the waves of a launch, each in turn for a while, so that one may wait for another."""
 
+import time
 from collections import deque
 from itertools import islice
 
@@ -12,10 +13,11 @@ from lanewise.backends.simulator.faults import Stop
 from lanewise.backends.simulator.lockstep import Diverged, uniform
 from lanewise.backends.simulator.memory import CODE_ADDRESS
 from lanewise.backends.simulator.wave import Pause, Wave
+from lanewise.model.clock import Clock
 from lanewise.model.errors import Failure
 from lanewise.model.interface import Launch
 
-_TURN = 20_000  # instructions
+_TURN = 100_000  # instructions
 _MOST_RESIDENT = 8  # batches
 _ENDED = 2**62  # as a count of arrivals: a barrier does not wait for a wave that has ended
 
@@ -23,7 +25,8 @@ _ENDED = 2**62  # as a count of arrivals: a barrier does not wait for a wave tha
 def run(code: CodeObject, launch: Launch) -> None:
     """To the end, which changes `launch.memory`. Raises Failure."""
     try:
-        batches = (_Batch(waves, code, launch) for waves in Dispatch(code, launch).batches())
+        deadline = _Deadline(launch.clock)
+        batches = (_Batch(waves, code, launch.entry, deadline) for waves in Dispatch(code, launch).batches())
         resident: list[_Batch] = []
         with np.errstate(all="ignore"):
             while resident := [*resident, *islice(batches, int(len(resident) < _MOST_RESIDENT))]:
@@ -32,11 +35,26 @@ def run(code: CodeObject, launch: Launch) -> None:
         raise Failure(stop.kind, f"{launch.entry} {stop}") from None
 
 
+class _Deadline:
+    """It counts the processor time since a wave last ended. So neither a large grid nor a busy machine is a hang."""
+
+    def __init__(self, clock: Clock) -> None:
+        self._clock, self._began, self._excused = clock, time.monotonic(), 0.0
+        self._last_end = time.process_time()
+
+    def after_turn(self, *, ended: bool) -> None:
+        if ended:
+            self._last_end = time.process_time()
+        excused = time.monotonic() - self._began - (time.process_time() - self._last_end)
+        self._clock.excuse(excused - self._excused)
+        self._excused = excused
+
+
 class _Batch:
     """The waves of some groups that start together."""
 
-    def __init__(self, waves: list[Wave], code: CodeObject, launch: Launch) -> None:
-        self._code, self._launch, self._first_group = code, launch, waves[0].groups[0]
+    def __init__(self, waves: list[Wave], code: CodeObject, entry: str, deadline: _Deadline) -> None:
+        self._code, self._entry, self._deadline, self._first_group = code, entry, deadline, waves[0].groups[0]
         self._arrivals = np.zeros((len(waves[0].groups), len(waves)), np.int64)  # by group and wave
         self._queue = deque(waves)
 
@@ -61,8 +79,8 @@ class _Batch:
     def _turn(self, wave: Wave) -> None:
         wave.pause = None
         try:
-            with self._launch.clock.counting_processor_time():
-                wave.pause = _run_until_pause(wave, self._code)
+            wave.pause = _run_until_pause(wave, self._code)
+            self._deadline.after_turn(ended=wave.pause is Pause.ENDED)
         except Diverged:
             wave.next = wave.address
             raise
@@ -70,7 +88,7 @@ class _Batch:
             if (count := wave.shape.waves) > 1:  # find the one at fault
                 wave.next = wave.address
                 raise Diverged(np.arange(count) < count // 2) from None
-            where = f"{self._launch.entry}, group {wave.groups[0]}, wave {wave.number}"
+            where = f"{self._entry}, group {wave.groups[0]}, wave {wave.number}"
             raise Failure(stop.kind, f"{where}: {_described(self._code, wave.address)} {stop}") from None
 
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 
 BYTES = mmap.ALLOCATIONGRANULARITY
+_MOST_EXCUSED = 270  # seconds of one launch
 
 
 class Clock:
@@ -39,14 +40,9 @@ class Clock:
         """Within a pause, around the kernel."""
         return self._while(paused=False)
 
-    @contextmanager
-    def counting_processor_time(self) -> Iterator[None]:
-        """While it runs, around a short step of a simulation, which a busy machine must not make late."""
-        began, used = time.monotonic(), time.process_time()
-        try:
-            yield
-        finally:
-            self._shared[0] += max(0, time.monotonic() - began - (time.process_time() - used))
+    def excuse(self, seconds: float) -> None:
+        """While it runs, take back some of the time that has passed, as far as the limit on that allows."""
+        self._shared[0] = max(self._shared[0], min(self._shared[0] + seconds, _MOST_EXCUSED))
 
     @contextmanager
     def _while(self, *, paused: bool) -> Iterator[None]:

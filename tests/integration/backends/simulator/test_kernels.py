@@ -1,6 +1,7 @@
 """Compiled kernels on the simulator: ordinary ones, faulty ones, and two that the compiler gets wrong."""
 
 import re
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
@@ -140,3 +141,15 @@ def test_a_machine_with_only_rocm_needs_no_more(project, need):
     run = project.run("warp/test_vote.py", "--tier", "smoke", "--device", "sim")
     assert run.code == 0, run.output
     assert {each["driver"] for each in run.lines[0]["devices"]} == {"LLVM 19's disassembler"}
+
+
+def test_the_deadline_is_for_a_wave_and_not_for_the_grid(need):
+    """Each of the 16 waves spins for 0.15 s. In the second launch, one of them never ends."""
+    need("sim:gfx942")
+    spins = kernel("long long end = wall_clock64() + x[0]; while (wall_clock64() < end || t == x[1]) {} d[t] = t;")
+    with closing(connect("sim:gfx942", DeviceOptions(launch_seconds=1))) as session:
+        device = Device(session, [], built_in=False)
+        (d,) = device.launch(spins, np.int32([15_000_000, -1]), Out(1024, np.int32), threads=1024)
+        assert d.tolist() == list(range(1024))
+        with pytest.raises(Failure, match="timeout: kernel k took more than 1 s"):
+            device.launch(spins, np.int32([0, 700]), Out(1024, np.int32), threads=1024)
