@@ -25,7 +25,7 @@ _USES_DYNAMIC_STACK = 1 << 11
 _DYNAMIC_STACK_BYTES = 1 << 14  # for each lane, where the compiler cannot tell how much it needs
 _PRELOAD_HEADER_BYTES = 256
 _PACKET_BYTES = 64
-_BATCH_LANES, _BATCH_BYTES = 4096, 1 << 25  # limits on the groups that run in lockstep
+_BATCH_LANES, _BATCH_BYTES = 2048, 1 << 25  # limits on the groups that run in lockstep
 _SERVICES = {
     "hidden_hostcall_buffer": "printf or assert",
     "hidden_printf_buffer": "printf",

@@ -45,7 +45,13 @@ def is_signalling(a: Array) -> Array:
 
 def fused(a: Array, b: Array, c: Array) -> Array:
     """a b + c, such that rounding it to the operands' type rounds once."""
-    return fma(a, b, c) if c.itemsize == 8 else sum_to_odd(wide(a) * wide(b), wide(c))
+    if c.itemsize == 8:
+        return fma(a, b, c)
+    product, addend = wide(a) * b, wide(c)
+    total = product + addend
+    # Where the sum is exact, as in most tests of a GEMM, there is nothing to mend.
+    exact = (total - product == addend) & (total - addend == product)
+    return total if exact.all() else sum_to_odd(product, addend)
 
 
 def from_bf16(bits: Array) -> Array:
