@@ -11,8 +11,9 @@ from lanewise.backends.compilers.program import Program, find_program, scratch
 from lanewise.support import elf
 from lanewise.support.includes import is_system_folder
 
-# Quoted headers are looked for in the current folder. The other two keep it, and a hash of a path, out of a module.
-CLANG_OPTIONS = ("-iquote.", "-fuse-cuid=none", "-fdebug-compilation-dir=.")
+# Quoted headers are looked for in the current folder. The next two keep it, and a hash of a path, out of a module.
+# After a crash clang would compile again, to write files that nobody keeps.
+CLANG_OPTIONS = ("-iquote.", "-fuse-cuid=none", "-fdebug-compilation-dir=.", "-fno-crash-diagnostics")
 _SEARCH_LIST = re.compile(r'(?ms)^#include "\.\.\." search starts here:$(.*?)^End of search list')
 
 
