@@ -38,6 +38,13 @@ PROGRAMS = {
     "signed_zero.min_f32": _program("x:f32 y:f32", "fmul.f32 x y", "fmin.f32 a 0.0"),
     # The low byte of a float's bits is no conversion of that float.
     "float_byte.stored": _program("x:u8", "to_float.u8.f32 x", "to_bits.f32 a", "cast.u8 b"),
+    # A negative byte or half, extended to 32 bits, is a NaN as a float.
+    **{
+        f"extended_nan.{type}": _program(
+            "x:u32 y:u32", "add.u32 x y", f"cast.{type} a", "from_bits.f32 b", "fne.f32 c c"
+        )
+        for type in ("s8", "s16")
+    },
     # A negation that lives across a barrier.
     **{
         f"kept_negation.{type}": _program(f"x:{type}", f"fneg.{type} x", f"barrier.{type} a", size=32)
