@@ -1,5 +1,6 @@
 # Sourced by .ci/run and ci/extended: installs the compilers that need no GPU, and makes a scratch folder.
 ci/install-ocloc >/dev/null
+ci/install-intel-driver >/dev/null
 ci/install-rocm
 ci/install-clang >/dev/null
 ci/install-hipcc >/dev/null
@@ -22,6 +23,6 @@ heavy_cases=(
 # The files that take longest. test_identity.py needs dpex too.
 slow_tests=(
   tests/integration/backends/compilers/test_{compile_errors,identity}.py
-  tests/integration/commands/test_{fuzz,fuzz_options,selftest}.py
+  tests/integration/commands/test_{fuzz,fuzz_options,on_simulator,selftest}.py
   tests/integration/{build/test_headers,execute/test_large_launches,kernels/atoms/test_amd_atoms}.py
 )
