@@ -27,7 +27,7 @@ _FIELDS: dict[str, Field] = {
 # On CDNA, a 16-bit result clears the upper half of its register, except in these. The guide has v_mac, v_madak and
 # v_madmk clear it too, but LLVM's zeroesHigh16BitsOfDest, which comes from experiments, does not.
 _KEEPS_OTHER_HALF = re.compile(
-    r"v_(mad|mac|mad[am]k|fma|div_fixup|m..3|bitop3|ashr_pk|cvt_pk|cvt_scalef32)_(?!legacy).*|v_(add|sub)_i16"
+    r"v_((mad|fma)([am]k)?|f?mac|div_fixup|m..3|bitop3|ashr_pk|cvt_pk|cvt_scalef32)_(?!legacy).*|v_(add|sub)_i16"
 )
 _F16, _F32 = Type("f", 16), Type("f", 32)
 

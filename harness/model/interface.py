@@ -91,8 +91,8 @@ class Launch:
     types: tuple[ArgumentType, ...] = ()
     dimensions: int = 3  # how many of them the test gave
     buffers: tuple[Span, ...] = ()
-    # For a simulator, where the ISA gives a result only to some accuracy: 0 asks for the correctly rounded value,
-    # and +1 or -1 for the highest or the lowest that the ISA allows.
+    # For a simulator, where the ISA gives a result only to some accuracy: 0 asks for its usual value, which need
+    # not be the nearest, and +1 or -1 for the highest or the lowest that the ISA allows.
     bias: int = 0
     # In the driver's process. A driver pauses it while it allocates and copies.
     clock: Clock = field(default=UNWATCHED, repr=False, compare=False)

@@ -46,6 +46,7 @@ def _byte(index: int) -> Table:
 
 
 def _into_byte(a: Array, index: Array, word: Array) -> Array:
+    """The guides do not say how it rounds. AMD measured it on RDNA."""
     low = 8 * (index & 3)
     return np.asarray(word & ~(0xFF << low) | _to_integer("u8", np.rint)(a) << low)
 

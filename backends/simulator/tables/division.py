@@ -4,6 +4,7 @@ The guides' pseudo-code has slips here, with which its own sequence would not di
 measured on gfx1100 and gfx1201, and published in ROCm/rocm-systems (rocjitsu's division.h).
 """
 
+import sys
 from fractions import Fraction
 
 import numpy as np
@@ -42,11 +43,13 @@ def _scale(a: Array, denominator: Array, numerator: Array) -> tuple[Array, Array
 
 def _fused_and_scaled(a: Array, b: Array, c: Array, unequal: Array) -> Array:
     """`c` is nearly the quotient, so its size tells which way it was scaled."""
-    powers, unscaled = np.where(np.abs(c) >= 2, 1, -1) * _SCALE[c.itemsize] * unequal, fused(a, b, c)
-    result = np.asarray(np.ldexp(unscaled, powers))
-    if c.itemsize == 8:  # where the result is subnormal, that has rounded twice
-        for lane in np.flatnonzero((powers < 0) & np.isfinite(unscaled) & (unscaled != 0)):
-            result[lane] = (Fraction(a[lane]) * Fraction(b[lane]) + Fraction(c[lane])) / 2 ** _SCALE[8]
+    powers = np.where(np.abs(c) >= 2, 1, -1) * _SCALE[c.itemsize] * unequal
+    result = np.asarray(np.ldexp(fused(a, b, c), powers))
+    if c.itemsize == 8:  # where that scales down, it may have rounded twice or overflowed too soon
+        for lane in np.flatnonzero((powers < 0) & np.isfinite([a, b, c]).all(0)):
+            exact = (Fraction(a[lane]) * Fraction(b[lane]) + Fraction(c[lane])) / 2 ** _SCALE[8]
+            if 0 < abs(exact) <= sys.float_info.max:
+                result[lane] = exact
     return result
 
 

@@ -143,14 +143,35 @@ def _segment_of_two_over_pi(a: Array, segment: Array) -> Array:
     return np.array(list(map(one, (bits_of(a) >> 52 & 0x7FF).tolist(), segment.tolist())))
 
 
-def _approximate(name: str, function: Function, *, in_f64: bool = False) -> Table:
+def _truncated(true: Array, like: Array) -> Array:
+    """Toward zero, at the 24 bits of an f32."""
+    if like.itemsize == 8:
+        return np.where(np.isnan(true), true, (bits_of(true) >> 29 << 29).view(np.float64))
+    nearest = true.astype(np.float32)
+    return np.where(np.isfinite(nearest) & (np.abs(nearest) > np.abs(true)), np.nextafter(nearest, 0), nearest)
+
+
+def _truncated_reciprocal(true: Array, a: Array) -> Array:
+    """But for a significand of all ones. No Newton step mends that reciprocal, so IEEE division needs the nearest."""
+    return np.where(np.abs(np.frexp(a)[0]) == 1 - np.finfo(a.dtype).epsneg, true, _truncated(true, a))
+
+
+def _approximate(names: str, function: Function, types: str, cut: Function = _truncated, **traits: bool) -> Table:
+    """In f32 and f64, an unbiased launch truncates.
+
+    The nearest value would pass an exact comparison, and so hide a compiler that left out the steps which refine it.
+    """
+
     def true(a: Array) -> Array:
         return function(wide(a))
 
+    def truncated(a: Array) -> Array:
+        return cut(true(a), a)
+
     return {
-        **rows(f"v_{name}_T v_s_{name}_T", _OF_ONE, true, "f16", error=1),
-        **rows(f"v_{name}_T v_s_{name}_T", _OF_ONE, true, "f32", error=1, flushes=True),
-        **rows(f"v_{name}_T" * in_f64, _OF_ONE, true, "f64", error=2**29),
+        **rows(names, _OF_ONE, true, "f16" * ("f16" in types), error=1),
+        **rows(names, _OF_ONE, truncated, "f32", rival=true, error=1, **traits),
+        **rows(names.split()[0], _OF_ONE, truncated, "f64" * ("f64" in types), rival=true, error=2**29),
     }
 
 
@@ -183,13 +204,13 @@ FLOATS: Table = {
     **rows("v_frexp_exp_i16_T", "T -> b16", lambda a: np.frexp(a)[1] * np.isfinite(a), "f16"),
     **rows("v_frexp_exp_i32_T", "T -> b32", lambda a: np.frexp(a)[1] * np.isfinite(a), "f32 f64"),
     **rows("v_trig_preop_f64", "f64 u32 -> f64", _segment_of_two_over_pi),
-    **_approximate("rcp", lambda a: 1 / a, in_f64=True),
-    **_approximate("rsq", lambda a: 1 / np.sqrt(a), in_f64=True),
-    **_approximate("sqrt", np.sqrt, in_f64=True),
-    **_approximate("exp", np.exp2),
-    **_approximate("log", np.log2),
-    **rows("v_rcp_iflag_T", _OF_ONE, lambda a: 1 / wide(a), "f32", error=1, flushes=True),
+    **_approximate("v_rcp_T v_s_rcp_T", np.reciprocal, _ALL, _truncated_reciprocal, flushes=True),
+    **_approximate("v_rcp_iflag_T", np.reciprocal, "f32", _truncated_reciprocal, flushes=True),
+    **_approximate("v_rsq_T v_s_rsq_T", lambda a: 1 / np.sqrt(a), _ALL, flushes=True),
+    **_approximate("v_sqrt_T v_s_sqrt_T", np.sqrt, _ALL, flushes=True),
+    **_approximate("v_exp_T v_s_exp_T", np.exp2, _NARROW, flushes=True),
+    **_approximate("v_log_T v_s_log_T", np.log2, _NARROW, flushes=True),
     # The guides give these no accuracy. The error only marks them as approximate.
-    **rows("v_sin_T", _OF_ONE, lambda a: _sine(wide(a)), _NARROW, error=1),
-    **rows("v_cos_T", _OF_ONE, lambda a: _cosine(wide(a)), _NARROW, error=1),
+    **_approximate("v_sin_T", _sine, _NARROW),
+    **_approximate("v_cos_T", _cosine, _NARROW),
 }
