@@ -60,7 +60,7 @@ class Type:
     @property
     def most_whole(self) -> int:
         """A floating-point type holds every whole number up to this."""
-        return min(1 << self.precision, int(finfo(self.dtype).max))
+        return int(min(1 << self.precision, float(finfo(self.dtype).max)))  # older ml_dtypes overflow in int()
 
     @property
     def word(self) -> str:
