@@ -49,6 +49,12 @@ DPP_CONTROLS: dict[str, Callable[..., Array]] = {
     "wave_rol": lambda lane, by: (lane + by) % len(lane),
     "wave_ror": lambda lane, by: (lane - by) % len(lane),
 }
+_SWIZZLES: dict[str, Callable[..., Array]] = {
+    "QUAD_PERM": lambda lane, a, b, c, d: _listed(lane, (a, b, c, d)),
+    "SWAP": lambda lane, size: lane ^ size,
+    "REVERSE": lambda lane, size: lane ^ size - 1,
+    "BROADCAST": lambda lane, size, place: lane - lane % size + place,
+}
 
 
 class Dpp(NamedTuple):
@@ -181,16 +187,9 @@ def _swizzle_sources(pattern: int | str, lane: Array) -> Array:
     if name == "BITMASK_PERM":  # for each bit of the lane, from the highest: set, clear, preserve or invert
         kept, flipped = (int("".join(str(int(each in ones)) for each in arguments[0]), 2) for ones in ("pi", "1i"))
         return np.asarray(lane & (32 | kept) ^ flipped)
-    numbers = tuple(map(int, arguments))
-    patterns: dict[str, Callable[..., Array]] = {
-        "QUAD_PERM": lambda *places: _listed(lane, places),
-        "SWAP": lambda size: lane ^ size,
-        "REVERSE": lambda size: lane ^ size - 1,
-        "BROADCAST": lambda size, place: lane - lane % size + place,
-    }
-    if name not in patterns:
+    if name not in _SWIZZLES:
         raise Unsupported(f"the pattern {pattern}")
-    return patterns[name](*numbers)
+    return np.asarray(_SWIZZLES[name](lane, *map(int, arguments)))
 
 
 def _through_shared(statement: Statement, chip: Chip) -> Instruction:

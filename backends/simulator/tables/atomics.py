@@ -10,7 +10,7 @@ Function = Callable[..., Any]
 
 
 def _of_either(of_integers: Function, of_floats: Function) -> Function:
-    return lambda old, a: (of_floats if old.dtype.kind == "f" else of_integers)(old, a)
+    return lambda old, a: of_floats(old[None], a[None])[0] if old.dtype.kind == "f" else of_integers(old, a)
 
 
 ATOMICS: dict[str, Function] = {
@@ -25,8 +25,8 @@ ATOMICS: dict[str, Function] = {
     **dict.fromkeys(("smax", "umax"), max),
     "min": _of_either(min, extreme(is_signalling, least=True)),
     "max": _of_either(max, extreme(is_signalling, least=False)),
-    "min_num": extreme(nowhere, least=True),
-    "max_num": extreme(nowhere, least=False),
+    "min_num": _of_either(min, extreme(nowhere, least=True)),
+    "max_num": _of_either(max, extreme(nowhere, least=False)),
     "and": and_,
     "or": or_,
     "xor": xor,

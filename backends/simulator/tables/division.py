@@ -29,15 +29,14 @@ def _scale(a: Array, denominator: Array, numerator: Array) -> tuple[Array, Array
     above, below, is_denominator = _exponent(numerator), _exponent(denominator), a == denominator
     huge_quotient, tiny_quotient = above - below >= far, below - above >= far
     huge_denominator = below >= 2 * info.maxexp - 3  # its reciprocal may be subnormal
-    conditions, powers = zip(
+    rules: list[tuple[Array, Array | int]] = [  # the first that holds gives the power of two
         (huge_quotient, up * is_denominator),
         (below == 0, up),
         (huge_denominator, -up * (is_denominator | ~tiny_quotient)),
         (tiny_quotient, up * ~is_denominator),
         (above <= info.nmant + 1, up),
-        strict=True,
-    )
-    scaled = np.ldexp(a, np.select(conditions, powers))
+    ]
+    scaled = np.ldexp(a, np.select([holds for holds, _ in rules], [power for _, power in rules]))
     return np.where((numerator == 0) | (denominator == 0), -np.nan, scaled), huge_quotient | tiny_quotient
 
 

@@ -16,7 +16,7 @@ def _sum(a: Array, b: Array, c: Array) -> Array:
     return np.asarray((wide(a) * wide(b)).sum(0) + wide(c))
 
 
-def _of_cdna(name: str, factors: str, **traits: tuple[str, ...]) -> Table:
+def _of_cdna(name: str, factors: str, unwritten: tuple[str, ...] = ()) -> Table:
     """The guide says that subnormals are flushed, and LLVM that only gfx90a flushes them."""
 
     def normal(words: Array) -> Array:
@@ -29,10 +29,10 @@ def _of_cdna(name: str, factors: str, **traits: tuple[str, ...]) -> Table:
     def keeping(a: Array, b: Array, c: Array) -> Array:
         return _sum(unpacked(a, FORMATS[factors]), unpacked(b, FORMATS[factors]), c)
 
-    return rows(name, "p32 p32 f32 -> f32", flushing, rival=keeping, error=1, flushes=False, **traits)
+    return rows(name, "p32 p32 f32 -> f32", flushing, rival=keeping, error=1, flushes=False, unwritten=unwritten)
 
 
-def _of_rdna(name: str, formats: str, arch: str, **traits: tuple[str, ...]) -> Table:
+def _of_rdna(name: str, formats: str, arch: str, unwritten: tuple[str, ...] = ()) -> Table:
     """The bits that AMD measured, which the ISA does not promise. So the rival is the nearest to the true value."""
     names = formats.split()  # of the two factors and the sum
 
@@ -49,7 +49,7 @@ def _of_rdna(name: str, formats: str, arch: str, **traits: tuple[str, ...]) -> T
         return bits_of(_sum(a, b, c).astype(c.dtype))
 
     signature = "p32 p32 b32 -> b32" if names[2] == "f32" else "p32 p32 p16 -> b16"
-    return rows(name, signature, measured, rival=nearest, **traits)
+    return rows(name, signature, measured, rival=nearest, unwritten=unwritten)
 
 
 def float_dots(arch: str) -> Table:

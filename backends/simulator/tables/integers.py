@@ -123,7 +123,7 @@ def _ones(a: Array) -> Array:
 
 
 def _distances(a: Array, b: Array, bits: int) -> Array:
-    return np.abs(fields(a, bits) - fields(b, bits))
+    return np.asarray(np.abs(fields(a, bits) - fields(b, bits)))
 
 
 def _median(a: Array, b: Array, c: Array) -> Array:
