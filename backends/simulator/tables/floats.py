@@ -152,8 +152,13 @@ def _truncated(true: Array, like: Array) -> Array:
 
 
 def _truncated_reciprocal(true: Array, a: Array) -> Array:
-    """But for a significand of all ones. No Newton step mends that reciprocal, so IEEE division needs the nearest."""
-    return np.where(np.abs(np.frexp(a)[0]) == 1 - np.finfo(a.dtype).epsneg, true, _truncated(true, a))
+    """But the nearest where division starts from it.
+
+    No Newton step mends the truncated reciprocal of a significand of all ones, so IEEE division would fail. And chips
+    round that of some whole numbers up, which shows a bug in LLVM's division of 24-bit integers.
+    """
+    all_ones, whole = np.abs(np.frexp(a)[0]) == 1 - np.finfo(a.dtype).epsneg, (a == np.trunc(a)) & (np.abs(a) < 2**24)
+    return np.where(all_ones | (whole & (a.itemsize == 4)), true, _truncated(true, a))
 
 
 def _approximate(names: str, function: Function, types: str, cut: Function = _truncated, **traits: bool) -> Table:

@@ -127,13 +127,15 @@ def division_models(name, type, up, far):
 
 
 def approximate_models(name, true, **traits):
-    """With no bias, f32 and f64 are cut to 24 bits, but for the reciprocal that IEEE division cannot refine."""
+    """With no bias, f32 and f64 are cut to 24 bits, but for the reciprocals from which a division starts."""
 
     def truncated(type, a):
         found = true(a)
         if found is None or not math.isfinite(type.rounded(found)):
             return found
         if "rcp" in name and abs(math.frexp(a)[0]) == 1 - 2.0 ** -(type.fraction + 1):
+            return found
+        if "rcp" in name and type is F32 and abs(a) < 2**24 and a == int(a):
             return found
         unit = 2.0 ** (math.frexp(max(abs(found), type.least_normal))[1] - 24)
         return math.copysign(math.trunc(found / unit) * unit, found)

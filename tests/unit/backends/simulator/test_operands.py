@@ -160,7 +160,8 @@ MODES = """
 BIASES = """
 942  | v1=3f801000 v2=30000000        | v_fma_mixlo_f16 v3, v1, 1.0, v2       | v3=7ff53c00
 942  | v1=3f801000 v2=30000000 bias=1 | v_fma_mixlo_f16 v3, v1, 1.0, v2       | v3=7ff53c01
-942  | v1=40400000                    | v_rcp_f32 v0, v1                      | v0=3eaaaaaa
+942  | v1=3f400000                    | v_rcp_f32 v0, v1                      | v0=3faaaaaa
+942  | v1=40400000                    | v_rcp_f32 v0, v1                      | v0=3eaaaaab
 942  | v1=3fffffff                    | v_rcp_f32 v0, v1                      | v0=3f000001
 942  | v[0:1]=4008000000000000        | v_rcp_f64 v[0:1], v[0:1]              | v[0:1]=3fd5555540000000
 942  | v[0:1]=bfffffffffffffff        | v_rcp_f64 v[0:1], v[0:1]              | v[0:1]=bfe0000000000001
