@@ -92,7 +92,8 @@ class SyclDriver:
             features=intel_features.offered_by(extensions, sizes, self._opencl.spirv_capabilities),
             gpu=device.is_gpu and not self._dry_run,
             dry_run=self._dry_run,
-            driver=f"{device.driver_version}, dpctl {self._dpctl.__version__}",
+            driver=f"{device.driver_version}, dpctl {self._dpctl.__version__}"
+            + ", OpenCL C 2.0" * (self._standard == "2.0"),
             compiler=self._compiler().behind(*(front_end.info for front_end in self._front_ends.values())),
             route=device.backend.name + "+spirv" * ("opencl" in self._front_ends),
         )
