@@ -19,7 +19,10 @@ from lanewise.model.interface import Span
 BIASES = (1, -1)
 _BYTES_KEPT = 64 << 20  # of a case's latest launches
 _CANNOT_JUDGE = "the simulator cannot judge this"
-_FIX = "compare the launch's own output with assert_within, and a bound that allows for that accuracy"
+_FIX = (
+    "compare the launch's own output with assert_within, and a bound that allows for that accuracy; "
+    "if the source asks for an exact result, as an integer division does, its machine code may be at fault"
+)
 
 
 @dataclass(eq=False)

@@ -77,6 +77,7 @@ class Attempt:
         self.case, self.target, self._alone_with = case, target, alone_with
         offered = None if isinstance(target, Unavailable) else target.capabilities
         self.compiler = offered.compiler if offered else None
+        self._simulated = bool(offered and offered.simulated)
         self.result = Case(case.id, case.device, offered.target if offered else case.device, Status.PASS)
         self.error: BaseException | None = None
         self.device: Device | None = None
@@ -139,6 +140,8 @@ class Attempt:
             detail = spec.describe(error)
             if kind is Kind.MISMATCH and (launches := self._tally.simulated) and (doubt := launches.doubt(detail)):
                 error, kind, detail = doubt, doubt.kind, doubt.detail
+        if kind is Kind.ERROR and isinstance(error, Failure) and self._simulated:
+            waiver = None  # what the simulator cannot judge is not the failure that an xfail expects
         status = Status.KNOWN if waiver else Status.FAIL
         unpacked = isinstance(error, NotPacked) if kind is Kind.ERROR else None
         case = replace(self.result, status=status, kind=kind, detail=detail, waiver=waiver, unpacked=unpacked)

@@ -78,5 +78,10 @@ def test_gap(device):
     run(device, LACKS_AN_OPCODE)
 
 
+@pytest.mark.xfail(reason="its values are wrong")
+def test_gap_under_xfail(device):
+    run(device, LACKS_AN_OPCODE)
+
+
 def test_endless(device):
     run(device, ENDLESS)

@@ -43,7 +43,7 @@ def test_each_ending_has_its_kind(run):
     assert {name.removeprefix("test_"): case.get("kind") for name, case in run.cases.items()} == {
         **dict.fromkeys(["right", "inexact_within_a_bound"]),
         **dict.fromkeys(["wrong", "wrong_by_assert", "partly_inexact"], "mismatch"),
-        **dict.fromkeys(["inexact", "inexact_by_assert", "inexact_input", "gap"], "error"),
+        **dict.fromkeys(["inexact", "inexact_by_assert", "inexact_input", "gap", "gap_under_xfail"], "error"),
         "stray": "overrun",
         "no_wait": "crash",
     }, run.output
@@ -60,7 +60,7 @@ def test_it_is_counted_apart(run):
 def test_an_error_fails_the_run_and_blames_nobody(run):
     errors = [case for case in run.cases.values() if case.get("kind") == "error"]
     assert {(case["status"], case.get("triage"), case.get("replay")) for case in errors} == {("fail", None, None)}
-    assert "4 ended in an error on the simulator" in run.output
+    assert "5 ended in an error on the simulator" in run.output
 
 
 @pytest.mark.parametrize("name", ["test_partly_inexact", "test_stray", "test_no_wait"])
