@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from lanewise.model.capabilities import Capabilities
 from lanewise.model.errors import Failure, Kind
+from lanewise.model.interface import Launch
 
 _ELF_64_LITTLE, _EM_AMDGPU = b"\x7fELF\x02\x01", 224
 _SHT_DYNSYM = 11
@@ -50,6 +51,14 @@ def kernels(module: bytes) -> dict[str, CompiledKernel]:
             lanes = 32 if properties & _ENABLE_WAVEFRONT_SIZE32 else 64
             found[name] = CompiledKernel(address, code, lanes, static_shared_bytes)
     return found
+
+
+def require_grid_fits(launch: Launch) -> None:
+    """A dispatch packet counts threads, not groups, in 32 bits."""
+    for axis, groups, threads in zip("xyz", launch.groups, launch.threads, strict=True):
+        if groups * threads >= 1 << 32:
+            asked = f"{groups} groups of {threads} threads along {axis}"
+            raise Failure(Kind.LAUNCH, f"{launch.entry} has {asked}, but HIP takes fewer than 2**32 threads there")
 
 
 def arch_of(module: bytes) -> str:

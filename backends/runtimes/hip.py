@@ -10,7 +10,7 @@ from lanewise.backends.launchers.with_cupy import DEFAULT_ROCM, load_rocm
 from lanewise.backends.runtimes.cupy_base import CupyDriver
 from lanewise.backends.targets import amd as amd_targets
 from lanewise.model.capabilities import Capabilities
-from lanewise.model.errors import Failure, Kind, State, Unavailable
+from lanewise.model.errors import State, Unavailable
 from lanewise.model.interface import Launch
 from lanewise.support.shared_memory import require_room
 
@@ -62,7 +62,4 @@ class HipDriver(CupyDriver):
 
     def _prepare(self, function: Any, launch: Launch) -> None:
         """HIP needs no opting in to shared memory, and cannot be asked about parameters."""
-        for axis, groups, threads in zip("xyz", launch.groups, launch.threads, strict=True):
-            if groups * threads >= 1 << 32:  # a dispatch counts threads, not groups, in 32 bits
-                asked = f"{groups} groups of {threads} threads along {axis}"
-                raise Failure(Kind.LAUNCH, f"{launch.entry} has {asked}, but HIP takes fewer than 2**32 threads there")
+        amd_code_object.require_grid_fits(launch)

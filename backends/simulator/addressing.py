@@ -27,10 +27,10 @@ class Address(NamedTuple):
     private_offset: Callable[[Wave], int | None] = lambda wave: None
 
 
-def drop_cache_hints(statement: Statement) -> None:
-    """There are no caches here."""
-    for hint in _CACHE_HINTS:
-        statement.take(hint)
+def take_cache_hints(statement: Statement) -> bool:
+    """Whether it has any. There are no caches here, but a load that waits for another wave's store has some."""
+    given = [statement.take(hint) for hint in _CACHE_HINTS]
+    return any(given)
 
 
 def _of_lanes(operand: Operand) -> Callable[[Wave, Array], Array]:

@@ -2,7 +2,8 @@
 
 import io
 import struct
-from dataclasses import dataclass
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -12,46 +13,18 @@ from elftools.elf.elffile import ELFFile
 
 from lanewise.backends.formats import amd_code_object
 from lanewise.backends.formats.amd_disassembler import Disassembler
-from lanewise.backends.simulator import registers
 from lanewise.backends.simulator.decoder import decode
+from lanewise.backends.simulator.descriptor import Descriptor
 from lanewise.backends.simulator.faults import Unsupported
 from lanewise.backends.simulator.memory import CODE_ADDRESS, Region
-from lanewise.backends.simulator.syntax import ACCUMULATORS
 from lanewise.backends.simulator.wave import Chip, Instruction
 from lanewise.model.errors import Failure, Kind
+from lanewise.model.interface import Launch
 
 _NT_AMDGPU_METADATA = 32
+_PF_X, _PF_W = 1, 2
+_LAUNCHES_KEPT = 16
 _R_AMDGPU_ABS64, _R_AMDGPU_RELATIVE64 = 3, 13
-
-
-class Parameter(NamedTuple):
-    """A field of the kernel's argument segment."""
-
-    kind: str  # the runtime fills those that begin with "hidden_"
-    offset: int
-    size: int
-
-
-@dataclass(frozen=True)
-class Descriptor:
-    """What a kernel asks of its dispatch: its descriptor's fields, and some of its metadata."""
-
-    shared_bytes: int
-    private_bytes: int
-    argument_bytes: int
-    entry: int
-    resources: tuple[int, int, int]  # COMPUTE_PGM_RSRC1 to 3
-    properties: int
-    preload: int
-    parameters: tuple[Parameter, ...]
-    most_threads: int
-
-    def unallocated(self, chip: Chip) -> int:
-        """The vector registers that a wave does not get. On CDNA, the accumulators follow the others."""
-        total = 8 * ((self.resources[0] & 63) + 1)
-        ordinary = min(total, 4 * ((self.resources[2] & 63) + 1) if chip.generation == 9 else ACCUMULATORS)
-        allocated = registers.vector_range(0, ordinary) | registers.vector_range(ACCUMULATORS, total - ordinary)
-        return registers.ALL_VECTOR & ~allocated
 
 
 class Line(NamedTuple):
@@ -77,12 +50,20 @@ class CodeObject(dict[int, Line]):
         self._relocate()
         self.region = Region("the module", CODE_ADDRESS, len(self._image), np.frombuffer(self._image, np.uint8))
         self._text_at = disassembler.open(module)
+        self._code = [
+            range(each["p_vaddr"], each["p_vaddr"] + each["p_filesz"]) for each in segments if each["p_flags"] & _PF_X
+        ]
+        self._variables = slice(min((each["p_vaddr"] for each in segments if each["p_flags"] & _PF_W), default=0), None)
+        self._before: dict[int, bytearray] = {}
 
     def __missing__(self, address: int) -> Line:
         text, size = self.text_at(address)
         instruction = decode(text, self.chip)
         line = self[address] = Line(instruction, instruction.uses | instruction.loads, size, text)
         return line
+
+    def holds_code(self, address: int) -> bool:
+        return any(address - CODE_ADDRESS in span for span in self._code)
 
     def text_at(self, address: int) -> tuple[str, int]:
         """The instruction there, and its bytes."""
@@ -94,25 +75,23 @@ class CodeObject(dict[int, Line]):
         """Raises Failure if there is no such kernel."""
         if not (metadata := self._kernels.get(name)):
             raise Failure(Kind.COMPILE, f'the module has no kernel {name}; is it declared extern "C"?')
-        address = self._symbols[metadata[".symbol"]]
-        *sizes, entry, third, first, second, properties, preload = struct.unpack_from(
-            "<3I4xq20x3I2H", self._image, address
-        )
-        parameters = (
-            Parameter(each[".value_kind"], each[".offset"], each[".size"]) for each in metadata.get(".args", ())
-        )
-        shared_bytes, private_bytes, argument_bytes = sizes
-        return Descriptor(
-            shared_bytes,
-            private_bytes,
-            argument_bytes,
-            CODE_ADDRESS + address + entry,
-            (first, second, third),
-            properties,
-            preload,
-            tuple(parameters),
-            metadata[".max_flat_workgroup_size"],
-        )
+        return Descriptor.read(self._image, self._symbols[metadata[".symbol"]], metadata)
+
+    @contextmanager
+    def variables_for(self, launch: Launch) -> Iterator[None]:
+        """A biased launch repeats an earlier one. It finds the variables as that one did, and leaves them alone."""
+        key, now = hash((launch.entry, launch.arguments, bytes(launch.memory))), self._image[self._variables]
+        if not launch.bias:
+            self._before[key] = now
+            if len(self._before) > _LAUNCHES_KEPT:
+                del self._before[next(iter(self._before))]
+            yield
+            return
+        self._image[self._variables] = self._before.get(key, now)
+        try:
+            yield
+        finally:
+            self._image[self._variables] = now
 
     @cached_property
     def _symbols(self) -> dict[str, int]:

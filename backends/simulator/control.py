@@ -119,6 +119,10 @@ def _trap(wave: Wave) -> None:
     raise Fault(Kind.CRASH, "traps")
 
 
+def _past_the_end(wave: Wave) -> None:
+    raise Fault(Kind.CRASH, "is padding, which no wave may reach")
+
+
 def _message(statement: Statement, chip: Chip) -> Instruction:
     if "MSG_DEALLOC_VGPRS" in statement.words[0]:
         return Instruction(lambda wave: None)
@@ -222,4 +226,5 @@ CONTROL: dict[str, Decode] = {
     "s_sleep": _always(lambda wave: Pause.SLEEPING),
     "s_endpgm": _always(lambda wave: Pause.ENDED),
     "s_trap": _always(_trap),
+    "s_code_end": _always(_past_the_end),
 }

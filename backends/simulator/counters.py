@@ -48,7 +48,8 @@ class Counters:
                 found |= registers
         return found
 
-    def writer_of(self, registers: int) -> tuple[int, int] | None:
+    def writer_of(self, registers: int, unless: Queue | None = None) -> tuple[int, int] | None:
         """Those of the registers that some load may not have written yet, and that load's address."""
-        loads = ((pending & registers, address) for queue in self._queues for pending, address in queue)
+        queues = (operations for queue, operations in enumerate(self._queues) if queue != unless)
+        loads = ((pending & registers, address) for queue in queues for pending, address in queue)
         return next((load for load in loads if load[0]), None)

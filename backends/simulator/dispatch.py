@@ -9,6 +9,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from lanewise.backends.formats import amd_code_object
 from lanewise.backends.simulator import memory, registers
 from lanewise.backends.simulator.addressing import PRIVATE_RESOURCE
 from lanewise.backends.simulator.code_object import CodeObject
@@ -21,10 +22,8 @@ from lanewise.model.arguments import Array
 from lanewise.model.errors import Failure, Kind
 from lanewise.model.interface import Launch
 
-_USES_DYNAMIC_STACK = 1 << 11
-_DYNAMIC_STACK_BYTES = 1 << 14  # for each lane, where the compiler cannot tell how much it needs
 _PRELOAD_HEADER_BYTES = 256
-_PACKET_BYTES = 64
+_WIDEST_LOAD = 64  # bytes
 _BATCH_LANES, _BATCH_BYTES = 2048, 1 << 25  # limits on the groups that run in lockstep
 _SERVICES = {
     "hidden_hostcall_buffer": "printf or assert",
@@ -43,9 +42,7 @@ class Dispatch:
         if (threads := math.prod(launch.threads)) > self.kernel.most_threads:
             limit = f"at most {self.kernel.most_threads} threads in a group, not {threads}"
             raise Failure(Kind.LAUNCH, f"{launch.entry} was built for {limit}")
-        self._private_bytes = self.kernel.private_bytes + _DYNAMIC_STACK_BYTES * bool(
-            self.kernel.properties & _USES_DYNAMIC_STACK
-        )
+        amd_code_object.require_grid_fits(launch)
         self._unallocated = self.kernel.unallocated(code.chip)
         self._regions = [code.region]
         self._services = {kind: self._add(name, None) for kind, name in _SERVICES.items()}
@@ -60,7 +57,7 @@ class Dispatch:
         lanes, launch = self._chip.lanes, self._launch
         shared_bytes, total = self.kernel.shared_bytes + launch.shared_bytes, math.prod(launch.groups)
         waves = -(-math.prod(launch.threads) // lanes)
-        lane_bytes = self._private_bytes + 4 * registers.vector_count(~self._unallocated)
+        lane_bytes = self.kernel.private_bytes + 4 * registers.vector_count(~self._unallocated)
         count = max(1, min(_BATCH_LANES // lanes, _BATCH_BYTES // (shared_bytes + waves * lanes * lane_bytes)))
         for first in range(0, total, count):
             groups = np.arange(first, min(first + count, total))
@@ -81,12 +78,11 @@ class Dispatch:
     def _argument_segment(self) -> bytearray:
         launch, parameters = self._launch, self.kernel.parameters
         declared = [each for each in parameters if not each.kind.startswith("hidden_")]
-        given = launch.arguments
-        if len(given) != len(declared):
-            raise Failure(Kind.LAUNCH, f"{launch.entry} takes {len(declared)} arguments, not {len(given)}")
+        if len(launch.arguments) != len(declared):
+            raise Failure(Kind.LAUNCH, f"{launch.entry} takes {len(declared)} arguments, not {len(launch.arguments)}")
         # A compiler may load whole words, or several at once, past the last argument.
-        segment = bytearray(poisoned(self.kernel.argument_bytes + _PACKET_BYTES))
-        for position, (parameter, argument) in enumerate(zip(declared, given, strict=True), 1):
+        segment = bytearray(poisoned(self.kernel.argument_bytes + _WIDEST_LOAD))
+        for position, (parameter, argument) in enumerate(zip(declared, launch.arguments, strict=True), 1):
             value = struct.pack("<Q", self._pointer(position, argument)) if isinstance(argument, int) else argument
             if len(value) != parameter.size:
                 sizes = f"{parameter.size} bytes, not {len(value)}"
@@ -129,9 +125,9 @@ class Dispatch:
         yield from struct.unpack_from(f"<{count}I", self._arguments, 4 * first)
 
     def _wave(self, groups: Array, number: int, space: AddressSpace) -> Wave:
-        kernel, chip, (first, second, _) = self.kernel, self._chip, self.kernel.resources
-        space = space.plus(memory.private(self._private_bytes, len(groups) * chip.lanes))
-        mode = checked_mode(first >> 12 & 0xFF | (first >> 13 & 0x100 | first >> 14 & 0x200) * (chip.generation < 12))
+        kernel, chip = self.kernel, self._chip
+        space = space.plus(memory.private(kernel.private_bytes, len(groups) * chip.lanes))
+        mode = checked_mode(kernel.mode(chip))
         wave = Wave(
             chip.lanes, space, mode=mode, count=len(groups), forbidden=self._unallocated, bias=self._launch.bias
         )
@@ -139,18 +135,18 @@ class Dispatch:
         wave.next = kernel.entry + _PRELOAD_HEADER_BYTES * bool(kernel.preload % 128)
 
         wave.scalar[: len(self._user_registers)] = self._user_registers
-        group = [scalar_of(axis.tolist()) for axis in np.unravel_index(groups, self._launch.groups, "F")]
-        system = [value for bit, value in zip((7, 8, 9, 10, 0), (*group, 0, 0), strict=True) if second >> bit & 1]
-        if chip.generation < 12:
-            user_count = second >> 1 & 31
-            wave.scalar[user_count : user_count + len(system)] = system
-        else:  # in the trap handler's registers
-            wave.scalar[TTMP + 7 : TTMP + 10] = group[1] | group[2] << 16, number << 25, group[0]
+        place = np.unravel_index(groups, self._launch.groups, "F")
+        x, y, z = (scalar_of(axis.tolist()) for axis in place)
+        if chip.generation < 12:  # after them come the group's info and the wave's scratch offset
+            system = [value for value, wanted in zip((x, y, z, 0, 0), kernel.system_registers, strict=True) if wanted]
+            wave.scalar[kernel.user_registers : kernel.user_registers + len(system)] = system
+        else:  # in the trap handler's registers. LLVM relies on a z that was not asked for being 0.
+            wave.scalar[TTMP + 7 : TTMP + 10] = y | z * kernel.system_registers[2] << 16, number << 25, x
 
-        (width, height, _), axes = self._launch.threads, (second >> 11 & 3) + 1
+        width, height, _ = self._launch.threads
         thread = number * chip.lanes + wave.shape.lane
         exists = thread < math.prod(self._launch.threads)
         packed = thread % width | thread // width % height << 10 | thread // (width * height) << 20
-        wave.vector[0, exists] = packed[exists] % 2 ** (10 * axes)
+        wave.vector[0, exists] = packed[exists] % 2 ** (10 * kernel.thread_axes)
         wave.set_exec(wave.shape.mask_of(exists))
         return wave

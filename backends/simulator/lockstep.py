@@ -67,7 +67,7 @@ class Shape(NamedTuple):
 
     def spread(self, value: Scalar, type: type[np.generic]) -> Array:
         """A scalar as a vector."""
-        return _filled(value, type, self) if isinstance(value, int) else value.astype(type).repeat(self.lanes)
+        return _filled(value, np.dtype(type), self) if isinstance(value, int) else value.astype(type).repeat(self.lanes)
 
     def lanes_in(self, mask: Scalar) -> Array:
         """A lane mask as a vector of booleans."""
@@ -90,7 +90,7 @@ def _places(shape: Shape) -> tuple[Array, Array]:
 
 
 @lru_cache(maxsize=1024)
-def _filled(value: int, type: type[np.generic], shape: Shape) -> Array:
+def _filled(value: int, type: np.dtype[Any], shape: Shape) -> Array:
     return _constant(np.full(shape.width, value, type))
 
 

@@ -17,6 +17,7 @@ POISON = 0x7FF5_DEAD
 _SLOT_BITS = 40  # each region has a slot of this many address bits to itself
 CODE_ADDRESS = 3 << _SLOT_BITS  # after null, and the two apertures
 _FIRST_FREE_SLOT = 4
+_READS, _WRITES, _UPDATES = "reads", "writes", "updates"
 _Piece = tuple[Array, Array | slice, Array]  # a region's bytes, the lanes that use them, and their offsets
 
 
@@ -80,8 +81,10 @@ class AddressSpace:
     def part(self, lanes: Array) -> "AddressSpace":
         return AddressSpace(region.part(lanes) for region in self._slots.values())
 
-    def private(self, offset: int, size: int) -> Array | None:
+    def private(self, offset: int | None, size: int) -> Array | None:
         """A view of each lane's item at one offset of its private memory, if that lies inside. Spills need no more."""
+        if offset is None:
+            return None
         region = self._slots[PRIVATE_APERTURE >> _SLOT_BITS]
         if region.data is None or offset + size > region.size:
             return None
@@ -90,22 +93,21 @@ class AddressSpace:
     def read(self, lanes: Array, addresses: Array, size: int, *, least: int = 1) -> Array:
         """An item for each lane. A compiler may widen a load of fewer than `least` bytes to that."""
         found = np.empty(len(lanes), item(size))
-        for data, chosen, offsets in self._located(lanes, addresses, size, "reads", _needed(size, least)):
+        for data, chosen, offsets in self._located(lanes, addresses, size, _READS, _needed(size, least)):
             found[chosen] = _items(data, size)[offsets]
         return found
 
     def write(self, lanes: Array, addresses: Array, items: Array) -> None:
         """An item for each lane."""
         size = items.itemsize
-        for data, chosen, offsets in self._located(lanes, addresses, size, "writes", size):
+        for data, chosen, offsets in self._located(lanes, addresses, size, _WRITES, size):
             _items(data, size)[offsets] = items[chosen]
 
     def cells(self, lanes: Array, addresses: Array, size: int) -> Iterator[tuple[int, Array]]:
         """For atomics: each lane, with a view of its bytes."""
         for index in np.flatnonzero(addresses % size)[:1]:
-            where = f"{addresses[index]:#x} in lane {lanes[index]}"
-            raise Fault(Kind.CRASH, f"updates {size} bytes at {where}, which is not aligned")
-        for data, chosen, offsets in self._located(lanes, addresses, size, "updates", size):
+            raise Fault(Kind.CRASH, f"updates {size} bytes at {addresses[index]:#x}, which is not aligned")
+        for data, chosen, offsets in self._located(lanes, addresses, size, _UPDATES, size):
             for lane, offset in zip(lanes[chosen].tolist(), offsets.tolist(), strict=True):
                 yield lane, data[offset : offset + size]
 
@@ -126,7 +128,7 @@ class AddressSpace:
             raise Fault(Kind.OVERRUN, f"{verb} {size} bytes at {where}, which is in no buffer")
         if (data := region.data) is None:
             raise Unsupported(region.name)
-        if verb != "reads" and not region.writable:
+        if verb is not _READS and not region.writable:
             raise Fault(Kind.OVERRUN, f"{verb} {region.name}, which is constant")
         offsets = addresses - region.start
         if low < region.start or high + size > region.start + region.size:

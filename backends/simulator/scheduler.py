@@ -6,15 +6,15 @@ from itertools import islice
 
 import numpy as np
 
-from lanewise.backends.simulator.code_object import CodeObject
+from lanewise.backends.simulator.code_object import CodeObject, Line
 from lanewise.backends.simulator.decoder import indexed
 from lanewise.backends.simulator.dispatch import Dispatch
-from lanewise.backends.simulator.faults import Stop
+from lanewise.backends.simulator.faults import Fault, Stop
 from lanewise.backends.simulator.lockstep import Diverged, uniform
 from lanewise.backends.simulator.memory import CODE_ADDRESS
 from lanewise.backends.simulator.wave import Pause, Wave
 from lanewise.model.clock import Clock
-from lanewise.model.errors import Failure
+from lanewise.model.errors import Failure, Kind
 from lanewise.model.interface import Launch
 
 _TURN = 100_000  # instructions
@@ -28,7 +28,7 @@ def run(code: CodeObject, launch: Launch) -> None:
         deadline = _Deadline(launch.clock)
         batches = (_Batch(waves, code, launch.entry, deadline) for waves in Dispatch(code, launch).batches())
         resident: list[_Batch] = []
-        with np.errstate(all="ignore"):
+        with np.errstate(all="ignore"), code.variables_for(launch):
             while resident := [*resident, *islice(batches, int(len(resident) < _MOST_RESIDENT))]:
                 resident = [batch for batch in resident if batch.advance()]
     except Stop as stop:
@@ -85,7 +85,7 @@ class _Batch:
             wave.next = wave.address
             raise
         except Stop as stop:
-            if (count := wave.shape.waves) > 1:  # find the one at fault
+            if (count := wave.shape.waves) > 1 and stop.kind is Kind.OVERRUN:  # find the group and the lane
                 wave.next = wave.address
                 raise Diverged(np.arange(count) < count // 2) from None
             where = f"{self._entry}, group {wave.groups[0]}, wave {wave.number}"
@@ -94,9 +94,9 @@ class _Batch:
 
 def _run_until_pause(wave: Wave, code: CodeObject) -> Pause:
     for _ in range(_TURN):
-        wave.address = address = wave.next
-        instruction, touches, size, text = code[address]
-        wave.next = address + size
+        address = wave.next
+        instruction, touches, size, text = code.get(address) or _fetched(wave, code)
+        wave.address, wave.next = address, address + size
         if touches & wave.watched:
             if wave.indexing and text.startswith("v_"):
                 instruction = indexed(text, *wave.indexing, wave, code.chip)
@@ -104,6 +104,14 @@ def _run_until_pause(wave: Wave, code: CodeObject) -> Pause:
         if pause := instruction.run(wave):
             return pause
     return Pause.SLEEPING
+
+
+def _fetched(wave: Wave, code: CodeObject) -> Line:
+    """A stray jump is the fault of the instruction that made it."""
+    if not code.holds_code(wave.next):
+        raise Fault(Kind.CRASH, f"leads to {wave.next:#x}, where the module has no code")
+    wave.address = wave.next
+    return code[wave.next]
 
 
 def _described(code: CodeObject, address: int) -> str:

@@ -18,7 +18,7 @@ from lanewise.backends.simulator.tables.atomics import ATOMICS
 from lanewise.backends.simulator.tables.floats import flushed
 from lanewise.backends.simulator.tables.integers import same
 from lanewise.backends.simulator.values import B32, B64, dtype, scalar_reader, scalar_writer, vector_writer
-from lanewise.backends.simulator.wave import Chip, Instruction, Wave
+from lanewise.backends.simulator.wave import Chip, Instruction, Pause, Wave
 from lanewise.model.arguments import Array
 from lanewise.oracles.formats import scalar_called
 
@@ -47,7 +47,7 @@ def decode(statement: Statement, chip: Chip) -> Instruction:
         return _atomic(statement, found[1], found[3] or "", chip)
     if not (found := _TRANSFER.fullmatch(statement.opcode)):
         raise Unsupported(f"the opcode {statement.opcode}")
-    addressing.drop_cache_hints(statement)
+    coherent = addressing.take_cache_hints(statement)
     verb, pair, half, size = found[1], found[2], found[3] or found[5] or "", _SIZES[found[4]]
     loads, operands = verb in ("load", "read"), statement.operands
     data = [operands.pop(0 if loads or _space(statement) == "buffer" else 1) for _ in range(1 + (bool(pair) > loads))]
@@ -61,7 +61,13 @@ def decode(statement: Statement, chip: Chip) -> Instruction:
     else:
         move, loaded = _store(place, size, value), 0
         uses = place.uses | (registers.half_of(value) if size < 4 else registers.of(value))
-    return Instruction(lambda wave: count(wave, move(wave), loaded), uses, loaded)
+    polls = loads and coherent
+
+    def run(wave: Wave) -> Pause | None:
+        count(wave, move(wave), loaded)
+        return wave.polled() if polls else None
+
+    return Instruction(run, uses, loaded)
 
 
 def _pair(
@@ -91,7 +97,7 @@ def scalar_load(statement: Statement, chip: Chip) -> Instruction:
     """It ignores the bits of its address below a word, or below its size if that is less."""
     if (name := statement.opcode.removeprefix("s_load_")) not in _SIZES:
         raise Unsupported(f"the opcode {statement.opcode}")
-    addressing.drop_cache_hints(statement)
+    addressing.take_cache_hints(statement)
     (result, base, shift), size, offset = statement.operands, _SIZES[name], statement.take("offset")
     if shift.value:  # which has a sign, as a register has not
         offset, shift = offset + int(shift.value), replace(shift, value=0)
@@ -153,9 +159,7 @@ def _loader(result: Operand, name: str, half: str, chip: Chip) -> tuple[_Put, in
 
 def _load(place: Address, size: int, put: _Put) -> _Move:
     def move(wave: Wave) -> Array | None:
-        if (offset := place.private_offset(wave)) is not None and (
-            own := wave.memory.private(offset, size)
-        ) is not None:
+        if (own := wave.memory.private(place.private_offset(wave), size)) is not None:
             put(wave, own)
             return None
         lanes, addresses = place.locate(wave)
@@ -174,9 +178,7 @@ def _store(place: Address, size: int, data: Operand) -> _Move:
 
     def move(wave: Wave) -> None:
         items = _bytes_of(wave, data)[:, first : first + size].view(type)[:, 0]
-        if (offset := place.private_offset(wave)) is not None and (
-            own := wave.memory.private(offset, size)
-        ) is not None:
+        if (own := wave.memory.private(place.private_offset(wave), size)) is not None:
             np.copyto(own, items, where=wave.active)
         else:
             lanes, addresses = place.locate(wave)
@@ -210,7 +212,7 @@ def _atomic(statement: Statement, operation: str, suffix: str, chip: Chip) -> In
     returns = any(
         ("_rtn" in statement.opcode, *map(statement.take, ("glc", "sc0")), "RETURN" in statement.take("th", ""))
     )
-    addressing.drop_cache_hints(statement)
+    addressing.take_cache_hints(statement)
     if _space(statement) == "buffer":  # its data's registers take the old value
         result, data, rest = operands[0].part(0, size // 4), operands[:1], operands[1:]
     else:
@@ -219,7 +221,7 @@ def _atomic(statement: Statement, operation: str, suffix: str, chip: Chip) -> In
     place, count = _address(statement, rest, size, chip), _counter(statement, returns, chip)
     loaded, per_value = registers.of(result) * returns, size // type.itemsize
 
-    def run(wave: Wave) -> None:
+    def run(wave: Wave) -> Pause | None:
         lanes, addresses = place.locate(wave)
         given = np.hstack([_bytes_of(wave, each) for each in data]).view(type).reshape(wave.shape.width, -1, per_value)
         before = np.zeros((wave.shape.width, size), np.uint8)
@@ -232,5 +234,6 @@ def _atomic(statement: Statement, operation: str, suffix: str, chip: Chip) -> In
         if returns:
             np.copyto(wave.vector[result.first : result.first + result.count], before.view("<u4").T, where=wave.active)
         count(wave, addresses, loaded)
+        return wave.polled() if returns else None
 
     return Instruction(run, place.uses | registers.of(*data), loaded)

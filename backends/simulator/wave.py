@@ -19,6 +19,7 @@ from lanewise.model.arguments import Array
 from lanewise.model.errors import Kind
 
 WORD = 0xFFFF_FFFF
+_POLLS_IN_A_TURN = 16
 
 
 @dataclass(frozen=True)
@@ -64,6 +65,7 @@ class Wave:
         self.mode = mode
         self.bias = bias  # the way in which approximate instructions err
         self.arrivals = 0  # at barriers
+        self._polls = 0
         self.indexing: tuple[int, frozenset[str]] | None = None  # s_set_gpr_idx_on's index, and the operands it moves
         self.counters = Counters()
         self.forbidden = forbidden  # the registers that the kernel did not ask for
@@ -104,8 +106,15 @@ class Wave:
 
     def issue(self, queue: Queue, loaded: int = 0) -> None:
         """Count a memory operation, which is to write those registers."""
+        if loaded & self.watched:  # loads that finish in order may share a register
+            self._require_loaded(loaded, unless=None if queue is Queue.SCALAR else queue)
         self.counters.issue(queue, loaded, self.address)
         self.watched |= loaded
+
+    def polled(self) -> Pause | None:
+        """After a read that may be waiting for another wave, which then needs a turn."""
+        self._polls += 1
+        return None if self._polls % _POLLS_IN_A_TURN else Pause.SLEEPING
 
     def watch_anew(self) -> None:
         """After a wait, or a change of indexing."""
@@ -115,7 +124,10 @@ class Wave:
         """Raises Fault if it uses a register that may await a load, or that the kernel does not have."""
         if beyond := (instruction.uses | instruction.loads) & self.forbidden:
             raise Fault(Kind.CRASH, f"uses {registers.name(beyond)}, which the kernel's descriptor does not allocate")
-        if load := self.counters.writer_of(instruction.uses):
+        self._require_loaded(instruction.uses)
+
+    def _require_loaded(self, used: int, unless: Queue | None = None) -> None:
+        if load := self.counters.writer_of(used, unless):
             where = f"the load at {load[1] - CODE_ADDRESS:#x}"
             raise Fault(Kind.CRASH, f"uses {registers.name(load[0])} before a wait (s_waitcnt) for {where}")
 

@@ -7,11 +7,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from lanewise import InOut, Kernel, Out
+from lanewise import InOut, Kernel, Out, assert_exact
 from lanewise.backends.formats import amd_disassembler
 from lanewise.build.options import DeviceOptions
 from lanewise.execute.device import Device
 from lanewise.execute.discovery import connect
+from lanewise.execute.outputs import TALLY, Tally
 from lanewise.model.errors import Failure, Kind
 
 ARCHS = ("gfx90a", "gfx942", "gfx1100", "gfx1201")
@@ -29,7 +30,9 @@ def open_device(need):
 
 @pytest.fixture(params=["gfx942", "gfx1201"])
 def device(request, open_device):
-    return open_device(request.param)
+    token = TALLY.set(Tally())  # as in a case, which keeps its launches to repeat them
+    yield open_device(request.param)
+    TALLY.reset(token)
 
 
 def kernel(body, **more):
@@ -153,3 +156,54 @@ def test_the_deadline_is_for_a_wave_and_not_for_the_grid(need):
         assert d.tolist() == list(range(1024))
         with pytest.raises(Failure, match="timeout: kernel k took more than 1 s"):
             device.launch(spins, np.int32([0, 700]), Out(1024, np.int32), threads=1024)
+
+
+def test_an_axis_that_the_kernel_does_not_ask_for_stays_out_of_the_others(device):
+    (d,) = device.launch(kernel("atomicAdd(d + blockIdx.y, 1);"), X, InOut(X[:2] * 0), groups=(1, 2, 3), threads=1)
+    assert d.tolist() == [3, 3]
+
+
+def test_a_grid_that_a_packet_cannot_hold_is_refused(device):
+    assert "HIP takes fewer than 2**32 threads" in failure(device, "d[t] = 0;", groups=1 << 26).detail
+
+
+def test_a_stray_jump_is_a_crash(device):
+    found = failure(device, "((void (*)())(long)x[0])();", groups=3)
+    assert found.kind is Kind.CRASH
+    assert re.search(r"`s_swappc_b64 .* leads to 0x0, where the module has no code", found.detail)
+
+
+@pytest.mark.parametrize(
+    "wait",
+    [
+        "if (t == 0) while (!*flag) {} __syncthreads();",
+        "__shared__ int seen; do { __syncthreads(); if (t == 0) seen = *flag; __syncthreads(); } while (!seen);",
+    ],
+)
+def test_each_group_can_wait_for_the_next(device, wait):
+    body = f"volatile int* flag = d + g + 1; if (g < 69) {{ {wait} }} if (t == 127) flag[-1] = 1 + *flag;"
+    (d,) = device.launch(kernel(body), X, InOut(np.zeros(71, np.int32)), groups=70, threads=128)
+    assert d.tolist() == list(range(70, -1, -1))
+
+
+def test_the_launches_that_measure_accuracy_leave_a_modules_variables_alone(device):
+    counts = kernel("static __device__ int count[64]; d[t] = ++count[t];")
+    (d,) = device.launch(counts, X, Out(64, np.int32), threads=64)
+    with pytest.raises(Failure, match="mismatch: 64 of 64"):
+        assert_exact(d, 0 * d)
+    assert device.launch(counts, X, Out(64, np.int32), threads=64)[0].tolist() == [2] * 64
+
+
+def test_a_quotient_that_rests_on_the_last_bit_of_a_reciprocal_is_not_passed(device):
+    """LLVM gives one too many here, on real chips too."""
+    divides = kernel("d[t] = (x[0] & 0xffffff) / (x[1] & 255 | 1);")
+    (d,) = device.launch(divides, np.int32([0xD1FF00, 0xF0]), Out(1, np.int32), threads=1)
+    assert d[0] == 0xD1FF00 // 0xF1 + 1
+    with pytest.raises(Failure, match="error: the simulator cannot judge this"):
+        assert_exact(d, np.int32([0xD1FF00 // 0xF1]))
+
+
+def test_a_subtraction_is_folded_into_dpp_on_the_wrong_operand(open_device):
+    subtracts = kernel("d[t] = x[t] - __builtin_amdgcn_update_dpp(0, x[63 - t], 0xb1, 15, 15, true);")
+    (d,) = open_device("gfx942").launch(subtracts, X * X, Out(64, np.int32), threads=64)
+    assert d.tolist() == ((X ^ 1) ** 2 - (63 - X) ** 2).tolist()

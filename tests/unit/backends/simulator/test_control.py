@@ -71,6 +71,13 @@ def test_a_late_load_could_overwrite_a_newer_value():
         execute("gfx942", f"{GLOBAL}; v_mov_b32_e32 v9, 0")
 
 
+@pytest.mark.parametrize(("first", "second"), [(GLOBAL, SHARED), (SHARED, GLOBAL), (SCALAR, SCALAR)])
+def test_two_loads_that_finish_in_any_order_need_a_wait_between_them(first, second):
+    execute("gfx942", f"{GLOBAL}; {GLOBAL}; s_waitcnt vmcnt(0); {first}; s_waitcnt vmcnt(0) lgkmcnt(0); {second}")
+    with pytest.raises(Fault, match="9 before a wait"):
+        execute("gfx942", f"{first}; {second}")
+
+
 def test_the_halves_of_a_register_wait_apart():
     load = "global_load_d16_hi_b16 v9, v[0:1], off"
     execute("gfx1100", f"{load}; global_load_d16_b16 v9, v[0:1], off")

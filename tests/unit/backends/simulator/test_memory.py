@@ -138,7 +138,7 @@ def test_an_inactive_lane_may_have_any_address():
 
 
 def test_an_atomic_must_be_aligned():
-    with pytest.raises(Fault, match="in lane 1, which is not aligned"):
+    with pytest.raises(Fault, match="04, which is not aligned"):
         Machine().run("global_atomic_add_u64 v0, v[8:9], s[0:1]")
 
 
