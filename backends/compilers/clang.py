@@ -50,6 +50,7 @@ class Clang:
                 str(path),
                 file_sha256(path),
                 archs=target.archs,
+                components=target.components if isinstance(target, clang_hip.ForHip) else {},
                 system_headers=True,
                 ptx=target.ptx,
             )

@@ -3,6 +3,7 @@
 import ctypes
 import hashlib
 import os
+import re
 from pathlib import Path
 
 from lanewise.backends import libraries
@@ -15,6 +16,7 @@ from lanewise.support.cache import cache_home
 
 _FIX = "install ROCm and set ROCM_PATH"
 _RUNTIME_HEADER = "include/hip/hip_runtime.h"
+_VERSION_HEADER = "include/hip/hip_version.h"
 # Where AMD, conda-forge and Debian put them.
 _BITCODE = ("amdgcn", "lib/amdgcn", "lib/*/amdgcn", "lib/llvm*/lib/clang/*/amdgcn", "lib/llvm*/lib/clang/*/lib/amdgcn")
 
@@ -32,10 +34,15 @@ class ForHip:
         if (home / _RUNTIME_HEADER).is_file():
             self.folders = [home]
             self._options += [f"-idirafter{home / 'include'}", *hip_options.HEADERS]
-        else:
-            header = _embedded_header(home)
+            release = _release_in(home / _VERSION_HEADER)
+        elif builtins := libraries.in_folder(home, "libhiprtc-builtins.so*"):
+            header, release = _embedded_header(builtins), re.findall(r"\.(\d+)", builtins.resolve().name)
             self.folders = [header.parent]
             self._options += ["-nogpuinc", "-D__HIPCC_RTC__", f"--include={header}"]
+        else:
+            raise Unavailable(State.NOT_INSTALLED, f"clang needs HIP's headers or hiprtc, and {home} has neither", _FIX)
+        # A known issue can lie in the headers, and so must not hold under others.
+        self.components = {"hip-headers": ".".join(release)} if release else {}
 
     def options(self, unit: Unit) -> list[str]:
         (lanes,) = amd_targets.capabilities(unit.arch).sub_group_sizes
@@ -66,10 +73,13 @@ def _device_libraries(home: Path) -> Path:
     raise Unavailable(State.NOT_INSTALLED, f"clang needs ROCm's device libraries, and none are under {home}", _FIX)
 
 
-def _embedded_header(home: Path) -> Path:
+def _release_in(header: Path) -> list[str]:
+    text = header.read_text(encoding="utf-8") if header.is_file() else ""
+    return re.findall(r"#define HIP_VERSION_(?:MAJOR|MINOR|PATCH) +(\d+)", text)
+
+
+def _embedded_header(path: Path) -> Path:
     """The text that hiprtc puts before every source, as a file in the cache."""
-    if not (path := libraries.in_folder(home, "libhiprtc-builtins.so*")):
-        raise Unavailable(State.NOT_INSTALLED, f"clang needs HIP's headers or hiprtc, and {home} has neither", _FIX)
     library = libraries.load(path, _FIX)
     try:
         size = ctypes.c_uint.in_dll(library, "__hipRTC_header_size").value
