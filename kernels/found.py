@@ -45,6 +45,18 @@ PROGRAMS = {
         )
         for type in ("s8", "s16")
     },
+    "extended_nan.f16": _program("x:u32", "cast.s8 x", "widen.f16 a"),
+    # Unsigned operands whose upper bits are all set are large, and so are no narrow numbers.
+    "narrowed_division.u32": _program("x:s8 y:s8", "div.u32 x y"),
+    "narrowed_division.u64": _program("x:u16 y:u16", "not.u64 y", "div.u64 a x"),
+    "narrowed_division.remainder": _program("x:s16", "rem.u64 0xffffffffffffffdf x"),
+    # A product is no fused sum with +0, which turns -0 into +0.
+    "half_product.zero": _program("x:f32 y:f32", "fmul.f32 x y", "narrow.f32 a"),
+    # A byte may be less than a count of zeros.
+    "lost_abs.s8": _program("x:s8 y:s8", "abs.s8 x", "ctz.s8 y", "abs_diff.s8 x b", "add.s8 c a"),
+    # The lower half of a word is a constant, and the upper is not.
+    "constant_half.bytes": _program("x:u32", "vmax.u8x4 x 0x7ffffff"),
+    "constant_half.returned": "in x:s16\na = call.s16.s16_s16 x\n  yield 8 a_arg0\nout a_1",
     # A negation that lives across a barrier.
     **{
         f"kept_negation.{type}": _program(f"x:{type}", f"fneg.{type} x", f"barrier.{type} a", size=32)
