@@ -20,13 +20,15 @@ from lanewise.results.reader import Run, read_run
 from lanewise.results.records import Execution, Status
 from lanewise.results.waivers import shipped_waivers
 
+MACHINE_CODE = (Execution.NATIVE, Execution.SIMULATED)
+
 
 def tally(run: Run, compiler: CompilerInfo) -> tuple[Counter[str], list[str]]:
     """How many cases each known issue fails, and the disagreements."""
     failing: Counter[str] = Counter()
     shown, expected = set(), set()
     problems = [f"the run is incomplete: {run.unfinished}"] * (not run.complete)
-    if not any(case.status is Status.PASS and case.execution is Execution.NATIVE for case in run.cases):
+    if not any(case.status is Status.PASS and case.execution in MACHINE_CODE for case in run.cases):
         problems.append("no case passed on the device")
     for case in run.cases:
         if case.kind:
@@ -43,9 +45,9 @@ def tally(run: Run, compiler: CompilerInfo) -> tuple[Counter[str], list[str]]:
 def by_release(folders: list[str]) -> dict[str, tuple[Run, CompilerInfo]]:
     runs: dict[str, tuple[Run, CompilerInfo]] = {}
     for run in map(read_run, map(Path, folders)):
-        if len(run.compilers) != 1:
-            raise UsageError(f"{run.path} must be a run on one device, with a compiler")
-        (compiler,) = run.compilers.values()
+        if len(compilers := set(run.compilers.values())) != 1:
+            raise UsageError(f"{run.path} must be a run with one compiler")
+        (compiler,) = compilers
         if compiler.version in runs:
             raise UsageError(f"{runs[compiler.version][0].path} and {run.path} are both runs of {compiler.version}")
         runs[compiler.version] = run, compiler
