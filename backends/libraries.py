@@ -86,12 +86,13 @@ class _LinkMap(ctypes.Structure):
 
 def needed_by(*files: Path) -> list[Path]:
     """The libraries that loaded ones need, directly or not. The loader names them, and this process says where."""
-    (loader,) = loaded("ld-linux", "ld-2.", "ld64.")
+    if not (loaders := loaded("ld-linux", "ld-2.", "ld64.")):
+        raise FileNotFoundError("the dynamic loader has been replaced, as by an upgrade of the C library")
     tracing = {name: value for name, value in os.environ.items() if name != "LD_PRELOAD"}
     tracing["LD_TRACE_LOADED_OBJECTS"] = "1"
     found = []
     for file in dict.fromkeys(files):
-        listed = os.fsdecode(subprocess.run([loader, file], env=tracing, capture_output=True, check=True).stdout)
+        listed = os.fsdecode(subprocess.check_output([loaders[0], file], env=tracing, stderr=subprocess.PIPE))
         for name in re.findall(r"(?m)^\t(\S+) =>", listed):
             with suppress(OSError):  # this process met the need in another way
                 handle = ctypes.c_void_p(ctypes.CDLL(name, os.RTLD_NOLOAD)._handle)
