@@ -1,7 +1,6 @@
 """Finding a vendor's files, and learning which of them was really loaded."""
 
 import ctypes
-import fnmatch
 import os
 import re
 import subprocess
@@ -20,7 +19,7 @@ def in_wheel(distribution: str, pattern: str) -> Path | None:
         files = metadata.files(distribution) or []
     except metadata.PackageNotFoundError:
         return None
-    return next((Path(str(file.locate())).resolve() for file in files if fnmatch.fnmatch(file.name, pattern)), None)
+    return next((Path(str(file.locate())).resolve() for file in files if file.match(pattern)), None)
 
 
 def in_folder(folder: Path, pattern: str) -> Path | None:

@@ -36,6 +36,7 @@ _SPELLING: dict[str, tuple[str, ...]] = {
     # Not -ffast-math, which also assumes that there is no NaN.
     "-use_fast_math": (_FLUSH, "-fgpu-approx-transcendentals", *_APPROXIMATE_DIVISION, *_APPROXIMATE_ROOT),
     "-device-int128": (),  # always there
+    "-default-device": (),  # only NVRTC has no host code
 }
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from lanewise.backends import libraries
 from lanewise.backends.compilers import hip_options
 from lanewise.backends.compilers.program import Program
+from lanewise.backends.compilers.rtc import STANDARD_HEADERS
 from lanewise.backends.targets import amd as amd_targets
 from lanewise.model.errors import State, Unavailable
 from lanewise.model.stages import Unit
@@ -37,8 +38,9 @@ class ForHip:
             release = _release_in(home / _VERSION_HEADER)
         elif builtins := libraries.in_folder(home, "libhiprtc-builtins.so*"):
             header, release = _embedded_header(builtins), re.findall(r"\.(\d+)", builtins.resolve().name)
-            self.folders = [header.parent]
+            self.folders = [header.parent, STANDARD_HEADERS]
             self._options += ["-nogpuinc", "-D__HIPCC_RTC__", f"--include={header}"]
+            self._options.append(hip_options.standard_headers_option(".".join(release)))
         else:
             raise Unavailable(State.NOT_INSTALLED, f"clang needs HIP's headers or hiprtc, and {home} has neither", _FIX)
         # A known issue can lie in the headers, and so must not hold under others.

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from lanewise.backends.compilers.identity import Parts
 from lanewise.backends.compilers.program import Program, find_program, scratch
+from lanewise.backends.compilers.rtc import STANDARD_HEADERS, standard_headers
 from lanewise.support import elf
 from lanewise.support.includes import is_system_folder
 
@@ -44,10 +45,10 @@ def clang_parts(program: Program, command: Callable[[str, str], list[str]]) -> P
             *trace.files(lambda each: each.resolve() in known or "clang" in each.name),
             *(file for file in (*planned, *named_files(trace.stderr, listed), *headers) if file.is_file()),
         ],
-        folders=[each.resolve() for each in include_folders(trace.stderr) if each != Path()],
+        folders=[each.resolve() for each in include_folders(trace.stderr) if each not in (Path(), STANDARD_HEADERS)],
         words=options(listed),
         prefixes=("CCC_OVERRIDE_OPTIONS",),
-        local_files=[Path(__file__)],
+        local_files=[Path(__file__), *standard_headers()],
         searched=[each.parent for each in known],
         complete=len(trace.programs) == len(planned) and all(map(elf.is_dynamic_program, known)),
     )

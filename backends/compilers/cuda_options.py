@@ -18,6 +18,7 @@ _SHORT = {
     "--disable-warnings": "-w",
     **{f"--{name}": f"-{name}" for name in ("std", "fmad", "ftz", "prec-div", "prec-sqrt", "maxrregcount")},
     **{f"--{name}": f"-{name}" for name in ("use_fast_math", "device-int128")},
+    "--device-as-default-execution-space": "-default-device",
 }
 _JOINED = ("-D", "-U", "-I")
 _WITH_VALUE = (
@@ -90,7 +91,7 @@ def split(unit: Unit) -> CudaOptions:
 
 def nvcc_line(options: CudaOptions, product: Sequence[str], source: str, output: str) -> list[str]:
     """nvcc's command with NVRTC's defaults. It always has __int128, and takes a comma for the end of a value."""
-    kept = [option for option in options.front_end if option != "-device-int128"]
+    kept = [option for option in options.front_end if option not in ("-device-int128", "-default-device")]
     standard = [] if any(option.startswith("-std=") for option in kept) else ["-std=c++17"]
     given = [option.replace(",", r"\,") if option.startswith("-D") else option for option in kept]
     return ["nvcc", *product, *standard, "-Xcompiler=-iquote.", *given, "-x", "cu", source, "-o", output]

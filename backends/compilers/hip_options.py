@@ -4,6 +4,7 @@ import re
 
 from lanewise.backends.compilers.cpp_driver import CLANG_OPTIONS
 from lanewise.backends.compilers.program import Program
+from lanewise.backends.compilers.rtc import STANDARD_HEADERS
 from lanewise.backends.formats import amd_code_object
 from lanewise.backends.targets import amd as amd_targets
 from lanewise.model.stages import Unit
@@ -20,6 +21,11 @@ def hipcc_line(unit: Unit, source: str, output: str) -> list[str]:
     """hipcc's command for a bare code object, with hiprtc's defaults."""
     product = "--genco", "--no-gpu-bundle-output", f"--offload-arch={unit.arch}"
     return ["hipcc", *product, *DEFAULTS, *CLANG_OPTIONS, *HEADERS, *unit.options, "-x", "hip", source, "-o", output]
+
+
+def standard_headers_option(release: str) -> str:
+    """For hiprtc's built-in header. Before ROCm 7 the system's headers collide with it, so Lanewise's come first."""
+    return f"-isystem{STANDARD_HEADERS}" if re.match(r"[1-6]\b", release) else f"-idirafter{STANDARD_HEADERS}"
 
 
 def archs(clang: Program) -> tuple[str, ...]:

@@ -6,7 +6,7 @@ from pathlib import Path
 from lanewise.backends import libraries
 from lanewise.backends.compilers import hip_options
 from lanewise.backends.compilers.identity import Identity, Parts
-from lanewise.backends.compilers.rtc import compile_program
+from lanewise.backends.compilers.rtc import compile_program, standard_headers
 from lanewise.backends.formats import amd_code_object, amd_comgr
 from lanewise.model.capabilities import CompilerInfo
 from lanewise.model.errors import State, Unavailable
@@ -33,6 +33,8 @@ class Hiprtc:
         os.environ["AMD_COMGR_CACHE"] = "0"  # a later comgr's own cache could answer for another build of it
         self._library = libraries.load(path, _FIX)
         self._path = libraries.file_defining(self._library, "hiprtcCompileProgram")
+        # hiprtcVersion gives the interface's version, which has stood at 9.0 for years. The file's name is the release.
+        self._build = self._path.name.removeprefix("libhiprtc.so.")
         # The compiler proper is comgr; hiprtc is a thin layer over it.
         if not (comgr := self._beside("libamd_comgr.so*")):
             raise Unavailable(State.BROKEN, f"there is no libamd_comgr beside {self._path}", _FIX)
@@ -40,12 +42,10 @@ class Hiprtc:
         self._identity = Identity(self._parts)
 
     def describe(self) -> CompilerInfo:
-        # hiprtcVersion gives the interface's version, which has stood at 9.0 for years. The file's name is the release.
-        build = self._path.name.removeprefix("libhiprtc.so.")
         info = CompilerInfo(
             name="hiprtc",
-            version=build.partition("-")[0],
-            build=build,
+            version=self._build.partition("-")[0],
+            build=self._build,
             path=str(self._path),
             sha256=file_sha256(self._path),
             archs=amd_comgr.archs(self._comgr),  # asked for any other, hiprtc crashes
@@ -55,6 +55,7 @@ class Hiprtc:
 
     def compile(self, unit: Unit) -> bytes:
         options = [f"--offload-arch={unit.arch}", *hip_options.DEFAULTS, *unit.options]
+        options.append(hip_options.standard_headers_option(self._build))
         module = self._identity.undisturbed(
             lambda: compile_program(self._library, "hiprtc", unit.text, options, "Code")
         )
@@ -90,5 +91,5 @@ class Hiprtc:
             [*own, *libraries.needed_by(*own), *self._path.parent.glob("libhiprtc-builtins.so*")],
             [folder / "hip" if is_system_folder(folder) else folder for folder in (*folders, *bitcode)],
             prefixes=("HIPRTC_", "AMD_COMGR_"),
-            local_files=[Path(__file__), Path(hip_options.__file__), *libraries.preloaded()],
+            local_files=[Path(__file__), Path(hip_options.__file__), *standard_headers(), *libraries.preloaded()],
         )

@@ -1,24 +1,26 @@
 """NVRTC, called directly: CuPy's own compile step forces flush-to-zero and picks its own -arch."""
 
 import ctypes
-import os
 import re
 from functools import cached_property
 from pathlib import Path
 
 from lanewise.backends import libraries
-from lanewise.backends.compilers import cuda_options, cuda_toolkit
+from lanewise.backends.compilers import cuda_headers, cuda_options, cuda_toolkit
 from lanewise.backends.compilers.identity import Identity, Parts
-from lanewise.backends.compilers.rtc import compile_program
+from lanewise.backends.compilers.rtc import STANDARD_HEADERS, compile_program, standard_headers
 from lanewise.backends.formats import nvdisasm
 from lanewise.model.capabilities import CompilerInfo
-from lanewise.model.errors import State, Unavailable
+from lanewise.model.errors import Failure, State, Unavailable
 from lanewise.model.stages import PTX, Listing, StageOptions, Unit
 from lanewise.support.hashes import file_sha256
-from lanewise.support.includes import is_system_folder
+from lanewise.support.includes import includes_any, is_system_folder
 
 _FIX = "install Lanewise with its cuda13 or cuda12 extra (nvrtc, to compile only)"
-_LIBRARY, _BUILTINS, _HEADER = "libnvrtc.so.*", "libnvrtc-builtins.so.*", "cuda_fp16.h"
+_LIBRARY, _BUILTINS = "libnvrtc.so.*", "libnvrtc-builtins.so.*"
+_DEVICE_BY_DEFAULT = {"-default-device", "--device-as-default-execution-space"}
+_HOST_CODE = re.compile(r"<<<|\bint\s+main\s*\(")
+_REFUSED_HOST_CODE = re.compile(r'in JIT mode|identifier "cuda[A-Z]|open source file "(\w+|(sys/\w+|time|unistd)\.h)"')
 
 
 class Nvrtc:
@@ -28,7 +30,7 @@ class Nvrtc:
         toolchain = options.toolchain
         self._toolchain = toolchain
         self._gives_ptx = options.gives == PTX
-        self._path, self._headers = _locate(toolchain)
+        self._path, home = _locate(toolchain)
         # By absolute path and first, or NVRTC would take the builtins of whichever release the loader finds.
         self._builtins = sorted(self._path.parent.glob(_BUILTINS))
         if toolchain and (own := libraries.in_folder(toolchain, _BUILTINS)):  # the library may be only a link
@@ -42,8 +44,8 @@ class Nvrtc:
         # From 12.9 on it keeps a cache of its own, which could answer for another release.
         self._options = ["--no-cache"] if (major.value, minor.value) >= (12, 9) else []
         self._lacks = ("dot_products",) if (major.value, minor.value) < (12, 4) else ()  # it declares no __dp4a
-        if self._headers:
-            self._options.append(f"-I{self._headers}")
+        self._headers = cuda_headers.folders(home, (major.value, minor.value))
+        self._options += [f"-I{folder}" for folder in (STANDARD_HEADERS, *self._headers)]
 
     def describe(self) -> CompilerInfo:
         # nvrtcVersion stops at the minor version, and bugs come and go within one. The PTX banner has it all.
@@ -62,7 +64,7 @@ class Nvrtc:
                 archs=self._archs(),
                 lacks=self._lacks,
                 ptx=cuda_toolkit.ptx_version(banner),
-                system_headers=bool(self._headers and is_system_folder(self._headers)),
+                system_headers=any(map(is_system_folder, self._headers)),
             )
         )
 
@@ -70,9 +72,17 @@ class Nvrtc:
         own_arch = any(option.startswith(("-arch", "--gpu-architecture")) for option in unit.options)
         arch = unit.arch.replace("sm_", "compute_") if self._gives_ptx else unit.arch
         options = [*([] if own_arch else [f"-arch={arch}"]), *unit.options, *self._options]
+        # Headers such as <cuda.h> declare plain functions, which NVRTC would refuse as the host's.
+        if includes_any(unit.text, unit.options) and _DEVICE_BY_DEFAULT.isdisjoint(unit.options):
+            options.append("-default-device")
         # A cubin unless PTX is asked for, which makes the driver the assembler and hides this toolchain's.
         product = "PTX" if arch.startswith("compute_") else "CUBIN"
-        made = self._identity.undisturbed(lambda: compile_program(self._library, "nvrtc", unit.text, options, product))
+        try:
+            made = self._identity.undisturbed(
+                lambda: compile_program(self._library, "nvrtc", unit.text, options, product)
+            )
+        except Failure as failure:
+            raise _with_advice(failure, unit) from None
         return made.removesuffix(b"\0") if self._gives_ptx else made
 
     def command(self, unit: Unit, source: str, output: str) -> list[str]:
@@ -95,11 +105,14 @@ class Nvrtc:
         files = [self._path, *self._builtins, *libraries.loaded("libnvrtc-builtins"), *libraries.needed_by(self._path)]
         parts = Parts(files, prefixes=("NVRTC_", "NVVM_", "LIBNVVM_"), complete=bool(self._builtins))
         parts.local_files = [Path(__file__), *libraries.preloaded()]
-        if self._headers and is_system_folder(self._headers):  # a distribution's, among those of all its packages
-            parts.files += self._headers.glob("cuda*.h*")
-        elif self._headers:
-            parts.folders.append(self._headers)
-            parts.unwatched.append(self._headers / "cccl")  # thousands of files, which are not on its include path
+        parts.local_files += standard_headers()
+        for folder in self._headers:
+            if is_system_folder(folder):  # a distribution's, among those of all its packages
+                parts.files += folder.glob("cuda*.h*")
+            elif folder.parent not in self._headers:
+                parts.folders.append(folder)
+        # CCCL has thousands of files, and a look at each would take longer than a small build.
+        parts.unwatched = [folder / part for folder in self._headers for part in ("cub", "cuda", "thrust")]
         return parts
 
     def _archs(self) -> tuple[str, ...]:
@@ -110,23 +123,23 @@ class Nvrtc:
         return tuple(f"sm_{number}" for number in numbers)
 
 
+def _with_advice(failure: Failure, unit: Unit) -> Failure:
+    if not (_HOST_CODE.search(unit.text) or _REFUSED_HOST_CODE.search(failure.detail)):
+        return failure
+    summary, _, log = failure.detail.partition("\n")
+    return failure.reworded(f"{summary} (NVRTC takes no host code; --compiler nvcc and --compiler clang do)\n{log}")
+
+
 def _locate(toolchain: Path | None) -> tuple[Path, Path | None]:
-    """The library, and the folder of CUDA's headers if there is one."""
-    suffixes = cuda_toolkit.wheel_suffixes()
-    installed = (libraries.in_wheel(f"nvidia-cuda-runtime{suffix}", _HEADER) for suffix in suffixes)
+    """The library, and the folder that it came in, unless that is an installed wheel."""
     if toolchain:
         if library := libraries.compiler_in(toolchain, _LIBRARY):
-            header = libraries.in_folder(toolchain, _HEADER) or next(filter(None, installed), None)
-            return library, header.parent if header else None
+            return library, toolchain
         fix = "give --toolchain a CUDA toolkit or an unpacked NVRTC wheel"
         raise Unavailable(State.NOT_INSTALLED, f"there is no libnvrtc under {toolchain}", fix)
-    toolkit = Path(os.environ.get("CUDA_HOME") or os.environ.get("CUDA_PATH") or "/usr/local/cuda")
-    for suffix in suffixes:
+    for suffix in cuda_toolkit.wheel_suffixes():
         if library := libraries.in_wheel(f"nvidia-cuda-nvrtc{suffix}", _LIBRARY):
-            header = libraries.in_wheel(f"nvidia-cuda-runtime{suffix}", _HEADER) or libraries.in_folder(
-                toolkit, _HEADER
-            )
-            return library, header.parent if header else None
-    if libraries.in_folder(toolkit, _LIBRARY):
+            return library, None
+    if libraries.in_folder(toolkit := cuda_toolkit.toolkits()[0], _LIBRARY):
         return _locate(toolkit)
     raise Unavailable(State.NOT_INSTALLED, f"NVRTC is neither installed as a wheel nor under {toolkit}", _FIX)

@@ -4,10 +4,14 @@ from lanewise.model.errors import UsageError
 
 
 def nvrtc(version: str) -> list[str]:
-    """The runtime's wheel has the headers. Its builds are numbered apart from NVRTC's."""
-    major, minor, *_ = version.split(".")
-    suffix = f"-cu{major}" if int(major) < 13 else ""
-    return [f"nvidia-cuda-nvrtc{suffix}=={version}", f"nvidia-cuda-runtime{suffix}=={major}.{minor}.*"]
+    """With the toolkit's headers, whose builds are numbered apart from NVRTC's. Before CUDA 13 the CRT is nvcc's."""
+    major, minor, *_ = map(int, version.split("."))
+    suffix, crt = (f"-cu{major}", "nvcc") if major < 13 else ("", "crt")
+    return [
+        f"nvidia-cuda-nvrtc{suffix}=={version}",
+        *(f"nvidia-cuda-{part}{suffix}=={major}.{minor}.*" for part in ("runtime", crt)),
+        f"nvidia-cuda-cccl{suffix}>={major},<{major}.{minor + 1}",
+    ]
 
 
 def nvcc(version: str) -> list[str]:

@@ -3,6 +3,7 @@
 import ctypes
 import os
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 from lanewise.model.errors import MEMORY_FIX, Failure, Kind, MachineFault, State
@@ -10,6 +11,12 @@ from lanewise.model.kernel import source_bytes
 from lanewise.support.logs import Log, first_error
 
 _OUT_OF_MEMORY = 1  # an nvrtcResult and a hiprtcResult
+STANDARD_HEADERS = Path(__file__).resolve().with_name("rtc_include")
+
+
+def standard_headers() -> list[Path]:
+    """The files of `STANDARD_HEADERS`. They shape a module, but are Lanewise's and no part of a compiler."""
+    return sorted(filter(Path.is_file, STANDARD_HEADERS.rglob("*")))
 
 
 def compile_program(library: ctypes.CDLL, prefix: str, text: str, options: Sequence[str], product: str) -> bytes:

@@ -6,7 +6,11 @@ import shutil
 import subprocess
 import sys
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
+
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
 
 from lanewise.model.capabilities import CompilerInfo
 from lanewise.model.errors import State, Unavailable, UsageError, require_other_cause, unknown
@@ -37,8 +41,11 @@ def find_toolchain(given: str, here: Path, releases: Mapping[str, Wheels], what:
     if not re.fullmatch(r"\d+(\.\d+){2,}", version):
         raise UsageError(f"{given!r} is not one release; give its whole version, as in nvrtc==12.9.86")
     folder = (cache_home() / "v1" / "toolchains" / f"{name}-{version}").resolve()
-    if not folder.is_dir():
-        _install(f"{name} {version}", releases[name](version), folder)
+    wheels = releases[name](version)
+    if not _holds(folder, wheels):
+        # An earlier Lanewise installed fewer wheels, which still serve where no index is in reach.
+        with suppress(*[Unavailable] * folder.is_dir()):
+            _install(f"{name} {version}", wheels, folder)
     return folder
 
 
@@ -56,13 +63,18 @@ def require_from(toolchain: Path | str | None, compiler: CompilerInfo | None) ->
     raise Unavailable(State.BROKEN, cause, "name a toolchain for this device, or a --device for this toolchain")
 
 
+def _holds(folder: Path, wheels: list[str]) -> bool:
+    there = {canonicalize_name(each.name.partition("-")[0]) for each in folder.glob("*/*/*-packages/*.dist-info")}
+    return folder.is_dir() and (not there or there >= {canonicalize_name(Requirement(each).name) for each in wheels})
+
+
 def _install(release: str, wheels: list[str], folder: Path) -> None:
     """Into a draft that is then renamed, so that a folder of the right name is always whole."""
     draft = folder.with_name(f"{folder.name}.partial")
     try:
         folder.parent.mkdir(parents=True, exist_ok=True)
         with locked(Path(f"{folder}.lock"), wait=True):
-            if folder.is_dir():
+            if _holds(folder, wheels):
                 return
             shutil.rmtree(draft, ignore_errors=True)
             print(f"installing {release} into {folder}", file=sys.stderr, flush=True)
@@ -73,6 +85,7 @@ def _install(release: str, wheels: list[str], folder: Path) -> None:
                     require_room(folder.parent)
                     fix = "see the installer's message above: check the version, and that a package index is in reach"
                     raise Unavailable(State.NOT_INSTALLED, f"installing {' and '.join(wheels)} failed", fix)
+                shutil.rmtree(folder, ignore_errors=True)
                 draft.rename(folder)
             finally:
                 shutil.rmtree(draft, ignore_errors=True)

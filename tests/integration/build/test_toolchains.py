@@ -5,7 +5,7 @@ import zipfile
 import pytest
 
 from lanewise.backends import libraries
-from lanewise.backends.compilers import releases
+from lanewise.backends.compilers import cuda_headers, releases
 from lanewise.build.toolchains import find_toolchain
 from lanewise.model.errors import Unavailable, UsageError
 
@@ -47,8 +47,23 @@ def test_a_bad_name_installs_nothing(tmp_path, given, words):
 
 
 def test_nvrtc_comes_with_the_headers_of_its_own_release():
-    assert releases.nvrtc("12.6.85") == ["nvidia-cuda-nvrtc-cu12==12.6.85", "nvidia-cuda-runtime-cu12==12.6.*"]
-    assert releases.nvrtc("13.0.88") == ["nvidia-cuda-nvrtc==13.0.88", "nvidia-cuda-runtime==13.0.*"]
+    assert releases.nvrtc("12.6.85")[1:] == [
+        "nvidia-cuda-runtime-cu12==12.6.*",
+        "nvidia-cuda-nvcc-cu12==12.6.*",
+        "nvidia-cuda-cccl-cu12>=12,<12.7",
+    ]
+    assert releases.nvrtc("13.0.88")[1:] == [
+        "nvidia-cuda-runtime==13.0.*",
+        "nvidia-cuda-crt==13.0.*",
+        "nvidia-cuda-cccl>=13,<13.1",
+    ]
+
+
+def test_a_toolchain_takes_its_own_headers_before_the_installed_ones(project):
+    own = {"runtime": "cuda_fp16.h", "nvcc": "crt/host_defines.h", "cccl": "cuda/std/type_traits"}
+    for part, header in own.items():
+        project.write(f"nvidia/{part}/include/{header}", "")
+    assert cuda_headers.folders(project.folder, (13, 0)) == [project.folder / f"nvidia/{part}/include" for part in own]
 
 
 def test_a_folder_of_several_releases_is_refused(project):

@@ -1,0 +1,1 @@
+// hiprtc has declared its contents already.

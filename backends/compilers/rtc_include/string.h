@@ -1,0 +1,4 @@
+#pragma once
+#include "stddef.h"
+
+namespace std { using ::memcpy; using ::memset; }
