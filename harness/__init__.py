@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from lanewise.execute.compare import assert_exact, assert_within
     from lanewise.execute.device import Device
-    from lanewise.model.arguments import InOut, Out
+    from lanewise.model.arguments import InOut, Out, Pointer, Struct
     from lanewise.model.kernel import Kernel
 
-__all__ = ["Device", "InOut", "Kernel", "Out", "assert_exact", "assert_within"]
+__all__ = ["Device", "InOut", "Kernel", "Out", "Pointer", "Struct", "assert_exact", "assert_within"]
 
 # Every pytest run on the machine imports this package for its plugin, so names load on first use.
 _HOMES = {
@@ -20,6 +20,8 @@ _HOMES = {
     "InOut": "model.arguments",
     "Kernel": "model.kernel",
     "Out": "model.arguments",
+    "Pointer": "model.arguments",
+    "Struct": "model.arguments",
     "assert_exact": "execute.compare",
     "assert_within": "execute.compare",
 }

@@ -59,7 +59,7 @@ class GemmKernel(Template):
         self._stored = {
             name: Stored.of(type, *extents, order, alignment=_VECTOR_BYTES) for name, type, extents, order in operands
         }
-        self._launch_shape = {"groups": -(-m // tile.m) * -(-n // tile.n), "threads": threads}
+        self._groups, self._threads = -(-m // tile.m) * -(-n // tile.n), threads
         self._scalars = scalars
         needs = replace(atom.needs, shared_bytes=shared_bytes, group_size=threads)
         parameters |= {"atom": atom, "shape": shape, "tile": tile, "stored": self._stored, "epilogue": epilogue}
@@ -71,7 +71,8 @@ class GemmKernel(Template):
         if self.epilogue.beta == 0:  # C is then not to be read, as in BLAS
             c = np.full_like(c, 1 if self.atom.c.is_integer else np.nan)
         inputs = [stored.holding(matrix) for stored, matrix in zip(self._stored.values(), (a, b, c), strict=True)]
-        (d,) = device.launch(self, *inputs, self._stored["c"].output(), *self._scalars, **self._launch_shape)
+        out = self._stored["c"].output()
+        (d,) = device.launch(self, *inputs, out, *self._scalars, groups=self._groups, threads=self._threads)
         return self._stored["c"].written(d)
 
 

@@ -323,7 +323,10 @@ void check_and_run(Request* asked, const int* sizes, unsigned count, void (*entr
   for (unsigned position = 0; position < count; ++position) {
     if (sizes[position] == request->sizes[position]) continue;
     if (sizes[position] < 0) return report(REFUSED, "argument %u must be a buffer", position + 1);
-    return report(REFUSED, "argument %u must be a scalar of %d bytes", position + 1, sizes[position]);
+    if (request->sizes[position] >= 0)
+      return report(REFUSED, "argument %u takes %d bytes, but got %d", position + 1, sizes[position],
+                    request->sizes[position]);
+    return report(REFUSED, "argument %u must be a scalar or a Struct of %d bytes", position + 1, sizes[position]);
   }
   const size_t declared = static_shared_bytes();
   if (kernels_in_module == 1 && declared + request->shared_bytes > SHARED_BYTES + 16)

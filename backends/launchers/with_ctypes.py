@@ -3,7 +3,7 @@
 import ctypes
 import mmap
 import tempfile
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 FAULTS = (3, 4)  # the scheduler's outcomes TRAPPED and OVERRAN
@@ -23,15 +23,12 @@ class Request(ctypes.Structure):
     )
 
     @classmethod
-    def of(
-        cls, groups: Sequence[int], threads: Sequence[int], shared: int, arguments: Sequence[int | bytes], start: int
-    ) -> "Request":
-        """`start` is the address from which the buffers' offsets count."""
-        values = [bytes(ctypes.c_void_p(start + each)) if isinstance(each, int) else each for each in arguments]
-        sizes = [-1 if isinstance(each, int) else len(each) for each in arguments]
+    def of(cls, launch: Mapping[str, Any], values: Sequence[bytes], are_pointers: Sequence[bool]) -> "Request":
+        """`values` are the arguments as the kernel gets them."""
+        sizes = [-1 if is_pointer else len(value) for value, is_pointer in zip(values, are_pointers, strict=True)]
         count = len(values)
         arrays = (ctypes.c_char_p * count)(*values), (ctypes.c_int * count)(*sizes)
-        return cls(tuple(groups), tuple(threads), shared, count, *arrays)
+        return cls(tuple(launch["groups"]), tuple(launch["threads"]), launch["shared_bytes"], count, *arrays)
 
 
 def load(module: bytes, about: dict[str, Any], options: list[str]) -> Callable[..., str | None]:
@@ -42,11 +39,12 @@ def load(module: bytes, about: dict[str, Any], options: list[str]) -> Callable[.
         file.flush()
         function = ctypes.CDLL(file.name)[f"lanewise_launch_{about['entry']}"]
 
-    def run(memory: bytearray, arguments: Sequence[int | bytes]) -> str | None:
+    def run(memory: bytearray, arguments: Sequence[Any]) -> str | None:
         with mmap.mmap(-1, len(memory)) as aligned:
             aligned[:] = memory
             start = ctypes.addressof(ctypes.c_char.from_buffer(aligned))
-            request = Request.of(launch["groups"], launch["threads"], launch["shared_bytes"], arguments, start)
+            values = [each.as_bytes(start) for each in arguments]
+            request = Request.of(launch, values, [each.is_pointer for each in arguments])
             if (outcome := function(ctypes.byref(request))) in FAULTS:
                 return str(request.message.decode())
             if outcome:

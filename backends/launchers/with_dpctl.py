@@ -52,14 +52,18 @@ def load(module: bytes, about: dict[str, Any], options: list[str]) -> Callable[.
     def scalar(value: bytes) -> object:
         return SCALARS[len(value)].from_buffer_copy(value) if len(value) in SCALARS else dpctl.RawKernelArg(value)
 
-    def run(on_host: bytearray, arguments: Sequence[int | bytes]) -> str | None:
+    def run(on_host: bytearray, arguments: Sequence[Any]) -> str | None:
         kernel = bundle.get_sycl_kernel(symbol)
         needed = queue.sycl_device.sycl_platform.name != POCL and launch["sub_group_size"]  # PoCL aborts if asked
         if needed and (size := kernel.compile_sub_group_size or kernel.max_sub_group_size) != needed:
             return f"the kernel needs sub-group size {needed}, but has {size}"
         on_device = usm(len(on_host), alignment=256, queue=queue)
         on_device.copy_from_host(on_host)
-        passed = [usm(tail(on_device, each)) if isinstance(each, int) else scalar(each) for each in arguments]
+        start = on_device.__sycl_usm_array_interface__["data"][0]
+        passed = [
+            scalar(each.as_bytes(start)) if each.offset is None else usm(tail(on_device, each.offset))
+            for each in arguments
+        ]
         if launch["shared_bytes"] and kernel.num_args == len(passed) + 1:
             passed.append(dpctl.LocalAccessor("u1", (launch["shared_bytes"],)))
         extent = [groups * threads for groups, threads in zip(launch["groups"], launch["threads"], strict=True)]

@@ -35,7 +35,7 @@ def load(module: bytes, about: dict[str, Any], options: list[str]) -> Callable[.
     types = [(each["dtype"], each.get("shape")) for each in launch["arguments"]]
     groups, threads = (launch[key][: launch["dimensions"]] for key in ("groups", "threads"))
     prepare(kernel, stand_ins(types), len(groups))
-    return lambda memory, arguments: run(kernel, memory, arguments, types, groups, threads)
+    return lambda memory, arguments: run(kernel, memory, [each.passed for each in arguments], types, groups, threads)
 
 
 def queue() -> Any:

@@ -26,10 +26,10 @@ def load(module: bytes, about: dict[str, Any], options: list[str]) -> Callable[.
     types = [(each["dtype"], each.get("shape")) for each in launch["arguments"]]
     prepare(kernel, stand_ins(types), launch["shared_bytes"])
 
-    def run(memory: bytearray, arguments: Sequence[int | bytes]) -> str | None:
+    def run(memory: bytearray, arguments: Sequence[Any]) -> str | None:
         on_host = np.frombuffer(memory, np.uint8)
         on_device = cuda.to_device(on_host)
-        passed = [typed(on_device, each, *type) for each, type in zip(arguments, types, strict=True)]
+        passed = [typed(on_device, each.passed, *type) for each, type in zip(arguments, types, strict=True)]
         kernel[tuple(launch["groups"]), tuple(launch["threads"]), 0, launch["shared_bytes"]](*passed)
         try:
             cuda.synchronize()

@@ -6,7 +6,7 @@ from typing import Any
 
 from lanewise.backends import SIM
 from lanewise.model.errors import Failure, Kind
-from lanewise.model.interface import Driver, Launch
+from lanewise.model.interface import Driver, Launch, PendingStruct
 
 
 def load(module: bytes, about: dict[str, Any], options: list[str]) -> Callable[..., str | None]:
@@ -15,12 +15,15 @@ def load(module: bytes, about: dict[str, Any], options: list[str]) -> Callable[.
     loaded, launch = driver.load(module), about["launch"]
     sizes = tuple(launch["groups"]), tuple(launch["threads"]), launch["shared_bytes"], launch["sub_group_size"]
     segments = tuple(map(tuple, launch["segments"]))
-    buffers = sorted(
-        (each["offset"], each["offset"] + each["bytes"]) for each in launch["arguments"] if "bytes" in each
-    )
+    described = [*launch["arguments"], *launch.get("buffers", ())]
+    buffers = tuple(sorted((each["offset"], each["offset"] + each["bytes"]) for each in described if "bytes" in each))
+    together = launch.get("cooperative", False)
 
-    def run(memory: bytearray, arguments: Sequence[int | bytes]) -> str | None:
-        call = Launch(about["entry"], *sizes, tuple(arguments), memory, segments, buffers=tuple(buffers))
+    def run(memory: bytearray, arguments: Sequence[Any]) -> str | None:
+        passed = tuple(
+            PendingStruct(each.octets, each.pointers) if each.is_struct else each.passed for each in arguments
+        )
+        call = Launch(about["entry"], *sizes, passed, memory, segments, buffers=buffers, cooperative=together)
         try:
             driver.launch(loaded, call)
         except Failure as failure:

@@ -16,11 +16,10 @@ from lanewise.backends.runtimes.cupy_base import CupyDriver
 from lanewise.backends.runtimes.placement import Placement
 from lanewise.backends.targets import nvidia as nvidia_targets
 from lanewise.model.capabilities import Capabilities, CompilerInfo
-from lanewise.model.errors import Failure, Kind
 from lanewise.model.interface import Launch
 from lanewise.model.stages import DRIVER
 from lanewise.support.hashes import file_sha256
-from lanewise.support.signature import wrong_count
+from lanewise.support.signature import check_sizes
 
 _MAX_DYNAMIC_SHARED_SIZE_BYTES = 8  # a CUfunction_attribute
 _SCHED_YIELD = 2  # a CUctx_flags. By default a wait for the GPU spins, on a core that a compiler could use.
@@ -105,10 +104,4 @@ class CudaDriver(CupyDriver):
             ctypes.c_void_p(function.ptr), ctypes.c_size_t(len(sizes)), ctypes.byref(offset), ctypes.byref(size)
         ):
             sizes.append(size.value)
-        if len(sizes) != len(launch.arguments):
-            raise wrong_count(launch.entry, len(sizes), len(launch.arguments))
-        for position, (declared, argument) in enumerate(zip(sizes, launch.arguments, strict=True), 1):
-            if declared != (given := 8 if isinstance(argument, int) else len(argument)):
-                raise Failure(
-                    Kind.LAUNCH, f"argument {position} of {launch.entry} takes {declared} bytes, but got {given}"
-                )
+        check_sizes(launch, sizes)

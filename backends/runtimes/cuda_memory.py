@@ -156,7 +156,7 @@ class GuardedMemory:
         held = [span for span in launch.buffers if start <= span[0] <= end] or [(start, end)]
         first, last = min(held) if offset < start else max(held)
         distance = f"{first - offset} bytes before" if offset < start else f"{offset - last} bytes past"
-        buffer = f"argument {launch.arguments.index(first) + 1}" if first in launch.arguments else "its buffers"
+        buffer = launch.name_of((first, last))
         raise Failure(Kind.OVERRUN, f"the kernel changed memory outside its outputs, about {distance} {buffer}")
 
     def _allocate(self, sizes: Sequence[int]) -> None:

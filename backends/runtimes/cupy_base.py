@@ -10,11 +10,12 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from lanewise.backends.launchers import with_cupy
 from lanewise.backends.runtimes import tensor_map
 from lanewise.backends.runtimes.placement import Placement, address_of
 from lanewise.model.capabilities import Capabilities
 from lanewise.model.errors import Failure, Kind, State, Unavailable
-from lanewise.model.interface import Launch, PendingTensorMap
+from lanewise.model.interface import Launch, Passed, PendingTensorMap, as_bytes
 
 _NO_DEVICE = 100  # cudaErrorNoDevice and hipErrorNoDevice
 
@@ -99,10 +100,10 @@ class CupyDriver(ABC):
             except (runtime.CUDARuntimeError, self._cuda.driver.CUDADriverError) as error:
                 raise Failure(Kind.CRASH, f"kernel {launch.entry} faulted: {error}") from None
 
-    def _start(self, function: Any, arguments: tuple[Any, ...], launch: Launch) -> None:
+    def _start(self, function: Any, arguments: tuple[bytes, ...], launch: Launch) -> None:
         try:
             self._prepare(function, launch)
-            function(launch.groups, launch.threads, arguments, launch.shared_bytes)
+            with_cupy.start(self._cuda, function, arguments, vars(launch))
         except self._cuda.driver.CUDADriverError as error:
             raise Failure(Kind.LAUNCH, f"the driver refused to launch {launch.entry}: {error}") from None
 
@@ -125,12 +126,7 @@ class CupyDriver(ABC):
             raise Failure(Kind.LAUNCH, f"the GPU has no room for {size} bytes of buffers: {error}") from None
 
 
-def _passed(argument: int | bytes, placements: list[Placement]) -> Any:
-    if isinstance(argument, int):
-        return np.uint64(address_of(argument, placements))
-    scalar = argument
+def _passed(argument: Passed, placements: list[Placement]) -> bytes:
     if isinstance(argument, PendingTensorMap):
-        scalar = tensor_map.encode(argument, address_of(argument.offset, placements))
-    # CuPy passes a one-element array as the struct that it holds.
-    words = np.frombuffer(scalar, f"u{len(scalar)}" if len(scalar) in (1, 2, 4, 8) else f"V{len(scalar)}")
-    return words[0] if words.dtype.kind == "u" else words
+        return tensor_map.encode(argument, address_of(argument.offset, placements))
+    return as_bytes(argument, lambda offset: address_of(offset, placements))

@@ -13,7 +13,7 @@ from typing import Any
 from lanewise.backends.launchers.with_dpctl import POCL
 from lanewise.backends.runtimes.placement import between_guard_pages, with_guard_pages
 from lanewise.model.errors import Failure, Kind
-from lanewise.model.interface import Launch, Span
+from lanewise.model.interface import Launch, Passed, PendingStruct, Span, as_bytes, is_pointer
 from lanewise.support.signature import wrong_count
 from lanewise.support.spirv import Entry, Parameter
 
@@ -40,9 +40,7 @@ def run(queue: Any, kernel: Any, entry: Entry | None, launch: Launch) -> None:
         on_cpu = queue.sycl_device.is_cpu
         spans = launch.segments if on_cpu else [(0, len(on_host))]
         parts = {span: held.enter_context(_allocated(queue, span[1] - span[0], guarded=on_cpu)) for span in spans}
-        arguments = [
-            _pointer(parts, each) if isinstance(each, int) else _scalar(dpctl, each) for each in launch.arguments
-        ]
+        arguments = [_passed(dpctl, parts, each) for each in launch.arguments]
         if takes_shared_memory:
             arguments.append(dpctl.LocalAccessor("u1", (launch.shared_bytes,)))
         for (start, end), part in parts.items():
@@ -87,9 +85,20 @@ def _allocated(queue: Any, size: int, *, guarded: bool) -> Iterator[Any]:
     if not guarded:
         yield memory
         return
-    allocation = memory.__sycl_usm_array_interface__["data"][0]
+    allocation = _address(memory)
     with between_guard_pages(allocation, size) as address:
         yield _part_of(memory, address - allocation, size)
+
+
+def _passed(dpctl: Any, parts: dict[Span, Any], argument: Passed) -> object:
+    """To OpenCL and Level Zero, eight bytes of zeros are a null pointer."""
+    if isinstance(argument, int):
+        return _pointer(parts, argument)
+    return _scalar(dpctl, as_bytes(argument, lambda offset: _address(_pointer(parts, offset))))
+
+
+def _address(memory: Any) -> int:
+    return int(memory.__sycl_usm_array_interface__["data"][0])
 
 
 def _pointer(parts: dict[Span, Any], offset: int) -> Any:
@@ -107,7 +116,7 @@ def _scalar(dpctl: Any, value: bytes) -> object:
     if len(value) in _SCALARS:
         return _SCALARS[len(value)].from_buffer_copy(value)
     if not dpctl.RawKernelArg.is_available():
-        raise Failure(Kind.LAUNCH, f"this dpctl cannot pass a scalar of {len(value)} bytes; put it in an array")
+        raise Failure(Kind.LAUNCH, f"this dpctl cannot pass a value of {len(value)} bytes; put it in an array")
     return dpctl.RawKernelArg(value)
 
 
@@ -141,14 +150,15 @@ def _check_arguments(entry: Entry, launch: Launch) -> None:
     for position, (parameter, argument, dtype) in enumerate(zip(declared, launch.arguments, dtypes, strict=True), 1):
         if not _fits(parameter, argument, dtype):
             wanted = f"{parameter.kind} of {parameter.bytes} bytes" if parameter.bytes else parameter.kind
-            given = "a buffer" if isinstance(argument, int) else f"a scalar of {dtype or f'{len(argument)} bytes'}"
+            sort = "Struct" if isinstance(argument, PendingStruct) else "scalar"
+            given = "a buffer" if is_pointer(argument) else f"a {sort} of {dtype or f'{len(as_bytes(argument))} bytes'}"
             raise Failure(Kind.LAUNCH, f"argument {position} of {launch.entry} takes one {wanted}, but got {given}")
 
 
-def _fits(parameter: Parameter, argument: int | bytes, dtype: str) -> bool:
+def _fits(parameter: Parameter, argument: Passed, dtype: str) -> bool:
     """SPIR-V's integers have no sign, and unsigned ones may carry any bits."""
-    if isinstance(argument, int):
+    if is_pointer(argument):
         return parameter.kind == "buffer"
-    if parameter.kind == "buffer" or parameter.bytes not in (None, len(argument)):
+    if parameter.kind == "buffer" or parameter.bytes not in (None, len(as_bytes(argument))):
         return False
     return parameter.kind != "float" or not dtype or dtype.startswith("float")

@@ -5,7 +5,7 @@ import importlib.util
 from dataclasses import replace
 from typing import Any
 
-from lanewise.backends.formats import amd_code_object
+from lanewise.backends.formats import amd_code_object, amd_metadata
 from lanewise.backends.launchers.with_cupy import DEFAULT_ROCM, load_rocm
 from lanewise.backends.runtimes.cupy_base import CupyDriver
 from lanewise.backends.targets import amd as amd_targets
@@ -13,6 +13,7 @@ from lanewise.model.capabilities import Capabilities
 from lanewise.model.errors import State, Unavailable
 from lanewise.model.interface import Launch
 from lanewise.support.shared_memory import require_room
+from lanewise.support.signature import check_sizes
 
 
 class HipDriver(CupyDriver):
@@ -50,16 +51,17 @@ class HipDriver(CupyDriver):
 
     def load(self, module: bytes) -> Any:
         # The bytes go with the handle, since HIP may read them as late as the first launch.
-        return super().load(module), amd_code_object.kernels(module), module
+        return super().load(module), amd_code_object.kernels(module), amd_metadata.kernels(module), module
 
     def launch(self, loaded: Any, launch: Launch) -> None:
-        handle, kernels, _ = loaded
+        handle, kernels, metadata, _ = loaded
         if kernel := kernels.get(launch.entry):
             device = self.describe()
             kernel.require_waves_of(launch.entry, device)
             require_room(launch.entry, device, kernel.static_shared_bytes, launch.shared_bytes)
+            check_sizes(launch, amd_metadata.parameter_sizes(metadata[launch.entry]))
         super().launch(handle, launch)
 
     def _prepare(self, function: Any, launch: Launch) -> None:
-        """HIP needs no opting in to shared memory, and cannot be asked about parameters."""
+        """HIP needs no opting in to shared memory."""
         amd_code_object.require_grid_fits(launch)

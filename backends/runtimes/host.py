@@ -13,7 +13,7 @@ from lanewise.backends.runtimes.placement import Placement, address_of, between_
 from lanewise.backends.targets import host as host_targets
 from lanewise.model.capabilities import Capabilities
 from lanewise.model.errors import Failure, Kind
-from lanewise.model.interface import Launch
+from lanewise.model.interface import Launch, as_bytes, is_pointer
 
 # In the order of lanewise::Outcome, in host_include/lanewise_scheduler.h.
 _OUTCOMES = (None, Kind.LAUNCH, Kind.ERROR, Kind.CRASH, Kind.OVERRUN)
@@ -68,8 +68,8 @@ def _room(size: int) -> Iterator[int]:
 
 
 def _call(function: "ctypes._NamedFuncPointer", launch: Launch, placements: list[Placement]) -> None:
-    arguments = [address_of(each, placements) if isinstance(each, int) else each for each in launch.arguments]
-    request = Request.of(launch.groups, launch.threads, launch.shared_bytes, arguments, 0)
+    values = [as_bytes(each, lambda offset: address_of(offset, placements)) for each in launch.arguments]
+    request = Request.of(vars(launch), values, [is_pointer(each) for each in launch.arguments])
     if (outcome := function(ctypes.byref(request))) == _NO_MEMORY:
         raise MemoryError(request.message.decode())
     if kind := _OUTCOMES[outcome]:

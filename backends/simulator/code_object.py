@@ -7,11 +7,10 @@ from contextlib import contextmanager
 from functools import cached_property
 from typing import Any, NamedTuple
 
-import msgspec
 import numpy as np
 from elftools.elf.elffile import ELFFile
 
-from lanewise.backends.formats import amd_code_object
+from lanewise.backends.formats import amd_code_object, amd_metadata
 from lanewise.backends.formats.amd_disassembler import Disassembler
 from lanewise.backends.simulator.decoder import decode
 from lanewise.backends.simulator.descriptor import Descriptor
@@ -21,7 +20,6 @@ from lanewise.backends.simulator.wave import Chip, Instruction
 from lanewise.model.errors import Failure, Kind
 from lanewise.model.interface import Launch
 
-_NT_AMDGPU_METADATA = 32
 _PF_X, _PF_W = 1, 2
 _LAUNCHES_KEPT = 16
 _R_AMDGPU_ABS64, _R_AMDGPU_RELATIVE64 = 3, 13
@@ -49,6 +47,7 @@ class CodeObject(dict[int, Line]):
             self._image[segment["p_vaddr"] : segment["p_vaddr"] + segment["p_filesz"]] = segment.data()
         self._relocate()
         self.region = Region("the module", CODE_ADDRESS, len(self._image), np.frombuffer(self._image, np.uint8))
+        self._kernels = amd_metadata.kernels(module)
         self._text_at = disassembler.open(module)
         self._code = [
             range(each["p_vaddr"], each["p_vaddr"] + each["p_filesz"]) for each in segments if each["p_flags"] & _PF_X
@@ -97,14 +96,6 @@ class CodeObject(dict[int, Line]):
     def _symbols(self) -> dict[str, int]:
         table: Any = self._file.get_section_by_name(".dynsym")
         return {symbol.name: symbol["st_value"] for symbol in table.iter_symbols()}
-
-    @cached_property
-    def _kernels(self) -> dict[str, dict[str, Any]]:
-        sections: Any = self._file.iter_sections("SHT_NOTE")
-        notes = (note for section in sections for note in section.iter_notes() if note["n_type"] == _NT_AMDGPU_METADATA)
-        return {
-            each[".name"]: each for note in notes for each in msgspec.msgpack.decode(note["n_desc"])["amdhsa.kernels"]
-        }
 
     def _relocate(self) -> None:
         sections: Any = self._file.iter_sections("SHT_RELA")

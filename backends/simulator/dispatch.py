@@ -20,16 +20,18 @@ from lanewise.backends.simulator.syntax import PRIVATE_APERTURE, SHARED_APERTURE
 from lanewise.backends.simulator.wave import WORD, Wave
 from lanewise.model.arguments import Array
 from lanewise.model.errors import Failure, Kind
-from lanewise.model.interface import Launch
+from lanewise.model.interface import Launch, Span, as_bytes
+from lanewise.support.signature import check_sizes
 
 _PRELOAD_HEADER_BYTES = 256
 _WIDEST_LOAD = 64  # bytes
 _BATCH_LANES, _BATCH_BYTES = 2048, 1 << 25  # limits on the groups that run in lockstep
+_MOST_COOPERATING = 1 << 20  # threads, which is more than any of these chips holds
 _SERVICES = {
     "hidden_hostcall_buffer": "printf or assert",
     "hidden_printf_buffer": "printf",
     "hidden_heap_v1": "malloc",
-    "hidden_multigrid_sync_arg": "cooperative launches",
+    "hidden_multigrid_sync_arg": "a grid's barrier in a launch that is not cooperative",
     "hidden_queue_ptr": "the HSA queue",
 }
 
@@ -46,6 +48,9 @@ class Dispatch:
         self._unallocated = self.kernel.unallocated(code.chip)
         self._regions = [code.region]
         self._services = {kind: self._add(name, None) for kind, name in _SERVICES.items()}
+        if launch.cooperative:
+            self._services["hidden_multigrid_sync_arg"] = self._add("the grid's barrier", self._grid_info())
+        self._placed: dict[Span, int] = {}
         self._arguments = self._argument_segment()
         arguments = self._add("the kernel's arguments", self._arguments, writable=False)
         packet = self._add("the dispatch packet", self._packet(arguments), writable=False)
@@ -70,24 +75,22 @@ class Dispatch:
         self._regions.append(Region(name, address, len(data or ""), octets, writable))
         return address
 
-    def _pointer(self, position: int, offset: int) -> int:
+    def _address(self, offset: int) -> int:
+        """Two pointers into one buffer share its region, so that a kernel can compare them."""
         launch = self._launch
-        start, end = next(span for span in launch.buffers or launch.segments if span[0] <= offset <= span[1])
-        return self._add(f"argument {position}", memoryview(launch.memory)[start:end]) + offset - start
+        span = start, end = next(span for span in launch.buffers or launch.segments if span[0] <= offset <= span[1])
+        if span not in self._placed:
+            self._placed[span] = self._add(launch.name_of(span), memoryview(launch.memory)[start:end])
+        return self._placed[span] + offset - start
 
     def _argument_segment(self) -> bytearray:
         launch, parameters = self._launch, self.kernel.parameters
         declared = [each for each in parameters if not each.kind.startswith("hidden_")]
-        if len(launch.arguments) != len(declared):
-            raise Failure(Kind.LAUNCH, f"{launch.entry} takes {len(declared)} arguments, not {len(launch.arguments)}")
+        check_sizes(launch, [each.size for each in declared])
         # A compiler may load whole words, or several at once, past the last argument.
         segment = bytearray(poisoned(self.kernel.argument_bytes + _WIDEST_LOAD))
-        for position, (parameter, argument) in enumerate(zip(declared, launch.arguments, strict=True), 1):
-            value = struct.pack("<Q", self._pointer(position, argument)) if isinstance(argument, int) else argument
-            if len(value) != parameter.size:
-                sizes = f"{parameter.size} bytes, not {len(value)}"
-                raise Failure(Kind.LAUNCH, f"parameter {position} of {launch.entry} has {sizes}")
-            segment[parameter.offset : parameter.offset + parameter.size] = value
+        for parameter, argument in zip(declared, launch.arguments, strict=True):
+            segment[parameter.offset : parameter.offset + parameter.size] = as_bytes(argument, self._address)
         hidden = self._hidden_arguments()
         for kind, offset, size in parameters:
             if kind.startswith("hidden_"):
@@ -106,6 +109,14 @@ class Dispatch:
             "hidden_private_base": PRIVATE_APERTURE >> 32,
             **self._services,
         }
+
+    def _grid_info(self) -> bytearray:
+        """The mg_info through which ROCm's device library makes a barrier for all groups: one grid, on one GPU."""
+        groups = math.prod(self._launch.groups)
+        if (threads := groups * math.prod(self._launch.threads)) > _MOST_COOPERATING or groups > 0xFFFF:
+            sizes = f"{groups} groups, with {threads} threads in all"
+            raise Failure(Kind.LAUNCH, f"{self._launch.entry} has {sizes}: more than can run at once, to cooperate")
+        return bytearray(struct.pack("<12xI8xQ8xI4x", 1, threads, groups))
 
     def _packet(self, arguments: int) -> bytearray:
         """An hsa_kernel_dispatch_packet_t."""

@@ -27,7 +27,7 @@ def run(code: CodeObject, launch: Launch) -> None:
     try:
         deadline = _Deadline(launch.clock)
         batches = (_Batch(waves, code, launch.entry, deadline) for waves in Dispatch(code, launch).batches())
-        resident: list[_Batch] = []
+        resident = list(batches) if launch.cooperative else []
         with np.errstate(all="ignore"), code.variables_for(launch):
             while resident := [*resident, *islice(batches, int(len(resident) < _MOST_RESIDENT))]:
                 resident = [batch for batch in resident if batch.advance()]

@@ -20,7 +20,7 @@ def capabilities(arch: str) -> Capabilities:
         shared_bytes=1024 * (160 if arch == "gfx950" else 64),
         group_size=1024,
         types=frozenset({"f16", "f64", "long"}),
-        features=frozenset({"shuffle", "ballot", "vote", "lane_mask", "match"}),
+        features=frozenset({"shuffle", "ballot", "vote", "lane_mask", "match", "cooperative"}),
         gpu=True,
     )
 

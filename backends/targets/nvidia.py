@@ -11,6 +11,7 @@ def capabilities(arch: str) -> Capabilities:
     """Also for a GPU that is newer than the table, whose driver then gives the sizes."""
     number = rank(arch).number
     features = {"shuffle", "ballot", "vote", "lane_mask", *["match"] * (number >= 70), *["reduce"] * (number >= 80)}
+    features |= {"cooperative", *["cluster"] * (number >= 90)}
     return Capabilities(
         backend="cuda",
         arch=f"sm_{number}",

@@ -11,6 +11,7 @@ from lanewise.execute.accuracy import SimulatedLaunches, may_not_be_known_exactl
 from lanewise.execute.blocks import blocks
 from lanewise.execute.explain import NOT_COMPARED, RIGHT, UNWRITTEN, WRONG, Difference, Locate, explain
 from lanewise.execute.outputs import POISON, TALLY, Tally, bits, filled_with, origin
+from lanewise.model import dlpack
 from lanewise.model.arguments import Array
 from lanewise.model.errors import Failure, Kind
 from lanewise.results.counts import numpy_count
@@ -90,7 +91,8 @@ def check_bound(
     """As `assert_within`, for the suites."""
     __tracebackhide__ = True
     actual, wanted, defined = _operands(actual, expected, where)
-    _judge(actual, wanted, defined, _spread("bound", np.asarray(bound), actual.shape), locate, kind)
+    bounds = _spread("bound", np.asarray(_from_dlpack(bound, "the bound")), actual.shape)
+    _judge(actual, wanted, defined, bounds, locate, kind)
 
 
 def _within(actual: Array, expected: Array, bound: Array, defined: Array) -> Array:
@@ -104,13 +106,13 @@ def _within(actual: Array, expected: Array, bound: Array, defined: Array) -> Arr
 
 
 def _operands(actual: Array, expected: ArrayLike, where: ArrayLike | None) -> tuple[Array, Array, Array]:
-    if not isinstance(actual, np.ndarray | np.generic):
+    if not isinstance(actual := _from_dlpack(actual, "the actual value"), np.ndarray | np.generic):
         hint = "; launch returns a tuple, so write `(y,) = device.launch(...)`" * isinstance(actual, tuple)
         raise TypeError(f"the actual value must be an array, not a {type(actual).__name__}{hint}")
-    wanted = np.asarray(expected)
+    wanted = np.asarray(_from_dlpack(expected, "the expected value"))
     if wanted.ndim and wanted.shape != actual.shape:
         raise ValueError(f"the actual shape is {actual.shape}, but the expected one is {wanted.shape}")
-    mask = np.asarray(True if where is None else where)
+    mask = np.asarray(True if where is None else _from_dlpack(where, "where="))
     if mask.dtype != np.bool_:
         raise TypeError(f"where= takes booleans, not {mask.dtype}")
     actual = np.atleast_1d(actual)
@@ -118,6 +120,10 @@ def _operands(actual: Array, expected: ArrayLike, where: ArrayLike | None) -> tu
     if not defined.any():
         raise ValueError("nothing is left to compare, so this check could not fail")
     return actual, np.broadcast_to(wanted, actual.shape), defined
+
+
+def _from_dlpack(value: Any, name: str) -> Any:
+    return dlpack.as_numpy(value, name) if dlpack.is_array(value) else value
 
 
 def _spread(name: str, array: Array, shape: tuple[int, ...]) -> Array:

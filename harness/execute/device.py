@@ -2,12 +2,9 @@
 
 import gc
 import math
-import operator
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import NoReturn
-
-import numpy as np
 
 from lanewise.build.builder import Module
 from lanewise.execute.accuracy import SimulatedLaunch, SimulatedLaunches
@@ -15,16 +12,16 @@ from lanewise.execute.arena import GUARD_BYTES, WIDE_GUARD_BYTES, Arena
 from lanewise.execute.compare import nothing_written
 from lanewise.execute.outputs import LARGEST_RECORDED, TALLY, Call, Geometry, Returned, origin
 from lanewise.execute.session import DeviceSession
-from lanewise.model.arguments import Argument, Array, InOut, check_argument
+from lanewise.model.arguments import Argument, Array
+from lanewise.model.binding import Bound, bind
 from lanewise.model.capabilities import Needs
 from lanewise.model.errors import Failure, Kind
-from lanewise.model.interface import ArgumentType, Extent, Launch, TensorMap
+from lanewise.model.grid import Grid
+from lanewise.model.interface import Launch
 from lanewise.model.kernel import Kernel
 from lanewise.process.memory_limit import room_for
 from lanewise.results.records import Execution
 from lanewise.support.signature import check_signature
-
-_Extents = int | Sequence[int]
 
 
 class Skipped(BaseException):
@@ -99,9 +96,19 @@ class Device:
         return Execution.SIMULATED if self._capabilities.simulated else Execution.NATIVE
 
     def launch(
-        self, kernel: Kernel, *arguments: Argument, groups: int | Sequence[int] = 1, threads: int | Sequence[int]
+        self,
+        kernel: Kernel,
+        *arguments: Argument,
+        groups: int | Sequence[int] = 1,
+        threads: int | Sequence[int],
+        shared_bytes: int | None = None,
+        cluster: int | Sequence[int] | None = None,
+        cooperative: bool = False,
     ) -> tuple[Array, ...]:
         """Run `groups` groups of `threads` threads, and return the Out and InOut buffers in order.
+
+        `shared_bytes` takes the place of the kernel's own. `cluster` is the size of a cluster, in groups. A
+        `cooperative` launch runs all its groups at once, so that they can wait for each other.
 
         Skips the case if the device lacks something that the kernel needs. The case fails if the kernel writes
         outside its outputs, or if it has an `Out` and writes nothing at all.
@@ -109,11 +116,10 @@ class Device:
         __tracebackhide__ = True
         if not isinstance(kernel, Kernel):
             raise TypeError(f"launch takes a Kernel first, not {type(kernel).__name__}")
-        grid, group = _extent("groups", groups), _extent("threads", threads)
-        for position, argument in enumerate(arguments, 1):
-            check_argument(position, argument)
+        shared_bytes = kernel._needs.shared_bytes if shared_bytes is None else shared_bytes
+        grid, bound = Grid.of(groups, threads, shared_bytes, cluster, cooperative=cooperative), bind(arguments)
         device = self._capabilities
-        if reason := kernel._unmet_by(device) or Needs(group_size=math.prod(group)).unmet_by(device):
+        if reason := kernel._unmet_by(device) or grid.needs.unmet_by(device) or bound.unmet_by(device):
             self._lacks = reason
             self._skip(reason)
         if self._built_in and not self._session.builder.knows(kernel):
@@ -122,39 +128,49 @@ class Device:
         built = self._session.builder.build(kernel, self._least_archs)
         if self._alone_with is not None:
             built = self._session.builder.rebuild(built.source, self._alone_with)
-        self._last_call = call = Call(built, arguments)
+        self._last_call = call = Call(built, bound)
         self._batched |= len(built.together) > 1
         self._attempts += not isinstance(built.module, Failure) or built.module.kind is Kind.COMPILE
         if isinstance(module := built.module, Failure):
             raise module.reworded(module.detail)
         self._imitated.update(built.source.imitated)
 
-        arena = Arena(arguments, GUARD_BYTES if self._session.backend.guard_pages(device) else WIDE_GUARD_BYTES)
+        arena = Arena(bound, GUARD_BYTES if self._session.backend.guard_pages(device) else WIDE_GUARD_BYTES)
         if arena.size > LARGEST_RECORDED:
             gc.collect()  # pytest's record of an earlier failure is a cycle, which holds that test's arrays
         with room_for(arena.size):
-            needs, dimensions = kernel._needs, _dimensions(groups, threads)
-            sizes = grid, group, needs.shared_bytes, needs.sub_group_size
-            layout = arena.arguments, arena.memory, arena.segments
-            launch = Launch(built.source.entry, *sizes, *layout, dimensions=dimensions, buffers=arena.spans)
+            launch = Launch(
+                built.source.entry,
+                grid.groups,
+                grid.threads,
+                grid.shared_bytes,
+                kernel._needs.sub_group_size,
+                arena.arguments,
+                arena.memory,
+                arena.segments,
+                dimensions=grid.dimensions,
+                buffers=arena.spans,
+                cluster=grid.cluster if "cluster" in device.features else None,
+                cooperative=grid.cooperative,
+            )
             memory = self._launch(call, module, arena, launch)
             if device.simulated:
-                self._keep_simulated(memory, module, launch, arena, arguments)
+                self._keep_simulated(memory, module, launch, arena)
         only_size = device.sub_group_sizes[0] if len(device.sub_group_sizes) == 1 else None
-        memory.geometry = Geometry(math.prod(grid), math.prod(group), kernel._needs.sub_group_size or only_size)
+        memory.geometry = Geometry(math.prod(grid.groups), math.prod(grid.threads), launch.sub_group_size or only_size)
         return arena.outputs(memory)
 
     def _launch(self, call: Call, module: Module, arena: Arena, launch: Launch) -> Returned:
         source = call.built.source
         # From SPIR-V, the driver reads the declaration itself.
         if self._session.chain.compiler.needs_types or source.dialect in ("sycl", "spirv"):
-            launch = replace(launch, types=_types(call.arguments))
+            launch = replace(launch, types=call.arguments.types)
         else:
-            check_signature(source.entry, source.body, call.arguments, launch.shared_bytes)
+            check_signature(source.entry, source.body, call.arguments.values, launch.shared_bytes)
         if arena.size > LARGEST_RECORDED:  # no replay folder will read them
-            call.arguments, call.too_large = (), True
+            call.arguments, call.too_large = Bound(), True
         else:
-            call.launch = launch
+            call.launch, call.span_of = launch, arena.span_of
         self._session.specialise(module, launch)
         self._launches += 1
         if self._capabilities.dry_run:
@@ -170,12 +186,9 @@ class Device:
         call.after = None if call.too_large else bytearray(memory)
         return memory
 
-    def _keep_simulated(
-        self, memory: Returned, module: Module, launch: Launch, arena: Arena, arguments: Sequence[Argument]
-    ) -> None:
+    def _keep_simulated(self, memory: Returned, module: Module, launch: Launch, arena: Arena) -> None:
         """So that a comparison that fails can ask which outputs are known exactly."""
-        arrays = (each.array if isinstance(each, InOut) else each for each in arguments)
-        origins = (origin(each) for each in arrays if isinstance(each, np.ndarray))
+        origins = (origin(buffer.array) for buffer in arena.span_of if buffer.array is not None)
         session = self._session
         memory.simulated = SimulatedLaunch(
             arena.memory,
@@ -197,23 +210,3 @@ class Device:
             self._session.restart_driver()
             raise
         return memory
-
-
-def _types(arguments: Sequence[Argument]) -> tuple[ArgumentType, ...]:
-    return tuple(
-        ArgumentType(str(argument.dtype), None if isinstance(argument, np.generic) else argument.shape)
-        for argument in arguments
-        if not isinstance(argument, TensorMap)
-    )
-
-
-def _dimensions(*extents: _Extents) -> int:
-    return max(len(extent) if isinstance(extent, Sequence) else 1 for extent in extents)
-
-
-def _extent(name: str, given: _Extents) -> Extent:
-    sizes = [operator.index(size) for size in (given if isinstance(given, Sequence) else [given])]
-    if not 1 <= len(sizes) <= 3 or not all(0 < size < 2**31 for size in sizes):
-        raise ValueError(f"{name} takes one to three positive 32-bit integers, not {given!r}")
-    x, y, z = [*sizes, 1, 1][:3]
-    return x, y, z

@@ -2,15 +2,16 @@
 
 from collections.abc import Callable
 from contextvars import ContextVar
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 
 from lanewise.build.builder import Built
 from lanewise.execute.accuracy import SimulatedLaunch, SimulatedLaunches
-from lanewise.model.arguments import Argument, Array
-from lanewise.model.interface import Launch
+from lanewise.model.arguments import Array
+from lanewise.model.binding import Bound, Buffer
+from lanewise.model.interface import Launch, Span
 
 # Huge, or NaN, in every floating-point type. Were it near 0, a kernel that adds to its output would pass.
 POISON = 0xFE
@@ -22,8 +23,9 @@ class Call:
     """What a test asked of a device, and what came of it: the evidence from which a replay folder is made."""
 
     built: Built
-    arguments: tuple[Argument, ...]
+    arguments: Bound
     launch: Launch | None = None  # once it is built, and its arguments fit
+    span_of: dict[Buffer, Span] = field(default_factory=dict)  # in that launch's memory
     after: bytearray | None = None  # once it has ended and written only its outputs; a copy that the test cannot change
     too_large: bool = False  # and then none of its buffers are kept
 

@@ -27,6 +27,8 @@ FEATURES = (
     "dpas_tf32",  # the same, on tf32
     "block_2d",  # Intel's 2D block IO, for joint_matrix's prefetch and its checked loads, stores and fills
     "matrix_offsets",  # joint_matrix's loads and stores at offsets
+    "cluster",  # launches in clusters of groups
+    "cooperative",  # launches whose groups can all wait for each other
 )
 # Types that only some devices or dialects have. "long" is C++'s second 64-bit integer, beside long long.
 OPTIONAL_TYPES = ("f16", "bf16", "f64", "long")

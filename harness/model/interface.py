@@ -11,6 +11,7 @@ from lanewise.model.stages import Compiler, Unit
 
 LARGE_LAUNCH_BYTES = 1 << 26  # if a smaller launch finds no memory, the machine is at fault
 SEGMENT_ALIGNMENT = 4096
+POINTER_BYTES = 8
 
 Extent = tuple[int, int, int]
 Span = tuple[int, int]  # a start and an end, in a launch's memory
@@ -68,10 +69,38 @@ class PendingTensorMap(bytes):
     offset: int  # of its buffer
 
 
+class PendingStruct(NamedTuple):
+    """A struct whose pointers are filled in once the driver knows where the memory is."""
+
+    octets: bytes
+    pointers: tuple[tuple[int, int], ...]  # each one's place among those bytes, and its offset in the launch's memory
+
+
+# A pointer as an offset in the launch's memory, a null pointer, a value's bytes, or a struct with pointers in it.
+Passed = int | None | bytes | PendingStruct
+
+
+def is_pointer(argument: Passed) -> bool:
+    """Null or not."""
+    return argument is None or isinstance(argument, int)
+
+
+def as_bytes(argument: Passed, address_of: Callable[[int], int] = lambda offset: 0) -> bytes:
+    """What the kernel gets. `address_of` says where an offset in the launch's memory lies on the device."""
+    if isinstance(argument, bytes):
+        return argument
+    if not isinstance(argument, PendingStruct):
+        return (0 if argument is None else address_of(argument)).to_bytes(POINTER_BYTES, "little")
+    octets = bytearray(argument.octets)
+    for place, offset in argument.pointers:
+        octets[place : place + POINTER_BYTES] = as_bytes(offset, address_of)
+    return bytes(octets)
+
+
 class ArgumentType(NamedTuple):
     """In plain terms, since the driver's NumPy may be another release."""
 
-    dtype: str
+    dtype: str  # empty for a struct and a null pointer
     shape: tuple[int, ...] | None  # None for a scalar
 
 
@@ -84,18 +113,30 @@ class Launch:
     threads: Extent
     shared_bytes: int
     sub_group_size: int | None
-    arguments: tuple[int | bytes, ...]  # a buffer's offset in `memory`, or a scalar's bytes
+    arguments: tuple[Passed, ...]
     memory: bytearray
     segments: tuple[Span, ...]  # all of `memory`, in parts that a driver may place apart
     # Kernels written in Python are compiled for these.
     types: tuple[ArgumentType, ...] = ()
     dimensions: int = 3  # how many of them the test gave
     buffers: tuple[Span, ...] = ()
+    cluster: Extent | None = None  # in groups
+    cooperative: bool = False  # whether all groups must run at once, so that they can wait for each other
     # For a simulator, where the ISA gives a result only to some accuracy: 0 asks for its usual value, which need
     # not be the nearest, and +1 or -1 for the highest or the lowest that the ISA allows.
     bias: int = 0
     # In the driver's process. A driver pauses it while it allocates and copies.
     clock: Clock = field(default=UNWATCHED, repr=False, compare=False)
+
+    def name_of(self, buffer: Span) -> str:
+        """For messages, by the first argument that leads into it."""
+        for position, argument in enumerate(self.arguments, 1):
+            inner = [offset for _, offset in argument.pointers] if isinstance(argument, PendingStruct) else []
+            if isinstance(argument, int) and buffer[0] <= argument <= buffer[1]:
+                return f"{'the buffer of ' * (argument > buffer[0])}argument {position}"
+            if any(buffer[0] <= offset <= buffer[1] for offset in inner):
+                return f"a buffer of argument {position}"
+        return "its buffers"
 
 
 class Driver(Protocol):

@@ -22,12 +22,12 @@ from lanewise.execute.explain import Difference
 from lanewise.execute.outputs import LARGEST_RECORDED, Call, bits, origin
 from lanewise.execute.run import Attempt
 from lanewise.execute.session import DeviceSession
-from lanewise.model.arguments import Argument, Array, InOut, Out
+from lanewise.model.arguments import Array
 from lanewise.model.errors import Failure, Kind, MachineFault, require_other_cause
-from lanewise.model.interface import TensorMap
 from lanewise.model.python_files import PYTHON_DEVICES
 from lanewise.model.stages import Unit
 from lanewise.replay import script
+from lanewise.replay.arguments import RecordedArguments
 from lanewise.replay.include_tree import IncludeTree
 from lanewise.replay.probe import files_read
 from lanewise.results.folder import ABOUT, REPLAYS
@@ -45,6 +45,7 @@ SUFFIXES = {
     "spirv": "spv",
     **dict.fromkeys(PYTHON_DEVICES, "py"),
 }
+_NEW_IN_FORMAT_2 = ("cluster", "cooperative")
 
 
 class _NotRecorded(Exception):
@@ -107,7 +108,7 @@ class _Draft:
         self._compiler_hung = case.kind is Kind.COMPILE and case.seconds >= connection.setup.build_seconds
         self._files: dict[str, bytes] = {}
         about = {
-            "format": script.FORMAT,
+            "format": 1,  # unless the launch needs more, so that older releases can replay it
             **{
                 key: case.to_json().get(key)
                 for key in ("id", "device", "target", "kind", "detail", "rerun", "triage", "stage")
@@ -185,34 +186,22 @@ class _Draft:
     def add_launch(self, call: Call, launches: int) -> None:
         launch = call.launch
         assert launch
-        arguments, inputs, outputs = [], {}, {}
-        for position, (argument, passed) in enumerate(zip(call.arguments, launch.arguments, strict=True), 1):
-            name = f"argument{position}"
-            if isinstance(argument, TensorMap):
-                arguments.append({"name": name, "role": "tensor_map", "plan": asdict(argument)})
-                continue
-            role = _role(argument)
-            described: dict[str, Any] = {"name": name, "role": role, "dtype": str(argument.dtype)}
-            if isinstance(passed, bytes):
-                inputs[name] = np.frombuffer(passed, argument.dtype)
-            else:
-                before = np.ndarray(argument.shape, argument.dtype, launch.memory, passed)
-                described |= {"shape": argument.shape, "offset": passed, "bytes": before.nbytes}
-                if role != "out":
-                    inputs[name] = before
-                if role != "in" and call.after:
-                    outputs[name] = np.ndarray(argument.shape, argument.dtype, call.after, passed)
-            arguments.append(described)
+        recorded = RecordedArguments(call)
+        extras = {key: value for key in _NEW_IN_FORMAT_2 if (value := getattr(launch, key))}
         self._about["launch"] = {
             **{key: getattr(launch, key) for key in ("groups", "threads", "shared_bytes", "sub_group_size")},
             **({"dimensions": launch.dimensions} if self._connection.chain.compiler.needs_types else {}),
+            **extras,
             "bytes": len(launch.memory),
             "segments": launch.segments,
-            "arguments": arguments,
+            "arguments": recorded.arguments,
+            **({"buffers": recorded.other_buffers} if recorded.other_buffers else {}),
             "of": launches,
         }
-        self._add_arrays("inputs", inputs)
-        self._add_arrays("outputs", outputs)
+        if extras or not recorded.fits_format_1:
+            self._about["format"] = script.FORMAT
+        self._add_arrays("inputs", recorded.inputs)
+        self._add_arrays("outputs", recorded.outputs)
         backend = self._connection.backend
         self._add_launcher("launcher.py", backend.launcher)
         if backend.simulates:
@@ -249,11 +238,6 @@ class _Draft:
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             (folder / name).write_bytes(content)
         save_about(folder, self._about | {"files": sorted(self._files)})  # last, so that it marks a whole folder
-
-
-def _role(argument: Argument) -> str:
-    roles = {np.generic: "scalar", np.ndarray: "in", Out: "out", InOut: "inout"}
-    return next(role for kind, role in roles.items() if isinstance(argument, kind))
 
 
 def _is_foreign(array: Array) -> bool:

@@ -20,7 +20,7 @@ from lanewise.execute.triage import rebuilt_steps
 from lanewise.model import plain
 from lanewise.model.capabilities import Capabilities, CompilerInfo, real_target, without_chip
 from lanewise.model.errors import Failure, Kind, State, Unavailable, UsageError
-from lanewise.model.interface import ArgumentType, Launch, PendingTensorMap, TensorMap
+from lanewise.model.interface import ArgumentType, Launch, PendingStruct, PendingTensorMap, TensorMap
 from lanewise.model.python_files import PYTHON_DEVICES
 from lanewise.model.stages import DRIVER, Unit
 from lanewise.replay.folder import save_about
@@ -259,11 +259,12 @@ class Replay:
         return Unit(self._about["dialect"], self._about["arch"], text, tuple(entries), options)
 
     def _launch(self, memory: bytearray) -> Launch:
-        launch, arguments = self._about["launch"], list(self._recording.arguments)
-        for position, plan in enumerate(arguments):
-            if isinstance(plan, dict):
+        launch, recorded = self._about["launch"], self._recording.arguments
+        arguments = [PendingStruct(each.octets, each.pointers) if each.is_struct else each.passed for each in recorded]
+        for position, described in enumerate(launch["arguments"]):
+            if plan := described.get("plan"):
                 arguments[position] = pending = PendingTensorMap(128)
-                pending.plan, pending.offset = TensorMap(**plan), arguments[plan["buffer"]]
+                pending.plan, pending.offset = TensorMap(**plan), launch["arguments"][plan["buffer"]]["offset"]
         return Launch(
             self._about["entry"],
             tuple(launch["groups"]),
@@ -274,9 +275,11 @@ class Replay:
             memory,
             tuple(map(tuple, launch.get("segments", [(0, len(memory))]))),
             tuple(
-                ArgumentType(each["dtype"], tuple(each["shape"]) if "shape" in each else None)
+                ArgumentType(each.get("dtype", ""), tuple(each["shape"]) if "shape" in each else None)
                 for each in launch["arguments"]
-                if "dtype" in each
             ),
             launch.get("dimensions", 3),
+            self._recording.spans,
+            cluster=tuple(launch["cluster"]) if "cluster" in launch else None,
+            cooperative=launch.get("cooperative", False),
         )

@@ -22,6 +22,7 @@ import faulthandler
 import importlib
 import json
 import os
+import struct
 import sys
 import traceback
 from collections.abc import Callable
@@ -35,7 +36,7 @@ except ImportError as error:  # or Python would exit 1, as if the kernel had fai
     print(f"undecided: it cannot run here: {error!r}")
     sys.exit(2)
 
-FORMAT = 1
+FORMAT = 2  # a launch that format 1 can describe is written in that
 POISONS = (0xFE, 0x01)  # an output that nothing wrote cannot be right under both
 GUARDED_BYTES = 1 << 26
 NOT_CONFIRMED = "this GPU does not confirm the failure: it hides the fault, or else the simulator is wrong"
@@ -51,30 +52,69 @@ class Verdict(NamedTuple):
 EXIT_CODES = {"passes": 0, "fails": 1, "undecided": 2}
 
 
+class Argument(NamedTuple):
+    """One of the launch's, for its launcher."""
+
+    role: str
+    octets: bytes = bytes(8)  # with zeros in place of any pointers
+    pointers: tuple[tuple[int, int], ...] = ()  # each one's place among those bytes, and its offset in the memory
+
+    @property
+    def is_struct(self) -> bool:
+        return self.role == "struct"
+
+    @property
+    def is_pointer(self) -> bool:
+        return self.role not in ("scalar", "struct", "tensor_map")
+
+    @property
+    def offset(self) -> int | None:
+        """Where in the memory it points, if it is a pointer and not null."""
+        return self.pointers[0][1] if self.is_pointer and self.pointers else None
+
+    @property
+    def passed(self) -> int | bytes | None:
+        """A pointer's offset, or a value's bytes."""
+        return self.offset if self.is_pointer else self.octets
+
+    def as_bytes(self, start: int) -> bytes:
+        """What the kernel gets, where the memory lies at the address `start`."""
+        octets = bytearray(self.octets)
+        for place, offset in self.pointers:
+            struct.pack_into("<Q", octets, place, start + offset)
+        return bytes(octets)
+
+
 class Recording:
     """The launch, buffers and comparison that a replay folder holds."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.about: dict[str, Any] = json.loads((folder / "replay.json").read_text(encoding="utf-8"))
-        if (found := self.about["format"]) != FORMAT:
-            raise ValueError(f"it has format {found!r}, and this reads format {FORMAT}")
+        if (found := self.about["format"]) not in range(1, FORMAT + 1):
+            raise ValueError(f"it has format {found!r}, and this reads formats up to {FORMAT}")
         self.launch: dict[str, Any] | None = self.about["launch"]  # None if the kernel never got that far
         self._inputs, self._outputs, self._comparison = map(self._arrays, ("inputs", "outputs", "comparison"))
         self._arguments: list[dict[str, Any]] = self.launch["arguments"] if self.launch else []
+        described = [*self._arguments, *(self.launch or {}).get("buffers", ())]
+        self._buffers = [each for each in described if "bytes" in each]
+        self._guarded: list[int] = []  # the starts of the segments, once they are spread out
         self._bytes: int = self.launch["bytes"] if self.launch else 0
 
     def spread_out(self) -> None:
         """Guard bytes as far around each segment as Lanewise has unmapped pages, for a launcher that has none."""
         assert self.launch
-        starts = [start for start, _ in self.launch.get("segments", ())]
-        self._bytes += GUARDED_BYTES * (len(starts) + bool(starts))
-        self._arguments = [
-            each | {"offset": each["offset"] + GUARDED_BYTES * sum(start <= each["offset"] for start in starts)}
-            if "offset" in each
-            else each
-            for each in self._arguments
-        ]
+        self._guarded = [start for start, _ in self.launch.get("segments", ())]
+        self._bytes += GUARDED_BYTES * (len(self._guarded) + bool(self._guarded))
+        self._buffers = [each | {"offset": self._moved(each["offset"])} for each in self._buffers]
+
+    def _moved(self, offset: int) -> int:
+        return offset + GUARDED_BYTES * sum(start <= offset for start in self._guarded)
+
+    @property
+    def spans(self) -> tuple[tuple[int, int], ...]:
+        """The start and the end of each buffer, in the order of the memory."""
+        return tuple(sorted((each["offset"], each["offset"] + each["bytes"]) for each in self._buffers))
 
     @property
     def options(self) -> list[str]:
@@ -83,20 +123,23 @@ class Recording:
         return [*(option.replace("~/", f"{Path.home()}/") for option in self.about["options"]), *folders]
 
     @property
-    def arguments(self) -> tuple[Any, ...]:
-        """A buffer's offset in the memory, a scalar's bytes, or the plan of a CUDA tensor map."""
-        return tuple(
-            self._inputs[each["name"]].tobytes() if each["role"] == "scalar" else each.get("plan") or each["offset"]
-            for each in self._arguments
-        )
+    def arguments(self) -> tuple[Argument, ...]:
+        return tuple(map(self._argument, self._arguments))
+
+    def _argument(self, described: dict[str, Any]) -> Argument:
+        role, pointers = described["role"], [(0, described["offset"])] if "offset" in described else []
+        moved = tuple((place, self._moved(offset)) for place, offset in described.get("pointers", pointers))
+        if role in ("scalar", "struct"):
+            return Argument(role, self._inputs[described["name"]].tobytes(), moved)
+        return Argument(role, pointers=moved)
 
     def memory(self, poison: int) -> bytearray:
         """Every buffer in one block, with guard bytes between them."""
         octets = np.random.default_rng(0).integers(2, 253, self._bytes, np.uint8)
-        for each in self._arguments:
+        for each in self._buffers:
             if each["role"] == "out":
                 octets[_span(each)] = poison
-            elif each["role"] in ("in", "inout"):
+            else:
                 octets[_span(each)] = np.frombuffer(self._inputs[each["name"]].tobytes(), np.uint8)
         return bytearray(octets.data)
 
@@ -119,13 +162,13 @@ class Recording:
     @property
     def _wrote_nothing(self) -> bool:
         """Whether that was the failure, so that the test never got the outputs."""
-        has_out = any(each["role"] == "out" for each in self._arguments)
+        has_out = any(each["role"] == "out" for each in self._buffers)
         return self.about["kind"] == "unwritten" and has_out and not self._outputs
 
     def overrun(self, before: bytearray, after: bytearray) -> str | None:
         """What the launch changed besides its outputs, if anything."""
         changed = np.frombuffer(before, np.uint8) != np.frombuffer(after, np.uint8)
-        for each in self._arguments:
+        for each in self._buffers:
             if each["role"] in ("out", "inout"):
                 changed[_span(each)] = False
         return f"the kernel changed {np.count_nonzero(changed)} bytes outside its outputs" if changed.any() else None
@@ -173,7 +216,7 @@ class Recording:
             return Verdict("undecided", "the launch has no outputs, so the test failed on something else")
         if not self._outputs:
             return Verdict("passes", "the launch ends, and writes only its outputs; their values are not judged")
-        outputs = [each for each in self._arguments if each["name"] in self._outputs]
+        outputs = [each for each in self._buffers if each["name"] in self._outputs]
         if any(after[_span(each)] != self._outputs[each["name"]].tobytes() for each in outputs):
             return Verdict("undecided", "the outputs have changed, and only the test can say whether they are right")
         if self.launch["of"] > 1:
@@ -187,8 +230,8 @@ class Recording:
             return dict(arrays)
 
 
-def _span(argument: dict[str, Any]) -> slice:
-    return slice(argument["offset"], argument["offset"] + argument["bytes"])
+def _span(buffer: dict[str, Any]) -> slice:
+    return slice(buffer["offset"], buffer["offset"] + buffer["bytes"])
 
 
 class _Fault(Exception):
@@ -207,7 +250,7 @@ def _replay(recording: Recording, module: Path, *, on_gpu: bool) -> Verdict:
         print("note: this is simulated, and no evidence about hardware; --gpu runs it on a real", about["arch"])
     if recording.launch and recording.launch["of"] > 1:
         print(f"note: this is one of the test's {recording.launch['of']} launches, whose inputs may be another's work")
-    if any(isinstance(argument, dict) for argument in recording.arguments):
+    if any(argument.role == "tensor_map" for argument in recording.arguments):
         return Verdict("undecided", "this script cannot make the kernel's tensor map, though `lanewise replay` can")
     if recording.launch and about["kind"] in ("overrun", "crash") and not is_simulated:
         recording.spread_out()

@@ -16,12 +16,10 @@ def judge_on_simulator(
     recording: Recording, simulator: DeviceSession, module: Module, launch_on: Callable[[bytearray], Launch]
 ) -> Verdict:
     """As `Recording.judge`, but never on bits that the ISA leaves open: another build may use other instructions."""
-    arguments = recording.about["launch"]["arguments"]
-    buffers = tuple(sorted((each["offset"], each["offset"] + each["bytes"]) for each in arguments if "bytes" in each))
     launches = []
 
     def launch(memory: bytearray, bias: int) -> bytearray:
-        return simulator.launch(module, replace(launch_on(memory), buffers=buffers, bias=bias))
+        return simulator.launch(module, replace(launch_on(memory), bias=bias))
 
     def unbiased(memory: bytearray) -> bytearray:
         launches.append(SimulatedLaunch(memory, launch(memory, 0), (), lambda bias: launch(memory, bias)))

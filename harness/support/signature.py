@@ -1,4 +1,4 @@
-"""Checks a launch's arguments against the kernel's declaration, as far as its text makes that plain."""
+"""Checks a launch's arguments against the kernel's declaration, as far as its text or its binary makes that plain."""
 
 import re
 from collections.abc import Sequence
@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from lanewise.model.arguments import Argument, Array, InOut, Out
+from lanewise.model.binding import Address, Record, Value
 from lanewise.model.errors import Failure, Kind
-from lanewise.model.interface import TensorMap
+from lanewise.model.interface import Launch, TensorMap, as_bytes
 
 _COMMENT = re.compile(r"//[^\n]*|/\*.*?\*/", re.DOTALL)
 _QUALIFIER = re.compile(r"(__)?(const|volatile|restrict|global|constant|private)(__)?", re.IGNORECASE)
@@ -42,7 +42,7 @@ class Parameter:
     local: bool  # OpenCL's dynamic shared memory, which the driver passes
 
 
-def check_signature(entry: str, text: str, arguments: Sequence[Argument], shared_bytes: int) -> None:
+def check_signature(entry: str, text: str, arguments: Sequence[Value], shared_bytes: int) -> None:
     """Raises Failure if the arguments plainly do not fit the parameters of `entry` in `text`."""
     declared = _parameters(entry, text)
     if declared is None:
@@ -56,8 +56,17 @@ def check_signature(entry: str, text: str, arguments: Sequence[Argument], shared
         raise wrong_count(entry, len(parameters), len(arguments))
     for position, (parameter, argument) in enumerate(zip(parameters, arguments, strict=True), 1):
         if not isinstance(argument, TensorMap) and not _fits(parameter, argument):
-            given = f"{'a scalar' if isinstance(argument, np.generic) else 'a buffer'} of {argument.dtype}"
+            given = _described(argument)
             raise Failure(Kind.LAUNCH, f"argument {position} of {entry} is `{parameter.text}`, but got {given}")
+
+
+def check_sizes(launch: Launch, declared: Sequence[int]) -> None:
+    """Raises Failure unless the arguments have the sizes that the binary's table of parameters gives."""
+    if len(declared) != len(launch.arguments):
+        raise wrong_count(launch.entry, len(declared), len(launch.arguments))
+    for position, (size, argument) in enumerate(zip(declared, launch.arguments, strict=True), 1):
+        if size != (given := len(as_bytes(argument))):
+            raise Failure(Kind.LAUNCH, f"argument {position} of {launch.entry} takes {size} bytes, but got {given}")
 
 
 def wrong_count(entry: str, declared: int, given: int) -> Failure:
@@ -65,10 +74,19 @@ def wrong_count(entry: str, declared: int, given: int) -> Failure:
     return Failure(Kind.LAUNCH, f"{entry} takes {declared} arguments, but got {given}")
 
 
-def _fits(parameter: Parameter, argument: Array | np.generic | Out | InOut) -> bool:
-    declared, given = parameter.dtype, argument.dtype
-    if isinstance(argument, np.generic) == parameter.pointer:
+def _described(argument: np.generic | Address | Record | None) -> str:
+    if argument is None or isinstance(argument, Record):
+        return "a null pointer" if argument is None else "a Struct"
+    return f"{'a scalar' if isinstance(argument, np.generic) else 'a buffer'} of {argument.dtype}"
+
+
+def _fits(parameter: Parameter, argument: np.generic | Address | Record | None) -> bool:
+    declared = parameter.dtype
+    if isinstance(argument, Record) or isinstance(argument, np.generic) == parameter.pointer:
         return declared is None and not parameter.pointer
+    if argument is None:
+        return True
+    given = argument.dtype
     if declared is None or declared == given or given.fields:
         return True
     if declared.kind == "f":

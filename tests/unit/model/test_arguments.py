@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from lanewise import InOut, Kernel, Out
-from lanewise.model.arguments import check_argument
+from lanewise import InOut, Kernel, Out, Pointer, Struct
+from lanewise.model.binding import bind
 from lanewise.model.errors import Failure, UsageError
 from lanewise.support.signature import check_signature
 
@@ -29,22 +29,28 @@ from lanewise.support.signature import check_signature
         ("Handle h /* , int not_one */", np.zeros(1), True),
         ("global int* x, local int* s", np.zeros(1, np.int32), True),
         ("local int* s, global int* x", np.zeros(1, np.int32), False),
+        ("float* x", None, True),
+        ("long x", None, False),
+        ("float* x", Pointer(np.zeros(2), 1), False),
+        ("Params p", Struct(np.int32(1)), True),
+        ("Params* p", Struct(np.int32(1)), False),
+        ("int n", Struct(np.int32(1)), False),
         ("float x[]", np.zeros(1, np.float32), True),
     ],
 )
 def test_argument_types(declaration, argument, accepted):
     try:
-        check_signature("k", f"void k({declaration}) {{}}", [argument], shared_bytes=16)
+        check_signature("k", f"void k({declaration}) {{}}", bind([argument]).values, shared_bytes=16)
     except Failure:
         assert not accepted
     else:
         assert accepted
 
 
-@pytest.mark.parametrize("argument", [1, 1.5, True, [1], None, np.array([None]), np.zeros(1, ">i4")])
+@pytest.mark.parametrize("argument", [1, 1.5, True, [1], np.array([None]), np.zeros(1, ">i4")])
 def test_what_has_no_plain_meaning_is_refused(argument):
     with pytest.raises(TypeError, match="argument 3"):
-        check_argument(3, argument)
+        bind([None, None, argument])
 
 
 @pytest.mark.parametrize(

@@ -60,6 +60,10 @@ int hipModuleLaunchKernel(const char* name, int gx, int gy, int gz, int tx, int 
   for (int at = 0; at < gx * gy * gz * tx * ty * tz; ++at) y[at] = x[at] + *(unsigned long long*)arguments[1] + shared;
   return 0;
 }
+int hipModuleLaunchCooperativeKernel(const char* name, int gx, int gy, int gz, int tx, int ty, int tz, int shared,
+                                     void* stream, void** arguments) {
+  return gx > 2 ? 720 : hipModuleLaunchKernel(name, gx, gy, gz, tx, ty, tz, shared, stream, arguments);
+}
 int hipDeviceSynchronize(void) { return faulted ? 700 : 0; }
 """
 
@@ -67,18 +71,23 @@ CASES = """
 import numpy as np
 from lanewise import Kernel, Out, assert_exact
 
-def add(device, name="add", defined=None, static=1, groups=(2, 3), count=384, **needs):
+def add(device, name="add", defined=None, static=1, groups=(2, 3), count=384, more=(), cooperative=False, **needs):
     source = f'''typedef unsigned long long u64;
-    extern "C" __global__ void {defined or name}(const u64* x, u64 mask, u64* y) {{
+    #define PARAMETERS (const u64* x, u64 mask, u64* y)
+    extern "C" __global__ void {defined or name} PARAMETERS {{
       __shared__ u64 staged[{static}];
       staged[threadIdx.x % {static}] = mask; __syncthreads(); y[threadIdx.x] = x[threadIdx.x] + staged[x[0]]; }}'''
     x, mask = np.arange(384, dtype=np.uint64), np.uint64(0xF000_0000_0000_0001)
-    (y,) = device.launch(Kernel(name, hip=source, **needs), x, mask, Out(count, np.uint64), groups=groups, threads=64)
+    kernel, how = Kernel(name, hip=source, **needs), dict(groups=groups, threads=64, cooperative=cooperative)
+    (y,) = device.launch(kernel, x, mask, Out(count, np.uint64), *more, **how)
     assert_exact(y, x + mask + np.uint64(needs.get("shared_bytes", 0)))
 
 def test_faults(device): add(device, "faults")
 def test_no_room(device): add(device, count=1 << 21)
 def test_arguments(device): add(device, shared_bytes=256)
+def test_cooperative(device): add(device, shared_bytes=256, cooperative=True)
+def test_cannot_cooperate(device): add(device, groups=6, cooperative=True)
+def test_one_too_many(device): add(device, more=[None])
 def test_wave_32(device): add(device, sub_group_size=32)
 def test_wave_64(device): add(device, sub_group_size=64)
 def test_absent(device): add(device, "absent", defined="other")
@@ -127,8 +136,9 @@ def on_gfx942(shared_project, runtime):
     return run_on(shared_project, runtime, "--device", "hip")
 
 
-def test_buffers_scalars_and_geometry_reach_the_runtime_even_after_a_fault(on_gfx942):
-    case = on_gfx942.cases["test_arguments"]
+@pytest.mark.parametrize("test", ["test_arguments", "test_cooperative"])
+def test_buffers_scalars_and_geometry_reach_the_runtime_even_after_a_fault(on_gfx942, test):
+    case = on_gfx942.cases[test]
     assert (case["status"], case["target"]) == ("pass", "hip/gfx942"), on_gfx942.output
 
 
@@ -156,6 +166,8 @@ def test_a_replay_folder_launches_with_cupy_alone(on_gfx942, shared_project, tes
         ("test_faults", "crash", "hipErrorIllegalAddress"),
         ("test_absent", "launch", "no kernel absent"),
         ("test_refused", "launch", "refused to launch"),
+        ("test_cannot_cooperate", "launch", "refused to launch"),
+        ("test_one_too_many", "launch", "add takes 3 arguments, but got 4"),
         ("test_no_room", "launch", "no room for"),
         ("test_too_many_threads", "launch", "67108864 groups of 64 threads along x"),
         ("test_too_much_shared_memory", "launch", "32768 bytes of static and 40000 of dynamic"),

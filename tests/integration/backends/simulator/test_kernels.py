@@ -91,7 +91,7 @@ def test_a_launch_that_does_not_fit_the_kernel_is_refused(device):
     with pytest.raises(Failure, match="launch: k was built for at most 32 threads in a group, not 64"):
         device.launch(bounded, Out(1, np.int32), threads=64)
     opaque = Kernel("k", hip='struct S { int a, b; }; extern "C" __global__ void k(S s, int* d) { *d = s.b; }')
-    with pytest.raises(Failure, match="parameter 1 of k has 8 bytes, not 4"):
+    with pytest.raises(Failure, match="argument 1 of k takes 8 bytes, but got 4"):
         device.launch(opaque, np.int32(1), Out(1, np.int32), threads=1)
 
 
