@@ -1,5 +1,6 @@
 """Fixtures for the tests of Lanewise itself, most of which drive it as a user does: from another folder."""
 
+import importlib.util
 import json
 import os
 import shutil
@@ -176,6 +177,12 @@ def need(lacking):
                 (pytest.skip if name in ("cuda", "numba-cuda") else lacking)(reason)  # CI has no GPU
 
     return need_devices
+
+
+@pytest.fixture
+def need_triton(lacking):
+    if not importlib.util.find_spec("triton"):
+        lacking("Triton is not installed")
 
 
 @pytest.fixture

@@ -19,6 +19,15 @@ PTXAS = Compiler("ptxas", f"{_HERE}.ptxas:Ptxas", ((PTX, "cubin"),), ("-Xptxas=-
 CLANG = Compiler("clang", f"{_HERE}.clang:Clang", (("cuda", PTX), ("hip", "hsaco")), ("-O0",), file="clang")
 HIPRTC = Compiler("hiprtc", f"{_HERE}.hiprtc:Hiprtc", (("hip", "hsaco"),), ("-O0",), file="libhiprtc.so*")
 HIPCC = Compiler("hipcc", f"{_HERE}.hipcc:Hipcc", (("hip", "hsaco"),), ("-O0",), file="hipcc")
+TRITON = Compiler(
+    "triton",
+    f"{_HERE}.triton:Triton",
+    translates=(("triton", "cubin"), ("triton", PTX), ("triton", "hsaco")),
+    optimiser_off=("-O0",),
+    accepted_flags=("-O0", "-I", "-Xptxas"),
+    needs_arch=True,
+    wheels=releases.triton,
+)
 OCLOC = Compiler("ocloc", f"{_HERE}.ocloc:Ocloc", (("opencl", "intel gpu binary"),))
 HOST = Compiler(
     "c++",

@@ -12,11 +12,13 @@ from lanewise.backends.compilers import cpp_driver, kernel_declarations
 from lanewise.backends.compilers.identity import Identity, Parts, is_general_library
 from lanewise.backends.compilers.program import Program, find_program, scratch
 from lanewise.backends.targets import host as host_targets
+from lanewise.model import names
 from lanewise.model.capabilities import CompilerInfo
 from lanewise.model.errors import Failure, State, Unavailable
 from lanewise.model.kernel import source_bytes
 from lanewise.model.stages import StageOptions, Unit
-from lanewise.support import elf
+from lanewise.support import elf, symbols
+from lanewise.support.entries import no_such_kernel
 from lanewise.support.hashes import file_sha256
 
 _HEADERS = Path(__file__).resolve().parent.with_name("host_include")
@@ -74,7 +76,8 @@ class HostCompiler:
 
     def _compile(self, unit: Unit) -> bytes:
         text = '#line 1 "kernel"\n' + _DYNAMIC_SHARED.sub(_as_pointer, unit.text)
-        exports = "".join(f"LANEWISE_EXPORT({entry})\n" for entry in unit.entries)
+        exported = (names.alias(entry) if names.alias(entry) in text else entry for entry in unit.entries)
+        exports = "".join(f"LANEWISE_EXPORT({symbol})\n" for symbol in exported)
         options = [
             *_OPTIONS.split(),
             f"-DLANEWISE_LANES={unit.arch}",
@@ -91,6 +94,9 @@ class HostCompiler:
             except Failure as failure:
                 if "exports:" in failure.detail and not _ERROR_IN_TEXT.search(failure.detail.partition("\n")[2]):
                     self._require_kernel(unit, text, options, folder)
+                    if len(unit.entries) == 1:  # it is declared, but overloaded, a template or in a namespace
+                        kernels = symbols.declared_in(self._expanded(text, options, folder), only_templates=False)
+                        raise no_such_kernel(unit.entries[0], kernels, log=failure.detail) from None
                 raise
             elf.require_whole(module := (folder / "module.so").read_bytes(), self._program.path.name)
             self._require_kernel(unit, text, options, folder)
@@ -98,14 +104,16 @@ class HostCompiler:
 
     def _require_kernel(self, unit: Unit, text: str, options: list[str], folder: Path) -> None:
         """To a C++ compiler a kernel is a function like any other, so only the preprocessed text can tell."""
-        if len(unit.entries) > 1:  # a batch of built-in kernels
+        if len(unit.entries) != 1:  # a batch of built-in kernels
             return
+        own = self._expanded(text, options, folder)
+        if own and "#define __global__" not in own:  # as a source for both CPUs and GPUs may
+            kernel_declarations.require_kernel(unit.entries[0], own)
+
+    def _expanded(self, text: str, options: list[str], folder: Path) -> str:
         output = folder / "expanded.ii"
         self._program.run(*options, "-E", "-dD", "-o", output, text=source_bytes(f"#undef __global__\n{text}\n"))
-        own = output.read_text(encoding="utf-8", errors="replace").partition("#undef __global__")[2]
-        if own and "#define __global__" not in own:  # as a source for both CPUs and GPUs may
-            for entry in unit.entries:
-                kernel_declarations.require_kernel(entry, own)
+        return output.read_text(encoding="utf-8", errors="replace").partition("#undef __global__")[2]
 
     def _probe(self) -> Parts:
         """Builds a small module as any other is built, and notes all that took part."""

@@ -2,7 +2,9 @@
 
 import re
 
-from lanewise.support.entries import require_entry
+from lanewise.model.names import base_name
+from lanewise.support.entries import no_such_kernel
+from lanewise.support.symbols import declared_in
 
 _DECLARATION = re.compile(r"\b__global__\b([^;{]*)")
 # What may stand around a function's name, and is neither that nor its parameters.
@@ -22,9 +24,11 @@ _USUAL_NAME = re.compile(rf"(\w+){_PARAMETERS}(?!\s*\w+\s*\)\s*\()")
 def require_kernel(entry: str, text: str) -> None:
     """Raises a Failure unless `entry` is one of them."""
     declarations = _DECLARATION.findall(_SPECIFIER.sub(" ", text))
-    if not any(_declares(declaration, entry) for declaration in declarations):
-        names = {found[1] for declaration in declarations if (found := _USUAL_NAME.search(declaration))}
-        require_entry(entry, names - {entry})
+    if not any(_declares(declaration, base_name(entry)) for declaration in declarations):
+        plain = {found[1] for declaration in declarations if (found := _USUAL_NAME.search(declaration))} - {entry}
+        qualified = declared_in(text, only_templates=False)
+        understood = {re.split("[<(]", name)[0].rpartition("::")[2] for name in qualified} == plain
+        raise no_such_kernel(entry, qualified if understood else plain)
 
 
 def _declares(declaration: str, entry: str) -> bool:

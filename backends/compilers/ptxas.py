@@ -7,6 +7,7 @@ from lanewise.backends.compilers import cuda_options, cuda_toolkit
 from lanewise.backends.compilers.identity import Identity, Parts
 from lanewise.backends.compilers.program import Program, product, require_working, scratch
 from lanewise.backends.formats import nvdisasm
+from lanewise.model import binaries
 from lanewise.model.capabilities import CompilerInfo
 from lanewise.model.kernel import source_bytes
 from lanewise.model.stages import Listing, StageOptions, Unit
@@ -37,7 +38,8 @@ class Ptxas:
 
     def command(self, unit: Unit, source: str, output: str) -> list[str]:
         options = cuda_options.split(unit)
-        return ["ptxas", f"-arch={options.real_arch}", *options.assembler, source, "-o", output]
+        arch = binaries.ptx_arch(options.real_arch, source_bytes(unit.text))
+        return ["ptxas", f"-arch={arch}", *options.assembler, source, "-o", output]
 
     def disassemble(self, binary: bytes) -> Listing | str:
         return nvdisasm.disassemble(binary, self._toolchain or self._program.path.parent)

@@ -1,11 +1,12 @@
 """What the drivers of Python kernels share: importing a kernel's file, and saying which compiler that took."""
 
+import ast
 import hashlib
 import importlib
 import sys
 import tempfile
 import traceback
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from importlib import metadata
 from itertools import count
@@ -37,18 +38,21 @@ def optimises(unit: Unit) -> bool:
 class PythonModule:
     """A kernel's file, with its own copy of the modules beside it: two folders may each have a helpers.py."""
 
-    def __init__(self, unit: Unit, compiler: str) -> None:
+    def __init__(self, unit: Unit, compiler: str, part: Callable[[ast.Module], ast.Module] | None = None) -> None:
+        """`part` picks the statements to run."""
         self._compiler = compiler
         self._folders = include_folders(unit.options)
         self._module = ModuleType(f"lanewise_kernel_{next(_SERIALS)}")
         self._own = {self._module.__name__: self._module}
         with self.compiling(), _on_disk(unit.text, self._folders) as file:
             self._module.__file__ = str(file)
-            exec(compile(unit.text, file, "exec", dont_inherit=True), vars(self._module))
+            code = part(ast.parse(unit.text, file)) if part else unit.text
+            exec(compile(code, file, "exec", dont_inherit=True), vars(self._module))
+        self.members = vars(self._module)
 
     def function(self, name: str) -> Any:
         """A plain function, or what a compiler's decorator made of one."""
-        members = vars(self._module)
+        members = self.members
         functions = [
             key for key, value in members.items() if isinstance(getattr(value, "py_func", value), FunctionType)
         ]
@@ -58,7 +62,7 @@ class PythonModule:
         return members[name]
 
     @contextmanager
-    def compiling(self) -> Iterator[None]:
+    def compiling(self, explain: Callable[[BaseException], str] | None = None) -> Iterator[None]:
         """Its modules can be imported meanwhile, and whatever goes wrong is a failure to compile."""
         path, sys.path = sys.path, [*map(str, self._folders), *sys.path]
         before, sys.dont_write_bytecode = set(sys.modules), True
@@ -69,7 +73,8 @@ class PythonModule:
             raise
         except (Exception, SystemExit) as error:
             require_other_cause(error, f"{self._compiler} cannot compile")
-            raise Failure(Kind.COMPILE, relative_to(Path.cwd(), f"{self._compiler}: {_explained(error)}")) from None
+            detail = f"{self._compiler}: {(explain or _explained)(error)}"
+            raise Failure(Kind.COMPILE, relative_to(Path.cwd(), detail)) from None
         finally:
             new = [name for name in sys.modules.keys() - before if name in self._own or self._is_beside(name)]
             self._own = {name: sys.modules.pop(name) for name in new}

@@ -32,6 +32,13 @@ def ptxas(version: str) -> list[str]:
     return [f"nvidia-cuda-nvcc-cu{major}=={version}"] if major < 13 else nvcc(version)
 
 
+def triton(version: str) -> list[str]:
+    """Its wheel holds its LLVM and its ptxas."""
+    if tuple(map(int, version.split(".")[:2])) < (3, 4):
+        raise UsageError(f"Lanewise drives Triton from 3.4 on, and {version} has another interface")
+    return [f"triton=={version}"]
+
+
 def intel_opencl_rt(version: str) -> list[str]:
     """The pip requirements for one release of Intel's CPU runtime."""
     return [f"intel-opencl-rt=={version}", f"intel-cmplr-lib-rt=={version}"]

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from lanewise.model import binaries
 from lanewise.model.capabilities import Capabilities
 from lanewise.model.errors import Failure, Kind
 from lanewise.model.interface import Launch
@@ -63,8 +64,7 @@ def require_grid_fits(launch: Launch) -> None:
 
 def arch_of(module: bytes) -> str:
     """The chip that its metadata names, or nothing."""
-    found = re.search(rb"amdhsa\.target..?amdgcn-amd-amdhsa-\w*-(gfx[0-9a-f]{3,4})", module, re.DOTALL)
-    return found[1].decode() if found else ""
+    return binaries.amd_arch(module)
 
 
 def opcode(instruction: str) -> str:

@@ -63,9 +63,13 @@ def newest(toolchain: Path | None) -> Disassembler:
     return max(found, key=lambda each: (each.release, each.is_library))
 
 
-def listing(module: bytes, tools: Path) -> Listing | str:
-    """Each kernel's opcodes, by the LLVM whose programs are in `tools`."""
-    if not (disassembler := _under(tools.parent)):
+def listing(module: bytes, tools: Path | None) -> Listing | str:
+    """Each kernel's opcodes, by the LLVM whose programs are in `tools`, or else the newest."""
+    try:
+        disassembler = _under(tools.parent) if tools else newest(None)
+    except Unavailable:
+        return "there is no llvm-objdump or libLLVM; install one"
+    if not disassembler:
         return f"there is no llvm-objdump in {tools}; install or build it"
     try:
         text_at, kernels = disassembler.open(module), amd_code_object.kernels(module)

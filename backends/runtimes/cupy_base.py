@@ -86,7 +86,7 @@ class CupyDriver(ABC):
         try:
             function = loaded.get_function(launch.entry)
         except self._cuda.driver.CUDADriverError as error:
-            raise Failure(Kind.LAUNCH, f'no kernel {launch.entry}; is it declared extern "C"? ({error})') from None
+            raise Failure(Kind.LAUNCH, f"the driver finds no kernel {launch.entry}: {error}") from None
         with launch.clock.paused(), self._placed(launch) as placements:
             for start, end, address in placements:
                 runtime.memcpy(address, on_host + start, end - start, runtime.memcpyHostToDevice)

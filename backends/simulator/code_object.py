@@ -73,7 +73,7 @@ class CodeObject(dict[int, Line]):
     def descriptor(self, name: str) -> Descriptor:
         """Raises Failure if there is no such kernel."""
         if not (metadata := self._kernels.get(name)):
-            raise Failure(Kind.COMPILE, f'the module has no kernel {name}; is it declared extern "C"?')
+            raise Failure(Kind.COMPILE, f"the module has no kernel {name}")
         return Descriptor.read(self._image, self._symbols[metadata[".symbol"]], metadata)
 
     @contextmanager

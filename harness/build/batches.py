@@ -6,10 +6,11 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from lanewise.model import architectures
+from lanewise.model import architectures, names
 from lanewise.model.capabilities import Capabilities
 from lanewise.model.kernel import Kernel, Source
 from lanewise.model.stages import Unit
+from lanewise.model.triton import TRITON
 
 # In small kernels. Enough to hide a compiler's start, and few enough to keep every core busy.
 BATCH_COST = 64
@@ -45,7 +46,9 @@ def cut(kernels: Iterable[Batchable], device: Capabilities) -> dict[str, Batch]:
     compatible: dict[object, list[Batchable]] = defaultdict(list)
     for kernel in kernels:
         if kernel._unmet_by(device) is None:
-            compatible[kernel._needs.min_arch, kernel._dialect(device), kernel._flags(device)].append(kernel)
+            dialect = kernel._dialect(device)
+            apart = dialect == TRITON and kernel.name  # Triton compiles one function at a time
+            compatible[kernel._needs.min_arch, dialect, kernel._flags(device), apart].append(kernel)
     batches = {}
     for members in compatible.values():
         batch = Batch()
@@ -61,4 +64,5 @@ def join(sources: Sequence[Source]) -> Unit:
     first = sources[0]
     prelude = dict.fromkeys(piece for source in sources for piece in source.prelude)
     text = "\n".join([*prelude, *(source.body for source in sources)])
+    text += "".join(names.alias_definition(source.entry) for source in sources if source.aliased)
     return Unit(first.dialect, first.arch, text, tuple(source.entry for source in sources), first.options)

@@ -5,7 +5,7 @@ import threading
 from collections import ChainMap, OrderedDict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Protocol
@@ -13,34 +13,22 @@ from typing import Protocol
 from lanewise.build.ahead import Ahead
 from lanewise.build.batches import Batch, Batchable, build_arch, cut, join
 from lanewise.build.compilers import CompilerHung
+from lanewise.build.lookup import build_named
+from lanewise.build.modules import Built, Module
+from lanewise.model import names
 from lanewise.model.capabilities import Capabilities
 from lanewise.model.empty import EMPTY
 from lanewise.model.errors import Failure, Kind, State, Unavailable
 from lanewise.model.kernel import Kernel, Source
-from lanewise.model.stages import Unit
+from lanewise.model.stages import PTX, Unit
 from lanewise.support.cache import Busy
 from lanewise.support.hashes import sha256_of
-from lanewise.support.includes import included_digest, may_include_own, require_unshadowed
+from lanewise.support.includes import included_digest, included_files, may_include_own, require_unshadowed
 from lanewise.support.locations import located
 
+__all__ = ["Builder", "Built", "Compile", "Module", "usable_cores"]
+
 _KEPT = 64  # batches and lone kernels. One that is wanted again after so many others comes from the cache.
-
-
-@dataclass(frozen=True)
-class Module:
-    """What a driver loads."""
-
-    name: str
-    content: bytes | Unit  # text, where only the driver can build
-
-
-@dataclass(frozen=True)
-class Built:
-    """A kernel, and what came of building it."""
-
-    source: Source
-    module: Module | Failure
-    together: tuple[Source, ...]  # all that the module holds
 
 
 class Compile(Protocol):
@@ -89,6 +77,8 @@ class Builder:
             self._queue(*self._job_for(kernel))
             return
         try:
+            if kernel._lacks_signature(self._device):
+                return
             source = self._source_of(kernel, least_archs)
         except Exception:  # a fixture may yet write its file; if not, the test that launches it will say
             return
@@ -122,12 +112,13 @@ class Builder:
         built = self._obtain(*self._job_alone(source))[source.entry]
         # Kernels of one text share a build, wherever each was written.
         module = located(built.module, source, self.here) if isinstance(built.module, Failure) else built.module
-        return replace(built, source=source, module=module)
+        return replace(built, source=replace(source, aliased=built.source.aliased), module=module)
 
     def rebuild(self, source: Source, options: tuple[str, ...]) -> Built:
         """In a module of its own, with `options` after all the others. Raises Failure."""
         try:
-            return Built(source, self.build_unit(join([source]).with_options((*self.options, *options))), (source,))
+            unit = join([source]).with_options((*self.options_for(source.dialect), *options))
+            return Built(source, self.build_unit(unit), (source,))
         except Failure as failure:
             raise located(failure, source, self.here) from None
 
@@ -135,6 +126,10 @@ class Builder:
         """With just the unit's own options. Raises Failure."""
         name = sha256_of(repr(unit), included_digest(unit.dialect, unit.text, unit.options, self.here))
         return Module(name, self._compile_unexpected(name, unit, wait=True))
+
+    def options_for(self, dialect: str) -> tuple[str, ...]:
+        """The run's options are meant for the device's own chain, whose assembler takes PTX too."""
+        return () if dialect != PTX and dialect in self._device.guest_dialects else self.options
 
     def try_options(self) -> None:
         """Once, so that a misspelt option is not reported as thousands of kernels that do not compile."""
@@ -145,8 +140,9 @@ class Builder:
     def _source_of(self, kernel: Kernel, least_archs: Sequence[str | None]) -> Source:
         source = kernel._source(self._device, build_arch(self._device, [kernel._needs.min_arch, *least_archs]))
         if isinstance(kernel, Batchable):
-            return source
-        options = (*source.options, *self.options)
+            needs_alias = source.dialect in names.CPP_DIALECTS and not names.is_plain(source.entry)
+            return replace(source, aliased=True) if needs_alias else source
+        options = (*source.options, *self.options_for(source.dialect))
         if source.file:
             require_unshadowed(source.file, source.body, options, self.here)
         return replace(source, included=included_digest(source.dialect, source.body, options, self.here))
@@ -156,7 +152,7 @@ class Builder:
 
     def _job_alone(self, source: Source) -> tuple[Hashable, _Job]:
         compile_unit = self._compile if source.key in self._expected else self._compile_unexpected
-        return source.key, partial(self._build, [source], compile_unit)
+        return source.key, partial(self._build_alone, source, compile_unit)
 
     def _queue(self, key: Hashable, job: _Job) -> None:
         if key not in self._recent:
@@ -181,23 +177,38 @@ class Builder:
             sources = [self._source_of(kernel, ()) for kernel in batch.kernels]
         return self._build(sources, self._compile, wait=wait)
 
+    def _build_alone(self, source: Source, compile_unit: Compile, *, wait: bool) -> _Builds:
+        def build(unit: Unit) -> Module | Failure:
+            return self._module(unit, [source], compile_unit, wait=wait)
+
+        def headers() -> list[str]:
+            files = included_files(source.dialect, source.body, (*source.options, *self.options), self.here) or {}
+            return [content.decode(errors="replace") for content in files.values()]
+
+        if source.body in EMPTY._sources.values():  # so that a run need not import the reader of modules
+            return self._build([source], compile_unit, wait=wait)
+        source, module = build_named(source, build, headers, mangles=not self._device.emulated)
+        return {source.entry: Built(source, module, (source,))}
+
     def _build(self, sources: list[Source], compile_unit: Compile, *, wait: bool) -> _Builds:
-        unit = join(sources).with_options(self.options)
-        # The name covers all that the compiler will read. A user's kernel has had its headers scanned already.
-        included = sources[0].included or included_digest(unit.dialect, unit.text, unit.options, self.here)
-        name = sha256_of([source.key for source in sources], self.options, included)
-        module: Module | Failure
-        try:
-            module = Module(name, compile_unit(name, unit, wait=wait))
-        except Failure as failure:
-            if failure.kind is Kind.COMPILE and len(sources) > 1:
-                # Halving would wait out a hung compiler once at each level.
-                size = 1 if isinstance(failure, CompilerHung) else -(-len(sources) // 2)
-                parts = (sources[start : start + size] for start in range(0, len(sources), size))
-                return dict(ChainMap(*(self._build(part, compile_unit, wait=wait) for part in parts)))
-            module = failure
+        module = self._module(join(sources), sources, compile_unit, wait=wait)
+        if isinstance(module, Failure) and module.kind is Kind.COMPILE and len(sources) > 1:
+            # Halving would wait out a hung compiler once at each level.
+            size = 1 if isinstance(module, CompilerHung) else -(-len(sources) // 2)
+            parts = (sources[start : start + size] for start in range(0, len(sources), size))
+            return dict(ChainMap(*(self._build(part, compile_unit, wait=wait) for part in parts)))
         together = tuple(sources)
         return {source.entry: Built(source, module, together) for source in sources}
+
+    def _module(self, unit: Unit, sources: list[Source], compile_unit: Compile, *, wait: bool) -> Module | Failure:
+        unit = unit.with_options(options := self.options_for(unit.dialect))
+        # The name covers all that the compiler will read. A user's kernel has had its headers scanned already.
+        included = sources[0].included or included_digest(unit.dialect, unit.text, unit.options, self.here)
+        name = sha256_of([source.key for source in sources], options, included, len(unit.text), unit.entries)
+        try:
+            return Module(name, compile_unit(name, unit, wait=wait))
+        except Failure as failure:
+            return failure
 
 
 def usable_cores() -> int:

@@ -56,12 +56,11 @@ class Chain:
         """Those that turn off every optimiser."""
         return tuple(dict.fromkeys((*self.compiler.optimiser_off, *self.assembler_off)))
 
-    @property
-    def factory(self) -> tuple[object, ...]:
+    def factory(self, arch: str) -> tuple[object, ...]:
         """What makes its stages in a child process, with the arguments."""
         assert self.gives
         folder = self.choice.assembler if isinstance(self.choice.assembler, Path) else None
-        first = self.compiler.stage, StageOptions(self.choice.toolchain, self.gives, folder)
+        first = self.compiler.stage, StageOptions(self.choice.toolchain, self.gives, folder, arch)
         second = (self.assembler.stage, StageOptions(folder, _assembled()[0])) if self.assembler else None
         return "lanewise.build.stages:Stages", first, second, self.default, bool(self.assembler_off)
 

@@ -46,9 +46,9 @@ class CompilerPool:
         self._modules = ModuleCache(self.info, cap=cap, here=setup.surroundings.folder)
 
     @classmethod
-    def of(cls, chain: Chain, setup: "DeviceOptions") -> "CompilerPool":
-        """Raises Unavailable."""
-        factory, *arguments = chain.factory
+    def of(cls, chain: Chain, setup: "DeviceOptions", arch: str = "") -> "CompilerPool":
+        """`arch` is for a compiler that `needs_arch`. Raises Unavailable."""
+        factory, *arguments = chain.factory(arch if chain.compiler.needs_arch else "")
         try:
             return cls(str(factory), *arguments, setup=setup)
         except Unavailable as problem:

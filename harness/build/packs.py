@@ -11,12 +11,14 @@ from contextlib import contextmanager, suppress
 from dataclasses import asdict, replace
 from importlib.metadata import version
 from pathlib import Path
-from typing import TypedDict
+from typing import Any, TypedDict
 
-from lanewise.build.builder import Builder, Built, Compile, Module
+from lanewise.build.builder import Builder, Compile
+from lanewise.build.modules import Built, Module
 from lanewise.model.capabilities import Capabilities, CompilerInfo
 from lanewise.model.errors import Failure, Kind, UsageError
 from lanewise.model.kernel import Source
+from lanewise.model.names import CPP_DIALECTS
 from lanewise.model.stages import Unit
 from lanewise.results.devices import read_compiler
 from lanewise.results.disk import writing
@@ -37,6 +39,7 @@ class Parcel(TypedDict):
 
     kernels: dict[str, dict[str, str]]  # by key: its "module", or the "kind" and "detail" of its failure
     modules: dict[str, bytes]  # by hash
+    guests: dict[str, dict[str, Any]]  # by dialect, the compilers besides the device's own
 
 
 def pack_key(source: Source) -> str:
@@ -47,7 +50,8 @@ def pack_key(source: Source) -> str:
 def with_baseline(parcel: Parcel, baseline: Parcel) -> Parcel:
     """`baseline` has the same kernels, built without the pack's compiler options."""
     kernels = {_BASELINE + key: entry for key, entry in baseline["kernels"].items()}
-    return Parcel(kernels=parcel["kernels"] | kernels, modules=parcel["modules"] | baseline["modules"])
+    modules = parcel["modules"] | baseline["modules"]
+    return Parcel(kernels=parcel["kernels"] | kernels, modules=modules, guests=parcel["guests"])
 
 
 class Packer:
@@ -55,9 +59,12 @@ class Packer:
 
     def __init__(self) -> None:
         self._hashes: dict[str, str] = {}
-        self._parcel = Parcel(kernels={}, modules={})
+        self._parcel = Parcel(kernels={}, modules={}, guests={})
 
-    def add(self, source: Source, module: Module | Failure) -> None:
+    def add(self, source: Source, module: Module | Failure, guest: CompilerInfo | None = None) -> None:
+        """`guest` has built it, if the device's own compiler has not."""
+        if guest:
+            self._parcel["guests"][source.dialect] = asdict(guest)
         if isinstance(module, Failure):
             self._parcel["kernels"][pack_key(source)] = {"kind": module.kind.value, "detail": module.detail}
             return
@@ -68,7 +75,7 @@ class Packer:
         self._parcel["kernels"][pack_key(source)] = {"module": self._hashes[module.name]}
 
     def take(self) -> Parcel:
-        parcel, self._parcel = self._parcel, Parcel(kernels={}, modules={})
+        parcel, self._parcel = self._parcel, Parcel(kernels={}, modules={}, guests={})
         return parcel
 
 
@@ -79,12 +86,14 @@ class PackWriter:
         assert target.compiler
         self.path = folder / PACK
         self.kernels: dict[str, dict[str, str]] = {}
+        self._guests: dict[str, dict[str, Any] | None] = dict.fromkeys(target.guest_dialects)
         self._about = {
             "format": FORMAT,
             "lanewise": version("lanewise"),
             "target": target.target,
             "compiler": asdict(target.compiler),
             "compiler_options": list(compiler_options),
+            "guests": self._guests,
         }
         self._draft = folder / f"{PACK}.partial"
         with writing(self.path):
@@ -93,6 +102,7 @@ class PackWriter:
 
     def add(self, parcel: Parcel) -> None:
         self.kernels |= parcel["kernels"]
+        self._guests.update(parcel["guests"])
         for digest, binary in parcel["modules"].items():
             if f"modules/{digest}" not in self._archive.NameToInfo:
                 with writing(self.path):
@@ -128,6 +138,7 @@ class Pack:
                 raise ValueError("its index does not match its hash")
             self.compiler = _with_ptx(read_compiler(index["compiler"]))
             self.compiler_options = tuple(map(str, index["compiler_options"]))
+            self.guests = {dialect: each and read_compiler(each) for dialect, each in index.get("guests", {}).items()}
             self.target, self.built_by = str(index["target"]), str(index["lanewise"])
             self._kernels = {key: _entry(entry) for key, entry in index["kernels"].items()}
             for digest in {entry for entry in self._kernels.values() if isinstance(entry, str)}:
@@ -185,6 +196,11 @@ class PackBuilder(Builder):
 
     def _build(self, sources: list[Source], compile_unit: Compile, *, wait: bool) -> dict[str, Built]:
         return self._pack.unpack(sources)
+
+    def _build_alone(self, source: Source, compile_unit: Compile, *, wait: bool) -> dict[str, Built]:
+        built = self._pack.unpack([source])[source.entry]
+        source = replace(source, aliased=source.dialect in CPP_DIALECTS and built.symbol != source.entry)
+        return {source.entry: Built(source, built.module, (source,))}
 
 
 def _with_ptx(compiler: CompilerInfo) -> CompilerInfo:

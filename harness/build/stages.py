@@ -14,6 +14,7 @@ from lanewise.model.capabilities import CompilerInfo
 from lanewise.model.errors import Failure, State, Unavailable
 from lanewise.model.kernel import source_bytes
 from lanewise.model.stages import DRIVER, PTX, Listing, StageOptions, Unit
+from lanewise.model.triton import TRITON, split_note
 
 UNKNOWN_DRIVER = CompilerInfo(DRIVER, "", "", "", "")  # as an assembler, until the artifact reaches a device
 _Recipe = tuple[str, StageOptions]  # a stage's "module:Class", and what it is made with
@@ -37,7 +38,7 @@ class Stages:
         """The front end, with the hashes and limits of the whole chain."""
         front: CompilerInfo = replace(self._front.describe(), default=self._default)
         if not self._assembler:
-            return front.with_stages()
+            return front if front.stages else front.with_stages()
         last: CompilerInfo = self._assembler.describe()
         if front.ptx and last.ptx and Version(front.ptx) > Version(last.ptx):  # every case would fail to compile
             cause = f"{front} gives PTX {front.ptx}, and {last} takes only up to {last.ptx}"
@@ -47,7 +48,10 @@ class Stages:
     def compile(self, unit: Unit) -> bytes:
         """The artifact. Raises Failure."""
         product = bytes(self._front.compile(unit))
-        return bytes(self._assembler.compile(_as_ptx(product, unit))) if self._assembler else product
+        if not self._assembler:
+            return product
+        note = split_note(product)[1] if unit.dialect == TRITON else b""
+        return bytes(self._assembler.compile(_as_ptx(product, unit))) + note
 
     def disassemble(self, binary: bytes) -> Listing | str:
         """The opcodes of an artifact, or why they cannot be read."""

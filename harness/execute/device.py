@@ -2,23 +2,28 @@
 
 import gc
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import NoReturn
 
-from lanewise.build.builder import Module
+from lanewise.build.builder import Built, Module
+from lanewise.execute import triton_launch
 from lanewise.execute.accuracy import SimulatedLaunch, SimulatedLaunches
 from lanewise.execute.arena import GUARD_BYTES, WIDE_GUARD_BYTES, Arena
 from lanewise.execute.compare import nothing_written
 from lanewise.execute.outputs import LARGEST_RECORDED, TALLY, Call, Geometry, Returned, origin
 from lanewise.execute.session import DeviceSession
 from lanewise.model.arguments import Argument, Array
+from lanewise.model.binaries import BINARIES
 from lanewise.model.binding import Bound, bind
 from lanewise.model.capabilities import Needs
 from lanewise.model.errors import Failure, Kind
 from lanewise.model.grid import Grid
 from lanewise.model.interface import Launch
 from lanewise.model.kernel import Kernel
+from lanewise.model.names import base_name
+from lanewise.model.triton import TRITON, LaunchNote
 from lanewise.process.memory_limit import room_for
 from lanewise.results.records import Execution
 from lanewise.support.signature import check_signature
@@ -63,6 +68,7 @@ class Device:
         self._attempts = 0
         self._launches = 0
         self._imitated: set[str] = set()
+        self._dialects: list[str] = []  # of each launch's kernel
 
     def __repr__(self) -> str:
         return f"Device({self.name!r})"
@@ -100,7 +106,7 @@ class Device:
         kernel: Kernel,
         *arguments: Argument,
         groups: int | Sequence[int] = 1,
-        threads: int | Sequence[int],
+        threads: int | Sequence[int] | None = None,
         shared_bytes: int | None = None,
         cluster: int | Sequence[int] | None = None,
         cooperative: bool = False,
@@ -108,7 +114,8 @@ class Device:
         """Run `groups` groups of `threads` threads, and return the Out and InOut buffers in order.
 
         `shared_bytes` takes the place of the kernel's own. `cluster` is the size of a cluster, in groups. A
-        `cooperative` launch runs all its groups at once, so that they can wait for each other.
+        `cooperative` launch runs all its groups at once, so that they can wait for each other. Only a Triton
+        kernel needs no `threads`.
 
         Skips the case if the device lacks something that the kernel needs. The case fails if the kernel writes
         outside its outputs, or if it has an `Out` and writes nothing at all.
@@ -117,11 +124,13 @@ class Device:
         if not isinstance(kernel, Kernel):
             raise TypeError(f"launch takes a Kernel first, not {type(kernel).__name__}")
         shared_bytes = kernel._needs.shared_bytes if shared_bytes is None else shared_bytes
-        grid, bound = Grid.of(groups, threads, shared_bytes, cluster, cooperative=cooperative), bind(arguments)
-        device = self._capabilities
-        if reason := kernel._unmet_by(device) or grid.needs.unmet_by(device) or bound.unmet_by(device):
-            self._lacks = reason
-            self._skip(reason)
+        grid = Grid.of(groups, 1 if threads is None else threads, shared_bytes, cluster, cooperative=cooperative)
+        bound, device = bind(arguments), self._capabilities
+        self._skip_if(kernel._unmet_by(device) or grid.needs.unmet_by(device) or bound.unmet_by(device))
+        if threads is None and kernel._dialect(device) != TRITON:
+            raise TypeError(f"launch needs threads= for {kernel.name}, as for any kernel that is not in Triton")
+        if kernel._lacks_signature(device):
+            kernel = kernel._with_signature(triton_launch.signature_of(bound))
         if self._built_in and not self._session.builder.knows(kernel):
             raise Failure(Kind.ERROR, f"{kernel.name} was not known at collection, as built-in kernels must be")
 
@@ -129,18 +138,24 @@ class Device:
         if self._alone_with is not None:
             built = self._session.builder.rebuild(built.source, self._alone_with)
         self._last_call = call = Call(built, bound)
+        self._dialects.append(built.source.dialect)
         self._batched |= len(built.together) > 1
         self._attempts += not isinstance(built.module, Failure) or built.module.kind is Kind.COMPILE
         if isinstance(module := built.module, Failure):
             raise module.reworded(module.detail)
         self._imitated.update(built.source.imitated)
+        if built.source.dialect == TRITON and isinstance(module.content, bytes):
+            note = LaunchNote.of(module.content)
+            grid, bound = triton_launch.fitted(kernel.name, note, grid, bound, has_threads=threads is not None)
+            self._skip_if(grid.needs.unmet_by(device))
+            call.arguments = bound
 
         arena = Arena(bound, GUARD_BYTES if self._session.backend.guard_pages(device) else WIDE_GUARD_BYTES)
         if arena.size > LARGEST_RECORDED:
             gc.collect()  # pytest's record of an earlier failure is a cycle, which holds that test's arrays
-        with room_for(arena.size):
+        with room_for(arena.size), _by_its_name(built):
             launch = Launch(
-                built.source.entry,
+                built.symbol,
                 grid.groups,
                 grid.threads,
                 grid.shared_bytes,
@@ -160,13 +175,18 @@ class Device:
         memory.geometry = Geometry(math.prod(grid.groups), math.prod(grid.threads), launch.sub_group_size or only_size)
         return arena.outputs(memory)
 
+    def _skip_if(self, reason: str | None) -> None:
+        if reason:
+            self._lacks = reason
+            self._skip(reason)
+
     def _launch(self, call: Call, module: Module, arena: Arena, launch: Launch) -> Returned:
         source = call.built.source
         # From SPIR-V, the driver reads the declaration itself.
         if self._session.chain.compiler.needs_types or source.dialect in ("sycl", "spirv"):
             launch = replace(launch, types=call.arguments.types)
-        else:
-            check_signature(source.entry, source.body, call.arguments.values, launch.shared_bytes)
+        elif source.dialect not in (TRITON, *BINARIES):
+            check_signature(base_name(source.entry), source.body, call.arguments.values, launch.shared_bytes)
         if arena.size > LARGEST_RECORDED:  # no replay folder will read them
             call.arguments, call.too_large = Bound(), True
         else:
@@ -210,3 +230,14 @@ class Device:
             self._session.restart_driver()
             raise
         return memory
+
+
+@contextmanager
+def _by_its_name(built: Built) -> Iterator[None]:
+    """A driver knows a C++ kernel only by its symbol, but a failure calls it as the test does."""
+    try:
+        yield
+    except Failure as failure:
+        if built.source.dialect != TRITON:
+            failure.detail = failure.detail.replace(built.symbol, built.source.entry)
+        raise

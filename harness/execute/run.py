@@ -12,7 +12,7 @@ from lanewise.execute.offline import OfflineTarget
 from lanewise.execute.outputs import TALLY, Tally
 from lanewise.execute.session import DeviceSession
 from lanewise.execute.target import Target
-from lanewise.model.capabilities import Needs
+from lanewise.model.capabilities import CompilerInfo, Needs
 from lanewise.model.errors import Failure, Kind, MachineFault, Unavailable
 from lanewise.model.kernel import Kernel
 from lanewise.results.records import Case, Execution, Status
@@ -76,7 +76,6 @@ class Attempt:
     def __init__(self, case: CaseSpec, target: Target | Unavailable, alone_with: tuple[str, ...] | None) -> None:
         self.case, self.target, self._alone_with = case, target, alone_with
         offered = None if isinstance(target, Unavailable) else target.capabilities
-        self.compiler = offered.compiler if offered else None
         self._simulated = bool(offered and offered.simulated)
         self.result = Case(case.id, case.device, offered.target if offered else case.device, Status.PASS)
         self.error: BaseException | None = None
@@ -87,8 +86,23 @@ class Attempt:
         if offered:
             unmet = filter(None, (needs.unmet_by(offered) for needs in case.needs))
             self.lacks = next(unmet, None) or (case.kernel._unmet_by(offered) if case.kernel else None)
+        self._dialects: list[str] = []  # of the kernels that it has built with no device
         TALLY.set(tally := Tally())
         self._tally = tally
+
+    @property
+    def compiler(self) -> CompilerInfo | None:
+        """The one that built its last kernel: the device's, unless that kernel went another way."""
+        if isinstance(self.target, Unavailable):
+            return None
+        guests = self._guests()
+        return (guests[-1] if guests else None) or self.target.capabilities.compiler
+
+    def _guests(self) -> list[CompilerInfo | None]:
+        """For each of its kernels, as `Target.guest_compiler`."""
+        if isinstance(self.target, Unavailable):
+            return []
+        return list(map(self.target.guest_compiler, self.device._dialects if self.device else self._dialects))
 
     def open_device(self) -> Device:
         """The same one each time."""
@@ -105,12 +119,13 @@ class Attempt:
         """In place of the case's body, where there is no device."""
         if not isinstance(target := self.target, OfflineTarget):
             raise Failure(Kind.ERROR, f"target {self.case.device}: {target}")
-        reasons = [kernel._unmet_by(target.capabilities) for kernel in kernels]
+        reasons = [kernel._unmet_by(target.capabilities) or _why_unbuilt(kernel, target) for kernel in kernels]
         if all(reasons):
             self.case.skip(next(filter(None, reasons), "no kernel is known at collection, from parameters or globals"))
         self.result = replace(self.result, execution=Execution.COMPILED)
         failures = []
         for kernel, reason in zip(kernels, reasons, strict=True):
+            self._dialects += [] if reason else [kernel._dialect(target.capabilities)]
             try:
                 if not reason and (seen := target.build(kernel, [need.min_arch for need in self.case.needs])):
                     self.result = replace(self.result, machine_code=seen)
@@ -162,6 +177,11 @@ class Attempt:
         if device and device._attempts and self.result.status is not Status.SKIP:
             ran, imitated = device._execution, sorted(device._imitated) or None
             self.result = replace(self.result, execution=ran, compared=self._tally.elements, imitated=imitated)
+        if any(guests := self._guests()) and not isinstance(self.target, Unavailable):
+            used = (guest or self.target.capabilities.compiler for guest in guests)
+            stages = dict.fromkeys((each.name, each.version, each.sha256) for one in used if one for each in one.stages)
+            listed = [dict(zip(("name", "version", "sha256"), stage, strict=True)) for stage in stages]
+            self.result = replace(self.result, stages=listed)
         # Large arrays get no replay folder, and triage would hold a copy for each attempt.
         if self.error and device and (call := device._last_call) and call.too_large:
             self.error.__traceback__ = None
@@ -179,3 +199,8 @@ class Attempt:
         if isinstance(self.error, Unavailable):
             raise self.error
         return self
+
+
+def _why_unbuilt(kernel: Kernel, target: OfflineTarget) -> str | None:
+    lacks = kernel._lacks_signature(target.capabilities)
+    return "needs signature=, without which a Triton kernel is built only for a launch" if lacks else None

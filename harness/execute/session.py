@@ -18,6 +18,7 @@ from lanewise.model.empty import EMPTY
 from lanewise.model.errors import Failure, Kind, State, Unavailable
 from lanewise.model.interface import SEGMENT_ALIGNMENT, ArgumentType, Backend, Launch
 from lanewise.model.stages import DRIVER, Unit
+from lanewise.model.triton import TRITON, LaunchNote
 from lanewise.process.service import Service
 
 _MODULES_KEPT = 32
@@ -50,12 +51,15 @@ class DeviceSession(Target):
         self._loaded: dict[str, None] = {}  # module names, least recently used first
         self._probe: tuple[Module, Launch] | None = None
         with ThreadPoolExecutor(1) as beside, ExitStack() as undo:
-            compilers = beside.submit(CompilerPool.of, chain, setup) if chain.gives and setup.compiles else None
+            compiles, waits = chain.gives and setup.compiles, chain.compiler.needs_arch
+            compilers = beside.submit(CompilerPool.of, chain, setup) if compiles and not waits else None
             undo.callback(self._driver.stop)
             undo.callback(_close_once_started, compilers)
             self.capabilities = self._driver.start()
             if setup.pose_as:
                 self.capabilities = _posing(self.capabilities, setup.pose_as, backend)
+            if compiles and waits:
+                compilers = beside.submit(CompilerPool.of, chain, setup, self.capabilities.arch)
             self._make_builder(compilers.result() if compilers else None)
             undo.callback(self.close)
             if (setup.compiles or setup.pack) and not EMPTY._unmet_by(self.capabilities):
@@ -68,7 +72,7 @@ class DeviceSession(Target):
             return DeviceSession(self.name, self.backend, setup)
         other = copy.copy(self)  # with the same driver, since a GPU may take only one process
         other.setup = setup
-        other._make_builder(None if setup.pack else CompilerPool.of(self.chain, setup))
+        other._make_builder(None if setup.pack else CompilerPool.of(self.chain, setup, self.capabilities.arch))
         return other
 
     def specialise(self, module: Module, launch: Launch) -> None:
@@ -143,6 +147,8 @@ class DeviceSession(Target):
         launch = Launch(EMPTY.name, (1, 1, 1), (1, 1, 1), 0, None, (0,) * len(types), memory, whole, types, 1)
         try:
             if isinstance(module := self.builder.build(EMPTY).module, Module):
+                if self.chain.compiler.name == TRITON and isinstance(module.content, bytes):
+                    launch = LaunchNote.of(module.content).applied_to(launch)
                 self._probe = module, launch
                 self.probe()
             elif not self.setup.pack:  # the first packs have no empty kernel

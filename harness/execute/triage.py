@@ -100,8 +100,9 @@ class Triage:
         if refusal := self._refusal(case):
             attempt.amend(triage=untried(refusal))
             return False
-        steps = self._steps(case, device._session, rerun, alone=not device._batched)
-        if not _repeats(case, device._session.chain, steps, rerun):
+        chain = device._session.chain_of(device._last_call.built.source.dialect)
+        steps = self._steps(case, device._session, chain, rerun, alone=not device._batched)
+        if chain and not _repeats(case, chain, steps, rerun):
             steps = untried(_IS_FLAKY) | {FRESH_PROCESS: "passes"}
         outcomes = "; ".join(f"{step.replace('_', ' ')}: {word}" for step, word in steps.items())
         attempt.amend(f"triage: {outcomes}", triage=steps, **(_FLAKY if steps[FRESH_PROCESS] == "passes" else {}))
@@ -109,7 +110,9 @@ class Triage:
             attempt.amend(f"stage: {stage}", stage=stage)
         return True
 
-    def _steps(self, case: Case, session: DeviceSession, rerun: Rerun, *, alone: bool) -> dict[str, str]:
+    def _steps(
+        self, case: Case, session: DeviceSession, chain: Chain | None, rerun: Rerun, *, alone: bool
+    ) -> dict[str, str]:
         def take(step: str, alone_with: tuple[str, ...] | None) -> str:
             # Once a step has cost a deadline, it is not risked again on failures of that sort.
             if (risk := (step, case.kind is Kind.TIMEOUT)) in self._timed_out:
@@ -133,11 +136,13 @@ class Triage:
             steps = {FRESH_PROCESS: take(FRESH_PROCESS, None)}
         if steps[FRESH_PROCESS] == "passes":
             return untried(_IS_FLAKY) | steps
+        if not chain:
+            return untried("the test gives a binary, which no compiler here has built") | steps
         if session.setup.pack:
             return untried(f"a pack has no compiler; {_LATER}") | steps
         if case.kind is Kind.TIMEOUT:
             return untried(f"each step could cost a whole deadline; {_LATER}") | steps
-        return steps | rebuilt_steps(session.chain, take, alone=alone)
+        return steps | rebuilt_steps(chain, take, alone=alone)
 
 
 def _repeats(case: Case, chain: Chain, steps: dict[str, str], rerun: Rerun) -> bool:

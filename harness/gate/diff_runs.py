@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from lanewise.gate.same_compiler import same_on, untested_toolchain
+from lanewise.gate.same_compiler import same_everywhere, same_on, untested_toolchain
 from lanewise.model.errors import ExitCode
 from lanewise.results.reader import Run
 from lanewise.results.records import Status
@@ -39,9 +39,18 @@ def obstacles(old: Run, new: Run) -> list[str]:
         found += [
             f"the {what} differs: {was} in OLD, {now} in NEW" for what, was, now in _unlike(scope(old), scope(new))
         ]
-    if not found and (why := _other_tests(old, new) or untested_toolchain(old, new)):
+    if not found and (why := _other_tests(old, new) or untested_toolchain(old, new) or _untested_change(old, new)):
         found.append(why)
     return found
+
+
+def _untested_change(old: Run, new: Run) -> str | None:
+    """Triton's kernels and prebuilt ones do not go through a device's compiler, and so cannot speak for a new one."""
+    was, now = ({json.dumps(case.stages) for case in run.cases if case.status is not Status.SKIP} for run in (old, new))
+    if not now or was != now or json.dumps(None) in now or same_everywhere(old, new):
+        return None
+    built_by = _words([case.built_by for case in new.cases if case.stages is not None])
+    return f"the devices' compilers differ, but they built no case: both runs tested only {built_by}"
 
 
 def _other_tests(old: Run, new: Run) -> str | None:
@@ -108,6 +117,9 @@ def environment(run: Run) -> dict[str, str]:
                 facts[f"{target} {stage.name} sha256"].append(stage.sha256[:16])
         for key in _DEVICE_FACTS:
             facts[f"{target} {'device' if key == 'name' else key}"].append(_words(device.get(key)))
+    for case in run.cases:
+        if case.stages:
+            facts[f"{case.target} other compilers"].append(case.built_by)
     described = {what: _words(values) for what, values in facts.items()}
     for key, value in run.header.get("options", {}).items():
         # In their order, which matters to a compiler.
@@ -127,9 +139,9 @@ def warnings(old: Run, new: Run) -> Iterator[str]:
     changed = {what for what, _, _ in _unlike(before, after)}
     for target in sorted({device["target"] for device in new.devices}):
         compiler = f"{target} compiler"
-        if same_on(target, old, new):
+        if same_on(target, old, new) and f"{target} other compilers" not in changed:
             yield f"both runs loaded the same compiler for {target}, {after[compiler]}: this tests no drop"
-        elif file := _same_file(target, old, new):
+        elif not same_on(target, old, new) and (file := _same_file(target, old, new)):
             yield (
                 f"both runs loaded the same compiler file for {target}, {file}: "
                 "only its other programs, libraries or headers differ"

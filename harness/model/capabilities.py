@@ -47,6 +47,7 @@ _COMPILERS = (
     "clang",
     "numba-cuda",
     "numba-dpex",
+    "triton",
 )
 
 
@@ -213,6 +214,7 @@ class Capabilities:
     route: str | None = None  # only on SYCL: its back end, with "+spirv" where OpenCL C reaches that as SPIR-V
     simulated: bool = False  # whether a simulator runs the machine code of `arch`
     dry_run: bool = False  # whether its driver only builds kernels and accepts launches, and executes nothing
+    guest_dialects: tuple[str, ...] = ()  # those that it also takes, though not through its `compiler`
 
     @property
     def target(self) -> str:

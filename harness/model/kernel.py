@@ -1,22 +1,30 @@
 """A kernel as a test names it, and its text for one device."""
 
+import copy
 import hashlib
 import os
 import re
 import shlex
 import sys
+from codecs import BOM_UTF8
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
+from lanewise.model import binaries, names
 from lanewise.model.capabilities import Capabilities, Needs
 from lanewise.model.errors import Failure, Kind, unknown
 from lanewise.model.python_files import PYTHON_DEVICES, PythonFunction, read_python
+from lanewise.model.stages import PTX
+from lanewise.model.triton import TRITON, Signature, Specialisation
 
 C_DIALECTS = ("cuda", "hip", "opencl")  # those that one template can serve
-DIALECTS = (*C_DIALECTS, "sycl", "spirv", *PYTHON_DEVICES)
+_COMPILED = (PTX, *binaries.BINARIES)
+DIALECTS = (*C_DIALECTS, "sycl", "spirv", *PYTHON_DEVICES, TRITON, *_COMPILED)
+_CONTENTS = {PTX: (str, bytes), **dict.fromkeys(("spirv", *binaries.BINARIES), (bytes,))}  # else a str
+_BACKENDS = {TRITON: ("cuda", "hip"), PTX: ("cuda",), binaries.CUBIN: ("cuda",), binaries.HSACO: ("hip",)}
 Options = str | Sequence[str]
 
 
@@ -42,7 +50,7 @@ class Source:
     dialect: str
     arch: str
     entry: str
-    body: str  # for SPIR-V, its bytes in hexadecimal
+    body: str  # for a binary, its bytes in hexadecimal
     prelude: tuple[str, ...] = ()  # pieces that a module needs once, however many of its kernels ask
     options: tuple[str, ...] = ()
     imitated: tuple[str, ...] = ()  # operations that the dialect lacks, and the text composes
@@ -50,6 +58,7 @@ class Source:
     opcode: Opcode | None = None
     file: Path | None = None  # from which the body was read, if its folder is among the options
     origin: Origin | None = field(default=None, compare=False)  # only for messages
+    aliased: bool = False  # whether its module needs the kernel's alias (see names.py); the builder fills it in
 
     @cached_property
     def key(self) -> str:
@@ -60,12 +69,18 @@ class Source:
 class Kernel:
     """A kernel called `name`, with its source, as text or a Path, in each dialect that it has.
 
-    `numba_cuda` and `dpex` are each "file.py:function", with the path relative to the file that says so.
+    In `cuda` and `hip`, `name` is any C++ name, such as "ns::reduce<float, 256>".
+    `ptx`, `cubin` and `hsaco` are what another compiler has made, as a Path or its content.
+    `triton`, `numba_cuda` and `dpex` are each "file.py:function", with the path relative to the file that says so.
+    Triton takes its `constants`, and a `signature` in place of the types of a launch's arguments.
     `sycl` needs icpx, and `name` is then that of a functor, a lambda's name type or a free function.
     A device with no source of its own skips. `sub_group_size` gates the kernel and is checked against
     the size that it was built for. `shared_bytes` gates it too, and is its dynamic shared memory.
     `options` go to the compiler: one list for all, or a mapping from dialect to list.
     """
+
+    _sources: dict[str, str | bytes | Path] = {}  # noqa: RUF012 (never changed; built-in kernels make their own text)
+    _specialisation: Specialisation | None = None
 
     def __init__(
         self,
@@ -78,20 +93,29 @@ class Kernel:
         spirv: bytes | Path | None = None,
         numba_cuda: str | None = None,
         dpex: str | None = None,
+        triton: str | None = None,
+        ptx: str | bytes | Path | None = None,
+        cubin: bytes | Path | None = None,
+        hsaco: bytes | Path | None = None,
+        constants: Mapping[str, object] | None = None,
+        signature: Signature | None = None,
         sub_group_size: int | None = None,
         shared_bytes: int = 0,
         options: Options | Mapping[str, Options] = (),
     ) -> None:
-        if not isinstance(name, str) or not re.fullmatch(r"[A-Za-z_]\w*", name):
+        if not isinstance(name, str) or not names.is_cpp_name(name):
             raise ValueError(f"a kernel's name is that of its entry function; {name!r} cannot be one")
         given = {"cuda": cuda, "hip": hip, "opencl": opencl, "sycl": sycl, "spirv": spirv}
+        given |= {PTX: ptx, binaries.CUBIN: cubin, binaries.HSACO: hsaco}
+        if not names.is_plain(name) and any(source is not None for source in (opencl, sycl, spirv)):
+            raise ValueError(f"in OpenCL C, SYCL and SPIR-V a kernel has a plain name; {name!r} cannot be one")
         self._sources = {dialect: source for dialect, source in given.items() if source is not None}
         caller = sys._getframe(1)
         self._made_at = caller.f_code.co_filename, caller.f_lineno
         home = Path(caller.f_globals.get("__file__") or "prompt").parent
         self._functions = {
             dialect: PythonFunction.parse(dialect, function, home)
-            for dialect, function in (("numba_cuda", numba_cuda), ("dpex", dpex))
+            for dialect, function in (("numba_cuda", numba_cuda), ("dpex", dpex), (TRITON, triton))
             if function is not None
         }
         if not (self._sources or self._functions):
@@ -99,11 +123,16 @@ class Kernel:
                 f"kernel {name} has no source; give it one of {', '.join(f'{each}=' for each in DIALECTS)}"
             )
         for dialect, source in self._sources.items():
-            content, called = (bytes, "bytes") if dialect == "spirv" else (str, "a str")
-            if not isinstance(source, content | os.PathLike):
+            contents = _CONTENTS.get(dialect, (str,))
+            if not isinstance(source, (*contents, os.PathLike)):
+                called = ", ".join("a str" if each is str else "bytes" for each in contents)
                 raise TypeError(f"{dialect}= takes {called} or a Path, not {type(source).__name__}")
             if isinstance(source, str) and re.fullmatch(r"[\w./-]+\.\w+", source):
                 raise ValueError(f"{dialect}= takes a str as the source's text; for a file, give Path({source!r})")
+        if triton is not None:
+            self._specialisation = Specialisation.of(self._functions[TRITON].name, constants or {}, signature)
+        elif constants is not None or signature is not None:
+            raise ValueError("constants= and signature= are for a kernel with triton=")
         if sub_group_size is not None and sub_group_size < 1:
             raise ValueError(f"sub_group_size must be positive, not {sub_group_size}")
         if shared_bytes < 0:
@@ -117,32 +146,82 @@ class Kernel:
         return f"Kernel({self.name!r})"
 
     def _unmet_by(self, device: Capabilities) -> str | None:
-        if not set(self._dialects).isdisjoint(device.dialects):
-            return self._needs.unmet_by(device) or device.lacks_compiler_for(self._dialect(device))
+        if self._dialects_on(device):
+            dialect = self._dialect(device)
+            return self._needs.unmet_by(device) or device.lacks_compiler_for(dialect) or self._unfit(dialect, device)
         if PYTHON_DEVICES.keys() >= set(self._dialects):
             devices = " or ".join(PYTHON_DEVICES[dialect] for dialect in self._dialects)
             return f"needs --device {devices}: the kernel is written in Python, which `lanewise build` cannot pack"
         if PYTHON_DEVICES.keys() >= set(device.dialects):
             return f"{device.backend} runs only kernels written in Python for it"
-        return self._needs.unmet_by(device) or f"the kernel has no {' or '.join(device.dialects)} source"
+        return self._needs.unmet_by(device) or self._why_no_dialect(device)
+
+    def _dialects_on(self, device: Capabilities) -> list[str]:
+        """In order of preference. A built-in kernel's PTX is only for a chain that is an assembler alone."""
+        guests = (each for each in device.guest_dialects if each == TRITON or each in self._sources)
+        return [dialect for dialect in (*device.dialects, *guests) if dialect in self._dialects]
 
     def _dialect(self, device: Capabilities) -> str:
-        return next(dialect for dialect in device.dialects if dialect in self._dialects)
+        dialects = self._dialects_on(device)
+        return next((dialect for dialect in dialects if not self._unfit(dialect, device)), dialects[0])
+
+    def _unfit(self, dialect: str, device: Capabilities) -> str | None:
+        """Why `device` cannot load what has been compiled already."""
+        if dialect not in _COMPILED or dialect not in self._sources:
+            return None
+        try:
+            return binaries.unmet_by(dialect, self._content(dialect), device)
+        except OSError:  # building it will say so
+            return None
+
+    def _why_no_dialect(self, device: Capabilities) -> str:
+        own = [each for each in _BACKENDS if each in self._dialects and (each == TRITON or each in self._sources)]
+        if not (usable := [dialect for dialect in own if device.backend in _BACKENDS[dialect]]):
+            if own and len(own) == len(self._dialects):
+                return f"needs back end {' or '.join(sorted({name for each in own for name in _BACKENDS[each]}))}"
+            return f"the kernel has no {' or '.join(device.dialects)} source"
+        if TRITON in usable:
+            return "needs Triton: install Lanewise with its triton extra, and name no other compiler's toolchain"
+        return f"the run tests {device.compiler}, which would never see this kernel's {usable[0]}"
+
+    def _content(self, dialect: str) -> bytes:
+        given = self._sources[dialect]
+        content = source_bytes(given) if isinstance(given, str) else given
+        return content if isinstance(content, bytes) else Path(content).read_bytes()
+
+    def _with_signature(self, signature: list[str]) -> Self:
+        """A Triton kernel for the types of one launch."""
+        assert self._specialisation
+        typed = copy.copy(self)
+        typed._specialisation = self._specialisation._replace(signature=signature)
+        return typed
+
+    def _lacks_signature(self, device: Capabilities) -> bool:
+        return bool(self._specialisation and self._specialisation.signature is None and self._dialect(device) == TRITON)
 
     def _source(self, device: Capabilities, arch: str) -> Source:
         dialect = self._dialect(device)
         options = self._options.get(dialect, ())
         if dialect in self._functions:
             file = (function := self._functions[dialect]).file()
-            return Source(dialect, arch, function.name, read_python(file), options=(f"-I{file.parent}", *options))
+            entry, options = function.name, (f"-I{file.parent}", *options)
+            if dialect == TRITON and self._specialisation:
+                entry, options = self.name, (self._specialisation.option, *options)
+            return Source(dialect, arch, entry, read_python(file), options=options)
         given = self._sources[dialect]
+        if dialect in _COMPILED:
+            called = str(given) if isinstance(given, os.PathLike) else f"what kernel {self.name} has for {dialect}="
+            module = binaries.module_in(self._content(dialect).removeprefix(BOM_UTF8), dialect, device.arch, called)
+            if dialect != PTX:
+                return Source(dialect, arch, self.name, module.hex("\n", -32))
+            text = module.rstrip(b"\0").decode(errors="surrogateescape")
+            return Source(dialect, arch, self.name, text, options=options)
         if isinstance(given, str):
             origin = Origin(Path(self._made_at[0]), self._made_at[1])
             _require_no_nul(given, f"the text of kernel {self.name}")
             return Source(dialect, arch, self.name, given, options=options, origin=origin)
         if isinstance(given, bytes) or dialect == "spirv":
-            body = (given if isinstance(given, bytes) else Path(given).read_bytes()).hex("\n", -32)
-            return Source(dialect, arch, self.name, body, options=options)
+            return Source(dialect, arch, self.name, self._content(dialect).hex("\n", -32), options=options)
         path = Path(given).resolve()
         body = path.read_text(encoding="utf-8-sig", errors="surrogateescape")
         _require_no_nul(body, str(given))

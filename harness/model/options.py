@@ -20,7 +20,8 @@ RUN_OPTIONS: dict[str, dict[str, Any]] = {
     "seed": {"type": int, "metavar": "N", "help": "varies every case's inputs (default: 0)"},
     "compiler": {
         "metavar": "NAME",
-        "help": "nvrtc, nvcc or clang for cuda; hiprtc, hipcc or clang for hip and sim (default: the first of each)",
+        "help": "nvrtc, nvcc or clang for cuda; hiprtc, hipcc or clang for hip and sim; triton for its own "
+        "kernels alone (default: the first of each)",
     },
     "toolchain": {
         "metavar": "DIR|NAME==VERSION",

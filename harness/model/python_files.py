@@ -7,9 +7,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from lanewise.model.errors import Failure, Kind
+from lanewise.model.triton import TRITON
 
 # Each dialect, with the one device that runs it.
 PYTHON_DEVICES = {"numba_cuda": "numba-cuda", "dpex": "dpex"}
+PYTHON_DIALECTS = (*PYTHON_DEVICES, TRITON)
 
 
 @dataclass(frozen=True)

@@ -23,6 +23,7 @@ class Compiler:
     optimiser_off: tuple[str, ...] = ()  # the options that turn its optimiser off
     accepted_flags: tuple[str, ...] = ("",)  # how the options begin that reach it
     needs_types: bool = False  # whether it compiles for a launch's arguments, as a Python JIT does
+    needs_arch: bool = False  # whether its stages depend on the chip, so that it starts only once that is known
     wheels: Wheels | None = None  # if `NAME==VERSION` can install it
     file: str | None = None  # a pattern for the file by which a toolchain's folder is seen to hold it
 
@@ -34,6 +35,7 @@ class StageOptions:
     toolchain: Path | None  # None for the installed one
     gives: str  # one of the formats in its record's `translates`
     assembler: Path | None = None  # the folder of --assembler, which must be able to read any PTX that it gives
+    arch: str = ""  # only for a compiler that `needs_arch`
 
 
 @dataclass(frozen=True)

@@ -23,8 +23,9 @@ from lanewise.execute.outputs import LARGEST_RECORDED, Call, bits, origin
 from lanewise.execute.run import Attempt
 from lanewise.execute.session import DeviceSession
 from lanewise.model.arguments import Array
+from lanewise.model.binaries import BINARIES
 from lanewise.model.errors import Failure, Kind, MachineFault, require_other_cause
-from lanewise.model.python_files import PYTHON_DEVICES
+from lanewise.model.python_files import PYTHON_DIALECTS
 from lanewise.model.stages import Unit
 from lanewise.replay import script
 from lanewise.replay.arguments import RecordedArguments
@@ -43,7 +44,7 @@ SUFFIXES = {
     "opencl": "cl",
     "sycl": "cpp",
     "spirv": "spv",
-    **dict.fromkeys(PYTHON_DEVICES, "py"),
+    **dict.fromkeys(PYTHON_DIALECTS, "py"),
 }
 _NEW_IN_FORMAT_2 = ("cluster", "cooperative")
 
@@ -77,7 +78,7 @@ def _write(out: Path, case: Case, device: Device, error: BaseException | None) -
     if not call.launch and isinstance(call.built.module, Module):
         raise _NotRecorded("its arguments do not fit the kernel")
     homes = Homes(own_homes())
-    draft = _Draft(case, device._session, homes)
+    draft = _Draft(case, device._session, homes, call.built.source.dialect)
     draft.add_kernel(call)
     if call.launch:
         draft.add_launch(call, device._launches)
@@ -101,8 +102,9 @@ def save_about(folder: Path, about: dict[str, Any]) -> None:
 
 
 class _Draft:
-    def __init__(self, case: Case, connection: DeviceSession, homes: Homes) -> None:
+    def __init__(self, case: Case, connection: DeviceSession, homes: Homes, dialect: str) -> None:
         device = connection.capabilities
+        compiler = connection.guest_compiler(dialect) or device.compiler
         self._connection = connection
         self._homes = homes
         self._compiler_hung = case.kind is Kind.COMPILE and case.seconds >= connection.setup.build_seconds
@@ -118,7 +120,7 @@ class _Draft:
             "driver": device.driver,
             "route": device.route,
             "posing_as": device.arch if device.chip else None,
-            "compiler": asdict(device.compiler) if device.compiler else None,
+            "compiler": asdict(compiler) if compiler else None,
             "timeout": connection.launch_seconds,
             "launch": None,
             "compared": None,
@@ -129,7 +131,7 @@ class _Draft:
     def add_kernel(self, call: Call) -> None:
         source, module = call.built.source, call.built.module
         suffix, together = SUFFIXES.get(source.dialect, source.dialect), join(call.built.together)
-        unit = together.with_options(self._connection.builder.options)
+        unit = together.with_options(self._connection.builder.options_for(source.dialect))
         read = files_read(unit, self._connection, call.launch, ask=not self._compiler_hung)
         tree = IncludeTree(read, source.dialect, self._homes)
         self._files[f"kernel.{suffix}"] = self._content(join([source]), tree)
@@ -142,7 +144,8 @@ class _Draft:
         self._about |= {
             "dialect": source.dialect,
             "arch": source.arch,
-            "entry": source.entry,
+            "entry": call.built.symbol,
+            **({"name": source.entry} if source.entry != call.built.symbol else {}),
             "entries": together.entries,
             "options": tree.options(unit.options),
             "include_folders": tree.folders,
@@ -154,7 +157,7 @@ class _Draft:
         }
         if not self._compiler_hung:
             needs_batch = (self._about["triage"] or {}).get(BUILT_ALONE) == "passes"
-            alone = join([source]).with_options(self._connection.builder.options)
+            alone = join([source]).with_options(self._connection.builder.options_for(source.dialect))
             self._add_commands(*((unit, text_name) if needs_batch else (alone, f"kernel.{suffix}")))
         if isinstance(module, Module) and isinstance(module.content, Unit) and module.content.dialect == "spirv":
             self._add_spirv(spirv.module_of(module.content), source.entry)
@@ -162,9 +165,9 @@ class _Draft:
     def _add_commands(self, unit: Unit, source: str) -> None:
         """And the PTX, so that a vendor can start from either stage."""
         options = (*self._about["options"], *(f"-I{folder}" for folder in self._about["include_folders"]))
-        if not ((compilers := self._connection.compilers) and self._connection.chain.gives):
-            return
         with suppress(Failure):  # a compiler that crashes on this kernel
+            if not ((compilers := self._connection.compilers_of(unit.dialect)) and self._connection.chain.gives):
+                return
             for name, content in compilers.call("reproduce", unit, replace(unit, options=options), source).items():
                 text = self._homes.hide(content.decode(errors="surrogateescape"))
                 self._files[name] = text.encode(errors="surrogateescape")
@@ -172,7 +175,9 @@ class _Draft:
     def _content(self, unit: Unit, tree: IncludeTree) -> bytes:
         if unit.dialect == "spirv":
             return self._homes.hide_in_binary(spirv.module_of(unit))
-        if unit.dialect in PYTHON_DEVICES:  # whose file names its own encoding
+        if unit.dialect in BINARIES:
+            return self._homes.hide_in_binary(bytes.fromhex(unit.text))
+        if unit.dialect in PYTHON_DIALECTS:  # whose file names its own encoding
             self._about["encoding"], _ = tokenize.detect_encoding(io.BytesIO(unit.text.encode()).readline)
             return unit.text.encode(self._about["encoding"])
         return tree.source(unit.text).encode(errors="surrogateescape")

@@ -6,7 +6,7 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from lanewise.model.python_files import PYTHON_DEVICES
+from lanewise.model.python_files import PYTHON_DIALECTS
 from lanewise.replay.directives import edit_prose
 from lanewise.replay.header_search import FILE_FLAGS, NAME, FilesRead, parse_options
 from lanewise.support.homes import Homes
@@ -31,7 +31,7 @@ class IncludeTree:
         self.originals: list[str] = []  # the hashes of the headers whose copies differ from them
         for path, content in read.contents.items():
             text = content.decode(errors="surrogateescape")
-            copy = content if dialect in PYTHON_DEVICES else self.source(text).encode(errors="surrogateescape")
+            copy = content if dialect in PYTHON_DIALECTS else self.source(text).encode(errors="surrogateescape")
             self.files[str(self._place(path))] = copy
             if copy != content:
                 self.originals.append(hashlib.sha256(content).hexdigest())

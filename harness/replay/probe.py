@@ -10,10 +10,12 @@ from itertools import count
 from pathlib import Path
 
 from lanewise.execute.session import DeviceSession
+from lanewise.model.binaries import BINARIES
 from lanewise.model.errors import Failure
 from lanewise.model.interface import Launch
-from lanewise.model.python_files import PYTHON_DEVICES, imported_files, read_python
+from lanewise.model.python_files import PYTHON_DIALECTS, imported_files, read_python
 from lanewise.model.stages import Unit
+from lanewise.model.triton import TRITON
 from lanewise.replay.directives import INCLUDING
 from lanewise.replay.header_search import FILE_FLAGS, FOLDER_FLAGS, NAME, FilesRead, Header, HeaderSearch, parse_options
 from lanewise.support.includes import include_folders
@@ -43,14 +45,15 @@ _IMPORTS_BY_CALL = re.compile(r"\b(?:importlib|__import__|runpy|exec)\b")
 
 def files_read(unit: Unit, connection: DeviceSession, launch: Launch | None, *, ask: bool) -> FilesRead:
     """Unless the compiler can be asked and answers, this rests on the source alone."""
-    if unit.dialect == "spirv":
+    if unit.dialect in ("spirv", *BINARIES):
         return FilesRead()
-    if unit.dialect not in PYTHON_DEVICES:
+    if unit.dialect not in PYTHON_DIALECTS:
         search = search_for(unit, connection)
         read = headers_read(unit, search, connection, failed=not launch) if ask else _unanswered(search, connection)
         return search.needed_with(read)
     folders = include_folders(unit.options, connection.builder.here)
     contents = imported_files(unit.text, folders)
+    ask &= unit.dialect != TRITON  # whose compiler runs only a part of the file
     if ask and (contents or _IMPORTS_BY_CALL.search(unit.text)) and (run := _python_run(unit, connection, launch)):
         modules = (file for file in run if any(_is_module(file, folder) for folder in folders))
         # The kernel's own file is a module only if another imports it.

@@ -7,6 +7,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from lanewise.build.builder import Module
@@ -18,11 +19,13 @@ from lanewise.execute.run import CaseSpec, run_case
 from lanewise.execute.session import DeviceSession
 from lanewise.execute.triage import rebuilt_steps
 from lanewise.model import plain
+from lanewise.model.binaries import BINARIES
 from lanewise.model.capabilities import Capabilities, CompilerInfo, real_target, without_chip
 from lanewise.model.errors import Failure, Kind, State, Unavailable, UsageError
 from lanewise.model.interface import ArgumentType, Launch, PendingStruct, PendingTensorMap, TensorMap
-from lanewise.model.python_files import PYTHON_DEVICES
+from lanewise.model.python_files import PYTHON_DIALECTS
 from lanewise.model.stages import DRIVER, Unit
+from lanewise.model.triton import TRITON, LaunchNote
 from lanewise.replay.folder import save_about
 from lanewise.replay.probe import headers_read, search_for
 from lanewise.replay.script import POISONS, Recording, Verdict
@@ -67,7 +70,9 @@ class Replay:
             self._named_compiler = self._compiler["name"] if about["compiler"].get("default") is False else None
             self._stages = tuple(read_compiler({**stage}) for stage in about["compiler"].get("stages", ()))
             self._binary = (folder / "module.bin").read_bytes() if about["module"] == "module.bin" else None
-            self._alone = self._unit(about["kernel_text"], [about["entry"]])
+            if about["dialect"] == TRITON and self._binary is not None:
+                LaunchNote.of(self._binary)
+            self._alone = self._unit(about["kernel_text"], [about.get("name", about["entry"])])
             self._together = self._unit(about["module_text"], about["entries"])
             self._front_end = _FRONT_ENDS.get(about["dialect"], "")
             used = [each for each in about["compiler"].get("front_ends", ()) if each["name"] == self._front_end]
@@ -95,8 +100,12 @@ class Replay:
     def run(self, device: str | None, choice: Choice, seconds: float | None = None) -> Iterator[str]:
         """Sets `verdict`, and tells how it goes. If nothing is chosen, a recorded binary is launched as it is."""
         binary = None if choice.compiler or choice.toolchain or choice.assembler else self._binary
+        if self.dialect in BINARIES and binary is None:
+            raise UsageError(f"{self.id} has only a {self.dialect} and no source, so no compiler can build it again")
         # A folder or an assembler by itself is meant for the compiler that failed.
         compiler = choice.compiler or (self._named_compiler if binary is None else None)
+        if binary is None and (self.dialect == TRITON) != (compiler == TRITON):
+            raise UsageError(f"{compiler} cannot build the {self.dialect} source of {self.id}")
         # No toolchain holds the driver, and with another assembler its bug would seem mended.
         by_driver = binary is None and self._stages and self._stages[-1].name == DRIVER
         choice = replace(choice, compiler=compiler, assembler=choice.assembler or (DRIVER if by_driver else None))
@@ -204,13 +213,14 @@ class Replay:
                 self._require_own_headers(connection, what)
                 self._checked.add(what)
             module = what if isinstance(what, Module) else connection.builder.build_unit(what)
+            launch_of = partial(self._launch_of, module)
             if self._recording.launch and connection.capabilities.dry_run:
-                connection.launch(module, self._launch(self._recording.memory(POISONS[0])))
+                connection.launch(module, launch_of(self._recording.memory(POISONS[0])))
                 return Verdict("undecided", "it builds and its launch is accepted, but a dry run executes nothing")
             if self._recording.launch and connection.capabilities.simulated:
-                return judge_on_simulator(self._recording, connection, module, self._launch)
+                return judge_on_simulator(self._recording, connection, module, launch_of)
             if self._recording.launch:
-                return self._recording.judge(lambda memory: connection.launch(module, self._launch(memory)))
+                return self._recording.judge(lambda memory: connection.launch(module, launch_of(memory)))
         except Failure as failure:
             # A binary that this driver will not load says nothing about its compiler.
             refused = isinstance(what, Module) and failure.kind in {Kind.LAUNCH, Kind.COMPILE} - {self._kind}
@@ -226,7 +236,7 @@ class Replay:
     def _require_own_headers(self, connection: DeviceSession, unit: Unit) -> None:
         """A compiler also looks in the current folder, where the header may have been mended since."""
         left_in_place = any(Path(name).is_absolute() for name in self._about["include_folders"])  # in older folders
-        if left_in_place or unit.dialect in ("spirv", *PYTHON_DEVICES):
+        if left_in_place or unit.dialect in ("spirv", *PYTHON_DIALECTS):
             return
         files = filter(Path.is_file, self._recording.folder.glob("include/**/*"))
         own = {*(hashlib.sha256(file.read_bytes()).hexdigest() for file in files), *self._about.get("originals", ())}
@@ -254,9 +264,20 @@ class Replay:
     def _unit(self, name: str, entries: list[str]) -> Unit:
         file = self._recording.folder / Path(name).name
         content, encoding = file.read_bytes(), self._about.get("encoding", "utf-8")
-        text = content.hex() if file.suffix == ".spv" else content.decode(encoding, errors="surrogateescape")
+        text = (
+            content.hex()
+            if file.suffix[1:] in ("spv", *BINARIES)
+            else content.decode(encoding, errors="surrogateescape")
+        )
         options = tuple(self._recording.options)
         return Unit(self._about["dialect"], self._about["arch"], text, tuple(entries), options)
+
+    def _launch_of(self, module: Module, memory: bytearray) -> Launch:
+        """Another compiler may spell the kernel's symbol otherwise, and another Triton may launch it otherwise."""
+        launch = replace(self._launch(memory), entry=module.symbol(self._alone.entries[0], self.dialect))
+        if self.dialect == TRITON and isinstance(module.content, bytes):
+            return LaunchNote.of(module.content).applied_to(launch)
+        return launch
 
     def _launch(self, memory: bytearray) -> Launch:
         launch, recorded = self._about["launch"], self._recording.arguments

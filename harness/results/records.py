@@ -58,6 +58,8 @@ class Case:
     compared: int | None = None  # elements
     imitated: list[str] | None = None
     machine_code: str | None = None  # a MachineCode, ": ", and the opcodes or the reason
+    # Where the device's own chain did not build all its kernels: the name, version and hash of each stage that did.
+    stages: list[dict[str, str]] | None = None
     reason: str | None = None
     kind: Kind | None = None
     detail: str | None = None
@@ -83,6 +85,12 @@ class Case:
     def on_simulator(self) -> bool:
         """Whether its device is simulated, whatever its own execution."""
         return self.target.endswith(ON_SIMULATOR)
+
+    @property
+    def built_by(self) -> str:
+        """Its `stages` in words."""
+        named = (f"{stage.get('name')} {stage.get('version')}".strip() for stage in self.stages or ())
+        return " with ".join(named) or "a prebuilt binary"
 
     def waived_by(self, origin: str) -> bool:
         """Whether it has a waiver that is the "user"'s, or "shipped"."""

@@ -25,6 +25,7 @@ class Summary:
         self._rows: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
         self._skips: Counter[tuple[str, str]] = Counter()
         self._machine_code: Counter[str] = Counter()
+        self._guests: Counter[tuple[str, str]] = Counter()
         self._failed: list[Case] = []
         self._retried: list[Case] = []
         self._known: dict[str, list[Case]] = defaultdict(list)
@@ -39,6 +40,8 @@ class Summary:
             row[case.execution] += 1
         if tests_its_device(case):
             self.tested_devices.add(case.device)
+        if case.stages is not None and case.status is not Status.SKIP:
+            self._guests[case.device, case.built_by] += 1
         if case.retried:
             self._retried.append(case)
         if seen := case.machine_code:
@@ -67,6 +70,12 @@ class Summary:
     def any_executed(self) -> bool:
         """Whether any case did more than compile."""
         return any(row[each] for row in self._rows.values() for each in Execution if each is not Execution.COMPILED)
+
+    @property
+    def only_guests(self) -> list[str]:
+        """What built the cases that ran, if the device's compiler built none by itself."""
+        ran = self.statuses.total() - self.statuses[Status.SKIP]
+        return sorted({what for _, what in self._guests}) if self._guests.total() == ran else []
 
     @property
     def commonest_skip(self) -> str:
@@ -98,6 +107,9 @@ class Summary:
         if self._machine_code:
             yield from ("", "machine code:")
             yield from (f"  {count:>6}  {seen}" for seen, count in self._machine_code.most_common())
+        if self._guests:
+            yield from ("", "not built by the device's compiler alone:")
+            yield from (f"  {count:>6}  {device}: {what}" for (device, what), count in sorted(self._guests.items()))
         if self._skips:
             yield from ("", "skipped:")
             for (device, reason), count in sorted(self._skips.items(), key=lambda skip: (skip[0][0], -skip[1])):

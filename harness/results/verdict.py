@@ -36,6 +36,8 @@ def judge(
         return ExitCode.MISSING, f"{verdict}\n  fix: {FIX_FOR_SKIPS}"
     passed, known = summary.statuses[Status.PASS], summary.statuses[Status.KNOWN]
     only = NOTHING_EXECUTED if must_launch and not summary.any_executed else ""
+    if guests := summary.only_guests:
+        only += plain.line(f"; this tested only {' and '.join(guests)}")
     return ExitCode.ACCEPTED, f"ACCEPTED: {passed} passed, {known} known{only}"
 
 

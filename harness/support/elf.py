@@ -8,6 +8,7 @@ from pathlib import Path
 
 from elftools.common.exceptions import ELFError
 from elftools.elf.elffile import ELFFile
+from elftools.elf.relocation import RelocationSection
 from elftools.elf.sections import SymbolTableSection
 
 from lanewise.model.errors import Failure, Kind
@@ -19,10 +20,11 @@ _OTHER_AT, _STO_CUDA_ENTRY = 5, 0x10
 _INTEL_SPIRV_SECTIONS = ("SPIRV Object", ".spv")  # in the old format, and in zebin
 
 
-def require_whole(module: bytes, maker: str) -> None:
-    """Some tools do not check their writes. A module in another format passes."""
+def require_whole(module: bytes, maker: str, kind: Kind = Kind.COMPILE) -> None:
+    """Some tools do not check their writes. A module in another format passes. With Kind.ERROR, `maker` is a file."""
+    what = f"{maker} reported success, but its output" if kind is Kind.COMPILE else maker
     if MAGIC.startswith(module[: len(MAGIC)]):
-        with _reading(module, f"{maker} reported success, but its output is cut short or damaged") as file:
+        with _reading(module, f"{what} is cut short or damaged", kind) as file:
             ends = [
                 each["sh_offset"] + each["sh_size"] for each in file.iter_sections() if each["sh_type"] != "SHT_NOBITS"
             ]
@@ -47,6 +49,23 @@ def kernel_names(module: bytes) -> list[str]:
         return [symbol.name for symbol in marked if symbol["st_info"]["type"] == "STT_FUNC"]
 
 
+def pointee(module: bytes, variable: str) -> str | None:
+    """The function whose address a variable of a cubin or an AMD code object starts with."""
+    with _reading(module, "the module cannot be read") as file:
+        linked = file["e_machine"] != "EM_CUDA"  # and so with addresses; a cubin counts from each section's start
+        table = next(file.iter_sections("SHT_DYNSYM" if linked else "SHT_SYMTAB"), None)
+        if not (isinstance(table, SymbolTableSection) and (found := table.get_symbol_by_name(variable))):
+            return None
+        for section in file.iter_sections():
+            if isinstance(section, RelocationSection) and (linked or section["sh_info"] == found[0]["st_shndx"]):
+                for each in section.iter_relocations():
+                    if each["r_offset"] == found[0]["st_value"]:
+                        relative = (symbol for symbol in table.iter_symbols() if symbol["st_value"] == each["r_addend"])
+                        target = table.get_symbol(each["r_info_sym"]) if each["r_info_sym"] else next(relative, None)
+                        return target.name if target else None
+    return None
+
+
 def is_dynamic_program(path: Path) -> bool:
     """Whether the system's loader starts it, which it does not for a script or a static program."""
     try:
@@ -67,8 +86,8 @@ def _intel_kernels(file: ELFFile) -> list[str]:
 
 
 @contextmanager
-def _reading(module: bytes, complaint: str) -> Iterator[ELFFile]:
+def _reading(module: bytes, complaint: str, kind: Kind = Kind.COMPILE) -> Iterator[ELFFile]:
     try:
         yield ELFFile(io.BytesIO(module))
     except ELFError as error:
-        raise Failure(Kind.COMPILE, f"{complaint} ({len(module):,} bytes): {error}") from None
+        raise Failure(kind, f"{complaint} ({len(module):,} bytes): {error}") from None

@@ -11,10 +11,16 @@ _MOST_LISTED = 50
 def require_entry(entry: str, kernels: Collection[str], kind: Kind = Kind.COMPILE) -> None:
     """Raises a Failure that names the `kernels` that there are."""
     if entry not in kernels:
-        more = [f"and {len(kernels) - _MOST_LISTED} others"] * (len(kernels) > _MOST_LISTED)
-        listed = ", ".join([*sorted(kernels)[:_MOST_LISTED], *more]) or "none"
-        advice = '; declare it extern "C"' * any(_mangles(symbol, entry) for symbol in kernels)
-        raise Failure(kind, f"the source has no kernel {entry}; it has {listed}{advice}")
+        raise Failure(kind, no_such_kernel(entry, kernels).detail)
+
+
+def no_such_kernel(entry: str, kernels: Collection[str], holder: str = "the source", log: str = "") -> Failure:
+    """For a name that means none of `kernels`, or several. That is the test's fault, and no compiler's."""
+    more = [f"and {len(kernels) - _MOST_LISTED} others"] * (len(kernels) > _MOST_LISTED)
+    listed = ", ".join([*sorted(kernels)[:_MOST_LISTED], *more]) or "none"
+    ambiguous = any(kernel.startswith((f"{entry}(", f"{entry}<")) for kernel in kernels)
+    fault = f"{entry} could mean several kernels; {holder}" if ambiguous else f"{holder} has no kernel {entry}; it"
+    return Failure(Kind.ERROR, f"{fault} has {listed}\n{log}".strip())
 
 
 def is_code_of(entry: str, function: str) -> bool:

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from lanewise.model.errors import Failure, Kind
-from lanewise.model.python_files import PYTHON_DEVICES, imported_files
+from lanewise.model.python_files import PYTHON_DIALECTS, imported_files
 
 # Wherever they stand, even in a comment: a file too many only costs a rebuild.
 _NAMED = re.compile(r'(?:#\s*(?:include|import|embed)|__has_include)(?:_next)?[\s(]*(?:/\*.*?\*/\s*)*(["<])([^">\n]+)')
@@ -32,7 +32,7 @@ def included_digest(dialect: str, text: str, options: Sequence[str], here: Path 
 def included_files(dialect: str, text: str, options: Sequence[str], here: Path) -> dict[Path, bytes] | None:
     """For a compiler that runs in `here`. None if a macro names one of them, since only the compiler knows which."""
     folders = include_folders(options, here)
-    if dialect in PYTHON_DEVICES:
+    if dialect in PYTHON_DIALECTS:
         return imported_files(text, folders)
     contents: dict[Path, bytes] = {}
     pending = [(_forced(options) + text, here)]

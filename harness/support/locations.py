@@ -12,7 +12,7 @@ from pathlib import Path
 
 from lanewise.model.errors import Failure
 from lanewise.model.kernel import Source
-from lanewise.model.python_files import PYTHON_DEVICES, read_python
+from lanewise.model.python_files import PYTHON_DIALECTS, read_python
 
 # What the text is called by NVRTC and hiprtc, the host's compiler, icpx, ocloc and PoCL.
 _NAME = r"(?:/[^\s:]*/comgr-[\w-]+/input/)?kernel(?:\.cu|\.cpp|\.cl)?|/[^\s:]*/tempfile[\w-]+\.cl"
@@ -26,7 +26,7 @@ _Find = Callable[[int], tuple[int, int] | None]  # from a line of the text to th
 
 def located(failure: Failure, source: Source, here: Path) -> Failure:
     """With paths relative to the run's folder, `here`."""
-    if not (origin := source.origin) or source.dialect in PYTHON_DEVICES:
+    if not (origin := source.origin) or source.dialect in PYTHON_DIALECTS:
         return failure
     here = here.resolve()
     file = os.path.relpath(origin.file.resolve(), here) if origin.file.is_absolute() else str(origin.file)

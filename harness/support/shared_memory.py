@@ -17,7 +17,7 @@ class SizedListing(Listing):
     def check(self, entry: str, needs: Needs, device: Capabilities) -> None:
         """Not for equality: a compiler may pad, or move a private array to shared memory, so long as all fits."""
         if (given := self.static_shared_bytes.get(entry)) is None:
-            raise Failure(Kind.COMPILE, f'the module has no kernel {entry}; is it declared extern "C"?')
+            raise Failure(Kind.COMPILE, f"the module has no kernel {entry}")
         if given < needs.static_shared_bytes:
             used = f"uses {needs.static_shared_bytes} bytes of static shared memory"
             raise Failure(Kind.COMPILE, f"{entry} {used}, but its machine code has {given}")

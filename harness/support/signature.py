@@ -109,7 +109,7 @@ def _parameters(entry: str, text: str) -> tuple[Parameter, ...] | None:
 
 @lru_cache(maxsize=256)  # the kernels of a family differ, but hardly in this
 def _parse(listed: str, macros: frozenset[str]) -> tuple[Parameter, ...] | None:
-    if re.search(r"[#<=\[]", listed):
+    if re.search(r"[#<=\[.]", listed):
         return None
     if listed.strip() in ("", "void"):
         return ()

@@ -6,6 +6,7 @@ import re
 import shutil
 import subprocess
 import sys
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -55,13 +56,20 @@ def test_a_kernel_and_an_atom_pass_and_a_wrong_layout_does_not(project):
     assert seen == {("test_swap.py", "pass"), ("test_new_atom.py", "pass"), ("test_wrong.py", "mismatch")}, run.output
 
 
-def test_the_tensor_core_kernel_builds_but_not_without_its_plain_name(project, lacking):
+def test_the_tensor_core_kernel_builds_with_or_without_its_plain_name(project, lacking):
     project.write("test_mangled.py", (EXAMPLES / "test_tensor_core.py").read_text().replace('extern "C" ', ""))
     built = project.run("test_tensor_core.py", "test_mangled.py", "--target", "sm_80", command="build")
     if built.code == 6:
         lacking(built.output)
     seen = {(case["id"].partition("::")[0], case.get("kind", case["status"])) for case in built.outcomes}
-    assert seen == {("test_tensor_core.py", "pass"), ("test_mangled.py", "launch")}, built.output
+    assert seen == {("test_tensor_core.py", "pass"), ("test_mangled.py", "pass")}, built.output
+
+
+def test_the_template_and_the_triton_kernel_pass(project, need, need_triton):
+    need("sim:gfx942")
+    run = project.run("test_reduce.py", "test_matmul.py", "--device", "sim:gfx942,host:32")
+    seen = Counter((case["device"], case["status"]) for case in run.outcomes)
+    assert seen == {("sim:gfx942", "pass"): 3, ("host:32", "pass"): 2, ("host:32", "skip"): 1}, run.output
 
 
 def test_the_tensor_core_kernel_passes_on_a_gpu(project, need):

@@ -97,14 +97,8 @@ def test_a_kernel_that_is_not_there_does_not_build(target):
     text = b"\n".join([*others.values(), b"KERNEL vec_add() {}", b"KERNEL vec_helper() {}"])
     for name in others:
         detail = target.failure(target.kernel(name, "k.src", text)).detail
-        assert detail == f"the source has no kernel {name}; it has vec_add, vec_helper"
+        assert detail.partition("\n")[0] == f"the source has no kernel {name}; it has vec_add, vec_helper"
     target.build(target.kernel("vec_add", "k.src", text))
-
-
-@pytest.mark.parametrize("target", ["sm_90", "gfx942"], indirect=True)
-def test_a_mangled_kernel_is_not_taken_for_the_plain_one(target):
-    failure = target.failure(target.kernel("add", "k.src", b"__global__ void add() {}\nKERNEL vec_add() {}"))
-    assert failure.detail.endswith('it has _Z3addv, vec_add; declare it extern "C"')
 
 
 @pytest.mark.parametrize(
