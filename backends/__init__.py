@@ -9,6 +9,7 @@ from lanewise.backends.targets import hardware
 from lanewise.backends.targets import host as host_targets
 from lanewise.backends.targets import intel as intel_targets
 from lanewise.backends.targets import nvidia as nvidia_targets
+from lanewise.model.errors import State, Unavailable
 from lanewise.model.interface import Backend
 from lanewise.model.stages import PTX
 
@@ -64,7 +65,7 @@ SYCL = Backend(
     interpreter=intel_driver.interpreter,
     target_variables=_INTEL_CPU_TARGET,
 )
-HOST = Backend(
+HOST: Backend = Backend(
     "host",
     driver="lanewise.backends.runtimes.host:HostDriver",
     compiler=compilers.HOST,
@@ -74,6 +75,8 @@ HOST = Backend(
     targets=host_targets.targets,
     guard_pages=lambda device: True,
     launcher="lanewise.backends.launchers.with_ctypes",
+    orders_threads=True,
+    sanitized=lambda tool: _sanitized_host(tool),
 )
 # These two claim no GPU, so they run only when they are named, and cost other runs nothing.
 NUMBA_CUDA = Backend(
@@ -93,3 +96,19 @@ DPEX = Backend(
     interpreter=environments.dpex,
     target_variables=_INTEL_CPU_TARGET,
 )
+
+
+def _sanitized_host(tool: str) -> Backend:
+    from lanewise.backends.compilers import host_sanitized  # only now, since it imports pyelftools
+
+    if tool != "memcheck":
+        fix = "leave --sanitize out: they look for races anyway, by running threads in both orders"
+        raise Unavailable(State.NO_DEVICE, f"host devices cannot run under {tool}", fix)
+    return replace(
+        HOST,
+        driver="lanewise.backends.runtimes.host_sanitized:SanitizedDriver",
+        compiler=replace(compilers.HOST, stage=f"{host_sanitized.__name__}:SanitizingCompiler"),
+        interpreter=host_sanitized.interpreter,
+        launcher=None,  # its modules load only under the sanitizers
+        sanitizes_modules=True,
+    )

@@ -9,6 +9,7 @@ from collections import Counter
 from pathlib import Path
 
 from lanewise.backends.compilers import cpp_driver, kernel_declarations
+from lanewise.backends.compilers.host_dynamic_shared import with_arrays_marked
 from lanewise.backends.compilers.identity import Identity, Parts, is_general_library
 from lanewise.backends.compilers.program import Program, find_program, scratch
 from lanewise.backends.targets import host as host_targets
@@ -24,7 +25,7 @@ from lanewise.support.hashes import file_sha256
 _HEADERS = Path(__file__).resolve().parent.with_name("host_include")
 _FIX = "install g++ or clang++, or name a C++17 compiler in CXX"
 _OPTIONS = "-std=c++17 -O1 -shared -fPIC -w -ffp-contract=off -fno-strict-aliasing -fsigned-char -fvisibility=hidden"
-# The one declaration that no macro can give a meaning in C++.
+# Its plain form becomes a pointer, which also works in an unnamed namespace. host_dynamic_shared.py has all others.
 _DYNAMIC_SHARED = re.compile(
     r"extern\s+__shared__\s+(?:(?:__align__|alignas)\(\d+\)\s*)?([^;\[]+?)\s*\b(\w+)\s*\[\s*\]\s*;"
 )
@@ -35,19 +36,26 @@ _PROGRAM_NAME = re.compile(r"^\S+ (?=\()")
 _ERROR_IN_TEXT = re.compile(r"(?m)^(?!exports:|.*/host_include/).*:\d+:\d+: (?:fatal )?error")
 
 
+def find_compiler(toolchain: Path | None) -> Program:
+    """The toolchain's, or else the one that CXX names, or else the system's. Raises Unavailable."""
+    named = [] if toolchain else shlex.split(os.environ.get("CXX", ""))
+    candidates = named[:1] or ["c++", "g++", "clang++"]
+    if toolchain:
+        candidates = [str(toolchain / "bin" / name) for name in candidates]
+    if not (found := next(filter(None, map(shutil.which, candidates)), None)):
+        fix = "a host device takes only a C++ compiler's prefix as its --toolchain" if toolchain else _FIX
+        raise Unavailable(State.NOT_INSTALLED, f"found no C++ compiler (tried {', '.join(candidates)})", fix)
+    return Program([found, *named[1:]], Path(found).name)
+
+
 class HostCompiler:
     """The stage that turns kernels into a shared library for the CPU."""
 
+    own_options: tuple[str, ...] = ()  # a kernel's come after them, and so can turn them off
+
     def __init__(self, options: StageOptions) -> None:
         toolchain = options.toolchain
-        named = [] if toolchain else shlex.split(os.environ.get("CXX", ""))
-        candidates = named[:1] or ["c++", "g++", "clang++"]
-        if toolchain:
-            candidates = [str(toolchain / "bin" / name) for name in candidates]
-        if not (found := next(filter(None, map(shutil.which, candidates)), None)):
-            fix = "a host device takes only a C++ compiler's prefix as its --toolchain" if toolchain else _FIX
-            raise Unavailable(State.NOT_INSTALLED, f"found no C++ compiler (tried {', '.join(candidates)})", fix)
-        self._program = Program([found, *named[1:]], Path(found).name)
+        self._program = find_compiler(toolchain)
         try:
             self._banner = _PROGRAM_NAME.sub("", self._program.ask("--version")[0].partition("\n")[0])
             self._identity = Identity(self._program.surveyor(toolchain, self._probe))
@@ -63,7 +71,7 @@ class HostCompiler:
         )
 
     def compile(self, unit: Unit) -> bytes:
-        return self._identity.undisturbed(lambda: self._compile(unit))
+        return self._identity.undisturbed(lambda: with_arrays_marked(self._compile(unit)))
 
     def disassemble(self, binary: bytes) -> str:
         return "the host devices imitate every instruction"
@@ -83,6 +91,7 @@ class HostCompiler:
             f"-DLANEWISE_LANES={unit.arch}",
             f"-DLANEWISE_HIP={int(unit.dialect == 'hip')}",
             *self._tls_options,
+            *self.own_options,
             *host_targets.accepted_options(unit.options),
             *_PRELUDE,
             *("-xc++", "-"),

@@ -1,28 +1,12 @@
-// The per-thread builtins that ordinary kernels use: vector types, bit tricks, atomics and mathematics.
+// The per-thread builtins that ordinary kernels use: bit tricks, conversions, atomics and mathematics.
 #pragma once
 
 #include <assert.h>
+#include <float.h>
+#include <limits.h>
 #include <math.h>
 #include <stdlib.h>
 #include <time.h>
-
-#define LANEWISE_VECTORS(name, T)                                                             \
-  struct alignas(2 * sizeof(T)) name##2 { T x, y; };                                          \
-  struct name##3 { T x, y, z; };                                                              \
-  struct alignas(sizeof(T) < 4 ? 4 * sizeof(T) : 16) name##4 { T x, y, z, w; };               \
-  static inline name##2 make_##name##2(T x, T y) { return {x, y}; }                           \
-  static inline name##3 make_##name##3(T x, T y, T z) { return {x, y, z}; }                   \
-  static inline name##4 make_##name##4(T x, T y, T z, T w) { return {x, y, z, w}; }
-LANEWISE_VECTORS(char, signed char)
-LANEWISE_VECTORS(uchar, unsigned char)
-LANEWISE_VECTORS(short, short)
-LANEWISE_VECTORS(ushort, unsigned short)
-LANEWISE_VECTORS(int, int)
-LANEWISE_VECTORS(uint, unsigned)
-LANEWISE_VECTORS(longlong, long long)
-LANEWISE_VECTORS(ulonglong, unsigned long long)
-LANEWISE_VECTORS(float, float)
-LANEWISE_VECTORS(double, double)
 
 #define LANEWISE_REINTERPRET(name, To, From) \
   static inline To name(From value) { return lanewise::from_bits<To>(lanewise::to_bits(value)); }
@@ -85,21 +69,74 @@ static inline float __fsqrt_rn(float x) { return sqrtf(x); }
 static inline double __dadd_rn(double a, double b) { return a + b; }
 static inline double __dsub_rn(double a, double b) { return a - b; }
 static inline double __dmul_rn(double a, double b) { return a * b; }
-static inline float rsqrtf(float x) { return 1 / sqrtf(x); }
+static inline double __ddiv_rn(double a, double b) { return a / b; }
+static inline double __fma_rn(double a, double b, double c) { return fma(a, b, c); }
+static inline double __dsqrt_rn(double x) { return sqrt(x); }
+static inline float __frcp_rn(float x) { return 1 / x; }
+// Templates, which give way to a source's own and to the C library's.
+template <class = void> static float rsqrtf(float x) { return 1 / sqrtf(x); }
+template <class T> static auto rsqrt(T x) { return 1 / sqrt(x); }
+static inline float __saturatef(float x) { return x > 0 ? fminf(x, 1) : 0; }
 
+// The fast forms are as accurate as the others here. Macros, since the C library declares some of these names.
+#define __cosf cosf
+#define __exp10f exp10f
+#define __expf expf
+#define __log10f log10f
+#define __log2f log2f
+#define __logf logf
+#define __powf powf
+#define __sincosf sincosf
+#define __sinf sinf
+#define __tanf tanf
+static inline float __fdividef(float a, float b) { return a / b; }
+static inline float fdividef(float a, float b) { return a / b; }
+
+// These saturate, and make 0 of a float's NaN.
+#define LANEWISE_ROUNDED(name, T, least, most, round) \
+  static inline T name(float x) { return x != x ? 0 : x <= least ? least : x >= double(most) ? most : T(round(x)); }
+#define LANEWISE_TO_INTEGER(name, T, least, most)      \
+  LANEWISE_ROUNDED(name##_rn, T, least, most, rintf)  \
+  LANEWISE_ROUNDED(name##_rz, T, least, most, truncf) \
+  LANEWISE_ROUNDED(name##_ru, T, least, most, ceilf)  \
+  LANEWISE_ROUNDED(name##_rd, T, least, most, floorf)
+LANEWISE_TO_INTEGER(__float2int, int, INT_MIN, INT_MAX)
+LANEWISE_TO_INTEGER(__float2uint, unsigned, 0u, UINT_MAX)
+static inline float __int2float_rn(int x) { return x; }
+static inline float __uint2float_rn(unsigned x) { return x; }
+static inline float __double2float_rn(double x) { return x; }
+
+// There are no caches to give hints to.
+#define LANEWISE_LOAD(name) template <class T> static T name(const T* address) { return *address; }
+#define LANEWISE_STORE(name) template <class T> static void name(T* address, std::common_type_t<T> value) { *address = value; }
+LANEWISE_LOAD(__ldg) LANEWISE_LOAD(__ldca) LANEWISE_LOAD(__ldcg) LANEWISE_LOAD(__ldcs) LANEWISE_LOAD(__ldlu) LANEWISE_LOAD(__ldcv)
+LANEWISE_STORE(__stwb) LANEWISE_STORE(__stcg) LANEWISE_STORE(__stcs) LANEWISE_STORE(__stwt)
+
+namespace lanewise {
+// An atomic's signed integers wrap, where C++'s would overflow.
 template <class T>
-static T __ldg(const T* address) { return *address; }
+static auto wrapping(T value) {
+  if constexpr (std::is_integral_v<T>) return std::make_unsigned_t<T>(value);
+  else return value;
+}
+}  // namespace lanewise
 
-// Only one fiber runs at a time, so every access is atomic and ordered already.
-#define LANEWISE_ATOMIC(name, updated)                          \
+// Only one fiber runs at a time, so every access is atomic and ordered already, in every scope.
+#define LANEWISE_ATOMIC_IN_SCOPE(name, updated)                 \
   template <class T>                                            \
   static T name(T* address, std::common_type_t<T> value) {      \
     const T old = *address;                                     \
     *address = updated;                                         \
     return old;                                                 \
   }
-LANEWISE_ATOMIC(atomicAdd, old + value)
-LANEWISE_ATOMIC(atomicSub, old - value)
+#define LANEWISE_ATOMIC(name, updated)             \
+  LANEWISE_ATOMIC_IN_SCOPE(name, updated)          \
+  LANEWISE_ATOMIC_IN_SCOPE(name##_block, updated)  \
+  LANEWISE_ATOMIC_IN_SCOPE(name##_system, updated)
+LANEWISE_ATOMIC(atomicAdd, lanewise::wrapping(old) + lanewise::wrapping(value))
+LANEWISE_ATOMIC(atomicSub, lanewise::wrapping(old) - lanewise::wrapping(value))
+LANEWISE_ATOMIC(atomicInc, old >= value ? 0 : old + 1)
+LANEWISE_ATOMIC(atomicDec, old == 0 || old > value ? value : old - 1)
 LANEWISE_ATOMIC(atomicMin, min(old, value))
 LANEWISE_ATOMIC(atomicMax, max(old, value))
 LANEWISE_ATOMIC(atomicAnd, old & value)
@@ -111,9 +148,13 @@ template <class T>
 static T atomicCAS(T* address, std::common_type_t<T> expected, std::common_type_t<T> value) {
   return *address == expected ? atomicExch(address, value) : *address;
 }
+#define atomicCAS_block atomicCAS
+#define atomicCAS_system atomicCAS
 
 static inline void __threadfence() {}
 static inline void __threadfence_block() {}
+static inline void __threadfence_system() {}
+static inline void __nanosleep(unsigned) {}
 
 static inline long long clock64() {
   timespec now;

@@ -3,7 +3,6 @@
 #pragma once
 
 #undef _FORTIFY_SOURCE  // which takes a jump between fibers' stacks for an attack
-#include <link.h>
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stdint.h>
@@ -12,13 +11,15 @@
 #include <sys/mman.h>
 #include <ucontext.h>
 
-#include <type_traits>
-#include <utility>
-
-extern "C" __attribute__((visibility("hidden"))) const char __ehdr_start[];  // the module, from the linker
+#include "lanewise_sanitizer.h"
+#include "lanewise_shared_memory.h"
+#include "lanewise_vectors.h"
 
 struct dim3 {
   unsigned x, y, z;
+  constexpr dim3(unsigned x = 1, unsigned y = 1, unsigned z = 1) : x(x), y(y), z(z) {}
+  constexpr dim3(uint3 sizes) : x(sizes.x), y(sizes.y), z(sizes.z) {}
+  constexpr operator uint3() const { return {x, y, z}; }
 };
 static dim3 threadIdx, blockIdx, blockDim, gridDim;
 static constexpr int warpSize = LANEWISE_LANES;
@@ -34,9 +35,10 @@ struct Request {
   const char* const* arguments;
   const int* sizes;  // in bytes, or -1 for a buffer
   char message[512];
+  unsigned cooperative, opposite_order;  // last, since stored modules that lack them read the same request
 };
 
-enum class State { READY, AT_COLLECTIVE, AT_CONVERGENCE, AT_BARRIER, EXITED };
+enum class State { READY, AT_COLLECTIVE, AT_CONVERGENCE, AT_BARRIER, AT_GRID_BARRIER, EXITED };
 
 // What the lanes of one collective brought to it.
 struct Meeting {
@@ -64,49 +66,15 @@ struct Fiber {
 };
 
 constexpr size_t STACK_BYTES = 256 << 10, STACK_FENCE_BYTES = 64 << 10;
-constexpr size_t SHARED_BYTES = 64 << 10, SHARED_GUARD_BYTES = 4096;
-constexpr unsigned char STALE = 0xCB;  // what shared memory holds before a kernel writes it
 constexpr uint64_t ALL_LANES = ~0ull >> (64 - warpSize);
-
-// Shared memory is mapped for each launch, with unmapped pages all around, so that a stray write faults and
-// harms no later launch. Its address is a constant, since a kernel's file may keep it in a global.
-constexpr uintptr_t SHARED_REGION = 0x4000000000;
-constexpr size_t UNMAPPED_BYTES = 64 << 20;
-unsigned char* const dynamic_shared = (unsigned char*)(SHARED_REGION + UNMAPPED_BYTES + SHARED_GUARD_BYTES);
-unsigned char* const static_shared = dynamic_shared + 2 * UNMAPPED_BYTES;
-constexpr size_t SHARED_REGION_BYTES = 5 * UNMAPPED_BYTES;
-int kernels_in_module;
-
-// __shared__ variables are this module's thread-local storage, which __tls_get_addr puts at static_shared.
-size_t static_shared_bytes() {
-  const auto* module = (const ElfW(Ehdr)*)__ehdr_start;
-  const auto* headers = (const ElfW(Phdr)*)(__ehdr_start + module->e_phoff);
-  for (int header = 0; header < module->e_phnum; ++header)
-    if (headers[header].p_type == PT_TLS) return headers[header].p_memsz;
-  return 0;
-}
-
-// The pages that `bytes` of shared memory take, with a guard zone on each side.
-struct SharedPages {
-  const char* which;
-  unsigned char* memory;
-  size_t bytes;
-
-  unsigned char* start() const { return memory - SHARED_GUARD_BYTES; }
-  size_t size() const { return (bytes + 3 * SHARED_GUARD_BYTES - 1) / SHARED_GUARD_BYTES * SHARED_GUARD_BYTES; }
-  bool open() const { return !mprotect(start(), size(), PROT_READ | PROT_WRITE) && memset(start(), STALE, size()); }
-  bool guards_intact() const {
-    for (unsigned char* at = start(); at < start() + size(); at = at + 1 == memory ? memory + bytes : at + 1)
-      if (*at != STALE) return false;
-    return true;
-  }
-};
+// A fence takes two of a process's 65,530 mappings. Only a cooperative launch has more threads than this.
+constexpr size_t MOST_FENCES = 16 << 10;
 
 Request* request;
 Outcome outcome;
 void (*kernel)();
 jmp_buf scheduler;
-Fiber* fibers;
+Fiber* fibers;  // those of the running group
 int thread_count, running;
 
 inline int lane() { return running % warpSize; }
@@ -121,13 +89,15 @@ void report(Outcome what, const char* format, ...) {
 
 __attribute__((noinline)) void wait_in(State state) {
   fibers[running].state = state;
-  if (!_setjmp(fibers[running].resume)) _longjmp(scheduler, 1);
+  if (!_setjmp(fibers[running].resume)) leaving_fiber(), jump(scheduler);
+  entered_fiber();
 }
 
 __attribute__((noinline)) void resume(Fiber& fiber) {
   threadIdx = fiber.index;
-  if (_setjmp(scheduler)) return;
-  if (fiber.started) _longjmp(fiber.resume, 1);
+  if (_setjmp(scheduler)) return left_fiber();
+  entering_fiber(fiber.start.uc_stack);
+  if (fiber.started) jump(fiber.resume);
   fiber.started = true;
   setcontext(&fiber.start);
 }
@@ -167,6 +137,12 @@ inline int barrier(bool vote) {
   barrier_votes += vote;
   wait_in(State::AT_BARRIER);
   return fibers[running].value;
+}
+
+inline void grid_barrier() {
+  if (!request->cooperative) report(ILL_FORMED, "a barrier for the whole grid needs a launch with cooperative=True");
+  barrier(false);
+  wait_in(State::AT_GRID_BARRIER);
 }
 
 // The first lane that `thread` waits for in vain, or -1.
@@ -235,11 +211,15 @@ void report_stuck(int thread) {
          (unsigned long long)fibers[thread].mask, missing, why);
 }
 
+// Which of `count` lanes or sub-groups has this turn.
+inline int in_order(int turn, int count) { return request->opposite_order ? count - 1 - turn : turn; }
+
 // Until each of its lanes has left the kernel or waits at a barrier.
 void run_sub_group(int first) {
   const int end = first + warpSize < thread_count ? first + warpSize : thread_count;
   do {
-    for (running = first; running < end; ++running) {
+    for (int turn = 0; turn < end - first; ++turn) {
+      running = first + in_order(turn, end - first);
       if (fibers[running].state != State::READY) continue;
       resume(fibers[running]);
       if (outcome) return;
@@ -249,112 +229,74 @@ void run_sub_group(int first) {
     if (fibers[thread].state == State::AT_COLLECTIVE) report_stuck(thread);
 }
 
-void run_group() {
-  memset(dynamic_shared, STALE, request->shared_bytes);
-  memset(static_shared, STALE, static_shared_bytes());
+// Returns whether any thread was waiting there.
+bool release(State barrier) {
+  bool released = false;
+  for (int thread = 0; thread < thread_count; ++thread)
+    if (fibers[thread].state == barrier)
+      fibers[thread].state = State::READY, fibers[thread].value = barrier_votes, released = true;
+  return released;
+}
+
+dim3 index_in(dim3 sizes, size_t rank) { return dim3(rank % sizes.x, rank / sizes.x % sizes.y, rank / sizes.x / sizes.y); }
+size_t count_of(dim3 sizes) { return size_t(sizes.x) * sizes.y * sizes.z; }
+
+void begin_group() {
+  for_each_shared([](unsigned char* start, size_t bytes) { memset(start, STALE, bytes); });
   for (int thread = 0; thread < thread_count; ++thread) fibers[thread].state = State::READY, fibers[thread].site = {};
-  for (bool more = true; more && !outcome;) {
+}
+
+// Until each of its threads has left the kernel or waits for the other groups. Returns whether any waits.
+bool run_group(size_t group) {
+  const int sub_groups = (thread_count + warpSize - 1) / warpSize;
+  blockIdx = index_in(gridDim, group);
+  do {
     barrier_votes = 0;
-    for (int first = 0; first < thread_count && !outcome; first += warpSize) run_sub_group(first);
+    for (int turn = 0; turn < sub_groups && !outcome; ++turn) run_sub_group(in_order(turn, sub_groups) * warpSize);
+  } while (!outcome && release(State::AT_BARRIER));
+  return release(State::AT_GRID_BARRIER);
+}
+
+// The groups take turns, from one barrier of the grid to the next. Each keeps its shared memory in `saved` meanwhile.
+void run_together(Fiber* all, unsigned char* saved) {
+  for (bool first = true, more = true; more && !outcome; first = false) {
     more = false;
-    for (int thread = 0; thread < thread_count; ++thread)
-      if (fibers[thread].state == State::AT_BARRIER)
-        fibers[thread].state = State::READY, fibers[thread].value = barrier_votes, more = true;
+    for (size_t group = 0; group < count_of(gridDim) && !outcome; ++group) {
+      fibers = all + group * thread_count;
+      first ? begin_group() : restore_shared(saved + group * shared_bytes());
+      more |= run_group(group);
+      save_shared(saved + group * shared_bytes());
+    }
   }
 }
 
-// A fiber plays the same thread in every group.
+// Unless the launch is cooperative, a fiber plays the same thread in every group.
 void play_thread() {
+  entered_fiber();
   for (;;) kernel(), wait_in(State::EXITED);
 }
 
 void run_grid() {
-  blockDim = request->threads, gridDim = request->groups;
-  thread_count = blockDim.x * blockDim.y * blockDim.z;
-  const size_t bytes = thread_count * (STACK_BYTES + sizeof(Fiber));
-  char* const memory = (char*)mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANON, -1, 0);
-  if (memory == MAP_FAILED) return report(NO_MEMORY, "there is no memory for the stacks of %d threads", thread_count);
-  fibers = (Fiber*)(memory + thread_count * STACK_BYTES);
-  for (unsigned thread = 0; thread < thread_count; ++thread) {
-    Fiber& fiber = fibers[thread];
-    fiber.index = {thread % blockDim.x, thread / blockDim.x % blockDim.y, thread / blockDim.x / blockDim.y};
+  blockDim = request->threads, gridDim = request->groups, thread_count = count_of(blockDim);
+  const size_t resident = request->cooperative ? count_of(gridDim) : 1, count = resident * thread_count;
+  const size_t bytes = count * (STACK_BYTES + sizeof(Fiber)) + resident * shared_bytes();
+  char* const memory = (char*)mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANON | MAP_NORESERVE, -1, 0);
+  if (memory == MAP_FAILED) return report(NO_MEMORY, "there is no memory for the stacks of %zu threads", count);
+  fibers = (Fiber*)(memory + count * STACK_BYTES);
+  for (size_t number = 0; number < count; ++number) {
+    Fiber& fiber = fibers[number];
+    fiber.index = index_in(blockDim, number % thread_count);
     getcontext(&fiber.start);
-    fiber.start.uc_stack.ss_sp = memory + thread * STACK_BYTES;
+    fiber.start.uc_stack.ss_sp = memory + number * STACK_BYTES;
     fiber.start.uc_stack.ss_size = STACK_BYTES;
-    mprotect(fiber.start.uc_stack.ss_sp, STACK_FENCE_BYTES, PROT_NONE);
+    if (number < MOST_FENCES) mprotect(fiber.start.uc_stack.ss_sp, STACK_FENCE_BYTES, PROT_NONE);
     makecontext(&fiber.start, play_thread, 0);
   }
-  for (blockIdx.z = 0; blockIdx.z < gridDim.z; ++blockIdx.z)
-    for (blockIdx.y = 0; blockIdx.y < gridDim.y; ++blockIdx.y)
-      for (blockIdx.x = 0; blockIdx.x < gridDim.x && !outcome; ++blockIdx.x) run_group();
+  if (request->cooperative) run_together(fibers, (unsigned char*)(fibers + count));
+  else for (size_t group = 0; group < count_of(gridDim) && !outcome; ++group) begin_group(), run_group(group);
+  allow(memory, bytes);  // frames that never return leave their red zones behind
   munmap(memory, bytes);
-}
-
-void run_with_shared_memory() {
-  const SharedPages both[] = {{"dynamic", dynamic_shared, request->shared_bytes},
-                              {"static", static_shared, static_shared_bytes()}};
-  void* const region = mmap((void*)SHARED_REGION, SHARED_REGION_BYTES, PROT_NONE, MAP_PRIVATE | MAP_ANON, -1, 0);
-  if (region == (void*)SHARED_REGION && both[0].open() && both[1].open()) {
-    run_grid();
-    for (const SharedPages& pages : both)
-      if (!outcome && !pages.guards_intact())
-        report(OVERRAN, "wrote outside its %zu bytes of %s shared memory", pages.bytes, pages.which);
-  } else {
-    report(NO_MEMORY, "cannot map shared memory at %p", (void*)SHARED_REGION);
-  }
-  if (region != MAP_FAILED) munmap(region, SHARED_REGION_BYTES);
-}
-
-template <class T>
-T argument(size_t position) {
-  T value;
-  memcpy((void*)&value, request->arguments[position], sizeof value);
-  return value;
-}
-
-template <class... Parameters, size_t... POSITIONS>
-void call(void (*entry)(Parameters...), std::index_sequence<POSITIONS...>) {
-  entry(argument<Parameters>(POSITIONS)...);
-}
-
-void check_and_run(Request* asked, const int* sizes, unsigned count, void (*entry)()) {
-  request = asked, outcome = DONE, kernel = entry;
-  if (count != request->count) return report(REFUSED, "takes %u arguments, but got %u", count, request->count);
-  for (unsigned position = 0; position < count; ++position) {
-    if (sizes[position] == request->sizes[position]) continue;
-    if (sizes[position] < 0) return report(REFUSED, "argument %u must be a buffer", position + 1);
-    if (request->sizes[position] >= 0)
-      return report(REFUSED, "argument %u takes %d bytes, but got %d", position + 1, sizes[position],
-                    request->sizes[position]);
-    return report(REFUSED, "argument %u must be a scalar or a Struct of %d bytes", position + 1, sizes[position]);
-  }
-  const size_t declared = static_shared_bytes();
-  if (kernels_in_module == 1 && declared + request->shared_bytes > SHARED_BYTES + 16)
-    return report(REFUSED, "has some %zu bytes of static and %u of dynamic shared memory, but there are %zu in all",
-                  declared, request->shared_bytes, SHARED_BYTES);
-  run_with_shared_memory();
-}
-
-template <class... Parameters>
-int launch(Request* asked, void (*entry)(Parameters...)) {
-  static void (*typed)(Parameters...);
-  typed = entry;
-  const int sizes[] = {(std::is_pointer_v<Parameters> ? -1 : int(sizeof(Parameters)))..., 0};
-  check_and_run(asked, sizes, sizeof...(Parameters), [] { call(typed, std::index_sequence_for<Parameters...>()); });
-  return outcome;
 }
 
 }  // namespace
 }  // namespace lanewise
-
-// In place of the C library's, which would put the __shared__ variables on the heap. `index` is the ELF ABI's
-// tls_index: a module, and an offset in its thread-local storage.
-extern "C" __attribute__((visibility("hidden"), used)) void* __tls_get_addr(const size_t* index) {
-  return lanewise::static_shared + index[1];
-}
-
-#define LANEWISE_EXPORT(entry)                                                                   \
-  static const int lanewise_counted_##entry = ++lanewise::kernels_in_module;                     \
-  extern "C" __attribute__((visibility("default"))) int lanewise_launch_##entry(void* request) { \
-    return lanewise::launch((lanewise::Request*)request, ::entry);                               \
-  }

@@ -20,6 +20,8 @@ class Request(ctypes.Structure):
         ("arguments", ctypes.POINTER(ctypes.c_char_p)),
         ("sizes", ctypes.POINTER(ctypes.c_int)),
         ("message", ctypes.c_char * 512),
+        ("cooperative", ctypes.c_uint),
+        ("opposite_order", ctypes.c_uint),
     )
 
     @classmethod
@@ -28,7 +30,8 @@ class Request(ctypes.Structure):
         sizes = [-1 if is_pointer else len(value) for value, is_pointer in zip(values, are_pointers, strict=True)]
         count = len(values)
         arrays = (ctypes.c_char_p * count)(*values), (ctypes.c_int * count)(*sizes)
-        return cls(tuple(launch["groups"]), tuple(launch["threads"]), launch["shared_bytes"], count, *arrays)
+        flags = {name: launch.get(name, False) for name in ("cooperative", "opposite_order")}
+        return cls(tuple(launch["groups"]), tuple(launch["threads"]), launch["shared_bytes"], count, *arrays, **flags)
 
 
 def load(module: bytes, about: dict[str, Any], options: list[str]) -> Callable[..., str | None]:

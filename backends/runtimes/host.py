@@ -39,10 +39,13 @@ class HostDriver:
         with tempfile.NamedTemporaryFile(prefix=f"lanewise-{next(self._serials)}-", suffix=".so") as file:
             file.write(module)
             file.flush()
-            try:
-                return ctypes.CDLL(file.name)
-            except OSError as error:
-                raise Failure(Kind.COMPILE, f"the module does not link: {error}") from None
+            return self._open(file.name)
+
+    def _open(self, path: str) -> ctypes.CDLL:
+        try:
+            return ctypes.CDLL(path)
+        except OSError as error:
+            raise Failure(Kind.COMPILE, f"the module does not link: {error}") from None
 
     def launch(self, loaded: ctypes.CDLL, launch: Launch) -> None:
         with launch.clock.paused(), ExitStack() as held:
@@ -53,9 +56,18 @@ class HostDriver:
             for start, end, address in placements:
                 ctypes.memmove(address, on_host + start, end - start)
             with launch.clock.running():
-                _call(getattr(loaded, f"lanewise_launch_{launch.entry}"), launch, placements)
+                self._call(loaded, launch, placements)
             for start, end, address in placements:
                 ctypes.memmove(on_host + start, address, end - start)
+
+    def _call(self, loaded: ctypes.CDLL, launch: Launch, placements: list[Placement]) -> None:
+        function = getattr(loaded, f"lanewise_launch_{launch.entry}")
+        values = [as_bytes(each, lambda offset: address_of(offset, placements)) for each in launch.arguments]
+        request = Request.of(vars(launch), values, [is_pointer(each) for each in launch.arguments])
+        if (outcome := function(ctypes.byref(request))) == _NO_MEMORY:
+            raise MemoryError(request.message.decode())
+        if kind := _OUTCOMES[outcome]:
+            raise Failure(kind, f"{launch.entry}: {request.message.decode()}")
 
 
 @contextmanager
@@ -65,12 +77,3 @@ def _room(size: int) -> Iterator[int]:
         allocation = ctypes.addressof(ctypes.c_char.from_buffer(region))
         with between_guard_pages(allocation, size) as address:
             yield address
-
-
-def _call(function: "ctypes._NamedFuncPointer", launch: Launch, placements: list[Placement]) -> None:
-    values = [as_bytes(each, lambda offset: address_of(offset, placements)) for each in launch.arguments]
-    request = Request.of(vars(launch), values, [is_pointer(each) for each in launch.arguments])
-    if (outcome := function(ctypes.byref(request))) == _NO_MEMORY:
-        raise MemoryError(request.message.decode())
-    if kind := _OUTCOMES[outcome]:
-        raise Failure(kind, f"{launch.entry}: {request.message.decode()}")

@@ -34,7 +34,9 @@ def capabilities(lanes: int) -> Capabilities:
         group_size=1024,
         types=frozenset({"f16", "f64", "long", *["bf16"] * like_cuda}),
         # CUDA's lane masks are inline PTX, which no C++ compiler reads; HIP has no reductions before ROCm 7.
-        features=frozenset({"shuffle", "ballot", "vote", "match", "reduce" if like_cuda else "lane_mask"}),
+        features=frozenset(
+            {"shuffle", "ballot", "vote", "match", "cooperative", "reduce" if like_cuda else "lane_mask"}
+        ),
         gpu=False,
         emulated=True,
     )

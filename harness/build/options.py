@@ -29,7 +29,7 @@ class DeviceOptions:
     compiler_options: tuple[str, ...] = ()
     pack: Pack | None = None
     compiles: bool = True  # or else binaries come from a pack or a replay folder
-    sanitize: str | None = None  # a tool of compute-sanitizer
+    sanitize: str | None = None  # "memcheck" or "racecheck"
     surroundings: Surroundings = field(default_factory=Surroundings.now, repr=False)  # of every compiler and driver
 
     def named_toolchain(self, toolchain: str | None, prebuilt: str | None) -> NamedToolchain:

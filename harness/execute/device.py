@@ -14,6 +14,7 @@ from lanewise.execute.arena import GUARD_BYTES, WIDE_GUARD_BYTES, Arena
 from lanewise.execute.compare import nothing_written
 from lanewise.execute.outputs import LARGEST_RECORDED, TALLY, Call, Geometry, Returned, origin
 from lanewise.execute.session import DeviceSession
+from lanewise.execute.thread_order import Order, OrderedLaunches
 from lanewise.model.arguments import Argument, Array
 from lanewise.model.binaries import BINARIES
 from lanewise.model.binding import Bound, bind
@@ -26,6 +27,7 @@ from lanewise.model.names import base_name
 from lanewise.model.triton import TRITON, LaunchNote
 from lanewise.process.memory_limit import room_for
 from lanewise.results.records import Execution
+from lanewise.support.locations import located
 from lanewise.support.signature import check_signature
 
 
@@ -53,9 +55,11 @@ class Device:
         built_in: bool,
         alone_with: tuple[str, ...] | None = None,
         skip: Callable[[str], NoReturn] = raise_skipped,
+        order: Order = Order.USUAL,
     ) -> None:
         """Triage gives `alone_with`: each kernel is then built by itself, with those options too."""
         self._session = session
+        self._ordered = OrderedLaunches(session, order)
         self._capabilities = session.capabilities
         self._least_archs = [need.min_arch for need in needs]
         self._built_in = built_in
@@ -196,7 +200,15 @@ class Device:
         if self._capabilities.dry_run:
             self._session.launch(module, launch)
             raise NotExecuted
-        memory = Returned(self._run(module, launch, arena))
+        try:
+            memory = Returned(self._run(module, launch, arena))
+        except Failure as failure:
+            if self._session.backend.sanitizes_modules:  # whose reports name lines of the text
+                failure.detail = located(failure, source, self._session.setup.surroundings.folder).detail
+            raise
+        finally:
+            if call.launch and self._ordered.last_was_opposite:
+                call.launch = replace(launch, opposite_order=True)
         memory.call, memory.tally = call, self._tally
         memory.relaunch = lambda: self._run(module, replace(launch, memory=arena.with_poison_flipped()), arena)
         unchanged = arena.poisoned_elements and not arena.wrote_anything(arena.memory, memory)
@@ -223,7 +235,7 @@ class Device:
             tally.simulated.add(memory.simulated)
 
     def _run(self, module: Module, launch: Launch, arena: Arena) -> bytearray:
-        memory = self._session.launch(module, launch)
+        memory = self._ordered.launch(module, launch)
         try:
             arena.check_guards(memory)
         except Failure:

@@ -22,7 +22,7 @@ def connect(name: str, setup: DeviceOptions) -> DeviceSession:
     if setup.sanitize:
         if not backend.sanitized:
             cause = f"{backend.name} devices cannot run under {setup.sanitize}"
-            raise Unavailable(State.NO_DEVICE, cause, "--sanitize takes only --device cuda")
+            raise Unavailable(State.NO_DEVICE, cause, "--sanitize takes only the devices cuda and host")
         backend = backend.sanitized(setup.sanitize)
     return DeviceSession(name, backend, setup)
 

@@ -12,6 +12,7 @@ from lanewise.execute.offline import OfflineTarget
 from lanewise.execute.outputs import TALLY, Tally
 from lanewise.execute.session import DeviceSession
 from lanewise.execute.target import Target
+from lanewise.execute.thread_order import Order
 from lanewise.model.capabilities import CompilerInfo, Needs
 from lanewise.model.errors import Failure, Kind, MachineFault, Unavailable
 from lanewise.model.kernel import Kernel
@@ -35,6 +36,7 @@ class CaseSpec:
     rerun: Callable[[], str | None] = lambda: None  # the command, should it fail
     describe: Callable[[BaseException], str] = repr  # an exception that is no Failure
     skip: Callable[[str], NoReturn] = raise_skipped
+    order: Order = Order.USUAL
 
 
 def run_case(
@@ -64,10 +66,16 @@ def run_case(
     return attempt.finish(time.perf_counter() - started)
 
 
+class UnexpectedPass(Failure):
+    """A test that pytest has failed, though it raised no exception."""
+
+
 class Rerun(Protocol):
     """Runs a case again from its start, with one thing changed."""
 
-    def __call__(self, alone_with: tuple[str, ...] | None = None, *, on_baseline: bool = False) -> "Attempt": ...
+    def __call__(
+        self, alone_with: tuple[str, ...] | None = None, *, on_baseline: bool = False, order: Order = Order.USUAL
+    ) -> "Attempt": ...
 
 
 class Attempt:
@@ -111,8 +119,10 @@ class Attempt:
         if not isinstance(self.target, DeviceSession):
             raise Failure(Kind.ERROR, f"device {self.case.device}: {self.target}")
         if not self.device:
-            needs, built_in, skip = self.case.needs, self.case.built_in, self.case.skip
-            self.device = Device(self.target, needs, built_in=built_in, alone_with=self._alone_with, skip=skip)
+            case, alone_with = self.case, self._alone_with
+            self.device = Device(
+                self.target, case.needs, built_in=case.built_in, alone_with=alone_with, skip=case.skip, order=case.order
+            )
         return self.device
 
     def build(self, kernels: Sequence[Kernel]) -> None:
@@ -139,6 +149,11 @@ class Attempt:
         compared = self.device and self.device._launches and self._tally.elements
         if self.case.built_in and not (compared or self.result.execution):
             raise Failure(Kind.ERROR, "the case passed without launching and comparing anything")
+
+    @property
+    def raised_nothing(self) -> bool:
+        """Whether the test ran to its end. A strict xfail that does so has failed all the same."""
+        return self.result.status is Status.PASS or isinstance(self.error, UnexpectedPass)
 
     def skip(self, reason: str) -> None:
         """Unless it has failed already."""

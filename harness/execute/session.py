@@ -4,7 +4,7 @@ import copy
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import replace
-from functools import partial
+from typing import Any
 
 from lanewise.build.builder import Builder, Module
 from lanewise.build.compilers import CompilerPool, as_compile_failure
@@ -47,7 +47,7 @@ class DeviceSession(Target):
         self._driver = Service(
             *self._recipe, surroundings=setup.surroundings, interpreter=backend.interpreter(toolchain)
         )
-        self._build = partial(self._driver.call, seconds=setup.build_seconds)
+        self._twin: DeviceSession | None = None
         self._loaded: dict[str, None] = {}  # module names, least recently used first
         self._probe: tuple[Module, Launch] | None = None
         with ThreadPoolExecutor(1) as beside, ExitStack() as undo:
@@ -101,6 +101,15 @@ class DeviceSession(Target):
         self._probe = self._probe or (module, launch)
         return memory
 
+    @property
+    def twin(self) -> "DeviceSession":
+        """The same device in a second process, whose launches cannot disturb this one's. It starts with the first."""
+        if not self._twin:
+            twin = copy.copy(self)
+            twin._driver, twin._loaded = self._driver.another(), {}
+            self._twin = twin
+        return self._twin
+
     def probe(self) -> None:
         """Repeat its first launch that ended, which is the empty kernel's wherever there is one. Raises Failure."""
         if self._probe:
@@ -109,11 +118,13 @@ class DeviceSession(Target):
     def restart_driver(self) -> None:
         """Give the next launch a fresh process: a faulty kernel may have damaged this one."""
         self._driver.stop()
+        if self._twin:
+            self._twin.restart_driver()
 
     def close(self) -> None:
         self._driver.kill_nowait()  # a GPU's context is slow to go, so it goes while the compilers do
         super().close()
-        self._driver.stop()
+        self.restart_driver()
 
     def _make_builder(self, compilers: CompilerPool | None) -> None:
         setup, device = self.setup, self.capabilities
@@ -171,6 +182,9 @@ class DeviceSession(Target):
             self._build("load", module.name, module.content, evicted, doing=doing)
         self._loaded.pop(module.name, None)
         self._loaded[module.name] = None
+
+    def _build(self, method: str, *arguments: object, doing: str) -> Any:
+        return self._driver.call(method, *arguments, doing=doing, seconds=self.setup.build_seconds)
 
     def _require_driver(self) -> None:
         if not self._driver.running:

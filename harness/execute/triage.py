@@ -7,6 +7,7 @@ from lanewise.build.chain import Chain
 from lanewise.build.compilers import CompilerHung
 from lanewise.execute.run import Attempt, Rerun
 from lanewise.execute.session import DeviceSession
+from lanewise.execute.thread_order import Order
 from lanewise.model.errors import Kind
 from lanewise.results.records import Case, Status
 from lanewise.results.steps import (
@@ -100,6 +101,9 @@ class Triage:
         if refusal := self._refusal(case):
             attempt.amend(triage=untried(refusal))
             return False
+        if attempt.case.order is Order.OPPOSITE:
+            attempt.amend(triage=untried("it depends on the order of the threads, which no compiler is to blame for"))
+            return True
         chain = device._session.chain_of(device._last_call.built.source.dialect)
         steps = self._steps(case, device._session, chain, rerun, alone=not device._batched)
         if chain and not _repeats(case, chain, steps, rerun):

@@ -46,8 +46,10 @@ class Backend:
     # The Python in which the driver runs, given the toolchain. Raises Unavailable.
     interpreter: Callable[[Path | None], Interpreter] = lambda toolchain: Interpreter()
     sanitized: Callable[[str], "Backend"] | None = None  # the same devices, under a sanitizer's tool
+    sanitizes_modules: bool = False  # whether that tool is built into each module, so that a replay needs it too
     usual: tuple[str, ...] = ()  # the selectors that its name alone stands for, if there are several
     simulates: str | None = None  # the back end whose machine code it runs, and whose name its devices report
+    orders_threads: bool = False  # whether threads run one at a time, in an order that a launch can turn round
 
 
 @dataclass(frozen=True)
@@ -122,6 +124,7 @@ class Launch:
     buffers: tuple[Span, ...] = ()
     cluster: Extent | None = None  # in groups
     cooperative: bool = False  # whether all groups must run at once, so that they can wait for each other
+    opposite_order: bool = False  # of the threads in each group, on a back end that `orders_threads`
     # For a simulator, where the ISA gives a result only to some accuracy: 0 asks for its usual value, which need
     # not be the nearest, and +1 or -1 for the highest or the lowest that the ISA allows.
     bias: int = 0

@@ -57,7 +57,8 @@ RUN_OPTIONS: dict[str, dict[str, Any]] = {
         "const": "memcheck",
         "choices": ("memcheck", "racecheck"),
         "metavar": "TOOL",
-        "help": "run each CUDA device's worker under compute-sanitizer, with memcheck (the default) or racecheck",
+        "help": "check every access: on cuda with compute-sanitizer's memcheck (the default) or racecheck, "
+        "and on host with ASan and UBSan",
     },
     "config": {"metavar": "FILE", "help": "your waivers and requirements (default: the nearest lanewise.toml)"},
 }

@@ -3,7 +3,7 @@
 import pytest
 
 from lanewise.execute.device import NotExecuted
-from lanewise.execute.run import Attempt
+from lanewise.execute.run import Attempt, UnexpectedPass
 from lanewise.model import plain
 from lanewise.model.errors import Failure, Kind
 from lanewise.model.kernel import Kernel
@@ -30,7 +30,7 @@ class Phases:
         elif report.failed or (xfail is not None and report.skipped):
             waiver = None if xfail is None or self._strict else xfail_waiver(xfail)
             # A strict xfail that passes raises nothing.
-            error = error or Failure(Kind.ERROR, report.longreprtext or "it failed, and raised no exception")
+            error = error or UnexpectedPass(Kind.ERROR, report.longreprtext or "it failed, and raised no exception")
             show_failure(report, attempt.fail(error, waiver), error)
         elif report.skipped:
             attempt.skip(reason_of(report))

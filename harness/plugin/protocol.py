@@ -1,7 +1,9 @@
 """Takes each case through its first run and any reruns, and has its result logged."""
 
+import warnings
 from collections.abc import Callable, Generator
 from dataclasses import replace
+from functools import partial
 from typing import NoReturn
 from weakref import WeakKeyDictionary
 
@@ -10,9 +12,11 @@ from _pytest.runner import runtestprotocol  # what every plugin that reruns test
 
 from lanewise.execute.device import Device
 from lanewise.execute.known_issues import confirm_known_issue
+from lanewise.execute.races import in_both_orders
 from lanewise.execute.recovery import CannotGoOn, Recovery
 from lanewise.execute.run import Attempt, CaseSpec
 from lanewise.execute.target import Target
+from lanewise.execute.thread_order import Order
 from lanewise.execute.triage import Allowance, Triage, repeated
 from lanewise.model.errors import ExitCode, Failure, Kind, MachineFault, Unavailable
 from lanewise.plugin import direct
@@ -46,26 +50,34 @@ class Protocol:
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_protocol(self, item: pytest.Item, nextitem: pytest.Item | None) -> bool | None:
         """As pytest's own, but the reports are held back until any reruns have settled the result."""
-        if NEEDS not in item.stash or not (self._recovery or suites_root(item.path)):
+        if NEEDS not in item.stash:
+            return None
+        built_in = suites_root(item.path) is not None
+        first_order = Order.COMPARED if not built_in and self._orders_threads(item) else Order.USUAL
+        if not (self._recovery or built_in or first_order is Order.COMPARED):
             return None
         # Weak, since each attempt holds its launch's arrays, and there may be thousands.
         reports = WeakKeyDictionary[Attempt, list[pytest.TestReport]]()
         directly = self.calls_directly and not (self._worker and self._worker.is_condemned(item))
 
-        def run(alone_with: tuple[str, ...] | None = None, *, on_baseline: bool = False) -> Attempt:
+        def run(
+            alone_with: tuple[str, ...] | None = None, *, on_baseline: bool = False, order: Order = first_order
+        ) -> Attempt:
             case, target = self._locate(item, on_baseline)
             if directly:
                 attempt, reports[attempt] = direct.run(item, case, target, alone_with, strict=self._settings.strict)
                 return attempt
-            phases = self._begin(item, case, target, alone_with)
+            phases = self._begin(item, replace(case, order=order), target, alone_with)
             # pytest must not keep a module set up for a test that it will never see.
             reports[phases.attempt] = runtestprotocol(
                 item, log=False, nextitem=None if self.calls_directly else nextitem
             )
             return phases.attempt
 
-        def rerun(alone_with: tuple[str, ...] | None = None, *, on_baseline: bool = False) -> Attempt:
-            return run(alone_with, on_baseline=on_baseline).checked()
+        def rerun(
+            alone_with: tuple[str, ...] | None = None, *, on_baseline: bool = False, order: Order = Order.USUAL
+        ) -> Attempt:
+            return run(alone_with, on_baseline=on_baseline, order=order).checked()
 
         if not self.calls_directly:
             item.ihook.pytest_runtest_logstart(nodeid=item.nodeid, location=item.location)
@@ -74,6 +86,7 @@ class Protocol:
             attempt = self._recovery.settle(attempt, run) if self._recovery else attempt
             confirm_known_issue(attempt, rerun)
             attempt = repeated(attempt, rerun, self._settings.repeat)
+            attempt = in_both_orders(attempt, rerun, partial(_warn, item))
             if self._settings.triage and self._triage.examine(attempt, rerun) and (out := self._settings.out):
                 case = with_replay((self._worker and self._worker.outbox) or out, attempt)
                 note = f"replay: {out / case.replay}" if case.replay else str(case.detail).rpartition("\n")[2]
@@ -87,6 +100,10 @@ class Protocol:
             if attempt in reports:
                 self._log(item, attempt, reports[attempt])
         return True
+
+    def _orders_threads(self, item: pytest.Item) -> bool:
+        target = self._locate(item, False)[1]
+        return isinstance(target, Target) and target.backend.orders_threads
 
     def _begin(
         self, item: pytest.Item, case: CaseSpec, target: Target | Unavailable, alone_with: tuple[str, ...] | None = None
@@ -149,3 +166,12 @@ class Protocol:
             if call.when == "teardown":
                 del item.stash[_PHASES]
         return report
+
+
+def _warn(item: pytest.Item, text: str) -> None:
+    """Not by `item.warn`, which under `-W error` would raise where no test is running."""
+    message = warnings.WarningMessage(
+        pytest.PytestWarning(text), pytest.PytestWarning, str(item.path), item.location[1] or 0
+    )
+    arguments = {"warning_message": message, "when": "runtest", "nodeid": item.nodeid, "location": None}
+    item.ihook.pytest_warning_recorded.call_historic(kwargs=arguments)

@@ -33,6 +33,10 @@ class Service:
     def running(self) -> bool:
         return self._worker is not None and self._worker.alive
 
+    def another(self) -> "Service":
+        """The same, for a process of its own. It is not started."""
+        return Service(self._factory, *self._arguments, surroundings=self._surroundings, interpreter=self._interpreter)
+
     def start(self) -> Any:
         """Start afresh, and return what the driver or compiler says of itself."""
         self.stop()

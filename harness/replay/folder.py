@@ -46,7 +46,7 @@ SUFFIXES = {
     "spirv": "spv",
     **dict.fromkeys(PYTHON_DIALECTS, "py"),
 }
-_NEW_IN_FORMAT_2 = ("cluster", "cooperative")
+_NEW_IN_FORMAT_2 = ("cluster", "cooperative", "opposite_order")
 
 
 class _NotRecorded(Exception):
@@ -125,6 +125,8 @@ class _Draft:
             "launch": None,
             "compared": None,
         }
+        if connection.backend.sanitizes_modules:
+            about |= {"format": script.FORMAT, "sanitize": connection.setup.sanitize}
         rerun = case.rerun and homes.hide_in_command(case.rerun)
         self._about: dict[str, Any] = homes.hide_within(about) | {"rerun": rerun}
 

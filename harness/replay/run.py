@@ -110,6 +110,7 @@ class Replay:
         by_driver = binary is None and self._stages and self._stages[-1].name == DRIVER
         choice = replace(choice, compiler=compiler, assembler=choice.assembler or (DRIVER if by_driver else None))
         setup = DeviceOptions(choice, seconds or self._seconds, pose_as=self._posing_as, compiles=binary is None)
+        setup = replace(setup, sanitize=self._about.get("sanitize"))
         recorded = CompilerInfo(self._compiler["name"], self._compiler["version"], "", "", "", stages=self._stages)
         yield f"{self.id}\n  recorded: {self._kind} with {plain.line(str(recorded))}{', simulated' * self._simulated}"
         with closing(connect(device or self._device, setup)) as connection:
@@ -303,4 +304,5 @@ class Replay:
             self._recording.spans,
             cluster=tuple(launch["cluster"]) if "cluster" in launch else None,
             cooperative=launch.get("cooperative", False),
+            opposite_order=launch.get("opposite_order", False),
         )

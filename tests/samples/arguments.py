@@ -55,7 +55,11 @@ PASS_ON = """extern "C" __global__ void pass_on(int* notes, int* y) {
     __shared__ int own; int i = blockIdx.x * blockDim.x + threadIdx.x;
     if (!threadIdx.x) own = 1000 * blockIdx.x;
     notes[i] = i; %s; y[i] = own + notes[(i + blockDim.x) %% (gridDim.x * blockDim.x)]; }"""
-GRID_SYNC = Kernel("pass_on", hip=PASS_ON % "__threadfence(); __ockl_grid_sync(); __threadfence()")
+GRID_SYNC = Kernel(
+    "pass_on",
+    cuda="#include <cooperative_groups.h>\n" + PASS_ON % "cooperative_groups::this_grid().sync()",
+    hip=PASS_ON % "__threadfence(); __ockl_grid_sync(); __threadfence()",
+)
 X = np.arange(10, 30, dtype=np.int32)
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from lanewise import InOut, Kernel, Out, assert_exact
+from lanewise import InOut, Kernel, Out, Pointer, assert_exact
 
 X = np.arange(64, dtype=np.int32)
 
@@ -32,6 +32,15 @@ def test_shapes_scalars_and_dimensions(device):
     arguments = InOut(before), nothing, np.array([2**40]), np.uint32(200), np.float32(0.25)
     (y,) = device.launch(kernel("grid"), *arguments, groups=(2, 2), threads=(4, 3))
     assert_exact(y, before + 100 * np.arange(8)[:, None] + 3 + 2**40 + 50)
+
+
+def test_offsets(device):
+    (y,) = device.launch(kernel("count"), Pointer(InOut(np.tile(X, (2, 1))), 64), threads=64)
+    assert_exact(y, np.stack([X, X + 1]))
+
+
+def test_a_null_pointer(device):
+    device.launch(kernel("count"), None, threads=64)
 
 
 def test_a_kernel_runs_once(device):

@@ -8,10 +8,10 @@ import pytest
 
 CPP, CLUSTERS, COOPERATIVE = "empty_and_aligned", "cluster[", "cooperative"
 SKIPS = {
-    "host:32": (CLUSTERS, "wrong_cluster", COOPERATIVE),
+    "host:32": (CLUSTERS, "wrong_cluster"),
     "sim:gfx942": (CLUSTERS, "wrong_cluster"),
     "sycl:cpu": (CLUSTERS, "wrong_cluster", COOPERATIVE, CPP),
-    "cuda": (COOPERATIVE,),
+    "cuda": (),
 }
 KINDS = {"wrong": "mismatch", "overrun": "overrun", "launch": "launch"}
 
@@ -64,3 +64,21 @@ def test_an_older_release_cannot_misread_these_folders(ran):
     tests = "test_wrong_null", "test_wrong_pointer", "test_wrong_struct"
     formats = [json.loads((out / run.cases[test]["replay"] / "replay.json").read_text())["format"] for test in tests]
     assert formats == [2, 2, 2]
+
+
+def test_a_pack_serves_them_all(ran, shared_project):
+    device, run, out = ran
+    if device == "sycl:cpu":
+        pytest.skip("its runtime is its compiler, so it takes no pack")
+    target = (
+        run.lines[0]["devices"][0]["target"].removeprefix("cuda/") if device == "cuda" else device.removeprefix("sim:")
+    )
+    shared_project.lanewise("build", "test_arguments.py", "--target", target, "--out", out / "pack")
+    packed = shared_project.run("test_arguments.py", "--device", device, "--prebuilt", out / "pack", "--triage", 0)
+    assert [case.get("kind") for case in packed.cases.values()] == [case.get("kind") for case in run.cases.values()]
+
+
+def test_the_arrays_of_real_libraries(project, need):
+    need("cuda")
+    run = project.run(project.sample("other_libraries"), "--device", "cuda")
+    assert run.code == 0, run.output

@@ -86,8 +86,8 @@ def test_a_binary_that_does_not_load_is_not_blamed_on_its_compiler(folder_of, tm
 
 
 def test_a_newer_folder_is_refused(tmp_path):
-    (tmp_path / "replay.json").write_text(json.dumps({"format": 2}))
-    with pytest.raises(UsageError, match="format 2"):
+    (tmp_path / "replay.json").write_text(json.dumps({"format": 3}))
+    with pytest.raises(UsageError, match="format 3"):
         Replay(tmp_path)
 
 

@@ -93,6 +93,34 @@ def test_barriers_span_sub_groups(hosts):
     assert run(hosts[32], body, 96).tolist() == [127 - i for i in range(96)]
 
 
+@pytest.mark.parametrize("name", ["host:32", "cuda"])
+def test_the_headers_agree_with_cuda_s(project, need, name):
+    need(name)
+    run = project.run(project.sample("host_headers"), "--device", name)
+    assert [case["status"] for case in run.cases.values()] == ["pass"] * 5, run.output
+
+
+def test_the_lanes_of_each_side_of_a_branch_are_a_group(hosts):
+    body = "if (i % 4) y[i] = coalesced_threads().thread_rank(); else y[i] = -int(coalesced_threads().size());"
+    source = f"""#include <cooperative_groups.h>
+        extern "C" __global__ void k(int* y) {{ using namespace cooperative_groups; int i = threadIdx.x; {body} }}"""
+    (y,) = hosts[32].launch(Kernel("k", cuda=source), Out(8, np.int32), threads=8)
+    assert y.tolist() == [-2, 0, 1, 2, -2, 3, 4, 5]
+
+
+@pytest.mark.parametrize(
+    ("how", "kind", "words"),
+    [({}, Kind.ERROR, "cooperative=True"), ({"cooperative": True, "groups": 65}, Kind.LAUNCH, "up to 65536 threads")],
+)
+def test_a_barrier_for_the_grid_needs_all_groups_at_once(hosts, how, kind, words):
+    source = (
+        '#include <cooperative_groups.h>\nextern "C" __global__ void k() { cooperative_groups::this_grid().sync(); }'
+    )
+    with pytest.raises(Failure, match=words) as caught:
+        hosts[32].launch(Kernel("k", cuda=source), threads=1024, **how)
+    assert caught.value.kind is kind
+
+
 def test_dynamic_shared_memory_has_guards_too(hosts):
     with pytest.raises(Failure, match="outside its 128 bytes") as caught:
         run(hosts[32], "extern __shared__ int s[]; s[i + 1] = 1;", 32, shared_bytes=128)

@@ -89,6 +89,10 @@ def finished(name, shared_project):
     return run
 
 
+def test_a_null_pointer_is_a_skip(finished, name):
+    assert finished.cases["test_a_null_pointer"]["reason"] == f"needs null pointers, which {name} cannot pass"
+
+
 def test_right_kernels_pass(finished, name):
     passed = {
         test for test, case in finished.cases.items() if (case["status"], case["execution"]) == ("pass", "native")
@@ -96,6 +100,7 @@ def test_right_kernels_pass(finished, name):
     assert passed == {
         "test_double[right]",
         "test_double[undecorated]",
+        "test_offsets",
         "test_each_type_gets_its_own_build",
         "test_shapes_scalars_and_dimensions",
         "test_a_kernel_runs_once",

@@ -113,9 +113,9 @@ def test_the_planted_faults_report_hides_no_other(tmp_path, monkeypatch, tool, g
 
 
 def test_other_devices_refuse_it(project):
-    done = project.run("warp/test_vote.py", "--device", "host:32", "--sanitize")
+    done = project.run("warp/test_vote.py", "--device", "sim:gfx942", "--sanitize")
     assert (done.code, done.cases) == (6, {})
-    assert "host devices cannot run under memcheck" in done.output
+    assert "sim devices cannot run under memcheck" in done.output
 
 
 @pytest.mark.parametrize(

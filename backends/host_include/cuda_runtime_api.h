@@ -1,0 +1,1 @@
+// Sources may include this; lanewise_host.h has declared its contents already.
