@@ -8,7 +8,7 @@ import shutil
 from collections import Counter
 from pathlib import Path
 
-from lanewise.backends.compilers import cpp_driver, kernel_declarations
+from lanewise.backends.compilers import cpp_driver, host_code, kernel_declarations
 from lanewise.backends.compilers.host_dynamic_shared import with_arrays_marked
 from lanewise.backends.compilers.identity import Identity, Parts, is_general_library
 from lanewise.backends.compilers.program import Program, find_program, scratch
@@ -83,7 +83,7 @@ class HostCompiler:
         return [f"-mtls-dialect={dialect}"] if dialect else []
 
     def _compile(self, unit: Unit) -> bytes:
-        text = '#line 1 "kernel"\n' + _DYNAMIC_SHARED.sub(_as_pointer, unit.text)
+        text = '#line 1 "kernel"\n' + _DYNAMIC_SHARED.sub(_as_pointer, host_code.without_launches(unit.text))
         exported = (names.alias(entry) if names.alias(entry) in text else entry for entry in unit.entries)
         exports = "".join(f"LANEWISE_EXPORT({symbol})\n" for symbol in exported)
         options = [
@@ -94,6 +94,7 @@ class HostCompiler:
             *self.own_options,
             *host_targets.accepted_options(unit.options),
             *_PRELUDE,
+            *host_code.options_for(unit.text),
             *("-xc++", "-"),
         ]
         with scratch() as folder:
@@ -153,7 +154,10 @@ class HostCompiler:
             folders=[_HEADERS, *cpp_driver.include_folders(trace.stderr)],
             words=[*re.findall(r"(?m)^.*(?:gcc|clang) version .*", planned), *cpp_driver.options(commands)],
             prefixes=("CCC_OVERRIDE_OPTIONS",),
-            local_files=[*runtimes, Path(__file__), Path(kernel_declarations.__file__), Path(host_targets.__file__)],
+            local_files=[
+                *runtimes,
+                *map(Path, (__file__, kernel_declarations.__file__, host_code.__file__, host_targets.__file__)),
+            ],
             local_words=[os.environ.get("LD_RUN_PATH", "")],
             searched=[*cpp_driver.search_folders(planned), *(each.parent for each in started)],
             complete=as_planned

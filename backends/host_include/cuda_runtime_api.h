@@ -1,1 +1,1 @@
-// Sources may include this; lanewise_host.h has declared its contents already.
+#include "lanewise_runtime_api.h"  // lanewise_host.h has declared the rest already

@@ -9,6 +9,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from lanewise.build.chain import Chain
+from lanewise.model.binaries import BINARIES
 from lanewise.model.capabilities import CompilerInfo
 from lanewise.model.errors import Failure, Killed, Kind, State, Unavailable, UnknownArchitecture
 from lanewise.model.interface import Interpreter
@@ -52,11 +53,13 @@ class CompilerPool:
         try:
             return cls(str(factory), *arguments, setup=setup)
         except Unavailable as problem:
-            if not (held := chain.others_in_toolchain()):
+            if held := chain.others_in_toolchain():
+                fix = f"for the {held[0]} there, give --compiler {held[0]}"
+            elif problem.state is State.NOT_INSTALLED and chain.default and chain.gives in BINARIES:
+                fix = f"{problem.fix}; for Triton's kernels alone, give --compiler triton"
+            else:
                 raise
-            raise type(problem)(
-                problem.state, problem.cause, f"for the {held[0]} there, give --compiler {held[0]}"
-            ) from None
+            raise type(problem)(problem.state, problem.cause, fix) from None
 
     def require(self, arch: str, others: Sequence[str]) -> None:
         """A compiler that has dropped this chip, or not met it yet, is a fault of the set-up. The `others` may do."""

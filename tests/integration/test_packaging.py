@@ -63,3 +63,13 @@ def test_the_wheel_can_fuzz_and_plant_a_fault(project, host, wheel):
     assert (fuzz.code, [case["status"] for case in fuzz.outcomes]) == (0, ["pass", "pass"]), fuzz.output
     selftest = project.lanewise("selftest", "--device", "host:32", "wrong-swizzle-bit")
     assert (selftest.code, "1 of 1 faults caught" in selftest.output) == (0, True), selftest.output
+
+
+def test_the_wheel_builds_a_template_with_the_toolkits_libraries(project, lacking, wheel):
+    subprocess.run([*PIP, "install", *OFFLINE, "--target", project.folder / "site", wheel], check=True)
+    project.add_to_path("site")
+    shutil.copy(ROOT / "tests" / "samples" / "with_libraries.cu", project.folder)
+    built = project.run(f"{project.sample('real_files')}::test_libraries", "--target", "sm_90", command="build")
+    if built.code == 6:
+        lacking(built.output)
+    assert (built.code, built.cases["test_libraries"]["status"]) == (0, "pass"), built.output
