@@ -22,7 +22,7 @@ heavy_cases=(
 )
 # The files that take longest. test_identity.py needs dpex too.
 slow_tests=(
-  tests/integration/backends/compilers/test_{compile_errors,identity}.py
+  tests/integration/backends/compilers/test_{compile_errors,identity,library_headers}.py
   tests/integration/commands/test_{fuzz,fuzz_options,on_simulator,selftest}.py
   tests/integration/{build/test_headers,execute/test_large_launches,kernels/atoms/test_amd_atoms}.py
 )

@@ -6,10 +6,10 @@ from pathlib import Path
 from lanewise.backends import libraries
 from lanewise.backends.compilers import hip_options
 from lanewise.backends.compilers.identity import Identity, Parts
-from lanewise.backends.compilers.rtc import compile_program, standard_headers
+from lanewise.backends.compilers.rtc import compile_program, standard_headers, with_advice
 from lanewise.backends.formats import amd_code_object, amd_comgr
 from lanewise.model.capabilities import CompilerInfo
-from lanewise.model.errors import State, Unavailable
+from lanewise.model.errors import Failure, State, Unavailable
 from lanewise.model.stages import Listing, StageOptions, Unit
 from lanewise.support.hashes import file_sha256
 from lanewise.support.includes import is_system_folder
@@ -56,9 +56,12 @@ class Hiprtc:
     def compile(self, unit: Unit) -> bytes:
         options = [f"--offload-arch={unit.arch}", *hip_options.DEFAULTS, *unit.options]
         options.append(hip_options.standard_headers_option(self._build))
-        module = self._identity.undisturbed(
-            lambda: compile_program(self._library, "hiprtc", unit.text, options, "Code")
-        )
+        try:
+            module = self._identity.undisturbed(
+                lambda: compile_program(self._library, "hiprtc", unit.text, options, "Code")
+            )
+        except Failure as failure:
+            raise with_advice(failure, unit.text, "hipcc") from None
         return hip_options.checked(module, unit, "hiprtc")
 
     def command(self, unit: Unit, source: str, output: str) -> list[str]:

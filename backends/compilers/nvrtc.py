@@ -8,7 +8,7 @@ from pathlib import Path
 from lanewise.backends import libraries
 from lanewise.backends.compilers import cuda_headers, cuda_options, cuda_toolkit
 from lanewise.backends.compilers.identity import Identity, Parts
-from lanewise.backends.compilers.rtc import STANDARD_HEADERS, compile_program, standard_headers
+from lanewise.backends.compilers.rtc import STANDARD_HEADERS, compile_program, standard_headers, with_advice
 from lanewise.backends.formats import nvdisasm
 from lanewise.model.capabilities import CompilerInfo
 from lanewise.model.errors import Failure, State, Unavailable
@@ -19,8 +19,6 @@ from lanewise.support.includes import includes_any, is_system_folder
 _FIX = "install Lanewise with its cuda13 or cuda12 extra (nvrtc, to compile only)"
 _LIBRARY, _BUILTINS = "libnvrtc.so.*", "libnvrtc-builtins.so.*"
 _DEVICE_BY_DEFAULT = {"-default-device", "--device-as-default-execution-space"}
-_HOST_CODE = re.compile(r"<<<|\bint\s+main\s*\(")
-_REFUSED_HOST_CODE = re.compile(r'in JIT mode|identifier "cuda[A-Z]|open source file "(\w+|(sys/\w+|time|unistd)\.h)"')
 
 
 class Nvrtc:
@@ -82,7 +80,7 @@ class Nvrtc:
                 lambda: compile_program(self._library, "nvrtc", unit.text, options, product)
             )
         except Failure as failure:
-            raise _with_advice(failure, unit) from None
+            raise with_advice(failure, unit.text, "nvcc") from None
         return made.removesuffix(b"\0") if self._gives_ptx else made
 
     def command(self, unit: Unit, source: str, output: str) -> list[str]:
@@ -121,13 +119,6 @@ class Nvrtc:
         numbers = (ctypes.c_int * count.value)()
         self._library.nvrtcGetSupportedArchs(numbers)
         return tuple(f"sm_{number}" for number in numbers)
-
-
-def _with_advice(failure: Failure, unit: Unit) -> Failure:
-    if not (_HOST_CODE.search(unit.text) or _REFUSED_HOST_CODE.search(failure.detail)):
-        return failure
-    summary, _, log = failure.detail.partition("\n")
-    return failure.reworded(f"{summary} (NVRTC takes no host code; --compiler nvcc and --compiler clang do)\n{log}")
 
 
 def _locate(toolchain: Path | None) -> tuple[Path, Path | None]:

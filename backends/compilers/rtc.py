@@ -2,6 +2,7 @@
 
 import ctypes
 import os
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,8 @@ from lanewise.support.logs import Log, first_error
 
 _OUT_OF_MEMORY = 1  # an nvrtcResult and a hiprtcResult
 STANDARD_HEADERS = Path(__file__).resolve().with_name("rtc_include")
+_HOST_CODE = re.compile(r"<<<|\bint\s+main\s*\(")
+_REFUSED_HOST_CODE = re.compile(r'in JIT mode|identifier "cuda[A-Z]|open source file "(\w+|(sys/\w+|time|unistd)\.h)"')
 
 
 def standard_headers() -> list[Path]:
@@ -46,6 +49,14 @@ def compile_program(library: ctypes.CDLL, prefix: str, text: str, options: Seque
         return binary
     finally:
         call("DestroyProgram", ctypes.byref(program))
+
+
+def with_advice(failure: Failure, text: str, whole_compiler: str) -> Failure:
+    """If the source seems to have host code, which neither takes, the summary names a compiler that does."""
+    if not (_HOST_CODE.search(text) or _REFUSED_HOST_CODE.search(failure.detail)):
+        return failure
+    summary, _, log = failure.detail.partition("\n")
+    return failure.reworded(f"{summary} (for host code, give --compiler {whole_compiler} or --compiler clang)\n{log}")
 
 
 def compile_failure(compiler: str, log: str) -> Failure:

@@ -84,7 +84,8 @@ class Guests:
         if dialect == PTX:
             return bool(assembler or not toolchain or self._ptxas_folder())
         if dialect == TRITON:
-            return not toolchain and importlib.util.find_spec(TRITON) is not None
+            found = importlib.util.find_spec(TRITON)
+            return not toolchain and bool(found and found.origin)  # a mere folder of that name has no origin
         return not (toolchain or assembler)
 
     def _ptxas_folder(self) -> Path | None:

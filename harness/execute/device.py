@@ -150,7 +150,7 @@ class Device:
         self._imitated.update(built.source.imitated)
         if built.source.dialect == TRITON and isinstance(module.content, bytes):
             note = LaunchNote.of(module.content)
-            grid, bound = triton_launch.fitted(kernel.name, note, grid, bound, has_threads=threads is not None)
+            grid, bound = triton_launch.fitted(kernel, note, grid, bound, has_threads=threads is not None)
             self._skip_if(grid.needs.unmet_by(device))
             call.arguments = bound
 

@@ -7,6 +7,7 @@ import numpy as np
 from lanewise.model.binding import Address, Bound, Value
 from lanewise.model.errors import Failure, Kind
 from lanewise.model.grid import Grid
+from lanewise.model.kernel import Kernel
 from lanewise.model.triton import ALIGNMENT, NONE, TYPES, LaunchNote
 from lanewise.support.signature import wrong_count
 
@@ -17,8 +18,10 @@ def signature_of(arguments: Bound) -> list[str]:
     return [spelt + f":{ALIGNMENT}" * _is_aligned(value) for spelt, value in zip(types, arguments.values, strict=True)]
 
 
-def fitted(entry: str, note: LaunchNote, grid: Grid, arguments: Bound, *, has_threads: bool) -> tuple[Grid, Bound]:
+def fitted(kernel: Kernel, note: LaunchNote, grid: Grid, arguments: Bound, *, has_threads: bool) -> tuple[Grid, Bound]:
     """Raises Failure if what the test gave is not what the kernel was compiled for."""
+    entry = kernel.name
+    only_triton = len(kernel._dialects) == 1  # or else the launch's sizes are for the kernel's other sources
     if len(arguments.values) != len(note.parameters):
         raise wrong_count(entry, len(note.parameters), len(arguments.values))
     passed = []
@@ -29,9 +32,9 @@ def fitted(entry: str, note: LaunchNote, grid: Grid, arguments: Bound, *, has_th
             got = "None" if value is None else given + f" that is no multiple of {ALIGNMENT}" * (given == spelt)
             raise Failure(Kind.LAUNCH, f"argument {position} of {entry} is `{name}: {declared}`, but got {got}")
         passed += [value] * (spelt != NONE)
-    if has_threads and grid.threads != (note.threads, 1, 1):
+    if only_triton and has_threads and grid.threads != (note.threads, 1, 1):
         raise Failure(Kind.LAUNCH, f"{entry} was compiled for {note.threads} threads; leave threads= out")
-    if grid.cluster or grid.shared_bytes:
+    if only_triton and (grid.cluster or grid.shared_bytes):
         raise Failure(Kind.LAUNCH, f"Triton decides the clusters and the shared memory of {entry}; leave them out")
     x, y, z = grid.groups
     grid = replace(

@@ -11,7 +11,7 @@ import re
 CPP_DIALECTS = ("cuda", "hip")
 ALIAS_PREFIX = "lanewise_alias_"
 _NAME = re.compile(
-    r"(?P<function>(?:::)?(?:\w+::)*(?P<base>[^\W\d][\w$]*) *(?:<[\w :,<>()\[\]*&+\-.'!|=%?]*>)?) *"
+    r"(?P<function>(?:::)?(?:\w+::)*(?P<base>[^\W\d][\w$]*) *(?:<[\w :,<>()\[\]*&+\-.'!|=%?/^~]*>)?) *"
     r"(?P<parameters>\([\w :,<>()\[\]*&]*\))?"
 )
 

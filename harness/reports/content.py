@@ -166,6 +166,9 @@ def _executions(name: str, run: Run) -> str:
 
 
 def _caveats(run: Run) -> Iterator[str]:
+    ran = (case for case in run.cases if case.status is not Status.SKIP)
+    for built_by, count in sorted(Counter(case.built_by for case in ran if case.stages is not None).items()):
+        yield f"Not built by the device's compiler alone: {count:,} with {built_by}."
     if run.header.get("command") == "build":
         yield "No kernel was launched: these results say only that the kernels compile."
     else:
