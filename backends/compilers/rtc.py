@@ -9,12 +9,14 @@ from typing import Any
 
 from lanewise.model.errors import MEMORY_FIX, Failure, Kind, MachineFault, State
 from lanewise.model.kernel import source_bytes
+from lanewise.support.includes import SYSTEM_FOLDERS
 from lanewise.support.logs import Log, first_error
 
 _OUT_OF_MEMORY = 1  # an nvrtcResult and a hiprtcResult
 STANDARD_HEADERS = Path(__file__).resolve().with_name("rtc_include")
 _HOST_CODE = re.compile(r"<<<|\bint\s+main\s*\(")
-_REFUSED_HOST_CODE = re.compile(r'in JIT mode|identifier "cuda[A-Z]|open source file "(\w+|(sys/\w+|time|unistd)\.h)"')
+_REFUSED_HOST_CODE = re.compile(r'in JIT mode|identifier "cuda[A-Z]')
+_MISSING_HEADER = re.compile(r"open source file \"(.+?)\"|'(.+?)' file not found")
 
 
 def standard_headers() -> list[Path]:
@@ -53,10 +55,20 @@ def compile_program(library: ctypes.CDLL, prefix: str, text: str, options: Seque
 
 def with_advice(failure: Failure, text: str, whole_compiler: str) -> Failure:
     """If the source seems to have host code, which neither takes, the summary names a compiler that does."""
-    if not (_HOST_CODE.search(text) or _REFUSED_HOST_CODE.search(failure.detail)):
+    missing = ["".join(spellings) for spellings in _MISSING_HEADER.findall(failure.detail)]
+    if not (_HOST_CODE.search(text) or _REFUSED_HOST_CODE.search(failure.detail) or any(map(_is_the_hosts, missing))):
         return failure
     summary, _, log = failure.detail.partition("\n")
     return failure.reworded(f"{summary} (for host code, give --compiler {whole_compiler} or --compiler clang)\n{log}")
+
+
+def _is_the_hosts(header: str) -> bool:
+    """Of the C++ library, which has no suffixes, or of the C library or the system."""
+    return (
+        "." not in header
+        or header.startswith(("std", "sys/"))
+        or any(os.access(each / header, os.F_OK) for each in SYSTEM_FOLDERS)
+    )
 
 
 def compile_failure(compiler: str, log: str) -> Failure:

@@ -1,0 +1,1 @@
+// C++ has its contents built in.
