@@ -38,10 +38,18 @@ def interpreter(toolchain: Path | None) -> Interpreter:
     try:
         is_clang = "clang" in compiler.ask("--version")[0]
         names = [f"libclang_rt.asan-{platform.machine()}.so"] if is_clang else ["libasan.so", "libubsan.so"]
-        runtimes = [compiler.ask(f"-print-file-name={name}")[0].strip() for name in names]
+        runtimes = [Path(compiler.ask(f"-print-file-name={name}")[0].strip()) for name in names]
     except Failure as failure:
         raise Unavailable(State.BROKEN, f"the C++ compiler does not work: {failure.detail}", "reinstall it") from None
-    if not all(Path(each).is_absolute() and Path(each).exists() for each in runtimes):
+    if not all(each.is_absolute() and each.exists() for each in runtimes):
         raise Unavailable(State.NOT_INSTALLED, f"--sanitize needs {' and '.join(names)} of {compiler.path}", _FIX)
-    settings = {"ASAN_OPTIONS": _ASAN_OPTIONS, "UBSAN_OPTIONS": "color=never", "LANEWISE_UBSAN": runtimes[-1]}
-    return Interpreter(variables={"LD_PRELOAD": os.pathsep.join(runtimes), **settings})
+    return Interpreter(
+        variables={
+            # By name, since the loader would split a path at its spaces.
+            "LD_PRELOAD": os.pathsep.join(names),
+            "LD_LIBRARY_PATH": os.pathsep.join(filter(None, [str(runtimes[0].parent), os.getenv("LD_LIBRARY_PATH")])),
+            "ASAN_OPTIONS": _ASAN_OPTIONS,
+            "UBSAN_OPTIONS": "color=never:print_summary=0",
+            "LANEWISE_UBSAN": names[-1],
+        }
+    )

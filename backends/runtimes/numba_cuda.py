@@ -66,7 +66,7 @@ class NumbaCudaDriver:
             shared_bytes=max(device.MAX_SHARED_MEMORY_PER_BLOCK, device.MAX_SHARED_MEMORY_PER_BLOCK_OPTIN),
             group_size=device.MAX_THREADS_PER_BLOCK,
             types=frozenset({"f16", "f64"}),
-            features=chip.features & {"shuffle", "ballot", "vote", "match"},
+            features=chip.features & {"shuffle", "ballot", "vote", "match", "cooperative"},  # numba sees who needs it
             driver="CUDA {}.{}".format(*version),
             compiler=self._compiler,
         )

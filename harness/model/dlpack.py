@@ -46,7 +46,7 @@ class _Tensor(ctypes.Structure):
 
 def is_array(value: object) -> bool:
     """Whether `as_numpy` takes it."""
-    return hasattr(type(value), "__dlpack__")
+    return hasattr(value, "__dlpack__") and not isinstance(value, type | np.generic)
 
 
 def as_numpy(array: NDArray[Any] | DLPackArray, name: str) -> NDArray[Any]:
@@ -56,7 +56,7 @@ def as_numpy(array: NDArray[Any] | DLPackArray, name: str) -> NDArray[Any]:
     try:
         capsule = _exported(array)
         return _copy_of(capsule)  # the capsule is not consumed, so it frees the tensor as it goes
-    except (BufferError, TypeError, ValueError, RuntimeError) as error:
+    except (AttributeError, BufferError, TypeError, ValueError, RuntimeError) as error:
         sort = f"{type(array).__module__}.{type(array).__name__}"
         raise TypeError(f"{name} is a {sort} that cannot be read through DLPack: {error}") from None
 

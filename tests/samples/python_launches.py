@@ -39,6 +39,11 @@ def test_offsets(device):
     assert_exact(y, np.stack([X, X + 1]))
 
 
+def test_cooperative(device):
+    _, y = device.launch(kernel("swap"), InOut(X), Out(64, np.int32), groups=2, threads=32, cooperative=True)
+    assert_exact(y, X[::-1] + 1)
+
+
 def test_a_null_pointer(device):
     device.launch(kernel("count"), None, threads=64)
 

@@ -68,7 +68,6 @@ def test_a_replay_keeps_the_order(run, shared_project):
 
 
 def test_plain_pytest_finds_a_race_too(project, host):
-    project.environment["CUDA_VISIBLE_DEVICES"] = ""
-    project.environment["ONEAPI_DEVICE_SELECTOR"] = "!*:*"
+    project.environment |= {"CUDA_VISIBLE_DEVICES": "", "ONEAPI_DEVICE_SELECTOR": "!*:*"}  # which leaves only host
     done = project.pytest(project.sample("races"), "-k", "lanes and 32", "-p", "no:cacheprovider")
     assert (done.code, DEPENDS in done.output) == (1, True), done.output

@@ -68,6 +68,11 @@ def test_types_that_numpy_lacks_keep_their_bits(element, dtype):
     assert (copy.dtype, copy.tobytes()) == (dtype, bits.tobytes())
 
 
+def test_vectors_add_a_dimension():
+    copy = dlpack.as_numpy(Foreign(np.arange(8, dtype=np.float32).view(np.complex64)[::2], (2, 32, 2)), "x")
+    np.testing.assert_array_equal(copy, np.float32([[0, 1], [4, 5]]), strict=True)
+
+
 def test_an_array_on_a_gpu_is_asked_for_a_copy_on_the_cpu():
     dlpack.as_numpy(foreign := Foreign(CUBE, device=2), "x")
     assert (foreign.asked["dl_device"], foreign.asked["copy"]) == ((1, 0), True)

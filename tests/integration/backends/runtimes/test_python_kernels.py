@@ -55,6 +55,11 @@ def grid({item}y, nothing, offset, small, fraction):
 def count({item}y):
     y[{i}] += 1
 @kernel
+def swap({item}x, y):
+    x[{i}] += 1
+    cuda.cg.this_grid().sync()
+    y[{i}] = x[63 - {i}]
+@kernel
 def fill({item}value, y):
     y[0] = value
 @kernel
@@ -106,7 +111,7 @@ def test_right_kernels_pass(finished, name):
         "test_a_kernel_runs_once",
         "test_two_folders_keep_their_own_modules",
         "test_unoptimised",
-        *["test_a_narrow_scalar"] * (name == "numba-cuda"),
+        *["test_a_narrow_scalar", "test_cooperative"] * (name == "numba-cuda"),
     }, finished.output
 
 
