@@ -7,7 +7,7 @@ ci/install-hipcc >/dev/null
 ci/install-nvdisasm12
 export ROCM_PATH=$PWD/.tools/rocm
 export PATH=$PATH:$PWD/.tools/nvdisasm12/bin
-export LANEWISE_EXTRAS=sycl,nvrtc,triton
+export LANEWISE_EXTRAS=sycl,nvrtc,triton,cutlass
 unset PYTHONDONTWRITEBYTECODE  # the tests start thousands of Pythons, and each would compile Lanewise anew
 
 scratch=$(mktemp -d)

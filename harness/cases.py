@@ -58,10 +58,15 @@ class CaseTable:
                 yield Row("-".join(f"{name}={value}" for name, value in point.items()), first, case)
 
 
+def never(case: Parameters) -> bool:
+    """For a tier that has none of a test's cases."""
+    return False
+
+
 def cases(
     make_kernel: Callable[..., Batchable],
     *,
-    smoke: Filter,
+    smoke: Filter = never,
     standard: Filter = lambda case: True,
     where: Filter = lambda case: True,
     points: Sequence[Point] = ({},),

@@ -43,6 +43,8 @@ def level_flags(level: str, device: Capabilities) -> tuple[str, ...]:
 
 
 class Template(Batchable):
+    has_prelude = True  # or else its text is in its dialect's own words
+
     def __init__(
         self,
         template: str,
@@ -94,7 +96,7 @@ class Template(Batchable):
             imitated=rendering.imitated,
             declare=rendering.declare,
         )
-        prelude = (_prelude(rendering.dialect), *rendering.headers)
+        prelude = (*([_prelude(rendering.dialect)] if self.has_prelude else []), *rendering.headers)
         imitations = tuple(sorted(rendering.imitations))
         return Source(
             rendering.dialect,

@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from lanewise.backends import libraries
-from lanewise.backends.compilers import clang_cuda, clang_hip, cpp_driver, cuda_options, hip_options
+from lanewise.backends.compilers import clang_cuda, clang_hip, cpp_driver, cuda_libraries, cuda_options, hip_options
 from lanewise.backends.compilers.identity import Identity, Parts
 from lanewise.backends.compilers.program import Program, require_working
 from lanewise.backends.formats import amd_disassembler
@@ -51,6 +51,7 @@ class Clang:
                 file_sha256(path),
                 archs=target.archs,
                 components=target.components if isinstance(target, clang_hip.ForHip) else {},
+                libraries=target.libraries if isinstance(target, clang_cuda.ForCuda) else {},
                 system_headers=True,
                 ptx=target.ptx,
             )
@@ -72,6 +73,8 @@ class Clang:
         parts = cpp_driver.clang_parts(self._program, partial(self.command, empty))
         own = __file__, clang_cuda.__file__, cuda_options.__file__, clang_hip.__file__, hip_options.__file__
         parts.local_files += map(Path, own)
+        if self._target.ptx:
+            cuda_libraries.add_cutlass(parts)
         return parts
 
 

@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from lanewise.backends import libraries
-from lanewise.backends.compilers import cuda_options, cuda_toolkit
+from lanewise.backends.compilers import cuda_libraries, cuda_options, cuda_toolkit
 from lanewise.backends.compilers.program import Program
 from lanewise.backends.compilers.ptxas import ptx_versions
 from lanewise.model.errors import State, Unavailable
@@ -63,6 +63,8 @@ class ForCuda:
         self._home = libdevice.parents[2]
         folders = dict.fromkeys([runtime.parent, crt.parents[1], target.parents[2]])
         self._headers = [*folders, *(cccl for folder in folders for cccl in folder.glob("cccl"))]
+        self.libraries = cuda_libraries.versions(self._headers)
+        self._headers += cuda_libraries.cutlass_folders()
         own = self._home / "bin"
         self.own_assembler = own if (own / "ptxas").is_file() else cuda_toolkit.find("ptxas", assembler).parent
         ptxas = Program([cuda_toolkit.find("ptxas", assembler or self.own_assembler)], "ptxas")

@@ -5,7 +5,7 @@ import re
 import shlex
 from pathlib import Path
 
-from lanewise.backends.compilers import cpp_driver, cuda_options, cuda_toolkit
+from lanewise.backends.compilers import cpp_driver, cuda_libraries, cuda_options, cuda_toolkit
 from lanewise.backends.compilers.identity import Identity, Parts
 from lanewise.backends.compilers.program import Program, require_working, scratch
 from lanewise.model.capabilities import CompilerInfo
@@ -13,6 +13,7 @@ from lanewise.model.errors import State, Unavailable
 from lanewise.model.stages import StageOptions, Unit
 from lanewise.support import elf
 from lanewise.support.hashes import file_sha256
+from lanewise.support.includes import SYSTEM_FOLDERS
 
 _FIX = "nvcc needs a g++ that it supports, on PATH or in NVCC_CCBIN"
 _VARIABLES = ("NVCC_", "NVVM_", "LIBNVVM_", "NV_NVVM_", "CUDAFE_FLAGS", "INCLUDES", "SYSTEM_INCLUDES")
@@ -46,6 +47,7 @@ class Nvcc:
                 file_sha256(path),
                 archs=self._archs,
                 components=self._host,
+                libraries=self._libraries,
                 system_headers=True,
                 ptx=self._ptx,
             )
@@ -62,7 +64,9 @@ class Nvcc:
 
     def command(self, unit: Unit, source: str, output: str) -> list[str]:
         options = cuda_options.split(unit)
-        return cuda_options.nvcc_line(options, ["-ptx", f"-arch={options.virtual_arch}", _UNPLACED], source, output)
+        cutlass = [f"-isystem={folder}" for folder in cuda_libraries.cutlass_folders()]
+        product = ["-ptx", f"-arch={options.virtual_arch}", _UNPLACED, *cutlass]
+        return cuda_options.nvcc_line(options, product, source, output)
 
     def _probe(self) -> Parts:
         """Builds an empty module, and notes all that took part."""
@@ -78,14 +82,16 @@ class Nvcc:
         self._host = dict(re.findall(r"\b(gcc|clang) version ([\d.]+)", trace.stderr)[:1])
         started = {each.resolve() for each in trace.programs} - {_SHELL.resolve()}
         home = path.parent.parent
-        return Parts(
+        folders = [each.resolve() for each in cpp_driver.include_folders(trace.stderr)]
+        self._libraries = cuda_libraries.versions([*folders, *SYSTEM_FOLDERS])
+        parts = Parts(
             files=[
                 *trace.files(lambda each: each.resolve() in started),
                 *path.parent.glob("nvcc.profile"),
                 *(file for each in started if each.name == "cicc" for file in each.parent.parent.glob("libdevice/*")),
                 *headers,
             ],
-            folders=[each.resolve() for each in cpp_driver.include_folders(trace.stderr)],
+            folders=folders,
             prefixes=_VARIABLES,
             local_files=[Path(__file__), Path(cuda_options.__file__)],
             searched=[path.parent, *home.glob("nvvm/bin")],
@@ -94,6 +100,8 @@ class Nvcc:
             and all(_PROGRAMS.fullmatch(each.name) for each in started)
             and all(each.name == "sh" for each in trace.programs if each.resolve() not in started),
         )
+        cuda_libraries.add_cutlass(parts)
+        return parts
 
 
 def _require_no_assembler_flags() -> None:

@@ -6,7 +6,7 @@ from functools import cached_property
 from pathlib import Path
 
 from lanewise.backends import libraries
-from lanewise.backends.compilers import cuda_headers, cuda_options, cuda_toolkit
+from lanewise.backends.compilers import cuda_headers, cuda_libraries, cuda_options, cuda_toolkit
 from lanewise.backends.compilers.identity import Identity, Parts
 from lanewise.backends.compilers.rtc import STANDARD_HEADERS, compile_program, standard_headers, with_advice
 from lanewise.backends.formats import nvdisasm
@@ -43,7 +43,9 @@ class Nvrtc:
         self._options = ["--no-cache"] if (major.value, minor.value) >= (12, 9) else []
         self._lacks = ("dot_products",) if (major.value, minor.value) < (12, 4) else ()  # it declares no __dp4a
         self._headers = cuda_headers.folders(home, (major.value, minor.value))
-        self._options += [f"-I{folder}" for folder in (STANDARD_HEADERS, *self._headers)]
+        self._options += [
+            f"-I{folder}" for folder in (STANDARD_HEADERS, *self._headers, *cuda_libraries.cutlass_folders())
+        ]
 
     def describe(self) -> CompilerInfo:
         # nvrtcVersion stops at the minor version, and bugs come and go within one. The PTX banner has it all.
@@ -61,6 +63,7 @@ class Nvrtc:
                 sha256=file_sha256(self._path),
                 archs=self._archs(),
                 lacks=self._lacks,
+                libraries=cuda_libraries.versions(self._headers),
                 ptx=cuda_toolkit.ptx_version(banner),
                 system_headers=any(map(is_system_folder, self._headers)),
             )
@@ -111,6 +114,7 @@ class Nvrtc:
                 parts.folders.append(folder)
         # CCCL has thousands of files, and a look at each would take longer than a small build.
         parts.unwatched = [folder / part for folder in self._headers for part in ("cub", "cuda", "thrust")]
+        cuda_libraries.add_cutlass(parts)
         return parts
 
     def _archs(self) -> tuple[str, ...]:

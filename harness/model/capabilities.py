@@ -32,6 +32,8 @@ FEATURES = (
 )
 # Types that only some devices or dialects have. "long" is C++'s second 64-bit integer, beside long long.
 OPTIONAL_TYPES = ("f16", "bf16", "f64", "long")
+# C++ libraries that only some installations have, with the extra that brings each.
+LIBRARIES = {"cccl": "cuda13, cuda12 or nvrtc", "cutlass": "cutlass"}
 ON_SIMULATOR = "-on-sim"  # ends the target of a simulated device
 _COMPILERS = (
     "nvrtc",
@@ -79,6 +81,8 @@ class CompilerInfo:
     front_ends: tuple["CompilerInfo", ...] = field(default=(), compare=False)
     # The versions of the other compilers that it hands its work to, by lower-case name. They count there too.
     components: dict[str, str] = field(default_factory=dict, compare=False)
+    # The versions of those of `LIBRARIES` whose headers it finds.
+    libraries: dict[str, str] = field(default_factory=dict, compare=False)
     # The names of the environment variables that steer it. Their values are in `build`.
     variables: tuple[str, ...] = field(default=(), compare=False)
     # Of what shapes a module too, but may differ between machines with one compiler, such as the C library.
@@ -241,6 +245,7 @@ class Needs:
     compiler: CompilerRange | None = None
     ptx: str | None = None  # the least version of the PTX ISA, where the compiler gives PTX
     builtins: frozenset[str] = frozenset()  # those that some release `lacks`, on a chip that has their instructions
+    libraries: tuple[str, ...] = ()  # of `LIBRARIES`
     archs: tuple[str, ...] = ()  # exactly these, for what later chips have dropped or changed
     one_of: tuple["Needs", ...] = ()  # the first gives the reason where none is met
 
@@ -272,6 +277,8 @@ class Needs:
             return f"needs compiler {self.compiler}; this is {self.compiler.stage_in(used) or used}"
         if used and (missing := self.builtins.intersection(used.lacks)):
             return f"needs the builtins for {', '.join(sorted(missing))}, which {used} lacks"
+        if used and (library := next((each for each in self.libraries if each not in used.libraries), None)):
+            return f"needs the headers of {library.upper()}: install Lanewise with its {LIBRARIES[library]} extra"
         if self.ptx and used and used.ptx and Version(used.ptx) < Version(self.ptx):
             return f"needs PTX ISA {self.ptx}; {used} gives {used.ptx}"
         return None

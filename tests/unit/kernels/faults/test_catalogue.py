@@ -45,7 +45,7 @@ def refusal(fault, device):
 def test_every_fault_applies_wherever_it_can_be_expressed():
     nowhere = set(FAULTS)
     for target in TARGETS:
-        device = static_target(target)[1]
+        device = replace(static_target(target)[1], guest_dialects=("triton",))
         refused = {name: why for name, fault in FAULTS.items() if (why := refusal(fault, device))}
         assert {name: why.reason for name, why in refused.items() if why.outcome is Outcome.UNDECIDED} == {}, target
         assert sum(not fault.disruptive for name, fault in FAULTS.items() if name not in refused) >= 40, target
