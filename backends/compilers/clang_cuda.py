@@ -83,7 +83,7 @@ class ForCuda:
             f"--cuda-feature=+ptx{self.ptx.replace('.', '')}",
             *(f"--cuda-path={self._home}", "--no-cuda-version-check", "-Wno-unknown-cuda-version"),
             *(f"-isystem{folder}" for folder in self._headers),
-            *(f"-idirafter{_STAND_INS}", "-include", "lanewise_dot_products.h"),
+            *(f"-idirafter{_STAND_INS}", "-include", "lanewise_dot_products.h", "-include", "lanewise_host_math.h"),
             *(word for option in options.front_end for word in _spelt(option)),
         ]
 

@@ -15,7 +15,7 @@
 #include <math.h>
 
 struct Pair { char first; std::int64_t second; };
-static_assert(offsetof(Pair, second) == 8 && sizeof(std::uint16_t) == 2 && sizeof(uintptr_t) == 8, "");
+static_assert(offsetof(Pair, second) == 8 && sizeof(std::uint16_t) == 2 && sizeof(uintptr_t) == 8 && sizeof(uint) == 4, "");
 static_assert(std::is_same_v<std::conditional_t<true, std::make_unsigned_t<int>, char>, uint32_t>, "");
 static_assert(std::is_signed<std::decay_t<const int8_t&>>::value && std::is_floating_point_v<float>, "");
 static_assert(std::numeric_limits<float>::max() == FLT_MAX && std::numeric_limits<int>::min() == INT_MIN, "");

@@ -20,5 +20,5 @@ int main() {
   scale<float><<<dim3(1),
                  32>>>(on_device, 2.0f);
   CHECK(cudaDeviceSynchronize());
-  defined_elsewhere(values.data());
+  if (isfinite(values[0]) && min(1, 2) < max(1.0, 2.0)) defined_elsewhere(values.data());  // as nvcc allows
 }
