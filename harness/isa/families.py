@@ -1,0 +1,21 @@
+"""The records that every vendor's table is made of."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Family:
+    """One instruction of a vendor's document, in all its types and with all its modifiers."""
+
+    name: str  # its mnemonic
+    section: str  # the part of the document that has it
+    apart: bool = False  # whether it is for textures, surfaces or graphics, and so is left out of the totals
+
+
+@dataclass(frozen=True)
+class InstructionSet:
+    """The families that one architecture has, in the order of the document."""
+
+    document: str
+    families: tuple[Family, ...]
+    notable: tuple[str, ...] = ()  # the sections that a one-line summary names first where they have no case
