@@ -57,7 +57,7 @@ class Hiprtc:
         options = [f"--offload-arch={unit.arch}", *hip_options.DEFAULTS, *unit.options]
         options.append(hip_options.standard_headers_option(self._build))
         try:
-            module = self._identity.undisturbed(
+            (module,) = self._identity.undisturbed(
                 lambda: compile_program(self._library, "hiprtc", unit.text, options, "Code")
             )
         except Failure as failure:

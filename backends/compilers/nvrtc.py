@@ -12,7 +12,7 @@ from lanewise.backends.compilers.rtc import STANDARD_HEADERS, compile_program, s
 from lanewise.backends.formats import nvdisasm
 from lanewise.model.capabilities import CompilerInfo
 from lanewise.model.errors import Failure, State, Unavailable
-from lanewise.model.stages import PTX, Listing, StageOptions, Unit
+from lanewise.model.stages import PTX, Listing, Product, StageOptions, Unit
 from lanewise.support.hashes import file_sha256
 from lanewise.support.includes import includes_any, is_system_folder
 
@@ -49,7 +49,7 @@ class Nvrtc:
 
     def describe(self) -> CompilerInfo:
         # nvrtcVersion stops at the minor version, and bugs come and go within one. The PTX banner has it all.
-        banner = compile_program(self._library, "nvrtc", "", self._options, "PTX").decode()
+        banner = compile_program(self._library, "nvrtc", "", self._options, "PTX")[0].decode()
         version = re.search(r", V([\d.]+)", banner)
         build = re.search(r"Build ID: (\S+)", banner)
         if not version:
@@ -69,7 +69,7 @@ class Nvrtc:
             )
         )
 
-    def compile(self, unit: Unit) -> bytes:
+    def compile(self, unit: Unit) -> Product:
         own_arch = any(option.startswith(("-arch", "--gpu-architecture")) for option in unit.options)
         arch = unit.arch.replace("sm_", "compute_") if self._gives_ptx else unit.arch
         options = [*([] if own_arch else [f"-arch={arch}"]), *unit.options, *self._options]
@@ -78,13 +78,15 @@ class Nvrtc:
             options.append("-default-device")
         # A cubin unless PTX is asked for, which makes the driver the assembler and hides this toolchain's.
         product = "PTX" if arch.startswith("compute_") else "CUBIN"
+        options += ["-Xptxas=-v"] * (product == "CUBIN")
         try:
-            made = self._identity.undisturbed(
-                lambda: compile_program(self._library, "nvrtc", unit.text, options, product)
+            made, *texts = self._identity.undisturbed(
+                lambda: compile_program(self._library, "nvrtc", unit.text, options, product, "PTX", "ProgramLog")
             )
         except Failure as failure:
             raise with_advice(failure, unit.text, "nvcc") from None
-        return made.removesuffix(b"\0") if self._gives_ptx else made
+        ptx, log = (text.removesuffix(b"\0").decode(errors="replace") for text in texts)
+        return Product(made.removesuffix(b"\0") if self._gives_ptx else made, ptx, log)
 
     def command(self, unit: Unit, source: str, output: str) -> list[str]:
         """NVRTC has no command line. This is the nearest, for the nvcc of the same release."""

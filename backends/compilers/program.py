@@ -66,9 +66,14 @@ class Program:
         self._title = title
 
     def run(
-        self, *arguments: str | Path, text: bytes = b"", cwd: Path | None = None, environment: Mapping[str, str] = {}
+        self,
+        *arguments: str | Path,
+        text: bytes = b"",
+        cwd: Path | None = None,
+        environment: Mapping[str, str] = {},
+        whole_log: bytearray | None = None,
     ) -> str:
-        """Its log, cut to size as it comes. Raises Failure."""
+        """Its log, cut to size as it comes; `whole_log` gets it uncut. Raises Failure."""
         log, command = Log(), [*self._command, *arguments]
         with subprocess.Popen(
             command,
@@ -82,6 +87,8 @@ class Program:
             (feeder := threading.Thread(target=_feed, args=(process.stdin, text))).start()
             while piece := process.stdout.read(1 << 20):
                 log.add(piece)
+                if whole_log is not None:
+                    whole_log += piece
             feeder.join()
         self._require_success(process.returncode, said := str(log))
         return said

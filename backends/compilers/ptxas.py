@@ -10,7 +10,7 @@ from lanewise.backends.formats import nvdisasm
 from lanewise.model import binaries
 from lanewise.model.capabilities import CompilerInfo
 from lanewise.model.kernel import source_bytes
-from lanewise.model.stages import Listing, StageOptions, Unit
+from lanewise.model.stages import Listing, Product, StageOptions, Unit
 from lanewise.support import elf
 from lanewise.support.hashes import file_sha256
 
@@ -33,23 +33,24 @@ class Ptxas:
             CompilerInfo("ptxas", self._version, self._build, str(path), file_sha256(path), archs=archs, ptx=self._ptx)
         )
 
-    def compile(self, unit: Unit) -> bytes:
+    def compile(self, unit: Unit) -> Product:
         return self._identity.undisturbed(lambda: self._compile(unit))
 
     def command(self, unit: Unit, source: str, output: str) -> list[str]:
         options = cuda_options.split(unit)
         arch = binaries.ptx_arch(options.real_arch, source_bytes(unit.text))
-        return ["ptxas", f"-arch={arch}", *options.assembler, source, "-o", output]
+        return ["ptxas", f"-arch={arch}", "-v", *options.assembler, source, "-o", output]
 
     def disassemble(self, binary: bytes) -> Listing | str:
         return nvdisasm.disassemble(binary, self._toolchain or self._program.path.parent)
 
-    def _compile(self, unit: Unit) -> bytes:
+    def _compile(self, unit: Unit) -> Product:
         with scratch() as folder:  # with -g, the files' names are in the cubin
             (folder / "kernel.ptx").write_bytes(source_bytes(unit.text))
-            self._program.run(*self.command(unit, "kernel.ptx", "kernel.cubin")[1:], cwd=folder)
+            arguments, report = self.command(unit, "kernel.ptx", "kernel.cubin")[1:], bytearray()
+            self._program.run(*arguments, cwd=folder, whole_log=report)
             elf.require_whole(cubin := product(folder / "kernel.cubin", "ptxas", unit.options), "ptxas")
-        return cubin
+        return Product(cubin, unit.text, report.decode(errors="replace"))
 
     def _probe(self) -> Parts:
         path, trace = self._program.path, self._program.trace("--version")

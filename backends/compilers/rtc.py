@@ -24,8 +24,10 @@ def standard_headers() -> list[Path]:
     return sorted(filter(Path.is_file, STANDARD_HEADERS.rglob("*")))
 
 
-def compile_program(library: ctypes.CDLL, prefix: str, text: str, options: Sequence[str], product: str) -> bytes:
-    """Compile `text`, and return what `<prefix>Get<product>` gives."""
+def compile_program(
+    library: ctypes.CDLL, prefix: str, text: str, options: Sequence[str], *products: str
+) -> list[bytes]:
+    """Compile `text`, and return what `<prefix>Get<product>` gives for each. The first may not be empty."""
 
     def call(function: str, *arguments: Any) -> int:
         if (status := int(getattr(library, prefix + function)(*arguments))) == _OUT_OF_MEMORY:
@@ -46,9 +48,9 @@ def compile_program(library: ctypes.CDLL, prefix: str, text: str, options: Seque
         flags = (ctypes.c_char_p * len(options))(*map(os.fsencode, options))
         if status := call("CompileProgram", program, len(options), flags):
             raise compile_failure(f"{prefix} (status {status})", str(Log(fetch("ProgramLog"))))
-        if not (binary := bytes(fetch(product))):
-            raise Failure(Kind.COMPILE, f"{prefix} made no {product} with the options {' '.join(options)}")
-        return binary
+        if not (made := [bytes(fetch(product)) for product in products])[0]:
+            raise Failure(Kind.COMPILE, f"{prefix} made no {products[0]} with the options {' '.join(options)}")
+        return made
     finally:
         call("DestroyProgram", ctypes.byref(program))
 

@@ -4,11 +4,12 @@ import dataclasses
 import importlib
 import importlib.util
 import inspect
+import io
 import os
 import re
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, redirect_stdout, suppress
 from pathlib import Path
 from typing import Any
 from unittest import mock
@@ -25,7 +26,7 @@ from lanewise.model import triton as specialising
 from lanewise.model.binaries import HSACO
 from lanewise.model.capabilities import CompilerInfo
 from lanewise.model.errors import Failure, Kind, State, Unavailable, unknown
-from lanewise.model.stages import PTX, Listing, StageOptions, Unit
+from lanewise.model.stages import PTX, Listing, Product, StageOptions, Unit
 from lanewise.model.triton import ALIGNMENT, NONE, TRITON, LaunchNote, Specialisation, split_note
 from lanewise.support.entries import no_such_kernel
 from lanewise.support.hashes import file_sha256
@@ -59,7 +60,7 @@ class Triton:
         front = self._identity.of(CompilerInfo(TRITON, version, version, str(library), file_sha256(library)))
         return front if self._gives in (PTX, HSACO) else front.before(self._own_ptxas())
 
-    def compile(self, unit: Unit) -> bytes:
+    def compile(self, unit: Unit) -> Product:
         return self._identity.undisturbed(lambda: self._compile(unit))
 
     def disassemble(self, binary: bytes) -> Listing | str:
@@ -77,7 +78,7 @@ class Triton:
             version, build = cuda_toolkit.release(ptxas.ask("--version")[0], path)
         return CompilerInfo("ptxas", version, build, str(path), file_sha256(path))
 
-    def _compile(self, unit: Unit) -> bytes:
+    def _compile(self, unit: Unit) -> Product:
         wanted, flags = Specialisation.among(without_folders(unit.options))
         if strange := [flag for flag in flags if not flag.startswith(("-O0", "-Xptxas"))]:
             advice = 'give another dialect its own, as options={"cuda": [...]}'
@@ -90,9 +91,11 @@ class Triton:
             options["ptx_options"] = " ".join([options.get("ptx_options") or "", *for_ptxas]).strip()
         with self._environment(optimised="-O0" not in flags), module.compiling(_cause):
             source = self._source(function, parameters, wanted)
-            compiled = self._triton.compile(source, target=self._target(), options=options)
+            with redirect_stdout(io.StringIO()) as report:
+                compiled = self._triton.compile(source, target=self._target(), options=options)
             product = compiled.asm[self._gives]
-        return (product.encode() if isinstance(product, str) else bytes(product)) + _note(compiled, parameters).encode()
+        binary = product.encode() if isinstance(product, str) else bytes(product)
+        return Product(binary + _note(compiled, parameters).encode(), compiled.asm.get(PTX, ""), report.getvalue())
 
     def _function(self, module: PythonModule, name: str, text: str) -> Any:
         value = module.members.get(name)
@@ -138,7 +141,9 @@ class Triton:
         unoptimised = {} if optimised else {"DISABLE_LLVM_OPT": "1"}
         with (
             scratch() as folder,
-            mock.patch.dict(os.environ, self._variables | unoptimised, TRITON_CACHE_DIR=str(folder)),
+            mock.patch.dict(
+                os.environ, self._variables | unoptimised, TRITON_CACHE_DIR=str(folder), TRITON_DUMP_PTXAS_LOG="1"
+            ),
         ):
             yield
 

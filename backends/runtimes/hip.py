@@ -5,13 +5,14 @@ import importlib.util
 from dataclasses import replace
 from typing import Any
 
-from lanewise.backends.formats import amd_code_object, amd_metadata
+from lanewise.backends.formats import amd_code_object
 from lanewise.backends.launchers.with_cupy import DEFAULT_ROCM, load_rocm
 from lanewise.backends.runtimes.cupy_base import CupyDriver
 from lanewise.backends.targets import amd as amd_targets
 from lanewise.model.capabilities import Capabilities
 from lanewise.model.errors import State, Unavailable
 from lanewise.model.interface import Launch
+from lanewise.support import amd_metadata
 from lanewise.support.shared_memory import require_room
 from lanewise.support.signature import check_sizes
 

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from elftools.elf.elffile import ELFFile
 
-from lanewise.backends.formats import amd_code_object, amd_metadata
+from lanewise.backends.formats import amd_code_object
 from lanewise.backends.formats.amd_disassembler import Disassembler
 from lanewise.backends.simulator.decoder import decode
 from lanewise.backends.simulator.descriptor import Descriptor
@@ -19,6 +19,7 @@ from lanewise.backends.simulator.memory import CODE_ADDRESS, Region
 from lanewise.backends.simulator.wave import Chip, Instruction
 from lanewise.model.errors import Failure, Kind
 from lanewise.model.interface import Launch
+from lanewise.support import amd_metadata
 
 _PF_X, _PF_W = 1, 2
 _LAUNCHES_KEPT = 16

@@ -16,6 +16,7 @@ from lanewise.build.compilers import CompilerHung
 from lanewise.build.lookup import build_named
 from lanewise.build.modules import Built, Module
 from lanewise.model import names
+from lanewise.model.artifact import Artifact
 from lanewise.model.capabilities import Capabilities
 from lanewise.model.empty import EMPTY
 from lanewise.model.errors import Failure, Kind, State, Unavailable
@@ -34,7 +35,7 @@ _KEPT = 64  # batches and lone kernels. One that is wanted again after so many o
 class Compile(Protocol):
     """Makes a module's content. Unless `wait`, raises Busy if another process is at it."""
 
-    def __call__(self, name: str, unit: Unit, *, wait: bool) -> bytes | Unit: ...
+    def __call__(self, name: str, unit: Unit, *, wait: bool) -> Artifact: ...
 
 
 _Builds = dict[str, Built]  # by entry
@@ -125,7 +126,7 @@ class Builder:
     def build_unit(self, unit: Unit) -> Module:
         """With just the unit's own options. Raises Failure."""
         name = sha256_of(repr(unit), included_digest(unit.dialect, unit.text, unit.options, self.here))
-        return Module(name, self._compile_unexpected(name, unit, wait=True))
+        return Module.of(name, self._compile_unexpected(name, unit, wait=True))
 
     def options_for(self, dialect: str) -> tuple[str, ...]:
         """The run's options are meant for the device's own chain, whose assembler takes PTX too."""
@@ -206,7 +207,7 @@ class Builder:
         included = sources[0].included or included_digest(unit.dialect, unit.text, unit.options, self.here)
         name = sha256_of([source.key for source in sources], options, included, len(unit.text), unit.entries)
         try:
-            return Module(name, compile_unit(name, unit, wait=wait))
+            return Module.of(name, compile_unit(name, unit, wait=wait))
         except Failure as failure:
             return failure
 

@@ -1,14 +1,19 @@
 """A compiler behind its cache, in as many processes as there are threads that call it."""
 
 import queue
+import time
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import msgspec
+
 from lanewise.build.chain import Chain
+from lanewise.model.artifact import Artifact, KernelFacts, Timing
 from lanewise.model.binaries import BINARIES
 from lanewise.model.capabilities import CompilerInfo
 from lanewise.model.errors import Failure, Killed, Kind, State, Unavailable, UnknownArchitecture
@@ -17,12 +22,14 @@ from lanewise.model.stages import Unit
 from lanewise.process.service import Service
 from lanewise.support.cache import cache_size
 from lanewise.support.exhaustion import killed_twice
+from lanewise.support.hashes import file_sha256, sha256_of
 from lanewise.support.modules import ModuleCache
 
 if TYPE_CHECKING:
     from lanewise.build.options import DeviceOptions
 
 _MOST_STARTED_EARLY = 8
+_CACHED = msgspec.msgpack.Decoder(tuple[bytes, dict[str, KernelFacts], Timing])
 # glibc would hand the heap back after each build, and the next would fault it in again.
 _KEEPS_ITS_HEAP = Interpreter(variables={"MALLOC_TRIM_THRESHOLD_": str(2**28), "MALLOC_MMAP_THRESHOLD_": str(2**25)})
 
@@ -70,14 +77,23 @@ class CompilerPool:
                 fix = f"give {' or '.join(f'--compiler {other}' for other in others)}; or {fix}"
             raise UnknownArchitecture(State.BROKEN, cause, fix)
 
-    def compile(self, name: str, unit: Unit, *, wait: bool) -> bytes:
-        """The binary of the module `name`. Unless `wait`, raises Busy if another process is at it."""
-        return self._modules.obtain(name, unit, lambda: bytes(self.call("compile", unit)), wait=wait)
+    def compile(self, name: str, unit: Unit, *, wait: bool) -> Artifact:
+        """The module `name`. Unless `wait`, raises Busy if another process is at it."""
 
-    def prebuild(self, name: str, unit: Unit, *, wait: bool) -> Unit:
+        def build() -> bytes:
+            started, made = time.monotonic(), self.call("compile", unit)
+            made = made if isinstance(made, Artifact) else Artifact(bytes(made), timing=timed(self.info.name, started))
+            return msgspec.msgpack.encode((made.content, made.facts, made.timing))
+
+        stored = self._modules.obtain(sha256_of(name, _measuring_code()), unit, build, wait=wait)
+        return Artifact(*_CACHED.decode(stored))
+
+    def prebuild(self, name: str, unit: Unit, *, wait: bool) -> Artifact:
         """As `compile`, where the pool holds copies of a driver that is its own compiler."""
         unit = self.call("lower", unit) if self.info.front_ends else unit
-        return replace(unit, binary=self.compile(name, unit, wait=wait))
+        made = self.compile(name, unit, wait=wait)
+        assert isinstance(made.content, bytes)
+        return replace(made, content=replace(unit, binary=made.content))
 
     def interrupt(self) -> None:
         self._closed = True
@@ -126,6 +142,17 @@ class CompilerPool:
         except queue.Empty:
             self._services.append(service := self._new())
             return service
+
+
+def timed(stage: str, started: float) -> Timing:
+    """For a compiler inside a driver, which has worked since `started` by the monotonic clock."""
+    return Timing({stage: time.monotonic() - started}, time.time())
+
+
+@cache
+def _measuring_code() -> list[str]:
+    """The cache keeps what these files have read from a module, so it must not outlive them."""
+    return [file_sha256(Path(__file__).with_name(name)) for name in ("measure.py", "costs.py")]
 
 
 @contextmanager

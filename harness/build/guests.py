@@ -11,11 +11,12 @@ from packaging.version import Version
 from lanewise.build.chain import PTXAS, Chain, Choice
 from lanewise.build.compilers import CompilerPool
 from lanewise.build.options import DeviceOptions
+from lanewise.model.artifact import Artifact
 from lanewise.model.binaries import BINARIES, CUBIN, HSACO
 from lanewise.model.capabilities import Capabilities, CompilerInfo
 from lanewise.model.errors import Failure, Kind, MachineFault, Unavailable
 from lanewise.model.interface import Backend
-from lanewise.model.stages import DRIVER, PTX, Unit
+from lanewise.model.stages import DRIVER, PTX, Product, Unit
 from lanewise.model.triton import TRITON
 
 NO_COMPILER = CompilerInfo("prebuilt", "", "", "", "", default=False)  # of a binary that a test gives
@@ -62,13 +63,14 @@ class Guests:
         by_driver = self._last_stage.name == DRIVER
         return replace(pool.info.assembled_by(self._last_stage) if by_driver else pool.info, default=False)
 
-    def compile(self, name: str, unit: Unit, *, wait: bool) -> bytes:
+    def compile(self, name: str, unit: Unit, *, wait: bool) -> Artifact:
         """As `CompilerPool.compile`."""
         if not (pool := self.pool(unit.dialect)):
-            from lanewise.support import elf  # only now, since pyelftools is slow to import
+            from lanewise.build.measure import measure  # only now, since pyelftools is slow to import
+            from lanewise.support import elf
 
             elf.require_whole(module := bytes.fromhex(unit.text), f"the {unit.dialect}", Kind.ERROR)
-            return module
+            return Artifact(module, measure(Product(module), unit))
         needed = re.search(r"(?m)^\s*\.version\s+(\d+\.\d+)", unit.text) if unit.dialect == PTX else None
         if needed and pool.info.ptx and Version(needed[1]) > Version(pool.info.ptx):
             cause = f"the kernel is in PTX {needed[1]}, and {pool.info} takes only up to {pool.info.ptx}"

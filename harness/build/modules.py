@@ -1,8 +1,10 @@
 """What comes of a build."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 
+from lanewise.model.artifact import Artifact, KernelFacts, Timing
 from lanewise.model.errors import Failure
 from lanewise.model.kernel import Source
 from lanewise.model.stages import Unit
@@ -15,6 +17,12 @@ class Module:
 
     name: str
     content: bytes | Unit  # text, where only the driver can build
+    facts: Mapping[str, KernelFacts] = field(default_factory=dict, compare=False)  # by symbol
+    timing: Timing | None = field(default=None, compare=False)
+
+    @classmethod
+    def of(cls, name: str, artifact: Artifact) -> "Module":
+        return cls(name, artifact.content, artifact.facts, artifact.timing)
 
     @property
     def kernels(self) -> frozenset[str] | None:
@@ -43,3 +51,8 @@ class Built:
         """The kernel's, in its module."""
         entry = self.source.entry
         return self.module.symbol(entry, self.source.dialect) if isinstance(self.module, Module) else entry
+
+    @property
+    def facts(self) -> KernelFacts:
+        """Empty if it did not compile."""
+        return self.module.facts.get(self.symbol, {}) if isinstance(self.module, Module) else {}

@@ -13,8 +13,11 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any, TypedDict
 
+import msgspec
+
 from lanewise.build.builder import Builder, Compile
 from lanewise.build.modules import Built, Module
+from lanewise.model.artifact import Artifact, KernelFacts
 from lanewise.model.capabilities import Capabilities, CompilerInfo
 from lanewise.model.errors import Failure, Kind, UsageError
 from lanewise.model.kernel import Source
@@ -39,6 +42,7 @@ class Parcel(TypedDict):
 
     kernels: dict[str, dict[str, str]]  # by key: its "module", or the "kind" and "detail" of its failure
     modules: dict[str, bytes]  # by hash
+    facts: dict[str, dict[str, KernelFacts]]  # by the hash of a module, and then by symbol
     guests: dict[str, dict[str, Any]]  # by dialect, the compilers besides the device's own
 
 
@@ -51,7 +55,12 @@ def with_baseline(parcel: Parcel, baseline: Parcel) -> Parcel:
     """`baseline` has the same kernels, built without the pack's compiler options."""
     kernels = {_BASELINE + key: entry for key, entry in baseline["kernels"].items()}
     modules = parcel["modules"] | baseline["modules"]
-    return Parcel(kernels=parcel["kernels"] | kernels, modules=modules, guests=parcel["guests"])
+    return Parcel(
+        kernels=parcel["kernels"] | kernels,
+        modules=modules,
+        facts=baseline["facts"] | parcel["facts"],
+        guests=parcel["guests"],
+    )
 
 
 class Packer:
@@ -59,7 +68,7 @@ class Packer:
 
     def __init__(self) -> None:
         self._hashes: dict[str, str] = {}
-        self._parcel = Parcel(kernels={}, modules={}, guests={})
+        self._parcel = Parcel(kernels={}, modules={}, facts={}, guests={})
 
     def add(self, source: Source, module: Module | Failure, guest: CompilerInfo | None = None) -> None:
         """`guest` has built it, if the device's own compiler has not."""
@@ -72,10 +81,11 @@ class Packer:
             assert isinstance(module.content, bytes)
             self._hashes[module.name] = _sha256(module.content)
             self._parcel["modules"][self._hashes[module.name]] = module.content
+            self._parcel["facts"][self._hashes[module.name]] = dict(module.facts)
         self._parcel["kernels"][pack_key(source)] = {"module": self._hashes[module.name]}
 
     def take(self) -> Parcel:
-        parcel, self._parcel = self._parcel, Parcel(kernels={}, modules={}, guests={})
+        parcel, self._parcel = self._parcel, Parcel(kernels={}, modules={}, facts={}, guests={})
         return parcel
 
 
@@ -86,6 +96,7 @@ class PackWriter:
         assert target.compiler
         self.path = folder / PACK
         self.kernels: dict[str, dict[str, str]] = {}
+        self._facts: dict[str, dict[str, KernelFacts]] = {}
         self._guests: dict[str, dict[str, Any] | None] = dict.fromkeys(target.guest_dialects)
         self._about = {
             "format": FORMAT,
@@ -102,6 +113,7 @@ class PackWriter:
 
     def add(self, parcel: Parcel) -> None:
         self.kernels |= parcel["kernels"]
+        self._facts |= parcel["facts"]
         self._guests.update(parcel["guests"])
         for digest, binary in parcel["modules"].items():
             if f"modules/{digest}" not in self._archive.NameToInfo:
@@ -109,7 +121,8 @@ class PackWriter:
                     self._archive.writestr(f"modules/{digest}", binary)
 
     def finish(self) -> None:
-        index = json.dumps(self._about | {"kernels": dict(sorted(self.kernels.items()))}).encode()
+        listed = {"kernels": dict(sorted(self.kernels.items())), "facts": dict(sorted(self._facts.items()))}
+        index = json.dumps(self._about | listed).encode()
         with writing(self.path):
             self._archive.writestr(_INDEX, index)
             self._archive.comment = _sha256(index).encode()
@@ -141,6 +154,7 @@ class Pack:
             self.guests = {dialect: each and read_compiler(each) for dialect, each in index.get("guests", {}).items()}
             self.target, self.built_by = str(index["target"]), str(index["lanewise"])
             self._kernels = {key: _entry(entry) for key, entry in index["kernels"].items()}
+            self._facts = msgspec.convert(index.get("facts", {}), dict[str, dict[str, KernelFacts]])
             for digest in {entry for entry in self._kernels.values() if isinstance(entry, str)}:
                 _module(archive, digest)
 
@@ -157,7 +171,9 @@ class Pack:
         entries = [self._kernels.get(pack_key(source)) for source in sources]
         with self._reading() as archive:
             digests = {entry for entry in entries if isinstance(entry, str)}
-            modules = {digest: Module(digest, _module(archive, digest)) for digest in digests}
+            modules = {
+                digest: Module(digest, _module(archive, digest), self._facts.get(digest, {})) for digest in digests
+            }
         built = {}
         for source, entry in zip(sources, entries, strict=True):
             if entry is None or isinstance(entry, Failure):
@@ -212,7 +228,7 @@ def _with_ptx(compiler: CompilerInfo) -> CompilerInfo:
     return replace(compiler, ptx=ptx, lacks=("dot_products",) * (release < (12, 4)))
 
 
-def _never_compile(name: str, unit: Unit, *, wait: bool) -> bytes:
+def _never_compile(name: str, unit: Unit, *, wait: bool) -> Artifact:
     raise Failure(Kind.ERROR, "a run from a pack has no compiler")
 
 

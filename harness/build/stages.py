@@ -1,7 +1,9 @@
 """A chain's stages at work, in a child process. To the rest of Lanewise they are one compiler."""
 
 import pkgutil
+import resource
 import shlex
+import time
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -10,10 +12,11 @@ from typing import Any
 
 from packaging.version import Version
 
+from lanewise.model.artifact import Artifact, Timing
 from lanewise.model.capabilities import CompilerInfo
 from lanewise.model.errors import Failure, State, Unavailable
 from lanewise.model.kernel import source_bytes
-from lanewise.model.stages import DRIVER, PTX, Listing, StageOptions, Unit
+from lanewise.model.stages import DRIVER, PTX, Listing, Product, StageOptions, Unit
 from lanewise.model.triton import TRITON, split_note
 
 UNKNOWN_DRIVER = CompilerInfo(DRIVER, "", "", "", "")  # as an assembler, until the artifact reaches a device
@@ -28,6 +31,7 @@ class Stages:
         self._recipe, self._default, self._has_ptx = first, default, has_ptx or first[1].gives == PTX
         self._front = _made(*first)
         self._assembler = None
+        self._name = self._assembler_name = ""  # until they are described
         self._artifact = (assembler or first)[1].gives
         if assembler:
             name, options = assembler
@@ -37,21 +41,31 @@ class Stages:
     def describe(self) -> CompilerInfo:
         """The front end, with the hashes and limits of the whole chain."""
         front: CompilerInfo = replace(self._front.describe(), default=self._default)
+        self._name = front.name
         if not self._assembler:
             return front if front.stages else front.with_stages()
         last: CompilerInfo = self._assembler.describe()
+        self._assembler_name = last.name
         if front.ptx and last.ptx and Version(front.ptx) > Version(last.ptx):  # every case would fail to compile
             cause = f"{front} gives PTX {front.ptx}, and {last} takes only up to {last.ptx}"
             raise Unavailable(State.BROKEN, cause, "name a newer --assembler, or an older --toolchain")
         return front.before(last)
 
-    def compile(self, unit: Unit) -> bytes:
-        """The artifact. Raises Failure."""
-        product = bytes(self._front.compile(unit))
-        if not self._assembler:
-            return product
-        note = split_note(product)[1] if unit.dialect == TRITON else b""
-        return bytes(self._assembler.compile(_as_ptx(product, unit))) + note
+    def compile(self, unit: Unit) -> Artifact:
+        """Raises Failure."""
+        from lanewise.build.measure import measure  # only here, since pyelftools is slow to import
+
+        started = _processor_seconds()
+        product = Product.of(self._front.compile(unit))
+        seconds = {self._name: (between := _processor_seconds()) - started}
+        if self._recipe[1].gives == PTX:
+            product = replace(product, ptx=_as_ptx(product.binary, unit).text)
+        if self._assembler:
+            note = split_note(product.binary)[1] if unit.dialect == TRITON else b""
+            product = Product.of(self._assembler.compile(_as_ptx(product.binary, unit)))
+            product = replace(product, binary=product.binary + note)
+            seconds[self._assembler_name] = _processor_seconds() - between
+        return Artifact(product.binary, measure(product, unit), Timing(seconds, time.time()))
 
     def disassemble(self, binary: bytes) -> Listing | str:
         """The opcodes of an artifact, or why they cannot be read."""
@@ -67,7 +81,7 @@ class Stages:
         files = {}
         if self._has_ptx and unit.dialect != PTX:
             with suppress(Failure):  # which may be the very failure
-                files[ptx] = bytes(self._ptx_stage.compile(unit)).rstrip(b"\0")
+                files[ptx] = Product.of(self._ptx_stage.compile(unit)).binary.rstrip(b"\0")
         steps = [(self._front, recorded, source, ptx if self._assembler else artifact)]
         steps += [(self._assembler, replace(recorded, dialect=PTX), ptx, artifact)] * bool(self._assembler)
         if all(hasattr(stage, "command") for stage, *_ in steps):
@@ -99,6 +113,12 @@ class AsWritten:
 
 def _made(name: str, options: StageOptions) -> Any:
     return pkgutil.resolve_name(name)(options)
+
+
+def _processor_seconds() -> float:
+    """Of this process and the programs that it has run. The machine's load moves it far less than the clock's time."""
+    children = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return time.process_time() + children.ru_utime + children.ru_stime
 
 
 def _as_ptx(product: bytes, unit: Unit) -> Unit:

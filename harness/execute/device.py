@@ -15,6 +15,7 @@ from lanewise.execute.compare import nothing_written
 from lanewise.execute.outputs import LARGEST_RECORDED, TALLY, Call, Geometry, Returned, origin
 from lanewise.execute.session import DeviceSession
 from lanewise.execute.thread_order import Order, OrderedLaunches
+from lanewise.execute.used import Used
 from lanewise.model.arguments import Argument, Array
 from lanewise.model.binaries import BINARIES
 from lanewise.model.binding import Bound, bind
@@ -73,6 +74,7 @@ class Device:
         self._launches = 0
         self._imitated: set[str] = set()
         self._dialects: list[str] = []  # of each launch's kernel
+        self._used = Used()
 
     def __repr__(self) -> str:
         return f"Device({self.name!r})"
@@ -143,6 +145,7 @@ class Device:
             built = self._session.builder.rebuild(built.source, self._alone_with)
         self._last_call = call = Call(built, bound)
         self._dialects.append(built.source.dialect)
+        self._used.add(built)
         self._batched |= len(built.together) > 1
         self._attempts += not isinstance(built.module, Failure) or built.module.kind is Kind.COMPILE
         if isinstance(module := built.module, Failure):

@@ -10,6 +10,7 @@ from lanewise.build.options import DeviceOptions
 from lanewise.build.packs import Packer
 from lanewise.build.stages import UNKNOWN_DRIVER
 from lanewise.execute.target import Target
+from lanewise.execute.used import Used
 from lanewise.model.capabilities import Capabilities, Needs
 from lanewise.model.empty import EMPTY
 from lanewise.model.errors import Failure, Kind
@@ -37,9 +38,9 @@ class OfflineTarget(Target):
     def open_baseline(self) -> "OfflineTarget":
         return OfflineTarget(self.name, self.backend, self.capabilities, self.setup.without(self.compiler_settings))
 
-    def build(self, kernel: Kernel, least_archs: Sequence[str | None]) -> str | None:
+    def build(self, kernel: Kernel, least_archs: Sequence[str | None], used: Used) -> str | None:
         """Build and pack `kernel`, and say what its machine code shows, if it expects an instruction there."""
-        built = self.builder.build(kernel, least_archs)
+        used.add(built := self.builder.build(kernel, least_archs))
         guest = self.guest_compiler(built.source.dialect)
         try:
             if isinstance(module := built.module, Failure):

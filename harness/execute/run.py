@@ -13,6 +13,7 @@ from lanewise.execute.outputs import TALLY, Tally
 from lanewise.execute.session import DeviceSession
 from lanewise.execute.target import Target
 from lanewise.execute.thread_order import Order
+from lanewise.execute.used import Used
 from lanewise.model.capabilities import CompilerInfo, Needs
 from lanewise.model.errors import Failure, Kind, MachineFault, Unavailable
 from lanewise.model.kernel import Kernel
@@ -95,6 +96,7 @@ class Attempt:
             unmet = filter(None, (needs.unmet_by(offered) for needs in case.needs))
             self.lacks = next(unmet, None) or (case.kernel._unmet_by(offered) if case.kernel else None)
         self._dialects: list[str] = []  # of the kernels that it has built with no device
+        self._used = Used()  # likewise
         TALLY.set(tally := Tally())
         self._tally = tally
 
@@ -133,11 +135,11 @@ class Attempt:
         if all(reasons):
             self.case.skip(next(filter(None, reasons), "no kernel is known at collection, from parameters or globals"))
         self.result = replace(self.result, execution=Execution.COMPILED)
-        failures = []
+        failures, least_archs = [], [need.min_arch for need in self.case.needs]
         for kernel, reason in zip(kernels, reasons, strict=True):
             self._dialects += [] if reason else [kernel._dialect(target.capabilities)]
             try:
-                if not reason and (seen := target.build(kernel, [need.min_arch for need in self.case.needs])):
+                if not reason and (seen := target.build(kernel, least_archs, self._used)):
                     self.result = replace(self.result, machine_code=seen)
             except Failure as failure:  # the others still belong in the pack
                 failures.append(failure)
@@ -192,6 +194,8 @@ class Attempt:
         if device and device._attempts and self.result.status is not Status.SKIP:
             ran, imitated = device._execution, sorted(device._imitated) or None
             self.result = replace(self.result, execution=ran, compared=self._tally.elements, imitated=imitated)
+        if self.result.status is not Status.SKIP:
+            self.result = (device._used if device else self._used).recorded_in(self.result)
         if any(guests := self._guests()) and not isinstance(self.target, Unavailable):
             used = (guest or self.target.capabilities.compiler for guest in guests)
             stages = dict.fromkeys((each.name, each.version, each.sha256) for one in used if one for each in one.stages)

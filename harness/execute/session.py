@@ -1,18 +1,20 @@
 """One device for the length of a run: its driver's process, its compiler, and what is loaded on it."""
 
 import copy
+import time
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import replace
 from typing import Any
 
 from lanewise.build.builder import Builder, Module
-from lanewise.build.compilers import CompilerPool, as_compile_failure
+from lanewise.build.compilers import CompilerPool, as_compile_failure, timed
 from lanewise.build.options import DeviceOptions
 from lanewise.build.packs import PackBuilder
 from lanewise.build.toolchains import require_from
 from lanewise.execute.target import Target
 from lanewise.model.architectures import satisfies
+from lanewise.model.artifact import Artifact
 from lanewise.model.capabilities import Capabilities, real_target
 from lanewise.model.empty import EMPTY
 from lanewise.model.errors import Failure, Kind, State, Unavailable
@@ -191,13 +193,16 @@ class DeviceSession(Target):
             self._loaded.clear()
             self._driver.start()
 
-    def _compile_in_driver(self, name: str, unit: Unit, *, wait: bool) -> Unit:
+    def _compile_in_driver(self, name: str, unit: Unit, *, wait: bool) -> Artifact:
+        started = time.monotonic()
         with as_compile_failure():
             if (compiler := self.capabilities.compiler) and compiler.front_ends:  # apart, so that a replay gets it
                 self._require_driver()
                 unit = self._build("lower", unit, doing="making SPIR-V")
             self._load(Module(name, unit))
-        return unit
+        # A Python JIT has only imported the file so far.
+        timing = timed(compiler.name, started) if compiler and not self.chain.compiler.needs_types else None
+        return Artifact(unit, timing=timing)
 
 
 def _outline(launch: Launch) -> Launch:

@@ -9,6 +9,7 @@ from lanewise.build.compilers import CompilerPool
 from lanewise.build.guests import NO_COMPILER, Guests
 from lanewise.build.options import DeviceOptions
 from lanewise.build.toolchains import require_from
+from lanewise.model.artifact import Artifact
 from lanewise.model.capabilities import Capabilities, CompilerInfo
 from lanewise.model.interface import Backend
 from lanewise.model.stages import DRIVER, PTX, Unit
@@ -98,7 +99,7 @@ class Target(ABC):
     def _or_guest(self, own: Compile) -> Compile:
         guests = self._guests
 
-        def compile_unit(name: str, unit: Unit, *, wait: bool) -> bytes | Unit:
+        def compile_unit(name: str, unit: Unit, *, wait: bool) -> Artifact:
             return (guests.compile if guests and unit.dialect in guests.dialects else own)(name, unit, wait=wait)
 
         return compile_unit

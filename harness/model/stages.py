@@ -54,6 +54,19 @@ class Unit:
         return replace(self, options=(*self.options, *more), binary=None)
 
 
+@dataclass(frozen=True)
+class Product:
+    """A stage's output, for a stage that can tell more of it than its bytes."""
+
+    binary: bytes
+    ptx: str = ""  # what it was assembled from
+    report: str = ""  # as `ptxas -v` prints it
+
+    @classmethod
+    def of(cls, output: "bytes | Product") -> "Product":
+        return output if isinstance(output, Product) else cls(bytes(output))
+
+
 class Stage(Protocol):
     """One step from a source to an artifact. It is made in a child process, and needs no device.
 
@@ -69,5 +82,5 @@ class Stage(Protocol):
     def describe(self) -> CompilerInfo:
         """The compiler that was really loaded, with hashes of all that shapes its output."""
 
-    def compile(self, unit: Unit) -> bytes:
+    def compile(self, unit: Unit) -> bytes | Product:
         """The unit in the format that the stage gives."""

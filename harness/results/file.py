@@ -10,8 +10,11 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import IO, Any
 
+import msgspec
+
 from lanewise.model.capabilities import Capabilities
 from lanewise.model.errors import UsageError
+from lanewise.results.compile_time import CompileTally
 from lanewise.results.disk import writing
 from lanewise.results.folder import FolderLock, clear_run
 from lanewise.results.records import Case
@@ -36,6 +39,7 @@ class ResultsWriter:
         """
         self.path = folder / NAME
         self._mode = "w" if overwrite else "x"
+        self.compile_time = CompileTally()
         self._keep = keep
         self._file: IO[str] | None = None
         self._lock = FolderLock(folder, NAME)
@@ -62,13 +66,16 @@ class ResultsWriter:
         self._write("run", **header | settings)
 
     def add(self, case: Case) -> None:
-        self._write("case", **case.to_json())
+        line = case.to_json()
+        self.compile_time.add(line.pop("builds", ()))
+        self._write("case", **line)
 
     def end(
         self, *, cases: int, exit_code: int, shortfalls: Sequence[str] = (), other_failures: int | None = None
     ) -> None:
         """Write the last line. `other_failures` counts the failed tests that use no device."""
-        counts = {"cases": cases, "exit_code": exit_code, "other_failures": other_failures}
+        compiling = msgspec.to_builtins(self.compile_time.result())
+        counts = {"cases": cases, "exit_code": exit_code, "other_failures": other_failures, "compile": compiling}
         known = {key: count for key, count in counts.items() if count is not None}
         self._write("end", finished=_now(), **known, shortfalls=list(shortfalls))
 

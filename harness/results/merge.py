@@ -111,6 +111,8 @@ def merge(runs: Sequence[Run], out: Path, *, overwrite: bool) -> Merged:
     try:
         writer.begin(first.devices, **kept, started=started, selection=first.selection, merged_from=first.count)
         for part in parts:
+            if part.run.compile_time:
+                writer.compile_time.include(part.run.compile_time)
             for case in part.run.cases:
                 summary.add(case := _carried(case, part.run.path.parent, out, warnings))
                 writer.add(case)

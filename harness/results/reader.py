@@ -13,6 +13,7 @@ import msgspec
 
 from lanewise.model.capabilities import CompilerInfo
 from lanewise.model.errors import Kind, UsageError
+from lanewise.results.compile_time import CompileTime
 from lanewise.results.counts import stored_count, stored_other_failures
 from lanewise.results.devices import read_compiler
 from lanewise.results.file import FORMATS, NAME
@@ -20,11 +21,14 @@ from lanewise.results.records import NOT_PACKED, Case
 
 _OPENING = b'{"type": "run"'
 _LONGEST_HEADER = 1 << 24
+_shared_list = lru_cache(4096)(lambda *names: list(map(intern, names)))
+_shared_dict = lru_cache(4096)(lambda *items: {intern(key): value for key, value in items})
 # One object for each value, since these repeat from line to line or from run to run, and a run may have 500,000 lines.
 _SHARED: dict[str, Callable[[Any], Any]] = {
     **dict.fromkeys(("id", "device", "target", "reason", "machine_code"), intern),
     **dict.fromkeys(("seconds", "compared"), lru_cache(4096, typed=True)(lambda number: number)),
-    "imitated": lambda names: list(map(intern, names)),
+    **dict.fromkeys(("imitated", "covers"), lambda names: _shared_list(*names)),
+    "cost": lambda cost: _shared_dict(*cost.items()),
 }
 _set_field = object.__setattr__
 
@@ -50,6 +54,7 @@ class _End(msgspec.Struct):
     exit_code: int
     shortfalls: tuple[str, ...] = ()
     other_failures: int | None = None
+    compile: CompileTime | None = None
 
 
 @dataclass(frozen=True)
@@ -63,6 +68,7 @@ class Run:
     unfinished: str | None = None  # why the run is incomplete
     shortfalls: tuple[str, ...] = ()  # what the end line holds against the run, besides its cases
     other_failures: int = 0  # tests that failed, but use no device and so have no result
+    compile_time: CompileTime | None = None
 
     @property
     def complete(self) -> bool:
@@ -135,7 +141,7 @@ def _read(path: Path, first: bytes, rest: Iterable[bytes]) -> Run:
     miscount = f"its end line counts {end.cases} results, but it holds {len(cases)}"
     unfinished = miscount if end.cases != len(cases) else None
     others = stored_other_failures(end.shortfalls) if end.other_failures is None else end.other_failures
-    return Run(path, header, cases, end.exit_code, unfinished, end.shortfalls, others)
+    return Run(path, header, cases, end.exit_code, unfinished, end.shortfalls, others, end.compile)
 
 
 def _parse(text: bytes) -> dict[str, Any] | None:

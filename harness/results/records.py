@@ -8,6 +8,7 @@ import msgspec
 
 from lanewise.model.capabilities import ON_SIMULATOR
 from lanewise.model.errors import Kind, unknown
+from lanewise.results.compile_time import Build
 
 # In the detail of a case whose kernel a pack lacks. Results that were stored without `unpacked` are known by it.
 NOT_PACKED = "is not in the pack"
@@ -60,7 +61,11 @@ class Case:
     machine_code: str | None = None  # a MachineCode, ": ", and the opcodes or the reason
     # Where the device's own chain did not build all its kernels: the name, version and hash of each stage that did.
     stages: list[dict[str, str]] | None = None
+    cost: dict[str, int] | None = None
+    covers: list[str] | None = None  # the instruction families in its kernels
+    builds: list[Build] | None = None  # on their way to the run's compile time; no file has them
     reason: str | None = None
+    applicable: bool | None = None  # false where it skips because it is another vendor's
     kind: Kind | None = None
     detail: str | None = None
     wrong: int | None = None  # elements, in the comparison that failed; bytes, in an overrun
@@ -104,6 +109,8 @@ class Case:
     def to_json(self) -> dict[str, Any]:
         """Plain values only, as a file or another process needs them."""
         present = {name: value for name, value in vars(self).items() if value is not None or name == "execution"}
+        if self.builds:
+            present["builds"] = list(map(tuple, self.builds))
         return {name: value.value if isinstance(value, StrEnum) else value for name, value in present.items()}
 
     @classmethod

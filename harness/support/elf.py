@@ -2,9 +2,11 @@
 
 import io
 import re
+import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import NamedTuple
 
 from elftools.common.exceptions import ELFError
 from elftools.elf.elffile import ELFFile
@@ -17,6 +19,7 @@ from lanewise.support import spirv
 MAGIC = b"\x7fELF"
 # NVIDIA marks a kernel in a bit of its symbol's st_other, which pyelftools drops as padding.
 _OTHER_AT, _STO_CUDA_ENTRY = 5, 0x10
+_SECTION_HEADER = struct.Struct("<I20xQQ4xI16x")  # its name, offset, size and info
 _INTEL_SPIRV_SECTIONS = ("SPIRV Object", ".spv")  # in the old format, and in zebin
 
 
@@ -64,6 +67,25 @@ def pointee(module: bytes, variable: str) -> str | None:
                         target = table.get_symbol(each["r_info_sym"]) if each["r_info_sym"] else next(relative, None)
                         return target.name if target else None
     return None
+
+
+class Section(NamedTuple):
+    """Its `sh_info`, and its bytes in the file."""
+
+    info: int
+    data: bytes
+
+
+def section_table(file: ELFFile) -> dict[str, Section]:
+    """By name, of a 64-bit file in memory. A cubin has hundreds, and pyelftools would take as long as ptxas."""
+    file.stream.seek(0)
+    module, start = file.stream.read(), file["e_shoff"]
+    headers = list(_SECTION_HEADER.iter_unpack(module[start : start + file.num_sections() * _SECTION_HEADER.size]))
+    names = headers[file.get_shstrndx()][1]
+    return {
+        module[names + name : module.index(0, names + name)].decode(): Section(info, module[offset : offset + size])
+        for name, offset, size, info in headers
+    }
 
 
 def is_dynamic_program(path: Path) -> bool:

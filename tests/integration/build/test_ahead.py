@@ -9,6 +9,7 @@ from lanewise import Kernel
 from lanewise.backends.targets import nvidia as nvidia_targets
 from lanewise.build import ahead
 from lanewise.build.builder import Builder
+from lanewise.model.artifact import Artifact
 
 KERNELS = """
     import time, pytest
@@ -73,7 +74,7 @@ def test_a_builder_keeps_only_what_it_was_asked_for_lately():
 
     def compile_unit(name, unit, *, wait):
         compiled.extend(unit.entries)
-        return b""
+        return Artifact(b"")
 
     builder = Builder(nvidia_targets.capabilities("sm_80"), compile_unit, threads=0)
     once, often, *others = (Kernel(f"k{number}", cuda="") for number in range(200))

@@ -30,7 +30,7 @@ def assemble():
         registers = ".reg .pred r1_<5>; .reg .b16 r16_<5>; .reg .b32 r32_<5>; .reg .b64 r64_<5>;"
         lines = [f".version {version}", f".target {target}", ".address_size 64", ".entry k() {", registers]
         text = "\n".join([*lines, *(line for op in rows for line in spellings(op)), "ret; }"])
-        return ptxas.compile(Unit("ptx", f"sm_{max(rank(target).number, 80)}", text, ("k",), ()))
+        return ptxas.compile(Unit("ptx", f"sm_{max(rank(target).number, 80)}", text, ("k",), ())).binary
 
     return run
 

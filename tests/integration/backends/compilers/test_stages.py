@@ -19,7 +19,7 @@ from lanewise.backends.compilers.nvrtc import Nvrtc
 from lanewise.backends.compilers.ptxas import Ptxas
 from lanewise.model.errors import Failure, Kind, State, Unavailable, UsageError
 from lanewise.model.kernel import Origin, Source
-from lanewise.model.stages import StageOptions, Unit
+from lanewise.model.stages import Product, StageOptions, Unit
 from lanewise.support.locations import located
 
 HIPCC = Path(os.environ.get("LANEWISE_TESTS_HIPCC") or Path(__file__).parents[4] / ".tools/hipcc/usr")
@@ -83,7 +83,7 @@ def unit(name, text, *options):
 
 
 def build(name, text, *options):
-    return stage(name).compile(unit(name, text, *options))
+    return Product.of(stage(name).compile(unit(name, text, *options))).binary
 
 
 def paste(name, given, source, output):
@@ -167,7 +167,7 @@ def test_an_unknown_option_is_refused(name):
 def test_ptxas_takes_its_own_options_and_keeps_its_line_numbers(tmp_path):
     ptx = build("clang", ARITHMETIC).decode()
     given = replace(unit("ptxas", ptx, "-DX", "-Xptxas=-O1", "--ptxas-options", "-O0"), dialect="ptx")
-    cubin = stage("ptxas").compile(given)
+    cubin = stage("ptxas").compile(given).binary
     assert cubin == paste("ptxas", given, "kernel.ptx", "kernel.cubin")
     assert cubin != build("ptxas", ptx)
     assert "FFMA" in stage("ptxas").disassemble(cubin)["k"]
