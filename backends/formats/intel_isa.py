@@ -6,8 +6,8 @@ from pathlib import Path
 
 from lanewise.model.stages import Listing
 
-# A predicate, the opcode, how many lanes it runs on, and the operands.
-_INSTRUCTION = re.compile(r"^(?:\([^)\n]*\))?[ \t]+([a-z][\w.]*)[ \t]+\((\d+)\|M\d+\)(.*)", re.MULTILINE)
+# A predicate, the opcode, how many lanes it runs on, and the operands. A few, such as `sync`, have no lanes.
+_INSTRUCTION = re.compile(r"^(?:\([^)\n]*\))?[ \t]+([a-z][\w.]*)(?:[ \t]+\((\d+)\|M\d+\))?(.*)", re.MULTILINE)
 _TYPE = re.compile(r":([a-z]\w*)")
 # Of ELF64: a section's type, offset, size and link, and a symbol's name and section.
 _SECTION, _SYMBOL = struct.Struct("<4xI16xQQI20x"), struct.Struct("<I2xH16x")

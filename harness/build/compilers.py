@@ -152,7 +152,9 @@ def timed(stage: str, started: float) -> Timing:
 @cache
 def _measuring_code() -> list[str]:
     """The cache keeps what these files have read from a module, so it must not outlive them."""
-    return [file_sha256(Path(__file__).with_name(name)) for name in ("measure.py", "costs.py")]
+    here = Path(__file__).parent
+    own = (here / name for name in ("measure.py", "costs.py", "covers.py"))
+    return [file_sha256(file) for file in (*own, *sorted(here.with_name("isa").glob("*.py")))]
 
 
 @contextmanager

@@ -65,7 +65,7 @@ class Stages:
             product = Product.of(self._assembler.compile(_as_ptx(product.binary, unit)))
             product = replace(product, binary=product.binary + note)
             seconds[self._assembler_name] = _processor_seconds() - between
-        return Artifact(product.binary, measure(product, unit), Timing(seconds, time.time()))
+        return Artifact(product.binary, measure(product, unit, self.disassemble), Timing(seconds, time.time()))
 
     def disassemble(self, binary: bytes) -> Listing | str:
         """The opcodes of an artifact, or why they cannot be read."""

@@ -1,6 +1,7 @@
 """The records that every vendor's table is made of."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 
 @dataclass(frozen=True)
@@ -19,3 +20,7 @@ class InstructionSet:
     document: str
     families: tuple[Family, ...]
     notable: tuple[str, ...] = ()  # the sections that a one-line summary names first where they have no case
+
+    @cached_property
+    def names(self) -> frozenset[str]:
+        return frozenset(family.name for family in self.families)

@@ -1,0 +1,35 @@
+"""The opcodes of Intel's GPUs, from the model of each Xe ISA in Intel's own assembler, IGA.
+
+Each opcode is a family. All that reaches memory is a `send`, so block IO and atomics are not told apart.
+"""
+
+from functools import cache
+
+from lanewise.isa.families import Family, InstructionSet
+
+_NAMES = {"dg2": "Xe-HPG", "pvc": "Xe-HPC"}
+_SECTIONS = {
+    "arithmetic": "add add3 addc avg dp4a frc mac mach macl mad madm math mul rndd rnde rndu rndz srnd subb",
+    "logic and bits": "and asr bfe bfi1 bfi2 bfn bfrev cbit fbh fbl lzd not or rol ror shl shr xor",
+    "moves and comparisons": "cmp cmpn csel mov movi sel",
+    "matrix": "dpas dpasw",
+    "control flow": "brc brd break call calla cont else endif goto halt if jmpi join nop ret while",
+    "messages": "send sendc sync",
+}
+_ONLY_ON = {"dpasw": "dg2", "macl": "pvc", "srnd": "pvc"}
+
+
+@cache
+def instruction_set(arch: str) -> InstructionSet | None:
+    """Of a chip that `lanewise build` has as a target. No other's machine code is ever read."""
+    if arch not in _NAMES:
+        return None
+    listed = (Family(name, section) for section, names in _SECTIONS.items() for name in names.split())
+    families = tuple(family for family in listed if _ONLY_ON.get(family.name, arch) == arch)
+    return InstructionSet(f"Intel's {_NAMES[arch]} ISA", families, ("matrix",))
+
+
+def family_of(opcode: str) -> str:
+    """`math` for `math.sin`. Later disassemblers spell a `send` by its message, as `load.ugm.d32.a64`."""
+    name, *modifiers = opcode.partition(" ")[0].split(".")
+    return "send" if name != "sendc" and modifiers[:1] in (["ugm"], ["ugml"], ["slm"], ["tgm"]) else name
