@@ -24,16 +24,19 @@ from lanewise.support.hashes import file_sha256
 
 _FIX = "install Intel's ocloc (intel-ocloc, or Debian 12's intel-opencl-icd), or name its prefix with --toolchain"
 _DEVICES = {"pvc": "pvc", "dg2": "dg2-g10"}
+_LATER_CHIPS = ("bmg", "lnl", "ptl")  # which an old release does not know
 # What the chips have and an old release does not. A release offers an extension by defining its macro.
 _LATER_FEATURES = {
     "dpas_tf32": "cl_intel_subgroup_matrix_multiply_accumulate_tf32",
     "shared_block_io": "cl_intel_subgroup_local_block_io",
+    "2d_block_io": "cl_intel_subgroup_2d_block_io",  # its builtins; joint_matrix's `block_2d` needs only SPIR-V
 }
 _OFFERS = "".join(
     f"#ifdef {macro}\nkernel void offers_{feature}() {{}}\n#endif\n" for feature, macro in _LATER_FEATURES.items()
 )
 _PROBE = Unit("opencl", "pvc", f"{_OFFERS}kernel void k() {{}}", ("k",), ())
 _LIBRARY_FOLDERS = ("local/lib", "lib/x86_64-linux-gnu", "lib64", "lib")
+_LOADER = "ld-linux-x86-64.so.2"
 _DEBUG_KEYS = "NEOReadDebugKeys"  # under which it heeds hundreds of variables that have no prefix
 _COMPILER_PARTS = ("libocloc", "libigc", "libigdfcl", "libopencl-clang")
 
@@ -50,10 +53,11 @@ class Ocloc:
             where = " or ".join([f"under {toolchain}"] * bool(toolchain) + ["on PATH"] * bool(on_path_too))
             raise Unavailable(State.NOT_INSTALLED, f"there is no ocloc {where}", _FIX)
         self._path = Path(found).resolve()
-        self._program = Program([self._path], "ocloc (status {status})")
         # An unpacked release must use its own libraries, and not those of one that is installed.
         homes = [self._path.parent.parent / name for name in _LIBRARY_FOLDERS]
         self._own = [home for home in homes if any(any(home.glob(f"{part}.so*")) for part in _COMPILER_PARTS)]
+        self._program = Program([*self._own_loader(), self._path], "ocloc (status {status})")
+        self._program.path = self._path
         with self._or_broken(), scratch() as folder:
             log = self._program.run("query", "OCL_DRIVER_VERSION", cwd=folder, environment=self._environment())
             answer = folder / "OCL_DRIVER_VERSION"
@@ -64,13 +68,16 @@ class Ocloc:
         own = toolchain if toolchain and self._path.is_relative_to(toolchain) else None
         with self._or_broken():
             self._identity = Identity(self._program.surveyor(own, self._probe))
+            self._archs = (*_DEVICES, *filter(self._knows, _LATER_CHIPS))
 
     def describe(self) -> CompilerInfo:
         lacks = tuple(feature for feature in _LATER_FEATURES if f"offers_{feature}".encode() not in self._probed)
         if self._icpx and self._predates(self._icpx):
             lacks += ("sycl_machine_code",)
         path, sha256 = str(self._path), file_sha256(self._path)
-        own = CompilerInfo("ocloc", self._version, self._build, path, sha256, lacks=lacks, system_headers=True)
+        own = CompilerInfo(
+            "ocloc", self._version, self._build, path, sha256, archs=self._archs, lacks=lacks, system_headers=True
+        )
         own = self._identity.of(own)
         return own.behind(self._icpx.info) if self._icpx else own
 
@@ -107,6 +114,19 @@ class Ocloc:
             sized = {f"{instruction} ({entry.sub_group_size or 'any'})" for instruction in entry.instructions}
             known[entry.symbol] = known.get(entry.symbol, frozenset()) | sized
         return known
+
+    def _own_loader(self) -> list[Path]:
+        """A release that is unpacked with a C library of its own runs only under that library's loader."""
+        loaders = [loader for home in self._own if (loader := (home / _LOADER).resolve()).is_file()]
+        foreign = [loader for loader in loaders if loader != Path("/lib64", _LOADER).resolve()]
+        return foreign[:1] if elf.is_dynamic_program(self._path) else []
+
+    def _knows(self, chip: str) -> bool:
+        try:
+            self._program.ask("ids", chip, environment=self._environment())
+        except Failure:
+            return False
+        return True
 
     def _probe(self) -> Parts:
         """The program is only a front. The compiler is in libraries that it opens, so the loader is asked which."""
@@ -167,7 +187,8 @@ class Ocloc:
             (file := folder / "kernel.cl").write_bytes(source_bytes(unit.text))
             # As OpenCL C 3.0, the header of an old release does not compile for a GPU without images.
             options = option_string(unit.options, standard="2.0" if unit.arch == "pvc" and self._year < 24 else "3.0")
-        source = ["-file", str(file), "-device", _DEVICES[unit.arch], *["-options", options] * bool(options)]
+        device = _DEVICES.get(unit.arch, unit.arch)
+        source = ["-file", str(file), "-device", device, *["-options", options] * bool(options)]
         output = ["-out_dir", str(folder), "-output", "module", "-output_no_suffix"]
         return ["compile", *source, *output, *more]
 

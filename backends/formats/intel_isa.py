@@ -9,6 +9,8 @@ from lanewise.model.stages import Listing
 # A predicate, the opcode, how many lanes it runs on, and the operands. A few, such as `sync`, have no lanes.
 _INSTRUCTION = re.compile(r"^(?:\([^)\n]*\))?[ \t]+([a-z][\w.]*)(?:[ \t]+\((\d+)\|M\d+\))?(.*)", re.MULTILINE)
 _TYPE = re.compile(r":([a-z]\w*)")
+# A send's destination, and its message, which the disassembler spells out only in a comment. Cache hints follow it.
+_BLOCK_2D = re.compile(r"\s*(\S+).*//.*; ((?:load|store)_block2d\.\w+\.\w+\.\w+)")
 # Of ELF64: a section's type, offset, size and link, and a symbol's name and section.
 _SECTION, _SYMBOL = struct.Struct("<4xI16xQQI20x"), struct.Struct("<I2xH16x")
 _SYMBOL_TABLE = 2
@@ -24,11 +26,15 @@ def read_dump(folder: Path) -> Listing:
 
 
 def opcodes(assembly: str) -> frozenset[str]:
-    """A dpas says what it multiplies only in its operands, so it keeps its lanes and their types."""
-    return frozenset(
-        f"{opcode} ({lanes}) {' '.join(_TYPE.findall(operands))}" if opcode.startswith("dpas") else opcode
-        for opcode, lanes, operands in _INSTRUCTION.findall(assembly)
-    )
+    """A dpas keeps its lanes and its operands' types, and a send of 2D block IO is also listed by its message."""
+    found = set()
+    for opcode, lanes, operands in _INSTRUCTION.findall(assembly):
+        found.add(f"{opcode} ({lanes}) {' '.join(_TYPE.findall(operands))}" if opcode.startswith("dpas") else opcode)
+        if opcode.startswith("send") and (send := _BLOCK_2D.match(operands)):
+            destination, message = send.groups()
+            is_prefetch = destination == "null" and message.startswith("load")
+            found.add(message + " to null" * is_prefetch)
+    return frozenset(found)
 
 
 def undefined_symbols(elf: bytes) -> list[str]:

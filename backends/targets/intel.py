@@ -7,7 +7,9 @@ _SUB_GROUPS = {"shuffle", "ballot", "lane_mask", "vote", "reduce", "scan", "bloc
 _ONLY_AS_SPIRV = {"matrix_offsets"}  # see Ocloc.compile
 
 
-def _gpu(arch: str, sizes: tuple[int, ...], shared_kib: int, types: set[str], more: set[str]) -> Capabilities:
+def _gpu(
+    arch: str, sizes: tuple[int, ...], shared_kib: int, group_size: int, types: set[str], more: set[str]
+) -> Capabilities:
     return Capabilities(
         backend="sycl",
         arch=arch,
@@ -15,7 +17,7 @@ def _gpu(arch: str, sizes: tuple[int, ...], shared_kib: int, types: set[str], mo
         dialects=DIALECTS,
         sub_group_sizes=sizes,
         shared_bytes=1024 * shared_kib,  # ocloc itself accepts any amount
-        group_size=1024,
+        group_size=group_size,
         types=frozenset(types),
         features=frozenset(_SUB_GROUPS | _ONLY_AS_SPIRV | more),
         gpu=True,
@@ -24,7 +26,9 @@ def _gpu(arch: str, sizes: tuple[int, ...], shared_kib: int, types: set[str], mo
 
 def targets() -> dict[str, Capabilities]:
     """Every Intel GPU that can be built for, by name."""
+    at_16_lanes = {"dpas16", "dpas_tf32", "block_2d", "block_io32"}
     return {
-        "pvc": _gpu("pvc", (16, 32), 128, {"f16", "f64"}, {"dpas16", "dpas_tf32", "block_2d", "block_io32"}),
-        "dg2": _gpu("dg2", (8, 16, 32), 64, {"f16"}, {"dpas8"}),
+        "pvc": _gpu("pvc", (16, 32), 128, 1024, {"f16", "f64"}, at_16_lanes),
+        "dg2": _gpu("dg2", (8, 16, 32), 64, 1024, {"f16"}, {"dpas8"}),
+        **{arch: _gpu(arch, (16, 32), 128, 2048, {"f16", "f64"}, at_16_lanes) for arch in ("bmg", "lnl", "ptl")},
     }

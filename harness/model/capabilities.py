@@ -25,7 +25,7 @@ FEATURES = (
     "dpas8",  # Intel's matrix instructions, at sub-group size 8
     "dpas16",  # the same, at sub-group size 16
     "dpas_tf32",  # the same, on tf32
-    "block_2d",  # Intel's 2D block IO, for joint_matrix's prefetch and its checked loads, stores and fills
+    "block_2d",  # Intel's 2D block IO, also for joint_matrix's prefetch and its checked loads, stores and fills
     "matrix_offsets",  # joint_matrix's loads and stores at offsets
     "cluster",  # launches in clusters of groups
     "cooperative",  # launches whose groups can all wait for each other
