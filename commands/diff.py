@@ -11,7 +11,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--format", choices=("text", "json", "markdown", "junit", "html"), default="text", help="what to print"
     )
     parser.add_argument("--out", type=Path, metavar="DIR", help="also write diff.html, .md, .xml and .json there")
-    parser.add_argument("--config", type=Path, metavar="FILE", help="your waivers (default: the nearest lanewise.toml)")
+    parser.add_argument(
+        "--config", type=Path, metavar="FILE", help="your waivers and budget (default: the nearest lanewise.toml)"
+    )
 
 
 def execute(options: argparse.Namespace) -> int:
@@ -25,7 +27,7 @@ def execute(options: argparse.Namespace) -> int:
 
     config = load_config(options.config)
     with output.no_cycle_collection():
-        diff = compare(read_run(options.old), read_run(options.new), config.waivers, date.today())
+        diff = compare(read_run(options.old), read_run(options.new), config.waivers, date.today(), config.budget)
         report = report_diff(diff)
         as_json = options.format == "json"
         output.show(json_diff.render(diff, report) if as_json else output.render(report, options.format))

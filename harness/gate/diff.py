@@ -9,8 +9,10 @@ from functools import cached_property, partial
 from pathlib import PurePosixPath
 
 from lanewise.gate import chips, diff_runs
+from lanewise.gate.costs import Costs, compare_costs
 from lanewise.gate.diff_cases import BLOCKING, FAILING, Change, Finding, Varies, judge_all, waived_by_user
 from lanewise.model.errors import ExitCode, Kind
+from lanewise.results.budget import Budget
 from lanewise.results.reader import Run
 from lanewise.results.records import Case, Status
 from lanewise.results.waivers import Waiver, idle_waivers, varying_issue, waived
@@ -41,6 +43,7 @@ class Diff:
     reasons: list[str]  # against NEW, besides its cases
     findings: list[Finding] = field(default_factory=list)  # one for each id and target
     warnings: list[str] = field(default_factory=list)
+    costs: Costs = field(default_factory=Costs)
 
     @cached_property
     def regressions(self) -> list[Finding]:
@@ -53,21 +56,23 @@ class Diff:
         return Verdict.BLOCKED if self.reasons or self.regressions else Verdict.ACCEPTED
 
 
-def compare(old: Run, new: Run, waivers: Sequence[Waiver], today: date) -> Diff:
+def compare(old: Run, new: Run, waivers: Sequence[Waiver], today: date, budget: Budget | None = None) -> Diff:
     """Judge `new` against `old`, under the waivers that are in force `today`."""
     old, new = chips.with_chips_of(old, new), chips.with_chips_of(new, old)
     if obstacles := [*diff_runs.obstacles(old, new), *chips.obstacles(old, new)]:
         return Diff(old, new, comparable=False, reasons=obstacles)
     judged = [_as_waived_today(case, new, waivers, today) if case.status in FAILING else case for case in new.cases]
     findings = list(_findings(old.cases, judged, partial(_varies, old, new)))
+    costs = compare_costs(old, new, budget or {})
     warnings = [
+        *costs.warnings,
         *diff_runs.warnings(old, new),
         *_thinner(findings),
         *_beyond_the_verdict(findings),
         *idle_waivers(waivers, judged, today),
     ]
-    reasons = [f"NEW {objection}" for objection in diff_runs.objections(new)]
-    return Diff(old, new, comparable=True, reasons=reasons, findings=findings, warnings=warnings)
+    reasons = [f"NEW {objection}" for objection in (*diff_runs.objections(new), *costs.reasons)]
+    return Diff(old, new, comparable=True, reasons=reasons, findings=findings, warnings=warnings, costs=costs)
 
 
 def _as_waived_today(case: Case, run: Run, waivers: Sequence[Waiver], today: date) -> Case:

@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any
 
 from lanewise.gate import diff_runs
+from lanewise.gate.costs import LARGEST, CostChange
 from lanewise.gate.diff import Diff, Verdict
 from lanewise.gate.diff_cases import BLOCKING, Change, Finding
 from lanewise.model.errors import ExitCode
@@ -35,6 +36,7 @@ class Report:
     columns: list[str]  # a title for each run's results
     rows: list[Row]
     ceilings: dict[str, Execution]  # by place, where its device can give no native result
+    costs: Sequence[Sequence[str]] = ()  # of a diff: a table of changes, with its heading
 
     @property
     def is_diff(self) -> bool:
@@ -115,6 +117,7 @@ def report_diff(diff: Diff) -> Report:
         columns=[f"OLD: {_compilers(old)}", f"NEW: {_compilers(new)}"],
         rows=list(map(_row, diff.findings)),
         ceilings=_ceilings(old, {}) | _ceilings(new, {}),
+        costs=_cost_table(diff.costs.changes),
     )
     return _private(report, old, new)
 
@@ -122,7 +125,7 @@ def report_diff(diff: Diff) -> Report:
 def _private(report: Report, *runs: Run) -> Report:
     """Last of all, so that no verdict rests on a shortened path."""
     homes = homes_of(*runs)
-    texts = ("subject", "reasons", "warnings", "evidence", "environment", "columns")
+    texts = ("subject", "reasons", "warnings", "evidence", "environment", "columns", "costs")
     for number, row in enumerate(report.rows):  # in place, so that there are never two of each
         report.rows[number] = private_row(row, homes)
     return replace(report, **{name: homes.hide_within(getattr(report, name)) for name in texts})
@@ -137,6 +140,18 @@ def _ceiling(run: Run, device: dict[str, Any]) -> Execution | None:
     if run.is_build or device.get("dry_run"):
         return Execution.COMPILED
     return Execution.EMULATED if device.get("emulated") else Execution.SIMULATED if device.get("simulated") else None
+
+
+def _cost_table(changes: Sequence[CostChange]) -> list[Sequence[str]]:
+    """A long list of one cost must not crowd out the others."""
+    shown = Counter[str]()
+    rows: list[Sequence[str]] = []
+    for case_id, target, cost, old, new, over_budget in changes:
+        shown[cost] += 1
+        if shown[cost] <= LARGEST:
+            change = f"{round(new - old, 3):+,}{', over budget' * over_budget}"
+            rows.append((cost, f"{old:,}", f"{new:,}", change, target or "", case_id or "the whole run"))
+    return [("Cost", "OLD", "NEW", "Change", "Target", "Case"), *rows] if rows else []
 
 
 def _row(finding: Finding) -> Row:

@@ -1,12 +1,13 @@
 """A diff for scripts. docs/reports.md has the format."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from lanewise.gate.diff import Diff
 from lanewise.gate.diff_cases import BLOCKING, Change
 from lanewise.reports.content import Report
+from lanewise.reports.private import homes_of
 from lanewise.reports.rows import Row
 from lanewise.results.file import format_for
 
@@ -29,16 +30,25 @@ def render(diff: Diff, report: Report) -> Iterator[str]:
         "evidence": report.evidence,
         "environment": [dict(zip(("what", "old", "new"), row, strict=True)) for row in report.environment[1:]],
         "counts": {outcome.label: count for outcome, count in report.totals},
+        "budget": diff.costs.budget,
     }
     yield json.dumps(opening, indent=2).removesuffix("\n}")
+    homes = homes_of(diff.old, diff.new)
+    yield from _list(
+        "costs", (change._asdict() | {"id": homes.hide_within(change.id)} for change in diff.costs.changes)
+    )
     for name, changes in _LISTS.items():
-        yield f',\n  "{name}": ['
         groups = [group for group in report.groups if group.outcome.label in changes]
-        entries = (_entry(row, group.cause) for group in groups for row in group.rows)
-        for index, entry in enumerate(entries):
-            yield f"{',' * bool(index)}\n    {json.dumps(entry)}"
-        yield "\n  ]" if groups else "]"
+        yield from _list(name, (_entry(row, group.cause) for group in groups for row in group.rows))
     yield "\n}\n"
+
+
+def _list(name: str, entries: Iterable[dict[str, Any]]) -> Iterator[str]:
+    yield f',\n  "{name}": ['
+    count = 0
+    for count, entry in enumerate(entries, start=1):
+        yield f"{',' * (count > 1)}\n    {json.dumps(entry)}"
+    yield "\n  ]" if count else "]"
 
 
 def _entry(row: Row, cause: str) -> dict[str, Any]:

@@ -34,6 +34,8 @@ def _blocks(report: Report) -> Iterator[str]:
         yield from _group(group)
     if rest := report.groups[_GROUPS:]:
         yield f"And {counted(tally(row for group in rest for row in group.rows))}: see the HTML or JUnit report."
+    if report.costs:
+        yield from ("### The largest changes of cost", _table(report.costs))
     if not report.is_diff:
         yield from _folded("Environment", _table(report.environment))
 

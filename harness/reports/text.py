@@ -28,6 +28,9 @@ def _lines(report: Report) -> Iterator[str]:
     yield ""
     yield from report.evidence
     yield from (f"warning: {warning}" for warning in report.warnings)
+    if report.costs:
+        yield ""
+        yield from table(report.costs, text_columns=len(report.costs[0]))
     for outcome, total in report.totals:
         if groups := [group for group in report.groups if group.outcome == outcome]:
             yield ""

@@ -3,12 +3,13 @@
 import os
 import stat
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from lanewise.model.capabilities import FEATURES, Capabilities
 from lanewise.model.errors import UsageError
 from lanewise.results import validate
+from lanewise.results.budget import Budget, parse_budget
 from lanewise.results.waivers import Waiver, parse_waiver
 from lanewise.support.registry import device_names
 
@@ -59,6 +60,7 @@ class ProjectConfig:
     path: Path | None = None  # None where there is no file
     require: Require = Require()
     waivers: tuple[Waiver, ...] = ()
+    budget: Budget = field(default_factory=dict)
 
 
 def find_config(here: Path) -> Path | None:
@@ -89,8 +91,9 @@ def load_config(path: Path | None, here: Path = Path()) -> ProjectConfig:
     with validate.within(path):
         document = validate.read_toml(path)
         _check_format(document)
-        document = validate.table(document, ("format", "require", "waiver"))
-        return ProjectConfig(path, _require(document.get("require", {})), tuple(_waivers(document.get("waiver", []))))
+        document = validate.table(document, ("format", "require", "waiver", "budget"))
+        require, waivers = _require(document.get("require", {})), tuple(_waivers(document.get("waiver", [])))
+        return ProjectConfig(path, require, waivers, parse_budget(document.get("budget", {})))
 
 
 def _check_format(document: Mapping[str, object]) -> None:
