@@ -8,7 +8,7 @@ from lanewise.build.compilers import CompilerHung
 from lanewise.execute.run import Attempt, Rerun
 from lanewise.execute.session import DeviceSession
 from lanewise.execute.thread_order import Order
-from lanewise.model.errors import Kind
+from lanewise.model.errors import Failure, Kind
 from lanewise.results.records import Case, Status
 from lanewise.results.steps import (
     ASSEMBLER_OFF,
@@ -97,6 +97,8 @@ class Triage:
         case, device = attempt.result, attempt.device
         # Kind.ERROR is the test's own fault, or its kernel's, and no compiler's.
         if not (_is_open(case) and case.kind is not Kind.ERROR and device and device._last_call):
+            return False
+        if case.kind is Kind.LAUNCH and isinstance(device._last_call.built.module, Failure):  # so is a wrong name
             return False
         if refusal := self._refusal(case):
             attempt.amend(triage=untried(refusal))

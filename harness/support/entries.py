@@ -20,7 +20,7 @@ def no_such_kernel(entry: str, kernels: Collection[str], holder: str = "the sour
     listed = ", ".join([*sorted(kernels)[:_MOST_LISTED], *more]) or "none"
     ambiguous = any(kernel.startswith((f"{entry}(", f"{entry}<")) for kernel in kernels)
     fault = f"{entry} could mean several kernels; {holder}" if ambiguous else f"{holder} has no kernel {entry}; it"
-    return Failure(Kind.ERROR, f"{fault} has {listed}\n{log}".strip())
+    return Failure(Kind.LAUNCH, f"{fault} has {listed}\n{log}".strip())
 
 
 def is_code_of(entry: str, function: str) -> bool:

@@ -76,7 +76,7 @@ def test_a_code_object_runs_and_speaks_for_no_compiler(project, need, compiled):
             "own.hsaco": ("pass", ""),
             "bundle.hsaco": ("pass", ""),
             "other.hsaco": ("skip", "needs gfx1100"),
-            "misnamed.hsaco": ("error", "it has fill<7u>"),
+            "misnamed.hsaco": ("launch", "it has fill<7u>"),
             "cut.hsaco": ("error", "cut short"),
             "text.hsaco": ("error", "is no hsaco module"),
             "own.cubin": ("skip", "needs back end cuda"),

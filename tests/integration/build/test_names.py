@@ -22,7 +22,7 @@ def require_named(run):
     kind, summary = wrong.pop("ns::fill<int, 0>")
     assert (kind, "nothing to fill" in summary) == ("compile", True), run.output
     for name, (kind, summary) in wrong.items():
-        assert kind == "error", run.output
+        assert kind == "launch", run.output
         assert ("could mean several" in summary) == (name in ("ns::fill", "twice")), summary
         assert all(each in summary for each in ("ns::fill<typename T, int N>", "twice(float*", "twice(int*", "plain"))
 

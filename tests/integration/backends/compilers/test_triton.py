@@ -15,7 +15,7 @@ OUTCOMES = {
     "test_mismatch": ("mismatch", "1 of 1"),
     "test_refused[unaligned]": ("launch", "`x: *i32:16`, but got *i32 that is no multiple of 16"),
     "test_refused[dtype]": ("launch", "but got *fp32"),
-    "test_mistake[function]": ("error", "has no kernel totl; it has add, stepped, total"),
+    "test_mistake[function]": ("launch", "has no kernel totl; it has add, stepped, total"),
     "test_mistake[constant]": ("error", "did you mean 'num_warps'"),
     "test_mistake[unset]": ("error", "needs block among its constants="),
     "test_mistake[size]": ("compile", "power of 2"),

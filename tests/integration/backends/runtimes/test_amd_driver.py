@@ -71,10 +71,10 @@ CASES = """
 import numpy as np
 from lanewise import Kernel, Out, assert_exact
 
-def add(device, name="add", defined=None, static=1, groups=(2, 3), count=384, more=(), cooperative=False, **needs):
+def add(device, name="add", static=1, groups=(2, 3), count=384, more=(), cooperative=False, **needs):
     source = f'''typedef unsigned long long u64;
     #define PARAMETERS (const u64* x, u64 mask, u64* y)
-    extern "C" __global__ void {defined or name} PARAMETERS {{
+    extern "C" __global__ void {name} PARAMETERS {{
       __shared__ u64 staged[{static}];
       staged[threadIdx.x % {static}] = mask; __syncthreads(); y[threadIdx.x] = x[threadIdx.x] + staged[x[0]]; }}'''
     x, mask = np.arange(384, dtype=np.uint64), np.uint64(0xF000_0000_0000_0001)
@@ -90,7 +90,7 @@ def test_cannot_cooperate(device): add(device, groups=6, cooperative=True)
 def test_one_too_many(device): add(device, more=[None])
 def test_wave_32(device): add(device, sub_group_size=32)
 def test_wave_64(device): add(device, sub_group_size=64)
-def test_absent(device): add(device, "absent", defined="other")
+def test_absent(device): add(device, "absent")
 def test_refused(device): add(device, "refused")
 def test_too_many_threads(device): add(device, groups=1 << 26)
 def test_wrong(device): add(device, groups=(2, 2))
