@@ -18,6 +18,7 @@ _COMMANDS = (
     "merge",
     "diff",
     "bisect",
+    "history",
     "report",
     "replay",
     "init",

@@ -56,6 +56,7 @@ def test_a_wrong_answer_fails_either_way(verdict, need, tmp_path):
         ("growth.py --cases 20", "megabytes_10x"),
         ("fuzz.py --device host:32 --dialect cuda --seconds 0.5 -n 1 --basic", "megabytes_late"),
         ("large_results.py --results 1000", "report_megabytes"),
+        ("history.py --runs 30 --cases 200", "history_megabytes"),
     ],
 )
 def test_the_others_run(host, command, figure):

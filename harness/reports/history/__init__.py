@@ -1,0 +1,1 @@
+"""A history as text, JSON or a web page."""
