@@ -1,7 +1,8 @@
 """`lanewise history` on a made-up year of nightly runs of the standard tier.
 
 Half of the cases skip. Each night has a new compiler, which changes the costs of a fifth of the others. One case in
-100 flakes, one in 100 goes bad on some night, and one run in 50 is interrupted. The files take about 2 GB.
+100 flakes, and one in 100 goes bad on some night. On one night every case fails, so that all have a history, and one
+run in 50 is interrupted. The files take about 2 GB.
 """
 
 import json
@@ -50,6 +51,7 @@ def write_runs(folder: Path, runs: int, cases: int) -> list[Path]:
             if dice.random() < 0.2:
                 sizes[number] = 16 * dice.randrange(32, 256)
             fails = (number % 100 == 0 and dice.random() < 0.05) or (number % 100 == 2 and night > number % runs)
+            fails |= night == runs // 2
             cost = f'"registers": {sizes[number] // 64}, "spill_bytes": 0, "stack_bytes": 0, "shared_bytes": 0'
             lines.append(
                 f'{line}, {FAILED if fails else PASSED}, "cost": {{{cost}, "code_bytes": {sizes[number]}}}}}\n'

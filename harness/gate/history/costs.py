@@ -21,6 +21,11 @@ class CaseCost:
     last_run: int
 
     @property
+    def by_run(self) -> dict[int, int]:
+        """Its values, up to the last run that knows it."""
+        return dict(zip(self.runs.tolist(), self.values.tolist(), strict=True)) | {self.last_run: int(self.values[-1])}
+
+    @property
     def largest_step(self) -> int:
         """The run in which it moved most."""
         return int(self.runs[1 + np.abs(np.diff(self.values)).argmax()])

@@ -6,7 +6,7 @@ from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import pairwise
+from itertools import islice, pairwise
 from pathlib import Path
 from sys import intern
 
@@ -99,13 +99,20 @@ class Series:
     def warnings(self) -> Iterator[str]:
         """What weakens the history."""
         yield from (f"{entry.name} {entry.problem}" for entry in self.entries if entry.problem)
-        dated = [(entry.started, entry.name) for entry in self.entries if entry.started]
-        if late := next(((one, other) for one, other in pairwise(dated) if one[0] > other[0]), None):
-            yield f"{late[0][1]} started after {late[1][1]}, but is named before it; runs are taken in the order given"
+        yield from islice(filter(None, map(self._out_of_order, self.places)), 1)
         last_whole = max((number for number, entry in enumerate(self.entries) if not entry.problem), default=0)
         for place in self.places:
-            if (last := max(place.setups)) < last_whole:
+            # Where targets take turns, each is missing from some runs.
+            longest_wait = max((other - one for one, other in pairwise(place.setups)), default=1)
+            if last_whole - (last := max(place.setups)) >= longest_wait:
                 yield f"{place.name} has no results after {self.entries[last].name}"
+
+    def _out_of_order(self, place: Place) -> str | None:
+        entries = (self.entries[number] for number in place.setups)
+        for (earlier, one), (later, other) in pairwise((each.started, each.name) for each in entries if each.started):
+            if earlier > later:
+                return f"{one} started after {other}, but is named before it; runs are taken in the order given"
+        return None
 
 
 def read_series(paths: Sequence[Path]) -> Series:

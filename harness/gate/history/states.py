@@ -1,7 +1,7 @@
 """A case's result in one run, reduced to what a history tells apart."""
 
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 
 from lanewise.model.capabilities import ON_SIMULATOR
 from lanewise.model.errors import Kind
@@ -20,11 +20,11 @@ class State:
     execution: Execution | None = None
     stages: Stages | None = None  # where the device's own compiler did not build the case
 
-    @property
+    @cached_property
     def judged(self) -> bool:
         return self.status is not Status.SKIP
 
-    @property
+    @cached_property
     def bad(self) -> bool:
         return self.judged and self.status is not Status.PASS
 
@@ -56,5 +56,5 @@ def _state(
         label = "pass" if execution is Execution.NATIVE else f"pass ({execution or 'no kernel'})"
     else:
         prefix = {Status.FLAKY: "flaky ", Status.KNOWN: "waived " if waiver == "user" else "known "}.get(status, "")
-        label = f"{prefix}{kind or 'failure'}"
+        label = prefix + (f"{kind} failure" if kind in (Kind.COMPILE, Kind.LAUNCH) else kind or "failure")
     return State(label, status, execution, stages)

@@ -1,23 +1,24 @@
 """How each case changed over a series. Pure functions."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
-from functools import lru_cache
+from functools import cache, lru_cache
 from itertools import groupby, pairwise
 from operator import itemgetter
 from pathlib import PurePosixPath
 
 from lanewise.gate.history.series import UNKNOWN, Place, Series, Track
 from lanewise.gate.history.setups import Setup
-from lanewise.gate.history.states import ABSENT, State
+from lanewise.gate.history.states import ABSENT, Stages, State
 from lanewise.results.records import Execution, Status
 
 _SETTLED = 5  # failures in a row, after which a case that used to come and go has plainly gone bad
 _STRENGTH = {execution: rank for rank, execution in enumerate([None, *Execution])}
 
 Seen = tuple[int, State]  # a run's number, and the case's state in it
+_SetupId = Callable[[int, Stages | None, bool], int]
 
 
 class Trend(StrEnum):
@@ -85,9 +86,9 @@ def groups_of(series: Series) -> list[Group]:
     """Every case that changed: the gravest trend first, and within it the latest change."""
     groups = []
     for place in series.places:
-        stories = defaultdict[Story, list[str]](list)
+        stories, setup_id = defaultdict[Story, list[str]](list), _setup_ids(place)
         for case_id, track, seen in _unsteady(series, place):
-            stories[_Case(place, track, seen).story()].append(case_id)
+            stories[_Case(place, track, seen, setup_id).story()].append(case_id)
         groups += [Group(place, story, sorted(ids)) for story, ids in stories.items()]
 
     def order(group: Group) -> tuple[object, ...]:
@@ -127,8 +128,8 @@ def _unsteady(series: Series, place: Place) -> Iterator[tuple[str, Track, list[S
 class _Case:
     """One that did not have the same result throughout."""
 
-    def __init__(self, place: Place, track: Track, seen: list[Seen]) -> None:
-        self._place, self._track, self._seen = place, track, seen
+    def __init__(self, place: Place, track: Track, seen: list[Seen], setup_id: _SetupId) -> None:
+        self._place, self._track, self._seen, self._setup_id = place, track, seen, setup_id
         self._judged = [each for each in seen if each[1].judged]
         stretches = [(bad, list(alike)) for bad, alike in groupby(self._judged, lambda each: each[1].bad)]
         self._failures = [stretch for bad, stretch in stretches if bad]
@@ -173,22 +174,24 @@ class _Case:
             return Trend.FLAKY, "it both passed and failed within a run"
         if not (self._failures and self._passes):
             return None, ""
-        if self._flips(any_seed=False) > 1:
+        if self._flips(any_seed=False, any_code=False) > 1:
             return Trend.FLAKY, "it flips under one compiler and seed"
-        if self._flips(any_seed=True) > 1:
+        if self._flips(any_seed=False, any_code=True) > 1:
+            return Trend.INTERMITTENT, "it flips under one compiler and seed as its machine code changes"
+        if self._flips(any_seed=True, any_code=True) > 1:
             return Trend.INTERMITTENT, "it flips under one compiler as the seed changes"
         if len(self._failures) > 1 + self._judged[-1][1].bad:
             return Trend.INTERMITTENT, "it never flipped twice under the same conditions"
         return None, ""
 
-    def _flips(self, *, any_seed: bool) -> int:
-        """The most times that it went between pass and failure under one setup, with the same machine code."""
-        latest: dict[Setup, Seen] = {}
-        flips = Counter[Setup]()
+    def _flips(self, *, any_seed: bool, any_code: bool) -> int:
+        """The most times that it went between pass and failure under one setup."""
+        latest: dict[int, Seen] = {}
+        flips = Counter[int]()
         for each in self._judged:
-            setup = _unseeded(self._setup(each)) if any_seed else self._setup(each)
+            setup = self._setup_id(each[0], each[1].stages, any_seed)
             before, latest[setup] = latest.get(setup, each), each
-            if before[1].bad != each[1].bad and not self._other_code(before[0], each[0]):
+            if before[1].bad != each[1].bad and (any_code or not self._other_code(before[0], each[0])):
                 flips[setup] += 1
         return max(flips.values(), default=0)
 
@@ -234,13 +237,20 @@ class _Case:
         return self._place.setups[seen[0]].through(seen[1].stages)
 
     def _other_code(self, one: int, other: int) -> bool:
-        """Results do not hold a kernel's text, but another cost shows another kernel."""
+        """Another cost shows other machine code: an edited kernel, or a compiler that is not deterministic."""
         if not all(number in self._track.runs for number in (one, other)):
             return False
         costs = zip(self._track.cost_in(one), self._track.cost_in(other), strict=False)
         return any(was != now and UNKNOWN not in (was, now) for was, now in costs)
 
 
-@lru_cache(4096)
-def _unseeded(setup: Setup) -> Setup:
-    return replace(setup, seed="")
+def _setup_ids(place: Place) -> _SetupId:
+    """Gives equal setups one number, since comparing them anew for each case would take most of the time."""
+    ids: dict[Setup, int] = {}
+
+    @cache
+    def setup_id(number: int, stages: Stages | None, any_seed: bool) -> int:
+        setup = place.setups[number].through(stages)
+        return ids.setdefault(replace(setup, seed="") if any_seed else setup, len(ids))
+
+    return setup_id

@@ -1,7 +1,7 @@
 """What every format of a history says."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from itertools import groupby
 from typing import NamedTuple
 
@@ -96,6 +96,15 @@ class History:
         """The command that repeats a case's latest failure."""
         return self._homes.hide_in_command(group.place.tracks[case_id].rerun)
 
+    def movement(self, values: Mapping[int, float]) -> str:
+        """As `0 to 8`, with any peak or trough in between. `values` are by run."""
+        ends = values[min(values)], values[max(values)]
+        words = " to ".join(map(number_in_words, ends))
+        for word, extreme in (("peak", max), ("low", min)):
+            if values[run := extreme(values, key=values.__getitem__)] not in ends:
+                words += f", with a {word} of {number_in_words(values[run])} in {self.names[run]}"
+        return words
+
     def compiled(self, seconds: dict[int, float]) -> str:
         """What a set of runs with comparable compile times built."""
         number = next(iter(seconds))
@@ -107,3 +116,8 @@ class History:
 def counted(count: int, noun: str) -> str:
     """As `1 run` or `1,200 runs`."""
     return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def number_in_words(value: float) -> str:
+    """As `1,200` or `1.25`."""
+    return f"{value:,.0f}" if value >= 100 or value == int(value) else f"{value:.3g}"

@@ -1,8 +1,8 @@
-"""The geometry of the page's drawings. Each run has an equal part of the width."""
+"""The geometry of the page's drawings. Each run of a target is a column, and all columns are equally wide."""
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
 from lanewise.gate.history.states import ABSENT, State
@@ -14,12 +14,17 @@ WIDTH, HEIGHT = 330, 90
 _TONES = {Status.PASS: Tone.GOOD, Status.SKIP: Tone.IDLE, Status.KNOWN: Tone.TOLERATED}
 
 
+def columns(runs: Iterable[int]) -> dict[int, int]:
+    """The column of each of these runs."""
+    return {run: column for column, run in enumerate(runs)}
+
+
 @dataclass(frozen=True)
 class Plot:
     """Values by run, over an axis that starts at 0."""
 
     values: Mapping[int, float]
-    runs: int
+    columns: Mapping[int, int]
 
     @property
     def top(self) -> float:
@@ -28,8 +33,8 @@ class Plot:
         power = 10.0 ** math.floor(math.log10(most))
         return next(top for factor in (1, 1.5, 2, 3, 4, 5, 6, 8, 10) if (top := factor * power) >= most * (1 - 1e-9))
 
-    def x(self, run: float) -> float:
-        return round((run + 0.5) * WIDTH / self.runs, 1)
+    def x(self, run: int) -> float:
+        return round((self.columns[run] + 0.5) * WIDTH / len(self.columns), 1)
 
     def points(self) -> Iterator[tuple[int, float, float]]:
         """The run, x and y of the first and the last value, and of each that differs from the one before."""
@@ -45,15 +50,15 @@ class Plot:
         return f"M{x} {y}" + "".join(f"H{x}V{y}" for _, x, y in rest)
 
 
-def strip(story: Story) -> dict[str, str]:
-    """For each class of result, a path along the runs that had it. A run is one unit wide."""
+def strip(story: Story, column_of: Mapping[int, int]) -> dict[str, str]:
+    """For each class of result, a path along the runs that had it. A column is one unit wide."""
     bars = defaultdict[str, list[list[int]]](list)
     for run, state in zip(story.runs, story.states, strict=True):
-        own = bars[_class_of(state)]
-        if own and own[-1][1] == run:
+        own, column = bars[_class_of(state)], column_of[run]
+        if own and own[-1][1] == column:
             own[-1][1] += 1
         else:
-            own.append([run, run + 1])
+            own.append([column, column + 1])
     return {name: "".join(f"M{start} 0H{end}V1H{start}z" for start, end in own) for name, own in bars.items()}
 
 

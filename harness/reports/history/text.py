@@ -59,16 +59,14 @@ def _costs(history: History) -> Iterator[str]:
         yield "No kernel's cost changed."
     for cost in history.costs:
         if cost.changed:
-            totals = list(cost.totals.values())
             changed = f"{len(cost.changed):,} of {counted(cost.cases, 'case')} changed"
-            yield f"{cost.name} on {cost.place.name}: {totals[0]:,} to {totals[-1]:,} in all; {changed}"
+            yield f"{cost.name} on {cost.place.name}: {changed}; in all, {history.movement(cost.totals)}"
         for case in cost.changed[:_COSTS]:
-            values = f"{case.values[0]:,} to {case.values[-1]:,}"
-            yield f"  {values}, most in {history.names[case.largest_step]}: {history.hide(case.id)}"
+            yield f"  {history.hide(case.id)}"
+            yield f"    {history.movement(case.by_run)}; the largest step is in {history.names[case.largest_step]}"
         yield from _more(cost.changed[_COSTS:], "  ", "case")
     for seconds in history.compile_seconds:
-        ends = dict.fromkeys(f"{seconds[each]:,.1f} in {history.names[each]}" for each in (min(seconds), max(seconds)))
-        yield f"compile_seconds of cold runs on {history.compiled(seconds)}: {' to '.join(ends)}"
+        yield f"compile_seconds of cold runs on {history.compiled(seconds)}: {history.movement(seconds)}"
 
 
 def _more(rest: Sized, indent: str, noun: str) -> Iterator[str]:

@@ -151,7 +151,7 @@ def test_flips_with_the_seed_or_the_kernel_are_not_called_flaky(history, series,
     (case,) = history(*series("PFP", seeds="123"))["cases"]
     assert (case["trend"], "as the seed changes" in case["note"]) == ("intermittent", True)
     results = [passing(cost={"code_bytes": 64}), {"cost": {"code_bytes": 96}}, passing(cost={"code_bytes": 64})]
-    assert history(*(make_run({ID: result}) for result in results))["totals"] == {"fixed": 1}
+    assert history(*(make_run({ID: result}) for result in results))["totals"] == {"intermittent": 1}
 
 
 def test_a_case_that_another_compiler_built_names_that_one(history, make_run):
@@ -225,6 +225,17 @@ def test_runs_out_of_order_get_a_warning(history, make_run):
     assert history(*runs)["warnings"][0].startswith("run0 started after run1")
 
 
+def test_targets_that_take_turns_get_no_warning(history, make_run):
+    nights = [(1, "cuda/sm_90"), (3, "cuda/sm_80"), (2, "cuda/sm_90"), (4, "cuda/sm_80")]
+    runs = [make_run(STEADY, target=target, started=f"2027-01-0{day}T00:00:00+00:00") for day, target in nights]
+    assert history(*runs)["warnings"] == []
+
+
+def test_an_intel_gpu_that_older_results_do_not_name_keeps_its_history(history, make_run):
+    (case,) = history(make_run({ID: "pass"}, target="sycl/gpu"), make_run({ID: "fail"}, target="sycl/pvc"))["cases"]
+    assert (case["target"], case["trend"]) == ("sycl/pvc", "regressed")
+
+
 def test_cards_and_builds_are_kept_apart(history, make_run):
     runs = [make_run({ID: ["fail", result]}) for result in ("pass", "fail")]
     runs.insert(1, make_run({ID: "pass compiled"}, command="build"))
@@ -261,7 +272,9 @@ def test_a_total_moves_only_when_a_cost_does(history, lanewise, make_run):
     assert totals == [None, 108, 696, 608, 608]
     moved = {"first": 0, "last": 500, "least": 0, "most": 588, "largest_step": "run2"}
     assert found["costs"] == [{"id": "a", "target": "cuda/sm_90", "cost": "spill_bytes", **moved}]
-    assert "  0 to 500, most in run2: a\n" in lanewise("history", *runs).out
+    assert (
+        "  a\n    0 to 500, with a peak of 588 in run2; the largest step is in run2\n" in lanewise("history", *runs).out
+    )
     points = re.findall("<title>(run.*?)</title>", lanewise("history", *runs, "--format", "html").out)
     assert points[-3:] == ["run1: 0", "run2: 588", "run3: 500"]
 
@@ -272,7 +285,7 @@ def test_only_cold_runs_show_their_compile_time(lanewise, series):
         timed = {"seconds": {"nvrtc": seconds, "ptxas": 1}, "built": 1, "reused": int(not cold), "cold": cold}
         file = run / "results.jsonl"
         file.write_text(f'{file.read_text()[:-2]}, "compile": {json.dumps(timed)}}}\n')
-    assert "cuda/sm_90: 3.0 in run0 to 21.0 in run1\n" in lanewise("history", *runs).out
+    assert "cuda/sm_90: 3 to 21\n" in lanewise("history", *runs).out
 
 
 @pytest.mark.parametrize("format_name", ["text", "json", "html"])
