@@ -20,6 +20,7 @@ _COMMANDS = (
     "bisect",
     "history",
     "report",
+    "coverage",
     "replay",
     "init",
     "atoms",

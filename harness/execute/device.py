@@ -16,6 +16,7 @@ from lanewise.execute.outputs import LARGEST_RECORDED, TALLY, Call, Geometry, Re
 from lanewise.execute.session import DeviceSession
 from lanewise.execute.thread_order import Order, OrderedLaunches
 from lanewise.execute.used import Used
+from lanewise.model import vendors
 from lanewise.model.arguments import Argument, Array
 from lanewise.model.binaries import BINARIES
 from lanewise.model.binding import Bound, bind
@@ -66,6 +67,7 @@ class Device:
         self._built_in = built_in
         self._skip = skip
         self._lacks: str | None = None  # the capability for want of which a launch skipped
+        self._vendors = vendors.ANY  # those that might have run that launch
         self._alone_with = alone_with
         self._last_call: Call | None = None
         self._tally = TALLY.get(None)
@@ -132,7 +134,9 @@ class Device:
         shared_bytes = kernel._needs.shared_bytes if shared_bytes is None else shared_bytes
         grid = Grid.of(groups, 1 if threads is None else threads, shared_bytes, cluster, cooperative=cooperative)
         bound, device = bind(arguments), self._capabilities
-        self._skip_if(kernel._unmet_by(device) or grid.needs.unmet_by(device) or bound.unmet_by(device))
+        if reason := kernel._unmet_by(device) or grid.needs.unmet_by(device) or bound.unmet_by(device):
+            self._vendors = kernel._vendors() & vendors.meeting(grid.needs)
+            self._skip_if(reason)
         if threads is None and kernel._dialect(device) != TRITON:
             raise TypeError(f"launch needs threads= for {kernel.name}, as for any kernel that is not in Triton")
         if kernel._lacks_signature(device):

@@ -14,6 +14,7 @@ from lanewise.execute.session import DeviceSession
 from lanewise.execute.target import Target
 from lanewise.execute.thread_order import Order
 from lanewise.execute.used import Used
+from lanewise.model import vendors
 from lanewise.model.capabilities import CompilerInfo, Needs
 from lanewise.model.errors import Failure, Kind, MachineFault, Unavailable
 from lanewise.model.kernel import Kernel
@@ -97,6 +98,7 @@ class Attempt:
             self.lacks = next(unmet, None) or (case.kernel._unmet_by(offered) if case.kernel else None)
         self._dialects: list[str] = []  # of the kernels that it has built with no device
         self._used = Used()  # likewise
+        self._vendors = vendors.ANY  # that might run any of its kernels, where it could build none
         TALLY.set(tally := Tally())
         self._tally = tally
 
@@ -133,6 +135,7 @@ class Attempt:
             raise Failure(Kind.ERROR, f"target {self.case.device}: {target}")
         reasons = [kernel._unmet_by(target.capabilities) or _why_unbuilt(kernel, target) for kernel in kernels]
         if all(reasons):
+            self._vendors = frozenset[str]().union(*(kernel._vendors() for kernel in kernels)) or vendors.ANY
             self.case.skip(next(filter(None, reasons), "no kernel is known at collection, from parameters or globals"))
         self.result = replace(self.result, execution=Execution.COMPILED)
         failures, least_archs = [], [need.min_arch for need in self.case.needs]
@@ -189,6 +192,8 @@ class Attempt:
         """Complete the result."""
         self.result, device = replace(self.result, seconds=round(seconds, 4)), self.device
         self.lacks = self.lacks or (device._lacks if device else None)
+        if self.result.status is Status.SKIP and self._is_another_vendors():
+            self.result = replace(self.result, applicable=False)
         if isinstance(self.target, OfflineTarget):
             self.parcel = self.target.packer.take()
         if device and device._attempts and self.result.status is not Status.SKIP:
@@ -207,6 +212,14 @@ class Attempt:
             if isinstance(self.error, Wrong):
                 self.error.difference = None
         return self
+
+    def _is_another_vendors(self) -> bool:
+        if isinstance(self.target, Unavailable):
+            return False
+        able = vendors.meeting(*self.case.needs) & (self.device._vendors if self.device else self._vendors)
+        able &= self.case.kernel._vendors() if self.case.kernel else vendors.ANY
+        # A user's case that no vendor could run is a mistake, which must stay in view.
+        return bool(able or self.case.built_in) and vendors.exclude(able, self.target.capabilities)
 
     def amend(self, *notes: str, **changes: Any) -> None:
         """Change the finished result, and say why."""

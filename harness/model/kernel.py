@@ -13,7 +13,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple, Self
 
-from lanewise.model import binaries, names
+from lanewise.model import binaries, names, vendors
 from lanewise.model.capabilities import Capabilities, Needs
 from lanewise.model.errors import Failure, Kind, unknown
 from lanewise.model.python_files import PYTHON_DEVICES, PythonFunction, read_python
@@ -155,6 +155,10 @@ class Kernel:
         if PYTHON_DEVICES.keys() >= set(device.dialects):
             return f"{device.backend} runs only kernels written in Python for it"
         return self._needs.unmet_by(device) or self._why_no_dialect(device)
+
+    def _vendors(self) -> vendors.Vendors:
+        """Those with a device that might run it."""
+        return vendors.meeting(self._needs) & vendors.taking(self._dialects)
 
     def _dialects_on(self, device: Capabilities) -> list[str]:
         """In order of preference. A built-in kernel's PTX is only for a chain that is an assembler alone."""

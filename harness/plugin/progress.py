@@ -6,7 +6,6 @@ import pytest
 
 from lanewise.model import plain
 from lanewise.model.capabilities import Capabilities
-from lanewise.results.records import Status
 from lanewise.results.summary import Summary
 from lanewise.results.ticker import Ticker, banner
 
@@ -42,5 +41,5 @@ class Progress:
 
     def _line_after(self, seconds: float) -> str:
         total = self._session.testscollected
-        counts = ", ".join(f"{count} {status}" for status in Status if (count := self._summary.statuses[status]))
+        counts = self._summary.tally
         return f"[{100 * self._finished // max(total, 1):3}%] {self._finished}/{total} in {seconds:.0f} s: {counts}"

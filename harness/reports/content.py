@@ -12,9 +12,11 @@ from lanewise.gate.diff import Diff, Verdict
 from lanewise.gate.diff_cases import BLOCKING, Change, Finding
 from lanewise.model.errors import ExitCode
 from lanewise.reports.causes import Group, group_by_cause
+from lanewise.reports.coverage import coverage_of_run
 from lanewise.reports.private import homes_of, private_row
 from lanewise.reports.rows import Outcome, Row, Tone, outcome_of
 from lanewise.results.caveats import caveats
+from lanewise.results.coverage import Coverage
 from lanewise.results.reader import Run
 from lanewise.results.records import Execution, Status
 
@@ -37,6 +39,7 @@ class Report:
     rows: list[Row]
     ceilings: dict[str, Execution]  # by place, where its device can give no native result
     costs: Sequence[Sequence[str]] = ()  # of a diff: a table of changes, with its heading
+    coverage: Sequence[Coverage] = ()  # by target, for a single run
 
     @property
     def is_diff(self) -> bool:
@@ -94,11 +97,12 @@ def report_run(run: Run) -> Report:
         subject=f"{_compilers(run)} on {_devices(run)}",
         reasons=reasons,
         warnings=[],
-        evidence=[_executions("Cases", run), *_caveats(run)],
+        evidence=[_executions("Cases", run), *run_caveats(run)],
         environment=[("Environment", "Value"), *(fact for fact in facts.items() if fact[1])],
         columns=[_compilers(run)],
         rows=rows,
         ceilings=_ceilings(run, places),
+        coverage=coverage_of_run(run),
     )
     return _private(report, run)
 
@@ -112,7 +116,7 @@ def report_diff(diff: Diff) -> Report:
         subject=f"{_compilers(old)} to {_compilers(new)} on {_devices(new)}",
         reasons=diff.reasons,
         warnings=diff.warnings,
-        evidence=[_executions("OLD", old), _executions("NEW", new), *_caveats(new)],
+        evidence=[_executions("OLD", old), _executions("NEW", new), *run_caveats(new)],
         environment=[("Changed", "OLD", "NEW"), *diff_runs.environment_changes(old, new)],
         columns=[f"OLD: {_compilers(old)}", f"NEW: {_compilers(new)}"],
         rows=list(map(_row, diff.findings)),
@@ -177,10 +181,13 @@ def _devices(run: Run) -> str:
 def _executions(name: str, run: Run) -> str:
     counts = Counter(case.execution for case in run.cases if case.status is not Status.SKIP)
     ran = ", ".join(f"{counts[execution]:,} {execution}" for execution in Execution.shown(simulated=run.simulated))
-    return f"{name}: {ran}, {len(run.cases) - counts.total():,} skipped."
+    others = sum(case.not_applicable for case in run.cases)
+    apart = f", {others:,} not applicable (other vendors' cases)" * bool(others)
+    return f"{name}: {ran}, {len(run.cases) - counts.total() - others:,} skipped{apart}."
 
 
-def _caveats(run: Run) -> Iterator[str]:
+def run_caveats(run: Run) -> Iterator[str]:
+    """What its results cannot show."""
     ran = (case for case in run.cases if case.status is not Status.SKIP)
     for built_by, count in sorted(Counter(case.built_by for case in ran if case.stages is not None).items()):
         yield f"Not built by the device's compiler alone: {count:,} with {built_by}."

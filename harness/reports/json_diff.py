@@ -1,6 +1,7 @@
 """A diff for scripts. docs/reports.md has the format."""
 
 import json
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -8,8 +9,9 @@ from lanewise.gate.diff import Diff
 from lanewise.gate.diff_cases import BLOCKING, Change
 from lanewise.reports.content import Report
 from lanewise.reports.private import homes_of
-from lanewise.reports.rows import Row
+from lanewise.reports.rows import NOT_APPLICABLE, Row
 from lanewise.results.file import format_for
+from lanewise.results.records import Status
 
 _LISTS = {
     "regressions": BLOCKING,
@@ -29,7 +31,7 @@ def render(diff: Diff, report: Report) -> Iterator[str]:
         "warnings": report.warnings,
         "evidence": report.evidence,
         "environment": [dict(zip(("what", "old", "new"), row, strict=True)) for row in report.environment[1:]],
-        "counts": {outcome.label: count for outcome, count in report.totals},
+        "counts": _counts(report),
         "budget": diff.costs.budget,
     }
     yield json.dumps(opening, indent=2).removesuffix("\n}")
@@ -49,6 +51,14 @@ def _list(name: str, entries: Iterable[dict[str, Any]]) -> Iterator[str]:
     for count, entry in enumerate(entries, start=1):
         yield f"{',' * (count > 1)}\n    {json.dumps(entry)}"
     yield "\n  ]" if count else "]"
+
+
+def _counts(report: Report) -> dict[str, int]:
+    """To a script, another vendor's case is a skip like any other."""
+    counts: Counter[str] = Counter()
+    for outcome, count in report.totals:
+        counts[Status.SKIP if outcome == NOT_APPLICABLE else outcome.label] += count
+    return counts
 
 
 def _entry(row: Row, cause: str) -> dict[str, Any]:

@@ -6,10 +6,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from lanewise.model import plain
 from lanewise.reports.causes import Group
 from lanewise.reports.content import Report, counted, tally
+from lanewise.reports.coverage import by_label
 from lanewise.reports.rows import Tone
+from lanewise.results.coverage import Coverage, FamilyCoverage
 
 _GROUPS = 25
 _CASES = 10
+_TARGETS = 20
 _LINES = 60
 _LONGEST_LINE = 300
 _LONGEST_DETAIL = 6000
@@ -36,6 +39,12 @@ def _blocks(report: Report) -> Iterator[str]:
         yield f"And {counted(tally(row for group in rest for row in group.rows))}: see the HTML or JUnit report."
     if report.costs:
         yield from ("### The largest changes of cost", _table(report.costs))
+    if report.coverage:
+        yield "### Coverage"
+    for coverage in report.coverage[:_TARGETS]:
+        yield from _coverage(coverage)
+    if more := len(report.coverage[_TARGETS:]):
+        yield f"And {more:,} more targets: see the HTML report."
     if not report.is_diff:
         yield from _folded("Environment", _table(report.environment))
 
@@ -50,6 +59,23 @@ def _group(group: Group) -> Iterator[str]:
         text = "\n".join([plain.block(first.new.detail, _LONGEST_DETAIL), *facts])
         fence = _fence(text, 3)
         yield from _folded("The first of these", f"{fence}text\n{text}\n{fence}")
+
+
+def _coverage(coverage: Coverage) -> Iterator[str]:
+    yield f"**{_text(coverage.target)}**: {_text(coverage.headline)}"
+    yield _list(map(_text, coverage.notes))
+    if coverage.suspects:
+        rows = [(each.family.name, each.label, each.counts_in_words) for each in coverage.suspects]
+        yield _table([("Failed family, the likeliest first", "State", "Cases"), *rows])
+    if coverage.families:
+        lines = ["| Section | State | Families, with their cases |", "|---|---|---|"]
+        for title, members in coverage.sections.items():
+            lines += (f"| {title} | {label} | {', '.join(map(_family, alike))} |" for label, alike in by_label(members))
+        yield from _folded("Every family", "\n".join(lines))
+
+
+def _family(each: FamilyCoverage) -> str:
+    return _code(each.family.name) + f" ({each.counts_in_words})" * bool(each.counts)
 
 
 def _folded(title: str, body: str) -> Iterator[str]:

@@ -11,6 +11,7 @@ import jinja2
 
 from lanewise.model import plain
 from lanewise.reports.content import Report, tally
+from lanewise.reports.coverage import by_label
 from lanewise.reports.rows import Row, Tone, result_of
 
 _CAUSES = 50
@@ -35,7 +36,7 @@ def render(report: Report) -> Iterator[str]:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"plain": plain.line, "thousands": "{:,}".format}
+    environment.filters |= {"plain": plain.line, "thousands": "{:,}".format, "by_label": by_label}
     return environment.get_template("page.html.j2").generate(
         report=report,
         suites=sorted({suite for suite, _ in report.cells}),
@@ -51,7 +52,9 @@ def _data(report: Report) -> Iterator[str]:
     texts, outcomes = _Numbering(), _Numbering()
     detailed = _detailed(report)
     grouped = ((number, row) for number, group in enumerate(report.groups) for row in group.rows)
-    quiet = ((-1, row) for tone in (Tone.GOOD, Tone.IDLE) for row in report.rows if row.outcome.tone is tone)
+    ranks = sorted({outcome.rank for outcome, _ in report.totals if outcome.tone in (Tone.GOOD, Tone.IDLE)})
+    alike = [{outcome for outcome, _ in report.totals if outcome.rank == rank} for rank in ranks]
+    quiet = ((-1, row) for ranked in alike for row in report.rows if row.outcome in ranked)
     yield '{"rows":['
     batch: list[list[Any]] = []
     for cause, row in chain(grouped, quiet):

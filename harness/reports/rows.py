@@ -27,8 +27,9 @@ class Outcome(NamedTuple):
 
     @property
     def rank(self) -> tuple[int, bool]:
-        """The gravest first: wrong results come before missing ones."""
-        return list(Tone).index(self.tone), self.label in (Change.LOST_COVERAGE, Change.NOT_JUDGED)
+        """The gravest first: wrong results come before missing ones, and skips before other vendors' cases."""
+        later = Change.LOST_COVERAGE, Change.NOT_JUDGED, NOT_APPLICABLE.label
+        return list(Tone).index(self.tone), self.label in later
 
 
 class Row(NamedTuple):
@@ -84,17 +85,20 @@ _TONES = {
     Status.PASS: Tone.GOOD,
     Status.SKIP: Tone.IDLE,
 }
+NOT_APPLICABLE = Outcome("not applicable", Tone.IDLE)
 _ABSENT = Outcome("absent", Tone.IDLE)
 
 
 def outcome_of(case: Case | None) -> Outcome:
     """By its status. A pass always says how it ran."""
+    if case and case.not_applicable:
+        return NOT_APPLICABLE
     return _outcome(case.status, case.execution, None) if case else _ABSENT
 
 
 def result_of(case: Case | None) -> Outcome:
     """The same, with a failure's kind."""
-    return _outcome(case.status, case.execution, case.kind) if case else _ABSENT
+    return _outcome(case.status, case.execution, case.kind) if case and case.kind else outcome_of(case)
 
 
 @cache

@@ -87,6 +87,11 @@ class Case:
         return self.id.partition("::")[0].partition("/")[0]
 
     @property
+    def not_applicable(self) -> bool:
+        """Whether it skipped as another vendor's case. Summaries and reports count those apart."""
+        return self.applicable is False and self.status is Status.SKIP
+
+    @property
     def on_simulator(self) -> bool:
         """Whether its device is simulated, whatever its own execution."""
         return self.target.endswith(ON_SIMULATOR)

@@ -5,9 +5,11 @@ from collections.abc import Iterator, Sequence
 
 from lanewise.model import plain
 from lanewise.model.errors import Kind
+from lanewise.results.coverage import CoverageTally
 from lanewise.results.records import Case, Execution, MachineCode, Status
 
 _NAMED = 20
+_NOT_APPLICABLE = "n/a"
 _MACHINE_CODE: dict[str, str] = {
     MachineCode.FOUND: "hold their instruction",
     MachineCode.EXPANDED: "hold what the compiler expands theirs into",
@@ -24,6 +26,8 @@ class Summary:
         self._simulated = False
         self._rows: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
         self._skips: Counter[tuple[str, str]] = Counter()
+        self._not_applicable: Counter[tuple[str, str]] = Counter()
+        self._coverage = CoverageTally()
         self._machine_code: Counter[str] = Counter()
         self._guests: Counter[tuple[str, str]] = Counter()
         self._failed: list[Case] = []
@@ -35,7 +39,8 @@ class Summary:
         self._simulated |= case.on_simulator
         self._unjudged += case.on_simulator and case.kind is Kind.ERROR
         row = self._rows[case.device, case.suite]
-        row[case.status] += 1
+        row[_NOT_APPLICABLE if case.not_applicable else case.status] += 1
+        self._coverage.add(case)
         if case.execution and case.status is not Status.SKIP:
             row[case.execution] += 1
         if tests_its_device(case):
@@ -47,7 +52,7 @@ class Summary:
         if seen := case.machine_code:
             self._machine_code[_MACHINE_CODE.get(case.machine_code_tag, seen)] += 1
         if case.status is Status.SKIP:
-            self._skips[case.device, case.reason or ""] += 1
+            (self._not_applicable if case.not_applicable else self._skips)[case.device, case.reason or ""] += 1
         elif case.waiver:
             self._known[" ".join(filter(None, map(case.waiver.get, ("reason", "ticket"))))].append(case)
         elif case.status is not Status.PASS and len(self._failed) < _NAMED:
@@ -79,7 +84,14 @@ class Summary:
 
     @property
     def commonest_skip(self) -> str:
-        return self._skips.most_common(1)[0][0][1]
+        return (self._skips or self._not_applicable).most_common(1)[0][0][1]
+
+    @property
+    def tally(self) -> str:
+        """The count of each status, in one line."""
+        others = self._not_applicable.total()
+        counts = {status: self.statuses[status] - others * (status is Status.SKIP) for status in Status}
+        return ", ".join(f"{count} {name}" for name, count in [*counts.items(), (_NOT_APPLICABLE, others)] if count)
 
     @property
     def known(self) -> list[Case]:
@@ -94,7 +106,9 @@ class Summary:
 
     def idle_devices(self) -> list[str]:
         """Those on which every case skipped."""
-        busy = {device for (device, _), row in self._rows.items() if row.total() > row[Status.SKIP]}
+        busy = {
+            device for (device, _), row in self._rows.items() if row.total() > row[Status.SKIP] + row[_NOT_APPLICABLE]
+        }
         return sorted({device for device, _ in self._rows} - busy)
 
     def lines(self) -> Iterator[str]:
@@ -114,6 +128,13 @@ class Summary:
             yield from ("", "skipped:")
             for (device, reason), count in sorted(self._skips.items(), key=lambda skip: (skip[0][0], -skip[1])):
                 yield f"  {count:>6}  {device}: {reason}"
+        if others := self._not_applicable.total():
+            yield from ("", f"not applicable ({_NOT_APPLICABLE}): {others} skipped as other vendors' cases")
+        if coverages := [each for each in self._coverage.coverages() if each.isa]:
+            yield ""
+            for each in coverages:
+                unread = f"; {each.unread_failures} failed cases are in no family" * bool(each.unread_failures)
+                yield f"coverage of {each.target}: {each.headline}{unread}"
         for why, cases in self._known.items():
             yield from ("", f"known issue: {why}")
             yield from (f"  {case.device}  {case.id}" for case in cases[:_NAMED])
@@ -135,7 +156,11 @@ class Summary:
 
     def _counts(self) -> Iterator[str]:
         statuses = [status for status in Status if status is not Status.FLAKY or self.statuses[status]]
-        columns = [*statuses, *Execution.shown(simulated=self._simulated)]
+        columns = [
+            *statuses,
+            *[_NOT_APPLICABLE] * bool(self._not_applicable),
+            *Execution.shown(simulated=self._simulated),
+        ]
         rows = dict(sorted(self._rows.items()))
         if len(rows) > 1:
             rows["total", ""] = sum(rows.values(), Counter())

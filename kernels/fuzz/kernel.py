@@ -14,6 +14,7 @@ from lanewise.kernels.fuzz.ptx_kernel import as_asm, as_entry, module_header
 from lanewise.kernels.fuzz.text import as_text
 from lanewise.kernels.fuzz.values import scalar, values
 from lanewise.kernels.template import Template
+from lanewise.model import vendors
 from lanewise.model.arguments import Array, Out
 from lanewise.model.capabilities import Capabilities, Needs
 from lanewise.model.kernel import Source
@@ -59,6 +60,9 @@ class ProgramKernel(Template):
             return "no dialect has all of the program's operations"
         reasons = (needs.unmet_by(device) for needs in self._operations_need)
         return super()._unmet_by(device) or next(filter(None, reasons), None)
+
+    def _vendors(self) -> vendors.Vendors:
+        return super()._vendors() & vendors.meeting(*self._operations_need)
 
     def _source(self, device: Capabilities, arch: str) -> Source:
         if not self.program.is_ptx:
