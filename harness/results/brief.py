@@ -44,7 +44,7 @@ def read_brief(header: Run) -> tuple[Run, list[BriefCase]]:
     """The rest of a run that `read_header` began: how it ended, and its cases. Raises UsageError if it is damaged."""
     with suppress(OSError, ValueError, RecursionError), header.path.open("rb") as file:
         file.readline()
-        *cases, end = map(_decode, file)
+        *cases, end = _decode_all(file.read())
         if isinstance(end, _End) and end.cases == len(cases) and _End not in map(type, cases):
             return replace(header, exit_code=end.exit_code, unfinished=None, compile_time=end.compile), cases
     # Anything else is rare, and the full reader knows what to make of it.
@@ -53,6 +53,13 @@ def read_brief(header: Run) -> tuple[Run, list[BriefCase]]:
         return replace(run, cases=[]), msgspec.convert(run.cases, list[BriefCase], from_attributes=True)
     except ValueError as error:
         raise UsageError(f"{run.path} is damaged: {error}") from None
+
+
+def _decode_all(text: bytes) -> list[Any]:
+    try:
+        return _DECODER.decode_lines(text)
+    except msgspec.DecodeError:
+        return list(map(_decode, text.splitlines()))
 
 
 def _decode(text: bytes) -> Any:

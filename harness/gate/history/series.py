@@ -6,9 +6,9 @@ from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import islice, pairwise
+from itertools import groupby, islice, pairwise, repeat
+from operator import attrgetter
 from pathlib import Path
-from sys import intern
 
 from lanewise.gate import chips, diff_runs
 from lanewise.gate.history.setups import Setup
@@ -26,7 +26,7 @@ _LONGEST_MESSAGE = 300
 class Track:
     """One case's results in one place. Runs go by their number in the series."""
 
-    __slots__ = ("_cost", "cost_runs", "costs", "message", "reason", "rerun", "runs", "states")
+    __slots__ = ("_cost", "_last", "cost_runs", "costs", "message", "reason", "rerun", "runs", "states")
 
     def __init__(self) -> None:
         self.runs = array("i")
@@ -34,29 +34,31 @@ class Track:
         self.cost_runs = array("i")  # those in which its cost changed
         self.costs = array("q")  # for each of those, all of COSTS
         self._cost: Cost | None = None
+        self._last = -1
         self.message = self.rerun = ""  # of its latest failure
         self.reason = ""  # why it last had no verdict
 
     def add(self, number: int, case: BriefCase) -> None:
         state = state_of(case)
-        if self.runs and self.runs[-1] == number:  # a test that ran twice; a failure must not be lost
+        if self._last == number:  # a test that ran twice; a failure must not be lost
             if not state.bad:
                 return
             del self.runs[-1], self.states[-1]
+        self._last = number
         self.runs.append(number)
         self.states.append(state)
-        if case.reason:
-            self.reason = intern(case.reason)
-        elif case.kind:
+        if case.kind:
             said = (case.detail or "").partition("\n")[0][:_LONGEST_MESSAGE]
             if state.judged:
                 self.message, self.rerun = said, case.rerun or ""
             else:
                 self.reason = said
+        elif case.reason:
+            self.reason = case.reason
         if (cost := case.cost) != self._cost:
             self._cost = cost
             self.cost_runs.append(number)
-            self.costs.extend([(cost or {}).get(name, UNKNOWN) for name in COSTS])
+            self.costs.extend(map((cost or {}).get, COSTS, repeat(UNKNOWN)))
 
     def cost_in(self, number: int) -> Sequence[int]:
         """All of COSTS in that run, or none if it had no cost so far."""
@@ -179,8 +181,8 @@ def _sharing_a_target(run: Run) -> Iterator[tuple[str, str]]:
 
 def _add(number: int, run: Run, cases: list[BriefCase], places: dict[str, Place], shared: set[tuple[str, str]]) -> None:
     by_device = defaultdict[str, list[BriefCase]](list)
-    for case in cases:
-        by_device[case.device].append(case)
+    for name, alike in groupby(cases, attrgetter("device")):
+        by_device[name] += alike
     described = {device["name"]: device for device in run.devices}
     command = run.header.get("command", "run")
     for name, own in by_device.items():
@@ -191,8 +193,8 @@ def _add(number: int, run: Run, cases: list[BriefCase], places: dict[str, Place]
         title = device["target"] + f" ({', '.join(apart)})" * bool(apart)
         place = places.setdefault(title, Place(title))
         place.setups[number] = Setup.of(run, device)
-        place.counts[number] = Counter([case.status for case in own])
-        if any(case.cost for case in own):
+        place.counts[number] = Counter(map(attrgetter("status"), own))
+        if any(map(attrgetter("cost"), own)):
             place.costed.add(number)
         for case in own:
             place.tracks[case.id].add(number, case)

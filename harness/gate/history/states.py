@@ -34,8 +34,8 @@ SKIP, ABSENT, NOT_JUDGED = (State(label, Status.SKIP) for label in ("skip", "abs
 
 def state_of(case: BriefCase) -> State:
     """The state that a result stands for."""
-    if case.status is Status.SKIP:
-        return SKIP
+    if not case.kind and case.stages is None:  # as nearly all are
+        return _state(case.status, None, case.execution, None, None)
     if case.kind is Kind.ERROR and (
         case.unpacked or NOT_PACKED in (case.detail or "") or case.target.endswith(ON_SIMULATOR)
     ):
@@ -52,6 +52,8 @@ def _stage(stage: dict[str, str]) -> tuple[str, str]:
 def _state(
     status: Status, kind: Kind | None, execution: Execution | None, waiver: str | None, stages: Stages | None
 ) -> State:
+    if status is Status.SKIP:
+        return SKIP
     if status is Status.PASS:
         label = "pass" if execution is Execution.NATIVE else f"pass ({execution or 'no kernel'})"
     else:

@@ -174,11 +174,11 @@ class _Case:
             return Trend.FLAKY, "it both passed and failed within a run"
         if not (self._failures and self._passes):
             return None, ""
-        if self._flips(any_seed=False, any_code=False) > 1:
-            return Trend.FLAKY, "it flips under one compiler and seed"
-        if self._flips(any_seed=False, any_code=True) > 1:
-            return Trend.INTERMITTENT, "it flips under one compiler and seed as its machine code changes"
         if self._flips(any_seed=True, any_code=True) > 1:
+            if self._flips(any_seed=False, any_code=False) > 1:
+                return Trend.FLAKY, "it flips under one compiler and seed"
+            if self._flips(any_seed=False, any_code=True) > 1:
+                return Trend.INTERMITTENT, "it flips under one compiler and seed as its machine code changes"
             return Trend.INTERMITTENT, "it flips under one compiler as the seed changes"
         if len(self._failures) > 1 + self._judged[-1][1].bad:
             return Trend.INTERMITTENT, "it never flipped twice under the same conditions"
@@ -190,7 +190,8 @@ class _Case:
         flips = Counter[int]()
         for each in self._judged:
             setup = self._setup_id(each[0], each[1].stages, any_seed)
-            before, latest[setup] = latest.get(setup, each), each
+            before = latest.get(setup, each)
+            latest[setup] = each
             if before[1].bad != each[1].bad and (any_code or not self._other_code(before[0], each[0])):
                 flips[setup] += 1
         return max(flips.values(), default=0)
