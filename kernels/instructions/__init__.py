@@ -1,0 +1,1 @@
+"""The kernels of the instructions suite, and its tables of PTX instructions."""
