@@ -38,9 +38,11 @@ class OfflineTarget(Target):
     def open_baseline(self) -> "OfflineTarget":
         return OfflineTarget(self.name, self.backend, self.capabilities, self.setup.without(self.compiler_settings))
 
-    def build(self, kernel: Kernel, least_archs: Sequence[str | None], used: Used) -> str | None:
+    def build(self, kernel: Kernel, least_archs: Sequence[str | None], used: Used | None = None) -> str | None:
         """Build and pack `kernel`, and say what its machine code shows, if it expects an instruction there."""
-        used.add(built := self.builder.build(kernel, least_archs))
+        built = self.builder.build(kernel, least_archs)
+        if used:
+            used.add(built)
         guest = self.guest_compiler(built.source.dialect)
         try:
             if isinstance(module := built.module, Failure):

@@ -8,7 +8,6 @@ import pytest
 from lanewise.build.chain import Choice
 from lanewise.build.options import DeviceOptions
 from lanewise.execute.offline import OfflineTarget
-from lanewise.execute.used import Used
 from lanewise.kernels.block_2d import SHAPES, block_2d
 from lanewise.model.errors import Failure, Unavailable
 from lanewise.support.registry import static_target
@@ -31,9 +30,9 @@ def test_the_message_is_found_and_another_in_its_place_fails(target):
     impostor = block_2d("prefetch", SHAPES["prefetch"][0])
     impostor._opcode = block_2d("read", SHAPES["prefetch"][0])._opcode
     with target("bmg", "intel-driver") as bmg:
-        assert bmg.build(transform, [], Used()) == "found: load_block2d.ugm.d8v.a64"
+        assert bmg.build(transform, []) == "found: load_block2d.ugm.d8v.a64"
         with pytest.raises(Failure, match=r"(?s)the machine code has no .*it has .*d8.a64 to null"):
-            bmg.build(impostor, [], Used())
+            bmg.build(impostor, [])
 
 
 def test_an_old_release_skips_the_builtins_and_refuses_the_later_chips(target):
