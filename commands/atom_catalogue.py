@@ -32,9 +32,8 @@ def described(atom: Atom) -> dict[str, Any]:
 
 def with_layouts(atom: Atom) -> dict[str, Any]:
     """For each lane and each of its values, the element's place in row-major order."""
-    return described(atom) | {
-        "layouts": {name: each.layout.offsets().tolist() for name, each in atom.fragments.items()}
-    }
+    fragments = atom.fragments | ({"metadata": atom.metadata} if atom.metadata else {})
+    return described(atom) | {"layouts": {name: each.layout.offsets().tolist() for name, each in fragments.items()}}
 
 
 def listing(atoms: Sequence[Atom]) -> Iterator[str]:
@@ -58,14 +57,16 @@ def drawing(atom: Atom) -> Iterator[str]:
         elif name == "d" and fragment == atom.fragments["c"]:
             yield "\nD is laid out as C is."
         else:
-            yield from _grid(name.upper(), fragment)
+            yield from _grid(name.upper() + ", as stored" * bool(name == "a" and atom.sparsity), fragment)
+    if atom.metadata:
+        yield from _grid("Each chunk's metadata", atom.metadata, "under selector")
 
 
 def _chips(atom: Atom) -> str:
     return atom.min_arch or " ".join(atom.hardware.archs)
 
 
-def _grid(name: str, fragment: Fragment) -> Iterator[str]:
+def _grid(name: str, fragment: Fragment, of_block: str = "of product") -> Iterator[str]:
     blocks, rows, columns = fragment.shape
     cells = np.empty(blocks * rows * columns, object)
     offsets = fragment.layout.offsets()
@@ -74,6 +75,6 @@ def _grid(name: str, fragment: Fragment) -> Iterator[str]:
         cells[place] = f"{lane}:{register}" + (f".{part}" if fragment.per_register > 1 else "")
     copies = f", each in {offsets.size // cells.size} lanes" if offsets.size > cells.size else ""
     for block, matrix in enumerate(cells.reshape(fragment.shape)):
-        yield f"\n{name}{f' of product {block}' * (blocks > 1)}: {rows}x{columns} {fragment.type}{copies}"
+        yield f"\n{name}{f' {of_block} {block}' * (blocks > 1)}: {rows}x{columns} {fragment.type}{copies}"
         lines = [[str(row), *line] for row, line in enumerate(matrix)]
         yield from table([["", *map(str, range(columns))], *lines], text_columns=0)

@@ -17,6 +17,7 @@ from lanewise.oracles.bits import mma_bits
 from lanewise.oracles.gemm import Epilogue
 from lanewise.oracles.matrices import Bounded, exact_product, mma_bound
 from lanewise.oracles.matrix_core import rdna3_bound
+from lanewise.oracles.sparse import skips_non_finite
 from lanewise.oracles.tensor_core import fma_chain
 
 Locator = Callable[[Array], Locate]  # takes what was expected
@@ -58,8 +59,11 @@ def exact_sums(chip: str, steps: Sequence[tuple[Atom, Array, Array]], c: Array) 
     return ExactSums(true, bound, modelled)
 
 
-def judge(atom: Atom, chip: str, kind: str, operands: Operands, d: Array) -> None:
-    """Fail unless `d` is what one `atom` on `chip` should make of operands of this `kind`."""
+def judge(atom: Atom, chip: str, kind: str, operands: Operands, d: Array, kept: Array | None = None) -> None:
+    """Fail unless `d` is what one `atom` on `chip` should make of operands of this `kind`.
+
+    A sparse atom's A is the whole matrix, with zeros where it is not `kept`.
+    """
     __tracebackhide__ = True
     a, b, c = operands
 
@@ -70,11 +74,13 @@ def judge(atom: Atom, chip: str, kind: str, operands: Operands, d: Array) -> Non
         exact_sums(chip, [(atom, a, b)], c).check(d, locate)
         return
     expected, bound, where = _bounded(atom, chip, a, b, c)
+    if kept is not None:  # PTX does not say whether those zeros are multiplied
+        where = where & ~skips_non_finite(b, kept)
     check_bound(d, expected, bound, where=where, locate=locate(expected))
     if kind == "one_product":  # which leaves no order open, so PTX fixes every bit
         fused = fma_chain(a, b, c, atom.rounding)
         check_bits(d, fused, locate=locate(fused))
-    elif (model := predict(atom, chip, a, b, c)) and model[1].any():
+    elif (model := predict(atom, chip, a, b, c, kept)) and model[1].any():
         check_bits(d, model[0], where=model[1], locate=locate(model[0]), kind=Kind.DRIFT)
 
 

@@ -9,6 +9,7 @@ from lanewise.model.arguments import Array
 from lanewise.oracles.fma import fma
 from lanewise.oracles.formats import finfo
 from lanewise.oracles.matrices import NoModel, chunks, exact_product, to_tf32
+from lanewise.oracles.sparse import kept_columns, row_by_row
 
 _INPUTS = {"float16": "f16", "bfloat16": "bf16", "float32": "tf32", "float8_e4m3fn": "fp8", "float8_e5m2": "fp8"}
 _NONE = -4096  # the exponent of a zero: below every other, even in a sum
@@ -42,6 +43,7 @@ _ADDERS = {
 }
 # Each chip and instruction that has a model.
 MODELLED = tuple(_ADDERS)
+SPARSE = (("sm_90", "mma.sp"), ("sm_90", "wgmma.sp"))
 
 
 def tensor_core_bits(a: Array, b: Array, c: Array, chip: str, instruction: str) -> Array:
@@ -60,6 +62,13 @@ def tensor_core_bits(a: Array, b: Array, c: Array, chip: str, instruction: str) 
         if kind == "fp8" and chip in ("sm_90", "sm_100"):
             return _fp8_as_f16(a, b, c, adders["f16"])
     raise NoModel(f"there is no validated model of {instruction} on {chip} for {a.dtype} x {b.dtype} + {c.dtype}")
+
+
+def sparse_bits(a: Array, b: Array, c: Array, chip: str, instruction: str, kept: Array | None) -> Array:
+    """`mma_bits` for one of `SPARSE`. The dense adder gets the kept products alone."""
+    return tensor_core_bits(*row_by_row(a, b, c, kept_columns(a, kept)), chip, instruction.removesuffix(".sp"))[
+        ..., 0, :
+    ]
 
 
 def fma_chain(a: Array, b: Array, c: Array, rounding: str = "rn") -> Array:

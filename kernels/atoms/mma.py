@@ -6,6 +6,12 @@ from lanewise.kernels.types import B1, BF16, F16, F32, F64, S32, TF32, Type
 from lanewise.layout import Layout
 
 
+def layout_of_b(k: int, type: Type) -> Layout:
+    """A quad holds a column. Its lanes take turns along k, a register each."""
+    packed = max(1, 32 // type.bits)
+    return Layout((QUADS, (packed, k // (4 * packed))), ((packed * 8, 1), (8, 4 * packed * 8)))
+
+
 def _mma(
     m: int,
     k: int,
@@ -23,7 +29,6 @@ def _mma(
     packed = max(1, 32 // a.bits)
     turns = k // (4 * packed)
     of_a = Layout((QUADS, (packed, m // 8, turns)), ((packed, k), (1, 8 * k, 4 * packed)))
-    of_b = Layout((QUADS, (packed, turns)), ((packed * 8, 1), (8, 4 * packed * 8)))
     of_c = Layout((QUADS, (2, m // 8)), ((2, 8), (1, 64)))
     shape, limit = f"m{m}n8k{k}", "satfinite" * saturates
     popc, mode = f"{product}.popc" * (a is B1), rounding * (rounding != "rn")
@@ -38,7 +43,7 @@ def _mma(
         b=b,
         c=c,
         d=c,
-        layouts=(of_a, of_b, of_c, of_c),
+        layouts=(of_a, layout_of_b(k, b), of_c, of_c),
         saturates=saturates,
         product=product,
         rounding=rounding,

@@ -14,7 +14,9 @@ from lanewise.oracles.tensor_core import fma_chain, one_nan
 _MEASURED = "sm_90"
 
 
-def predict(atom: Atom, chip: str, a: Array, b: Array, c: Array) -> tuple[Array, Array] | None:
+def predict(
+    atom: Atom, chip: str, a: Array, b: Array, c: Array, kept: Array | None = None
+) -> tuple[Array, Array] | None:
     """The bits of D, and where they are known. None if there is no validated model."""
     if atom.family == "fma":
         a, b = (to_tf32(a), to_tf32(b)) if atom.a is TF32 else (a, b)
@@ -26,7 +28,7 @@ def predict(atom: Atom, chip: str, a: Array, b: Array, c: Array) -> tuple[Array,
         return None
     try:
         with np.errstate(all="ignore"):
-            d = _on_hopper(atom, a, b, c) if chip == _MEASURED else _elsewhere(atom, chip, a, b, c)
+            d = _on_hopper(atom, a, b, c, kept) if chip == _MEASURED else _elsewhere(atom, chip, a, b, c)
     except NoModel:
         return None
     if chip != _MEASURED:  # other chips' evidence says nothing of zeros, subnormals, overflow or NaN
@@ -71,7 +73,9 @@ def _on_amd(atom: Atom, chip: str, a: Array, b: Array, c: Array) -> tuple[Array,
     return d, np.ones(d.shape, bool)
 
 
-def _on_hopper(atom: Atom, a: Array, b: Array, c: Array) -> Array:
+def _on_hopper(atom: Atom, a: Array, b: Array, c: Array, kept: Array | None) -> Array:
+    if atom.sparsity:
+        return mma_bits(a, b, c, _MEASURED, atom.family, kept=kept)
     if atom.a is F64:
         return fma_chain(a, b, c, atom.rounding)
     if atom.blocks > 1:

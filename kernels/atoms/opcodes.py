@@ -14,7 +14,7 @@ def expected_opcode(atom: Atom, device: Capabilities) -> Opcode | None:
     sm = rank(device.arch).number
     if expansion := _expansion(atom, sm):
         return Opcode(expansion, expanded=True)
-    unit = {"wgmma": "GMMA"}.get(atom.family, "MMA")
+    unit = ("GMMA" if atom.sub_groups > 1 else "MMA") + r"\.SP" * bool(atom.sparsity)
     shape = f"{atom.m}x?{atom.n}x?{atom.k}" if atom.family != "wmma" else r"[\dx]+"  # a wmma takes several
     a, b, d = (type.name.upper() for type in (atom.a, atom.b, atom.d))
     if atom.a is F64:
@@ -34,14 +34,14 @@ def expected_opcode(atom: Atom, device: Capabilities) -> Opcode | None:
 
 def _expansion(atom: Atom, sm: int) -> str | None:
     """What stands in for an instruction that this architecture's hardware lacks."""
-    if atom.family == "wgmma":
+    if atom.sub_groups > 1:
         return None
     if atom.a is F16 and atom.blocks > 1 and sm >= 80:
         return r"FFMA2?"
     if atom.a.bits == 8 and not atom.a.is_integer and 90 <= sm < 120:
         return r"HMMA\..*"
     if atom.a.bits == 4 and sm >= 90:
-        return r"IMMA\.\d+\.[SU]8\.[SU]8.*"
+        return "IMMA" + r"\.SP" * bool(atom.sparsity) + r"\.\d+\.[SU]8\.[SU]8.*"
     if atom.a is B1 and sm >= 100:
         return r"IMMA\..*"
     if atom.product == "xor" and sm >= 90:

@@ -5,7 +5,7 @@ from functools import cache, cached_property
 
 import numpy as np
 
-from lanewise.kernels.types import Type
+from lanewise.kernels.types import U4, Type
 from lanewise.layout import Layout
 from lanewise.layout.tuples import flatten, shaped_like
 from lanewise.model.capabilities import Capabilities, Needs
@@ -88,6 +88,15 @@ def _problem(layout: Layout, shape: tuple[int, int, int], threads: int, shared: 
     return None
 
 
+@dataclass(frozen=True)
+class Sparsity:
+    """How a sparse instruction is told which half of each chunk of a row of A is stored."""
+
+    chunk: int  # in elements
+    layout: Layout  # from (lane, value) to the place of a chunk's 4 bits of metadata, by selector, row and chunk
+    ordered: bool = False  # whether the two indices of a chunk must ascend
+
+
 @dataclass(frozen=True, kw_only=True)
 class Atom:
     """The shape, types, fragment layouts and requirements of one matrix instruction."""
@@ -106,6 +115,7 @@ class Atom:
     lanes: int  # in a sub-group
     # Of A, B, C and D. None for one that stays in shared memory, or whose layout the vendor leaves unspecified.
     layouts: tuple[Layout | None, Layout | None, Layout | None, Layout | None] = (None, None, None, None)
+    sparsity: Sparsity | None = None  # and then the layout of A is that of its stored half
     sub_groups: int = 1  # that issue it together
     blocks: int = 1  # separate products that it computes
     packs_sums: bool = True  # whether 16-bit elements of C and D go two to a register
@@ -126,6 +136,8 @@ class Atom:
         for operand, fragment in self.fragments.items():
             if problem := fragment.problem(self.threads, shared=operand in "ab"):
                 raise ValueError(f"{self}: the layout of {operand.upper()} {problem}")
+        if self.metadata and (problem := self.metadata.problem(self.threads, shared=False)):
+            raise ValueError(f"{self}: the layout of the metadata {problem}")
 
     def __str__(self) -> str:
         return self.name
@@ -133,7 +145,26 @@ class Atom:
     @property
     def min_compiler(self) -> str | None:
         """The releases of NVRTC that have `min_ptx`."""
-        return {"8.4": "nvrtc>=12.4", "8.7": "nvrtc>=12.8"}.get(self.min_ptx or "")
+        release = {"8.2": "12.2", "8.4": "12.4", "8.5": "12.5", "8.7": "12.8"}.get(self.min_ptx or "")
+        return release and f"nvrtc>={release}"
+
+    @property
+    def stored_k(self) -> int:
+        """The elements of a row of A that the instruction is given."""
+        return self.k // 2 if self.sparsity else self.k
+
+    @cached_property
+    def metadata(self) -> Fragment | None:
+        """A sparse atom's. It has a block for each value of the selector, which says whose lanes are read."""
+        if not self.sparsity:
+            return None
+        layout, chunks = self.sparsity.layout, self.k // self.sparsity.chunk
+        return Fragment(U4, (8 * self.threads // (self.m * chunks), self.m, chunks), layout)
+
+    @property
+    def selectors(self) -> range:
+        """The values that a sparse atom's selector can have."""
+        return range(self.metadata.shape[0] if self.metadata else 0)
 
     @property
     def threads(self) -> int:
@@ -148,7 +179,7 @@ class Atom:
     @cached_property
     def fragments(self) -> dict[str, Fragment]:
         """Those of "a", "b", "c" and "d" that have a layout."""
-        shapes = (self.m, self.k), (self.k, self.n), (self.m, self.n), (self.m, self.n)
+        shapes = (self.m, self.stored_k), (self.k, self.n), (self.m, self.n), (self.m, self.n)
         operands = zip("abcd", (self.a, self.b, self.c, self.d), shapes, self.layouts, strict=True)
         return {
             name: Fragment(type, (self.blocks, *shape), layout, packed=self.packs_sums or name in "ab")

@@ -27,6 +27,10 @@ class Problem:
     n: int
     k: int
     batch: Shape = ()
+    kept: Array | None = None  # the elements of a sparse A that count
+
+    def pruned(self, a: Array) -> Array:
+        return a if self.kept is None else np.where(self.kept, a, a.dtype.type(0))
 
     def each(self, make: Callable[[Type, Shape], Array]) -> Operands:
         (m, n, k), atom = (self.m, self.n, self.k), self.atom
@@ -102,7 +106,7 @@ def at_the_limits(problem: Problem) -> Operands:
         if type.is_signed:
             negative = np.expand_dims(problem.signs(array.sum(axis).shape), axis) < 0
             array[...] = np.where((array < 0) == negative, array, ~array)
-    reach = np.abs(a.astype(np.float64) @ b.astype(np.float64)).astype(np.int64)
+    reach = np.abs(problem.pruned(a).astype(np.float64) @ b.astype(np.float64)).astype(np.int64)
     margin = (reach + rng.choice([-2, -1, 0, 1, -(1 << 30), problem.k], c.shape)).clip(0)
     least, most = atom.c.limits
     return a, b, np.where(problem.signs(c.shape) < 0, least + margin, most - margin).astype(c.dtype)
@@ -126,7 +130,7 @@ def cancelling(problem: Problem) -> Operands:
     first, second = problem.rng.permutation(problem.k)[: problem.k // 2 * 2].reshape(2, -1)[:, 1:]
     b[..., second, :] = b[..., first, :]
     a[..., ::2, second] = -a[..., ::2, first]
-    return a, b, stored(-(a.astype(np.float64) @ b.astype(np.float64)), problem.atom.c)
+    return a, b, stored(-(problem.pruned(a).astype(np.float64) @ b.astype(np.float64)), problem.atom.c)
 
 
 def tiny(problem: Problem) -> Operands:

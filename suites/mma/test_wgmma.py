@@ -6,32 +6,14 @@ Not assumed: any layout in shared memory but the PTX ISA's canonical ones, so a 
 of its swizzle; nor what test_mma.py does not.
 """
 
-import random
-from functools import cache
-from itertools import product
-
 from lanewise.cases import cases
 from lanewise.kernels import mma
 from lanewise.kernels.atoms import WGMMA
-from lanewise.kernels.atoms.wgmma import SWIZZLES
 from lanewise.kernels.inputs.matrices import KINDS, suits
-
-SUBSETS = ("", "a", "b", "ab")
-FLAGS = [mma.Flags(*values) for values in product(SWIZZLES, SUBSETS, SUBSETS, (True, False))]
-
-
-@cache
-def with_drawn_flags(atom):
-    fitting = [flags for flags in FLAGS if flags.accumulate and flags.suit(atom)]
-    return mma.FromSharedMemory(atom, fitting[int(random.Random(atom.name).random() * len(fitting))])
-
-
-def at_most_one_flag(flags):
-    return bool(flags.transposed) + bool(flags.negated) + (not flags.accumulate) <= 1
 
 
 @cases(
-    with_drawn_flags,
+    mma.with_drawn_flags,
     atom=WGMMA,
     inputs=KINDS,
     where=lambda case: suits(case.inputs, case.atom),
@@ -47,11 +29,11 @@ def test_atom(device, rng, case):
 @cases(
     mma.FromSharedMemory,
     atom=[atom for atom in WGMMA if atom.n == 128 and atom.a is atom.b and atom.a.name not in ("u8", "e5m2")],
-    flags=FLAGS,
-    where=lambda case: case.flags.suit(case.atom) and (at_most_one_flag(case.flags) or case.atom.a.name == "bf16"),
+    flags=mma.FLAGS,
+    where=lambda case: case.flags.suit(case.atom) and (case.flags.at_most_one or case.atom.a.name == "bf16"),
     smoke=lambda case: False,
     standard=lambda case: (
-        at_most_one_flag(case.flags)
+        case.flags.at_most_one
         and case.atom.d.bits == 32
         and case.atom.a.name != "f16"
         and not case.atom.saturates

@@ -1,0 +1,42 @@
+"""Structured sparsity on logical matrices: each row of A keeps half of every chunk, and is zero elsewhere."""
+
+import numpy as np
+
+from lanewise.model.arguments import Array
+
+
+def chunk_length(bits: int) -> int:
+    """For elements of so many bits. The sparsity is 1:2 for tf32, 4:8 in pairs for 4 bits, and else 2:4."""
+    return {32: 2, 4: 8}.get(bits, 4)
+
+
+def kept_columns(a: Array, kept: Array | None = None) -> Array:
+    """For each row, its K / 2 kept columns in ascending order.
+
+    By default they are those that are not zero, and as many of a chunk's first zeros as make up its half.
+    """
+    chunk, k = chunk_length(8 * a.itemsize), a.shape[-1]
+    if k % chunk:
+        raise ValueError(f"a sparse A of {a.dtype} has chunks of {chunk}, which K = {k} does not fill")
+    present = (a != 0).reshape(*a.shape[:-1], -1, chunk)
+    if kept is None:
+        if (present.sum(-1) > chunk // 2).any():
+            raise ValueError(f"a sparse A of {a.dtype} has at most {chunk // 2} of each {chunk} elements not zero")
+    else:
+        marked = kept.reshape(present.shape)
+        if (marked.sum(-1) != chunk // 2).any() or (present & ~marked).any():
+            raise ValueError(f"kept must mark {chunk // 2} of each {chunk} elements, and all that are not zero")
+        present = marked
+    within = np.sort(np.argsort(~present, axis=-1, kind="stable")[..., : chunk // 2], axis=-1)
+    return np.asarray(within + np.arange(0, k, chunk)[:, None]).reshape(*a.shape[:-1], k // 2)
+
+
+def row_by_row(a: Array, b: Array, c: Array, columns: Array) -> tuple[Array, Array, Array]:
+    """A batch of dense products with M = 1: each row's kept elements, the rows of B that they meet, and its C."""
+    met = np.take_along_axis(b[..., None, :, :], columns[..., None], axis=-2)
+    return np.take_along_axis(a, columns, axis=-1)[..., None, :], met, c[..., None, :]
+
+
+def skips_non_finite(b: Array, kept: Array) -> Array:
+    """The results for which an element that was not kept stands against an infinity or a NaN of B."""
+    return np.asarray((~kept).astype(np.float32) @ ~np.isfinite(b.astype(np.float32)) > 0)
