@@ -46,3 +46,10 @@ def as_stored(matrix: Array, order: str) -> Array:
         rows, columns = matrix.shape
         return matrix.reshape(-1, together, columns).swapaxes(1, 2).reshape(rows // together, columns * together)
     return matrix if order == "row" else matrix.T
+
+
+def swizzled(box: Array, swizzle: int) -> Array:
+    """Within each 128 bytes, the pieces of 16 change places by the number of that run. Doing so twice undoes it."""
+    pieces = np.ascontiguousarray(box).view(np.uint8).reshape(-1, 8, 16)
+    run, piece = np.indices(pieces.shape[:2])
+    return np.asarray(pieces[run, piece ^ run % max(1, swizzle // 16)]).reshape(len(box), -1).view(box.dtype)

@@ -9,7 +9,7 @@ from lanewise.kernels.faults.fault import Edit, Fault
 from lanewise.model.errors import Kind
 from lanewise.model.kernel import C_DIALECTS
 
-_SUITES = ("warp", "mma", "gemm", "layout", "tile", "memory", "instructions", "library")
+_SUITES = ("warp", "mma", "gemm", "layout", "tile", "memory", "cluster", "composed", "instructions", "library")
 
 
 def catalogue() -> list[Fault]:

@@ -33,13 +33,6 @@ def test_cp_async(device, rng, case):
     assert_exact(y[:, ::-1], np.where(np.arange(case.bytes) < sizes, x, np.uint8(0)))
 
 
-def swizzled(box, swizzle):
-    """Within each 128 bytes, the pieces of 16 change places by the number of that run. Doing so twice undoes it."""
-    pieces = np.ascontiguousarray(box).view(np.uint8).reshape(-1, 8, 16)
-    run, piece = np.indices(pieces.shape[:2])
-    return pieces[run, piece ^ run % max(1, swizzle // 16)].reshape(len(box), -1).view(box.dtype)
-
-
 def tensor_copies(op):
     return cases(
         lambda type, swizzle: memory.TensorCopy(op, type, (32, (swizzle or 48) // type.dtype.itemsize), swizzle),
@@ -59,11 +52,11 @@ def draw(rng, case):
 def test_tensor_load(device, rng, case):
     view, matrix = draw(rng, case)
     image = case.kernel.load(device, view, matrix)
-    assert_exact(image, swizzled(oracle.load(matrix, view.corner, case.kernel.box), case.swizzle))
+    assert_exact(image, oracle.swizzled(oracle.load(matrix, view.corner, case.kernel.box), case.swizzle))
 
 
 @tensor_copies("store")
 def test_tensor_store(device, rng, case):
     (view, matrix), box = draw(rng, case), random_bits(rng, case.type, case.kernel.box)
-    after = case.kernel.store(device, view, matrix, swizzled(box, case.swizzle))
+    after = case.kernel.store(device, view, matrix, oracle.swizzled(box, case.swizzle))
     assert_exact(after, view.memory(oracle.store(matrix, view.corner, box)))

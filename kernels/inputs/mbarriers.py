@@ -1,0 +1,49 @@
+"""Random scripts of operations on an mbarrier, all of them well defined, with what each step must show."""
+
+import random
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from lanewise.model.arguments import Array
+from lanewise.oracles.mbarrier import LIMIT, Mbarrier, Signal
+
+_REINITIALISED = 0.05  # the share of steps
+
+
+class Scripts(NamedTuple):
+    """Each has the shape (script, step)."""
+
+    operations: Array  # 0 initialises, and the signals count from 1
+    counts: Array
+    ended: Array  # whether the step ended a phase
+    pending: Array  # the arrivals that were pending before a noComplete, and else 0
+
+
+def scripts(rng: np.random.Generator, signals: Sequence[Signal], count: int, steps: int) -> Scripts:
+    """`signals` must be able to end any phase that they can begin."""
+    dice = random.Random(int(rng.integers(1 << 62)))
+    table = np.array([list(_script(dice, signals, steps)) for _ in range(count)], np.uint32)
+    operations, counts, ended, pending = np.moveaxis(table, -1, 0)
+    return Scripts(operations.astype(np.uint8), counts.copy(), ended.astype(np.uint8), pending.copy())
+
+
+def _script(dice: random.Random, signals: Sequence[Signal], steps: int) -> Iterator[tuple[int, int, int, int]]:
+    counted = any(signal.operand == "arrivals" for signal in signals)
+    barrier = None
+    for _ in range(steps):
+        if barrier is None or dice.random() < _REINITIALISED:
+            count = dice.choice([1, 2, 3, 4, *[LIMIT, dice.randint(1, LIMIT)] * counted])
+            barrier = Mbarrier(count, count)
+            yield 0, count, 0, 0
+            continue
+        after = None
+        while after is None:
+            signal = signals[chosen := dice.randrange(len(signals))]
+            # Mostly what would just end the phase, or just fail to.
+            left = barrier.pending if signal.operand == "arrivals" else abs(barrier.transactions)
+            count = dice.choice([left, left, left - 1, 1, dice.randint(1, max(1, left)), dice.randint(1, LIMIT)])
+            after = barrier.after(signal, count)
+        yield chosen + 1, count, after.phase - barrier.phase, barrier.pending * signal.never_completes
+        barrier = after
