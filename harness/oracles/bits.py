@@ -30,9 +30,7 @@ def mma_bits(
     a, b, c = checked_operands(a, b, c)
     chip = {"sm_90a": "sm_90", "sm_100a": "sm_100"}.get(arch, arch).partition(":")[0]  # as in gfx942:xnack-
     if (chip, instruction) in SPARSE:
-        return sparse_bits(
-            a, b, c, chip, instruction, None if kept is None else np.broadcast_to(kept, a.shape).astype(bool)
-        )
+        return sparse_bits(a, b, c, chip, instruction, None if kept is None else np.asarray(kept, bool))
     if kept is not None and not instruction.endswith(".sp"):
         raise ValueError(f"kept is for sparse instructions, and {instruction!r} is dense")
     if (chip, instruction) in MODELLED:

@@ -23,7 +23,10 @@ def kept_columns(a: Array, kept: Array | None = None) -> Array:
         if (present.sum(-1) > chunk // 2).any():
             raise ValueError(f"a sparse A of {a.dtype} has at most {chunk // 2} of each {chunk} elements not zero")
     else:
-        marked = kept.reshape(present.shape)
+        try:
+            marked = np.broadcast_to(kept, a.shape).reshape(present.shape)
+        except ValueError:
+            raise ValueError(f"kept has the shape {kept.shape}, which does not fit A's {a.shape}") from None
         if (marked.sum(-1) != chunk // 2).any() or (present & ~marked).any():
             raise ValueError(f"kept must mark {chunk // 2} of each {chunk} elements, and all that are not zero")
         present = marked

@@ -9,8 +9,6 @@ import numpy as np
 from lanewise.model.arguments import Array
 from lanewise.oracles.mbarrier import LIMIT, Mbarrier, Signal
 
-_REINITIALISED = 0.05  # the share of steps
-
 
 class Scripts(NamedTuple):
     """Each has the shape (script, step)."""
@@ -33,8 +31,9 @@ def _script(dice: random.Random, signals: Sequence[Signal], steps: int) -> Itera
     counted = any(signal.operand == "arrivals" for signal in signals)
     barrier = None
     for _ in range(steps):
-        if barrier is None or dice.random() < _REINITIALISED:
-            count = dice.choice([1, 2, 3, 4, *[LIMIT, dice.randint(1, LIMIT)] * counted])
+        # Drops bring the expected count down to 1, where little is left to try.
+        if barrier is None or dice.random() < (0.3 if barrier.expected == 1 else 0.04):
+            count = dice.choice([1, 2, 3, 4, 7, *[LIMIT, dice.randint(1, LIMIT)] * counted])
             barrier = Mbarrier(count, count)
             yield 0, count, 0, 0
             continue

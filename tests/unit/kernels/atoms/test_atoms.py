@@ -7,14 +7,14 @@ from dataclasses import replace
 import pytest
 
 from lanewise.commands import main
-from lanewise.kernels.atoms import AMD, ATOMS, DPAS, FMA, MMA, WGMMA, WMMA
+from lanewise.kernels.atoms import AMD, ATOMS, DPAS, FMA, MMA, MMA_SP, WGMMA, WGMMA_SP, WMMA
 from lanewise.layout import Layout
 
 F16 = ATOMS["mma.m16n8k16.f32.f16.f16"]
 
 
 def test_the_tables_have_every_dense_form_once():
-    assert len(ATOMS) == sum(map(len, (MMA, WMMA, WGMMA, AMD, DPAS, FMA)))
+    assert len(ATOMS) == sum(map(len, (MMA, WMMA, WGMMA, AMD, DPAS, FMA, MMA_SP, WGMMA_SP)))
     assert len({atom.instruction for atom in MMA}) == len(MMA)
     inputs = Counter("fp8" if atom.a.name[0] == "e" else atom.a.name.lstrip("su") for atom in MMA)
     assert inputs == {"f16": 16, "bf16": 2, "tf32": 2, "f64": 16, "fp8": 16, "8": 24, "4": 24, "b1": 6}
@@ -62,6 +62,8 @@ def test_the_command_lists_and_draws(capsys):
         "mma": 106,
         "wmma": 32,
         "wgmma": 1092,
+        "mma.sp": 88,
+        "wgmma.sp": 1056,
     }
     assert main(["atoms", F16.name]) == 0
     row_9 = next(line for line in capsys.readouterr().out.splitlines() if line.startswith(" 9"))
