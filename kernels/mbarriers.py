@@ -42,6 +42,12 @@ def script(signal: Signal, address: str, wait: str) -> Template:
     )
 
 
+def vote(wait: str, nanoseconds: int, level: str) -> Template:
+    """A wait, with a time limit unless `nanoseconds` is 0. Each lane gives the ballots of its answer and its opposite."""
+    needs = _needs(wait == "try_wait")
+    return Template("memory/mbarrier_vote", needs, wait=wait, nanoseconds=nanoseconds, threads=THREADS).at(level)
+
+
 def ring(producer: str, stages: int, wait: str) -> Template:
     """The producer is `store`, `cp_async`, `cp_async_noinc` or `bulk`. Consumers read each stage's words backwards."""
     needs = _needs(producer == "bulk" or wait == "try_wait")

@@ -33,6 +33,6 @@ TO_TENSOR = (
     *_each("and or xor", U64),
 )
 TO_GLOBAL = (*TO_TENSOR, *_each("add", F64))
-# The integer operations of `red` and of `atom`.
-RED = tuple(each for each in TO_TENSOR if each.type.is_integer)
+# Those of `red` and of `atom`, on elements of 32 and 64 bits.
+RED = tuple(each for each in TO_GLOBAL if each.type.bits >= 32)
 ATOM = (*RED, *_each("exch cas", U32, U64))

@@ -34,7 +34,7 @@ def test_numbering(device, case):
     aligned=(False, True),
     size=(2, 3, 8),
     smoke=lambda case: (case.order, case.aligned, case.size) == ("release", True, 3),
-    standard=lambda case: case.size == 3,
+    standard=lambda case: case.size == 3 and case.aligned == (case.order == "release"),
 )
 def test_barrier(device, rng, case):
     x = random_bits(rng, U32, (4, case.size, THREADS))

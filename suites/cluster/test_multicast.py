@@ -14,7 +14,13 @@ from lanewise.kernels.types import U8
 from lanewise.model.interface import TensorMap
 
 
-@cases(clusters.multicast, copy=("bulk", "tensor"), size=(2, 3, 4, 8), smoke=lambda case: case.size == 4)
+@cases(
+    clusters.multicast,
+    copy=("bulk", "tensor"),
+    size=(2, 3, 4, 8),
+    smoke=lambda case: (case.copy, case.size) == ("tensor", 4),
+    standard=lambda case: case.size == 4,
+)
 def test_multicast(device, rng, case):
     """Every mask is used, by one group or another."""
     size, (rows, columns) = case.size, SLICE

@@ -2,7 +2,7 @@
 
 Each goes through `mapa`, in each form of address, and `getctarank` must name the group again.
 
-Not assumed: any order among the accesses to a slot. So each slot gets one store or `atom`, or several reductions that
+Not assumed: any order among the accesses to a slot. So each slot gets one store or `atom`, or several updates that
 commute. Nor that an asynchronous access may go to a thread's own group.
 """
 
@@ -42,10 +42,6 @@ class Accesses:
         return memory, values
 
 
-def sampled(case):
-    return case.size == 5 and (case.address == "shared32" or case.reduction == ("add", U32))
-
-
 @cases(
     clusters.move,
     op=("ld", "st", "st.async"),
@@ -54,8 +50,12 @@ def sampled(case):
     address=ADDRESSES,
     size=SIZES,
     where=lambda case: case.type.bits * case.vector <= 128 and (case.op != "st.async" or case.type.bits >= 32),
-    smoke=lambda case: (case.type, case.vector, case.address, case.size) == (U32, 4, "shared32", 5),
-    standard=lambda case: case.size == 5 and (case.address == "shared32" or case.type is U64) and case.vector == 1,
+    smoke=lambda case: (case.op, case.type, case.vector, case.address, case.size) == ("st.async", U32, 4, "generic", 5),
+    standard=lambda case: (
+        (case.size, case.vector) == (5, 1)
+        and case.type.bits >= 32
+        and (case.address == "shared32" or (case.address, case.type) == ("generic", U64))
+    ),
 )
 def test_move(device, rng, case):
     accesses = Accesses(rng, case, case.type, case.vector)
@@ -74,7 +74,7 @@ def test_move(device, rng, case):
     reduction=reductions.ATOM,
     address=ADDRESSES,
     size=SIZES[1:2],
-    standard=lambda case: case.reduction.op in ("add", "min", "cas") and sampled(case),
+    standard=lambda case: case.reduction.op in ("min", "cas") and case.address == "shared32",
 )
 def test_atom(device, rng, case):
     accesses = Accesses(rng, case, case.reduction.type)
@@ -91,17 +91,26 @@ def test_atom(device, rng, case):
 
 @cases(
     clusters.combine,
-    op=("red", "red.async"),
+    op=("atom", "red", "red.async"),
     reduction=reductions.RED,
     address=ADDRESSES,
     size=SIZES[1:2],
-    where=lambda case: case.op == "red" or case.reduction in reductions.TO_SHARED,
-    standard=lambda case: (case.op == "red.async" or case.reduction.op == "max") and sampled(case),
+    where=lambda case: case.op != "red.async" or case.reduction in reductions.TO_SHARED,
+    standard=lambda case: (
+        case.address == "shared32"
+        and case.reduction.op in ("add", "inc" if "async" in case.op else "max")
+        and case.op != "atom"
+    ),
 )
-def test_red(device, rng, case):
+def test_contention(device, rng, case):
+    """Three threads, of any groups, update each slot at once."""
     op, accesses = case.reduction.op, Accesses(rng, case, case.reduction.type, threads_to_a_slot=3)
     if op in ("inc", "dec"):  # which commute only under one limit
         accesses.values = operands(rng, U32, accesses.memory.shape)[accesses.target]
+    elif not case.reduction.type.is_integer:  # whose sums must be exact in any order
+        accesses.memory, accesses.values = rng.integers(1, 64, (2, *accesses.memory.shape)).astype(
+            accesses.memory.dtype
+        )
     memory, _ = accesses.launch(device)
     for thread, slot in enumerate(accesses.slots):
         place = np.s_[:, accesses.owners[:, thread], slot]

@@ -57,7 +57,7 @@ def test_copy(device, rng, case):
     reduction=reductions.TO_GLOBAL,
     where=lambda case: case.route == "store" or case.reduction in reductions.TO_SHARED,
     smoke=lambda case: case.reduction == ("add", BF16),
-    standard=lambda case: case.reduction.op in ("add", "inc") or case.reduction == ("min", BF16),
+    standard=lambda case: case.reduction.op == "add" or case.reduction == ("min", BF16),
 )
 def test_reduce(device, rng, case):
     check_pieces(device, rng, case, *case.reduction)

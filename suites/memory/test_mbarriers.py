@@ -26,8 +26,8 @@ GROUPS = 3
     where=lambda case: case.address != "cluster" or ("parity" in case.wait and not case.signal.never_completes),
     smoke=lambda case: (case.signal.never_completes, case.address, case.wait) == (True, "shared", "test_wait"),
     standard=lambda case: (
-        (case.address, case.wait) in (("shared", "test_wait"), ("cluster", "try_wait.parity"))
-        or (case.address, str(case.signal)) == ("generic", "arrive")
+        (case.address, case.wait) == ("shared", "test_wait")
+        or (case.wait == "try_wait.parity" and str(case.signal) in ("arrive.expect_tx", "arrive_drop"))
     ),
 )
 def test_phases(device, rng, case):
@@ -45,6 +45,24 @@ def test_phases(device, rng, case):
     )
     assert_exact(ended, script.ended)
     assert_exact(pending, script.pending)
+
+
+@cases(
+    mbarriers.vote,
+    points=[
+        {"wait": wait, "nanoseconds": limit}
+        for wait, limit in (("test_wait", 0), ("try_wait", 0), ("try_wait", 100), ("try_wait", 100_000))
+    ],
+    level=("default", "off"),
+    standard=lambda case: case.level == "default" and case.nanoseconds < 1000,
+)
+def test_vote_after_wait(device, rng, case):
+    """Lanes whose phase is still open may be suspended, and the others must wait for them."""
+    ended = rng.random((16, THREADS)) < np.linspace(0, 1, 16)[:, None]
+    outputs = Out((*ended.shape, 2), np.uint32)
+    (ballots,) = device.launch(case.kernel, ended.astype(np.uint8), outputs, groups=len(ended), threads=THREADS)
+    mask = np.packbits(ended, axis=1, bitorder="little").view(np.uint32)
+    assert_exact(ballots, np.broadcast_to(np.stack([mask, ~mask], axis=-1), ballots.shape))
 
 
 @cases(

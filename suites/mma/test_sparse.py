@@ -65,7 +65,10 @@ def test_registers(device, rng, case):
     ),
     smoke=lambda case: (case.atom.name, case.inputs) == ("wgmma.sp.m64n24k64.s32.s8.s8.ss", "exact"),
     standard=lambda case: (
-        case.atom.n == 24 and one_of_each_type(case.atom) and last_selector(case) and case.inputs in USUAL
+        case.atom.n == 24
+        and one_of_each_type(case.atom)
+        and last_selector(case)
+        and case.inputs in (("exact",) if "a" in case.atom.fragments else USUAL)
     ),
 )
 def test_wgmma(device, rng, case):

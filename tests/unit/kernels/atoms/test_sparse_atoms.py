@@ -39,7 +39,7 @@ def test_every_chunk_gets_every_pattern(name, selectors, valid):
     atom = ATOMS[name]
     assert (len(atom.selectors), len(set(patterns(atom.sparsity)))) == (selectors, valid)
     drawn = draw_metadata(np.random.default_rng(0), atom.sparsity, (valid, *atom.metadata.shape))
-    assert (np.sort(drawn, axis=0).T == sorted(patterns(atom.sparsity))).all()
+    assert (sorted(patterns(atom.sparsity)) == np.sort(drawn, axis=0).T).all()
     assert len(np.unique(drawn[0])) == valid
 
 
