@@ -43,7 +43,7 @@ def script(signal: Signal, address: str, wait: str) -> Template:
 
 
 def vote(wait: str, nanoseconds: int, level: str) -> Template:
-    """A wait, with a time limit unless `nanoseconds` is 0. Each lane gives the ballots of its answer and its opposite."""
+    """A wait, with a time limit unless `nanoseconds` is 0. Then ballots of the answer and of its opposite."""
     needs = _needs(wait == "try_wait")
     return Template("memory/mbarrier_vote", needs, wait=wait, nanoseconds=nanoseconds, threads=THREADS).at(level)
 
