@@ -35,8 +35,11 @@ def kept_columns(a: Array, kept: Array | None = None) -> Array:
 
 
 def row_by_row(a: Array, b: Array, c: Array, columns: Array) -> tuple[Array, Array, Array]:
-    """A batch of dense products with M = 1: each row's kept elements, the rows of B that they meet, and its C."""
-    met = np.take_along_axis(b[..., None, :, :], columns[..., None], axis=-2)
+    """Dense products with M = 1: each row's kept elements, the rows of B that they meet, and its C.
+
+    The operands have one axis of batches, and the results two.
+    """
+    met = b[np.arange(len(b))[:, None, None], columns]
     return np.take_along_axis(a, columns, axis=-1)[..., None, :], met, c[..., None, :]
 
 

@@ -66,9 +66,16 @@ def tensor_core_bits(a: Array, b: Array, c: Array, chip: str, instruction: str) 
 
 def sparse_bits(a: Array, b: Array, c: Array, chip: str, instruction: str, kept: Array | None) -> Array:
     """`mma_bits` for one of `SPARSE`. The dense adder gets the kept products alone."""
-    return tensor_core_bits(*row_by_row(a, b, c, kept_columns(a, kept)), chip, instruction.removesuffix(".sp"))[
-        ..., 0, :
-    ]
+    if a.itemsize == 8 or (instruction == "mma.sp" and a.itemsize == 1 and c.dtype == np.float16):
+        raise NoModel(f"{chip} has no {instruction} for {a.dtype} x {b.dtype} + {c.dtype}")
+    (m, depth), n, dense = a.shape[-2:], c.shape[-1], instruction.removesuffix(".sp")
+    columns = kept_columns(a, kept).reshape(-1, m, depth // 2)
+    a, b, d = a.reshape(-1, m, depth), b.reshape(-1, depth, n), c.reshape(-1, m, n).copy()
+    for batch, band in chunks(len(d), m, n):
+        for k in range(0, depth // 2, 32):  # whole instructions, but few: each row gets its own copy of B
+            rows = row_by_row(a[batch, band], b[batch], d[batch, band], columns[batch, band, k : k + 32])
+            d[batch, band] = tensor_core_bits(*rows, chip, dense)[..., 0, :]
+    return d.reshape(c.shape)
 
 
 def fma_chain(a: Array, b: Array, c: Array, rounding: str = "rn") -> Array:

@@ -11,6 +11,7 @@ from lanewise.kernels.inputs.sparsity import draw_metadata, patterns, stored_col
 from lanewise.kernels.judge import judge
 from lanewise.model.errors import Failure, Kind
 from lanewise.oracles import NoModel, mma_bits
+from lanewise.oracles.formats import scalar_called
 
 F16 = ATOMS["mma.sp.m16n8k32.f32.f16.f16"]
 
@@ -53,6 +54,15 @@ def test_every_chunk_gets_every_pattern(name, selectors, valid):
 )
 def test_what_metadata_means(name, columns):
     assert stored_columns(ATOMS[name].sparsity, np.uint8([0b0100, 0b1110])).tolist() == columns
+
+
+@pytest.mark.parametrize(("dtype", "instruction"), [("float16", "mma"), ("float8_e4m3fn", "mma"), ("float32", "wgmma")])
+def test_rows_with_one_pattern_give_the_dense_product_of_what_is_kept(dtype, instruction):
+    rng = np.random.default_rng(0)
+    a, b = (rng.standard_normal(shape).astype(scalar_called(dtype)) for shape in ((3, 5, 192), (192, 7)))
+    a[..., ::2], c = 0, rng.standard_normal((5, 7), np.float32)
+    dense = mma_bits(a[..., 1::2], b[1::2], c, instruction=instruction)
+    assert mma_bits(a, b, c, instruction=f"{instruction}.sp").tobytes() == dense.tobytes()
 
 
 def test_a_zero_that_is_not_stored_meets_nothing():
