@@ -80,8 +80,8 @@ def tensor_reduce(reduction: Reduction) -> Template:
 def reduce_tile(device: Device, kernel: Template, view: View, matrix: Array, box: Array) -> Array:
     """The matrix's memory after a launch of `tensor_reduce`."""
     plan = TensorMap(0, matrix.itemsize, view.bounds, view.stride, (len(box), box.shape[1]))
-    arguments = InOut(view.memory(matrix)), box, _scratch(), plan, *map(np.int32, view.corner)
-    return device.launch(kernel, *arguments, threads=THREADS)[0]
+    memory, corner = InOut(view.memory(matrix)), map(np.int32, view.corner)
+    return device.launch(kernel, memory, box, _scratch(), plan, *corner, threads=THREADS)[0]
 
 
 def tensor_replace(change: str, space: str, prefetch: bool = False) -> Template:
@@ -116,7 +116,7 @@ def load_changed(device: Device, kernel: Template, view: View, matrix: Array, bo
     }.get(change, (right, 0))
     memory = np.pad(view.memory(matrix), (0, 4 * rows))  # which the wrong stride stays within
     mapped = ~memory if change == "global_address" else memory
-    scalars = np.uint64(value), *map(np.int32, (*view.corner, shape[0] * shape[1]))
+    scalars: list[np.generic] = [np.uint64(value), *map(np.int32, (*view.corner, shape[0] * shape[1]))]
     return device.launch(kernel, mapped, memory, Out(shape, np.uint32), _scratch(), plan, *scalars, threads=THREADS)[0]
 
 

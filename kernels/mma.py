@@ -134,7 +134,8 @@ class Flags:
         )
 
 
-FLAGS = [Flags(*values) for values in product(SWIZZLES, *[("", "a", "b", "ab")] * 2, (True, False))]
+_SUBSETS = ("", "a", "b", "ab")
+FLAGS = [Flags(*values) for values in product(SWIZZLES, _SUBSETS, _SUBSETS, (True, False))]
 
 
 class FromSharedMemory(AtomKernel):

@@ -31,4 +31,4 @@ def pieces(rng: np.random.Generator, count: int, bytes: int) -> Array:
     room = bytes // count // 16
     sizes = np.r_[1, room, rng.integers(1, room, count - 2)]
     starts = [rng.permutation(count) * room + rng.integers(0, room - sizes, endpoint=True) for _ in range(2)]
-    return (16 * np.stack([*starts, sizes], axis=1)).astype(np.uint32)
+    return np.asarray(16 * np.stack([*starts, sizes], axis=1), np.uint32)

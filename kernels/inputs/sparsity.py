@@ -1,5 +1,6 @@
 """Which elements of a sparse A are kept, and the metadata that says so."""
 
+import math
 from itertools import combinations, permutations
 
 import numpy as np
@@ -17,8 +18,8 @@ def patterns(sparsity: Sparsity) -> list[int]:
 
 def draw_metadata(rng: np.random.Generator, sparsity: Sparsity, shape: tuple[int, ...]) -> Array:
     """Along the first axis each chunk goes through all the patterns, in an order of its own."""
-    valid = np.uint8(patterns(sparsity))
-    turns = np.tile(valid[:, None], (-(-shape[0] // len(valid)), np.prod(shape[1:])))
+    valid = np.array(patterns(sparsity), np.uint8)
+    turns = np.tile(valid[:, None], (-(-shape[0] // len(valid)), math.prod(shape[1:])))
     return rng.permuted(turns, axis=0)[: shape[0]].reshape(shape)
 
 
