@@ -1,4 +1,4 @@
-"""Kernels for the instructions with which Hopper's warps take on different jobs."""
+"""Kernels for the instructions with which Hopper's warps and grids divide their work."""
 
 from lanewise.kernels.template import Template
 from lanewise.model.capabilities import Needs
@@ -24,3 +24,10 @@ def register_counts(fewer: int) -> Template:
         more=more,
         live=more - 16,
     )
+
+
+def grid_dependency(action: str) -> Template:
+    """Most threads pass a `griddepcontrol`, and then each group reverses its 128 values."""
+    opcode = Opcode({"wait": "ACQBULK", "launch_dependents": "PREEXIT"}[action])
+    needs = Needs(min_arch="sm_90", sub_group_size=32, ptx="7.8")
+    return Template("memory/grid_dependency", needs, opcode=lambda device: opcode, action=action)
