@@ -5,7 +5,8 @@ from typing import Any
 from lanewise.kernels.reductions import Reduction
 from lanewise.kernels.template import Template
 from lanewise.kernels.types import Type
-from lanewise.model.capabilities import Needs
+from lanewise.model.architectures import rank
+from lanewise.model.capabilities import Capabilities, Needs
 from lanewise.model.kernel import Opcode
 
 THREADS = 96
@@ -16,8 +17,12 @@ ADDRESSES = ("shared32", "shared64", "generic")
 
 def _cluster(template: str, ptx: str, opcode: str | None = None, **parameters: Any) -> Template:
     needs = Needs(min_arch="sm_90", sub_group_size=32, features=frozenset(["cluster"]), ptx=ptx)
-    wanted = Opcode(opcode) if opcode else None
-    return Template(f"cluster/{template}", needs, opcode=lambda device: wanted, threads=THREADS, **parameters)
+
+    def wanted(device: Capabilities) -> Opcode | None:
+        is_expanded = template == "multicast" and rank(device.arch).number >= 120  # which has no such opcode
+        return Opcode(opcode) if opcode and not is_expanded else None
+
+    return Template(f"cluster/{template}", needs, opcode=wanted, threads=THREADS, **parameters)
 
 
 def numbering() -> Template:
