@@ -31,7 +31,10 @@ GROUPS = 3
     ),
 )
 def test_phases(device, rng, case):
-    """Each thread follows a random script of its own, in which the mbarrier is also invalidated and begun again."""
+    """Each thread follows a random script of its own, in which the mbarrier is also invalidated and begun again.
+
+    No wait has a time limit. A warp that one splits, as in `test_vote_after_wait`, might hang at a cluster barrier.
+    """
     script = scripts(rng, case.kernel.parameters["signals"], GROUPS * THREADS, STEPS)
     ended, pending = device.launch(
         case.kernel,
