@@ -14,7 +14,7 @@ from lanewise.kernels import clusters, reductions
 from lanewise.kernels.clusters import ADDRESSES, THREADS
 from lanewise.kernels.inputs.reductions import operands
 from lanewise.kernels.types import U8, U16, U32, U64
-from lanewise.oracles.reductions import reduced
+from lanewise.oracles.atomics import updated
 
 CLUSTERS = 2
 SIZES = (2, 5, 8)
@@ -81,10 +81,8 @@ def test_atom(device, rng, case):
     old = accesses.memory[accesses.target]
     accesses.compared[:, :, ::2] = old[:, :, ::2]
     memory, returned = accesses.launch(device)
-    if case.reduction.op == "cas":
-        accesses.memory[accesses.target] = np.where(old == accesses.compared, accesses.values, old)
-    else:
-        accesses.memory[accesses.target] = reduced(case.reduction.op, old, accesses.values)
+    compared = [accesses.compared] * (case.reduction.op == "cas")
+    accesses.memory[accesses.target] = updated(case.reduction.op, old, *compared, accesses.values)
     assert_exact(memory, accesses.memory)
     assert_exact(returned, old)
 
@@ -114,5 +112,5 @@ def test_contention(device, rng, case):
     memory, _ = accesses.launch(device)
     for thread, slot in enumerate(accesses.slots):
         place = np.s_[:, accesses.owners[:, thread], slot]
-        accesses.memory[place] = reduced(op, accesses.memory[place], accesses.values[:, :, thread])
+        accesses.memory[place] = updated(op, accesses.memory[place], accesses.values[:, :, thread])
     assert_exact(memory, accesses.memory)

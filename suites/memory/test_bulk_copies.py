@@ -16,7 +16,7 @@ from lanewise.kernels.inputs.reductions import operands, pieces
 from lanewise.kernels.inputs.tiles import View
 from lanewise.kernels.types import BF16, U32
 from lanewise.oracles import tiles
-from lanewise.oracles.reductions import reduced
+from lanewise.oracles.atomics import updated
 
 GROUPS = 3
 
@@ -36,7 +36,7 @@ def check_pieces(device, rng, case, op, type):
     )
     x = np.roll(x, int(remote), axis=0)
     for start, to, size in moved // type.dtype.itemsize:
-        y[:, to : to + size] = reduced(op, y[:, to : to + size], x[:, start : start + size])
+        y[:, to : to + size] = updated(op, y[:, to : to + size], x[:, start : start + size])
     assert_exact(after, y)
 
 
@@ -74,5 +74,5 @@ def test_tensor_reduce(device, rng, case):
     view = View.of(rng, case.place, shape, "row", type.dtype.itemsize, alignment=16)
     matrix, box = operands(rng, type, view.bounds), operands(rng, type, shape)
     after = bulk.reduce_tile(device, case.kernel, view, matrix, box)
-    combined = reduced(op, tiles.load(matrix, view.corner, shape), box)
+    combined = updated(op, tiles.load(matrix, view.corner, shape), box)
     assert_exact(after, view.memory(tiles.store(matrix, view.corner, combined)))
