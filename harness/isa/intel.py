@@ -7,7 +7,7 @@ from functools import cache
 
 from lanewise.isa.families import Family, InstructionSet
 
-_NAMES = {"dg2": "Xe-HPG", "pvc": "Xe-HPC"}
+_NAMES = {"dg2": "Xe-HPG", "pvc": "Xe-HPC", "bmg": "Xe2", "lnl": "Xe2", "ptl": "Xe3"}
 _SECTIONS = {
     "arithmetic": "add add3 addc avg dp4a frc mac mach macl mad madm math mul rndd rnde rndu rndz srnd subb",
     "logic and bits": "and asr bfe bfi1 bfi2 bfn bfrev cbit fbh fbl lzd not or rol ror shl shr xor",
@@ -16,7 +16,7 @@ _SECTIONS = {
     "control flow": "brc brd break call calla cont else endif goto halt if jmpi join nop ret while",
     "messages": "send sendc sync",
 }
-_ONLY_ON = {"dpasw": "dg2", "macl": "pvc", "srnd": "pvc"}
+_LACKING = {"Xe-HPG": ("macl", "srnd"), "Xe-HPC": ("dpasw",), "Xe2": ("dpasw",), "Xe3": ("dpasw", "brc", "brd")}
 
 
 @cache
@@ -25,7 +25,7 @@ def instruction_set(arch: str) -> InstructionSet | None:
     if arch not in _NAMES:
         return None
     listed = (Family(name, section) for section, names in _SECTIONS.items() for name in names.split())
-    families = tuple(family for family in listed if _ONLY_ON.get(family.name, arch) == arch)
+    families = tuple(family for family in listed if family.name not in _LACKING[_NAMES[arch]])
     return InstructionSet(f"Intel's {_NAMES[arch]} ISA", families, ("matrix",))
 
 

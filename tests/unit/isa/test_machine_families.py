@@ -36,7 +36,7 @@ def test_what_a_chip_lacks_is_in_no_family():
     assert not families_of(["dpasw.8x8", "OpControlBarrier (16)"], "pvc")
 
 
-@pytest.mark.parametrize("arch", ["gfx90a", "gfx942", "gfx950", "gfx1100", "gfx1201", "pvc", "dg2"])
+@pytest.mark.parametrize("arch", ["gfx90a", "gfx942", "gfx950", "gfx1100", "gfx1201", "pvc", "dg2", "bmg", "ptl"])
 def test_every_family_can_be_found(arch):
     isa = instruction_set(arch)
     assert len(isa.names) == len(isa.families)
