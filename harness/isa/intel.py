@@ -30,6 +30,5 @@ def instruction_set(arch: str) -> InstructionSet | None:
 
 
 def family_of(opcode: str) -> str:
-    """`math` for `math.sin`. Later disassemblers spell a `send` by its message, as `load.ugm.d32.a64`."""
-    name, *modifiers = opcode.partition(" ")[0].split(".")
-    return "send" if name != "sendc" and modifiers[:1] in (["ugm"], ["ugml"], ["slm"], ["tgm"]) else name
+    """`math` for `math.sin`."""
+    return opcode.partition(" ")[0].partition(".")[0]

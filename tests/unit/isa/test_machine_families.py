@@ -23,7 +23,6 @@ from lanewise.isa.targets import arch_of, families_of, instruction_set
         ("gfx1201", "buffer_load_d16_hi_format_x", "buffer_load_format"),
         ("pvc", "dpas.8x8 (16) f f hf hf", "dpas"),
         ("pvc", "math.sin", "math"),
-        ("pvc", "load_block2d.ugm.d16.a64", "send"),
         ("dg2", "send.dc1", "send"),
     ],
 )
