@@ -27,6 +27,7 @@ _WHOLE = re.compile(
     r"(v_cmpx?|s_cmpk?|s_cbranch|s_wait|v_dual|v_interp|image_(?:sample|gather4|atomic|load|store|get))(?:_|$)"
 )
 _FORMATTED = re.compile(r"(t?buffer_(?:load|store))_\w*format")
+_ABORTING = ("s_trap", "s_sethalt", "s_sendmsghalt")
 # LLVM's names for what the CDNA guides call otherwise.
 _CDNA_NAMES = {f"v_fma_mix{half}": f"v_mad_mix{half}" for half in ("", "lo", "hi")}
 
@@ -39,7 +40,7 @@ def instruction_set(arch: str) -> InstructionSet | None:
     names = sorted(name for guides, listed in FAMILIES.items() if guide in guides for name in listed.split())
     sections = {name: next(title for title, start in _SECTIONS.items() if re.match(start, name)) for name in names}
     families = tuple(
-        Family(name, title, apart=title == "image and graphics")
+        Family(name, title, apart=title == "image and graphics", aborts=name in _ABORTING)
         for title in _SECTIONS
         for name in names
         if sections[name] == title

@@ -11,6 +11,7 @@ class Family:
     name: str  # its mnemonic
     section: str  # the part of the document that has it
     apart: bool = False  # whether it is for textures, surfaces or graphics, and so is left out of the totals
+    aborts: bool = False  # whether it stops the launch, so that a kernel which ran to its end has not executed it
 
 
 @dataclass(frozen=True)

@@ -103,7 +103,7 @@ _SECTIONS: dict[str, list[tuple[Container[int], str]]] = {
     "surface": [(_ALL, "suld sust sured suq")],
 }
 _ROWS = [
-    (Family(name, section, section in _APART), archs)
+    (Family(name, section, apart=section in _APART, aborts=name in ("trap", "brkpt")), archs)
     for section, rows in _SECTIONS.items()
     for archs, names in rows
     for name in names.split()

@@ -188,6 +188,8 @@ def _coverage(target: str, tally: _TargetTally) -> Coverage:
 
 
 def _family(family: Family, tally: _TargetTally, *, has_cases: bool) -> FamilyCoverage:
+    if family.aborts:  # it is in a kernel only as an assertion that must not fail, so no case tests it
+        return FamilyCoverage(family, State.NO_CASE, Counter(), None)
     held = {key: count for key, holders in tally.holders.items() if (count := holders[family.name])}
     counts: Counter[Ending] = Counter()
     for (ending, _), count in held.items():

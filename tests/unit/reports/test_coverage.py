@@ -6,8 +6,10 @@ from pathlib import Path
 import pytest
 
 from lanewise.isa.targets import instruction_set
+from lanewise.results.built_in_families import built_in_families
 from lanewise.results.reader import read_run
 from lanewise.results.summary import Summary
+from lanewise.support.registry import backend_names, load_backend
 
 RELEASED = Path(__file__).parents[2] / "formats" / "1"
 OTHERS = {"status": "skip", "kind": None, "execution": None, "reason": "needs back end hip", "applicable": False}
@@ -61,6 +63,14 @@ def test_the_text_puts_a_family_of_every_kernel_last_among_the_failed(make_run, 
     assert "the likeliest first: popc, shfl.sync, ld\n" in lanewise("coverage", make_run(results)).out
 
 
+@pytest.mark.parametrize(
+    ("target", "name"), [("cuda/sm_90", "trap"), ("cuda/sm_90", "brkpt"), ("hip/gfx942", "s_trap")]
+)
+def test_what_stops_a_launch_does_not_pass_by_being_in_a_kernel(make_run, lanewise, target, name):
+    family = json.loads(lanewise("coverage", make_run({"a": holding(name)}, target=target), "--json").out)[target][name]
+    assert (family["state"], family["cases"]) == ("no_case", 0)
+
+
 def test_textures_are_counted_apart(make_run, lanewise):
     text = lanewise("coverage", make_run({"a": holding("ld tex")})).out
     counted = sum(not family.apart for family in instruction_set("sm_90").families)
@@ -109,6 +119,13 @@ def test_a_targets_name_stays_text(make_run, lanewise):
     assert "\x1b" not in lanewise("coverage", run).out
     for name in ("markdown", "html"):
         assert "<b>" not in lanewise("report", run, "--format", name).out
+
+
+def test_every_architecture_with_a_table_has_its_built_in_families_listed():
+    archs = {target.arch for name in backend_names() for target in load_backend(name).targets().values()}
+    tables = {arch: isa for arch in archs if (isa := instruction_set(arch))}
+    assert built_in_families().keys() == tables.keys()
+    assert [arch for arch, listed in built_in_families().items() if not set() < listed < tables[arch].names] == []
 
 
 def test_other_vendors_cases_are_counted_apart(make_run, lanewise):
