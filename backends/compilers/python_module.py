@@ -17,7 +17,7 @@ from typing import Any
 from lanewise.backends.compilers.identity import Identity, Parts
 from lanewise.model.capabilities import CompilerInfo
 from lanewise.model.errors import Failure, Kind, require_other_cause
-from lanewise.model.python_files import read_python
+from lanewise.model.python_files import packages_of, read_python
 from lanewise.model.stages import Unit
 from lanewise.support.includes import include_folders, without_folders
 from lanewise.support.locations import relative_to
@@ -43,6 +43,8 @@ class PythonModule:
         self._compiler = compiler
         self._folders = include_folders(unit.options)
         self._module = ModuleType(f"lanewise_kernel_{next(_SERIALS)}")
+        packages = packages_of(self._folders[0]) if self._folders else []
+        self._module.__package__ = ".".join(package.name for package in reversed(packages))
         self._own = {self._module.__name__: self._module}
         with self.compiling(), _on_disk(unit.text, self._folders) as file:
             self._module.__file__ = str(file)

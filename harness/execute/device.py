@@ -31,6 +31,7 @@ from lanewise.process.memory_limit import room_for
 from lanewise.results.records import Execution
 from lanewise.support.locations import located
 from lanewise.support.signature import check_signature
+from lanewise.support.symbols import declares
 
 
 class Skipped(BaseException):
@@ -196,7 +197,7 @@ class Device:
         # From SPIR-V, the driver reads the declaration itself.
         if self._session.chain.compiler.needs_types or source.dialect in ("sycl", "spirv"):
             launch = replace(launch, types=call.arguments.types)
-        elif source.dialect not in (TRITON, *BINARIES):
+        elif source.dialect not in (TRITON, *BINARIES) and (not source.aliased or declares(source.body, source.entry)):
             check_signature(base_name(source.entry), source.body, call.arguments.values, launch.shared_bytes)
         if arena.size > LARGEST_RECORDED:  # no replay folder will read them
             call.arguments, call.too_large = Bound(), True

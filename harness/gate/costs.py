@@ -70,18 +70,23 @@ def compare_costs(old: Run, new: Run, budget: Budget) -> Costs:
 
 def _pairs(old: Iterable[Case], new: Iterable[Case]) -> Iterator[tuple[str, str, str, float | None, float | None]]:
     before = _by_case(old)
-    for key, now in _by_case(new).items():
-        if (was := before.get(key)) is not None:
+    for key, after in _by_case(new).items():
+        if case := before.get(key):
+            was, now = (case.cost or {}, after.cost or {}) if _got_as_far(case, after) else ({}, {})
             yield from ((*key, cost, was.get(cost), now.get(cost)) for cost in COSTS)
 
 
-def _by_case(cases: Iterable[Case]) -> dict[tuple[str, str], dict[str, int]]:
-    """The devices of one target share their modules, but a test that failed early may not have used them all."""
-    found: dict[tuple[str, str], dict[str, int]] = {}
+def _got_as_far(old: Case, new: Case) -> bool:
+    """A test ends at its first failure, and its cost then lacks the kernels that it would have launched later."""
+    return old.kind is new.kind and (old.kind is None or old.compared == new.compared)
+
+
+def _by_case(cases: Iterable[Case]) -> dict[tuple[str, str], Case]:
+    """The devices of one target share their modules, so one speaks for all: one on which it passed, if there is any."""
+    found: dict[tuple[str, str], Case] = {}
     for case in filter(lambda case: case.execution, cases):
-        key, cost = (case.id, case.target), case.cost or {}
-        other = found.get(key)
-        found[key] = other | {name: max(size, other.get(name, 0)) for name, size in cost.items()} if other else cost
+        if (key := (case.id, case.target)) not in found or found[key].kind:
+            found[key] = case
     return found
 
 
@@ -105,4 +110,8 @@ def _example(worst: CostChange, count: int) -> str:
 
 def _lacking(unchecked: int, checked: int) -> str:
     total = unchecked + checked
-    return f"{unchecked} of {total} cases lack that cost in OLD or NEW" if total else "no case was built in both runs"
+    return (
+        f"{unchecked} of {total} cases lack that cost in OLD or NEW, or fail in only one"
+        if total
+        else "no case was built in both runs"
+    )

@@ -11,10 +11,12 @@ from pathlib import PurePosixPath
 from lanewise.gate import chips, diff_runs
 from lanewise.gate.costs import Costs, compare_costs
 from lanewise.gate.diff_cases import BLOCKING, FAILING, Change, Finding, Varies, judge_all, waived_by_user
+from lanewise.model.binaries import BINARIES
 from lanewise.model.errors import ExitCode, Kind
 from lanewise.results.budget import Budget
 from lanewise.results.reader import Run
 from lanewise.results.records import Case, Status
+from lanewise.results.toolchain import NamedToolchain
 from lanewise.results.waivers import Waiver, idle_waivers, varying_issue, waived
 
 
@@ -63,6 +65,8 @@ def compare(old: Run, new: Run, waivers: Sequence[Waiver], today: date, budget: 
         return Diff(old, new, comparable=False, reasons=obstacles)
     judged = [_as_waived_today(case, new, waivers, today) if case.status in FAILING else case for case in new.cases]
     findings = list(_findings(old.cases, judged, partial(_varies, old, new)))
+    left_out = _left_out(old, new)
+    findings = [_unless_left_out(finding, left_out) for finding in findings]
     costs = compare_costs(old, new, budget or {})
     warnings = [
         *costs.warnings,
@@ -89,6 +93,32 @@ def _varies(old: Run, new: Run, before: Case, after: Case) -> bool:
     sides = [(case, run.compilers.get(case.device)) for case, run in ((before, old), (after, new))]
     issues = filter(None, (varying_issue(case, compiler) for case, compiler in sides if compiler))
     return any(before.kind in issue.kinds and after.kind in issue.kinds for issue in issues)
+
+
+def _left_out(old: Run, new: Run) -> set[tuple[str, str | None]]:
+    """A run that names a toolchain or an assembler takes only the kernels that go through it.
+
+    So these are the targets, each with a `Case.guest_dialect`, whose kernels OLD could take and NEW could not.
+    """
+    if not (NamedToolchain.of(new.header).name or new.header.get("options", {}).get("assembler")):
+        return set()
+    was, now = (
+        {
+            (device["target"], None if dialect in BINARIES else dialect)
+            for device in run.devices
+            for dialect in device.get("guest_dialects", ())
+        }
+        for run in (old, new)
+    )
+    return was - now
+
+
+def _unless_left_out(finding: Finding, left_out: set[tuple[str, str | None]]) -> Finding:
+    change, old, new, _ = finding
+    skipped = change is Change.LOST_COVERAGE and new and new.status is Status.SKIP
+    if skipped and old and old.stages is not None and (old.target, old.guest_dialect) in left_out:
+        return finding._replace(change=Change.NOT_RETESTED, note="it does not go through the compiler that NEW names")
+    return finding
 
 
 def _findings(old: Iterable[Case], new: Iterable[Case], varies: Varies) -> Iterator[Finding]:

@@ -6,10 +6,11 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from lanewise.gate.same_compiler import same_everywhere, same_on, untested_toolchain
+from lanewise.gate.same_compiler import same_everywhere, same_on, same_options, untested_toolchain
 from lanewise.model.errors import ExitCode
+from lanewise.model.stages import PTX
 from lanewise.results.reader import Run
-from lanewise.results.records import Status
+from lanewise.results.records import Case, Status
 from lanewise.results.summary import tests_its_device
 from lanewise.results.verdict import untested_devices
 
@@ -46,11 +47,17 @@ def obstacles(old: Run, new: Run) -> list[str]:
 
 def _untested_change(old: Run, new: Run) -> str | None:
     """Triton's kernels and prebuilt ones do not go through a device's compiler, and so cannot speak for a new one."""
-    was, now = ({json.dumps(case.stages) for case in run.cases if case.status is not Status.SKIP} for run in (old, new))
+    was, now = ({json.dumps(case.stages) for case in run.cases if _built(case)} for run in (old, new))
     if not now or was != now or json.dumps(None) in now or same_everywhere(old, new):
+        return None
+    if not same_options(old, new) and any(case.guest_dialect == PTX for case in new.cases):  # its assembler gets them
         return None
     built_by = _words([case.built_by for case in new.cases if case.stages is not None])
     return f"the devices' compilers differ, but they built no case: both runs tested only {built_by}"
+
+
+def _built(case: Case) -> bool:
+    return bool(case.execution) and case.status is not Status.SKIP
 
 
 def _other_tests(old: Run, new: Run) -> str | None:

@@ -11,7 +11,12 @@ from lanewise.results.toolchain import NamedToolchain
 def same_on(target: str, one: Run, other: Run) -> bool:
     """Whether every stage, header and option was the same on `target`. False if a compiler is not known."""
     stages = _stages(one, target)
-    return bool(stages) and stages == _stages(other, target) and _options(one) == _options(other)
+    return bool(stages) and stages == _stages(other, target) and same_options(one, other)
+
+
+def same_options(one: Run, other: Run) -> bool:
+    """Whether they gave their compilers the same."""
+    return _options(one) == _options(other)
 
 
 def same_everywhere(one: Run, other: Run) -> bool:

@@ -16,7 +16,7 @@ from typing import NamedTuple, Self
 from lanewise.model import binaries, names, vendors
 from lanewise.model.capabilities import Capabilities, Needs
 from lanewise.model.errors import Failure, Kind, unknown
-from lanewise.model.python_files import PYTHON_DEVICES, PythonFunction, read_python
+from lanewise.model.python_files import PYTHON_DEVICES, PythonFunction, import_root, read_python
 from lanewise.model.stages import PTX
 from lanewise.model.triton import TRITON, Signature, Specialisation
 
@@ -210,7 +210,8 @@ class Kernel:
             file = (function := self._functions[dialect]).file()
             entry, options = function.name, (f"-I{file.parent}", *options)
             if dialect == TRITON and self._specialisation:
-                entry, options = self.name, (self._specialisation.option, *options)
+                package = [f"-I{root}"] if (root := import_root(file.parent)) else []
+                entry, options = self.name, (self._specialisation.option, *options, *package)
             return Source(dialect, arch, entry, read_python(file), options=options)
         given = self._sources[dialect]
         if dialect in _COMPILED:

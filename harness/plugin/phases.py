@@ -58,8 +58,9 @@ def publish(attempt: Attempt, reports: list[pytest.TestReport]) -> None:
     if attempt.parcel:
         vars(reports[-1]).update(lanewise_parcel=attempt.parcel)
     if attempt.notes:
-        report = next(report for report in reports if not report.passed)
-        report.longrepr = "\n".join([str(report.longrepr), *map(plain.block, attempt.notes)])
+        # A subtest that fails has a report of its own, and leaves these three passed.
+        report = min(reports, key=lambda report: (report.passed, report.passed and report.when != "call"))
+        report.longrepr = "\n".join([str(report.longrepr or case.detail), *map(plain.block, attempt.notes)])
         _show_waiver(report, case)
 
 

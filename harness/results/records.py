@@ -8,6 +8,8 @@ import msgspec
 
 from lanewise.model.capabilities import ON_SIMULATOR
 from lanewise.model.errors import Kind, unknown
+from lanewise.model.stages import PTX
+from lanewise.model.triton import TRITON
 from lanewise.results.compile_time import Build
 
 # In the detail of a case whose kernel a pack lacks. Results that were stored without `unpacked` are known by it.
@@ -101,6 +103,12 @@ class Case:
         """Its `stages` in words."""
         named = (f"{stage.get('name')} {stage.get('version')}".strip() for stage in self.stages or ())
         return " with ".join(named) or "a prebuilt binary"
+
+    @property
+    def guest_dialect(self) -> str | None:
+        """TRITON or PTX, if its `stages` are those of such a kernel."""
+        names = [stage.get("name") for stage in self.stages or ()]
+        return TRITON if TRITON in names else PTX if names else None
 
     def waived_by(self, origin: str) -> bool:
         """Whether it has a waiver that is the "user"'s, or "shipped"."""

@@ -30,6 +30,7 @@ class Summary:
         self._coverage = CoverageTally()
         self._machine_code: Counter[str] = Counter()
         self._guests: Counter[tuple[str, str]] = Counter()
+        self._any_own = False  # whether the device's compiler alone built some case
         self._failed: list[Case] = []
         self._retried: list[Case] = []
         self._known: dict[str, list[Case]] = defaultdict(list)
@@ -43,6 +44,7 @@ class Summary:
         self._coverage.add(case)
         if case.execution and case.status is not Status.SKIP:
             row[case.execution] += 1
+            self._any_own |= case.stages is None
         if tests_its_device(case):
             self.tested_devices.add(case.device)
         if case.stages is not None and case.status is not Status.SKIP:
@@ -79,8 +81,7 @@ class Summary:
     @property
     def only_guests(self) -> list[str]:
         """What built the cases that ran, if the device's compiler built none by itself."""
-        ran = self.statuses.total() - self.statuses[Status.SKIP]
-        return sorted({what for _, what in self._guests}) if self._guests.total() == ran else []
+        return [] if self._any_own else sorted({what for _, what in self._guests})
 
     @property
     def commonest_skip(self) -> str:

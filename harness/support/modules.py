@@ -7,10 +7,12 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from lanewise.model.capabilities import CompilerInfo
+from lanewise.model.python_files import imported_files, installation_folders
 from lanewise.model.stages import Unit
+from lanewise.model.triton import TRITON
 from lanewise.support.cache import Cache
 from lanewise.support.hashes import Stamp, each_sha256, sha256_of, stamp, walk
-from lanewise.support.includes import SYSTEM_FOLDERS, includes_any, left_alone
+from lanewise.support.includes import SYSTEM_FOLDERS, include_folders, includes_any, left_alone
 
 
 class ModuleCache:
@@ -26,7 +28,7 @@ class ModuleCache:
     def obtain(self, name: str, unit: Unit, build: Callable[[], bytes], *, wait: bool) -> bytes:
         """`name` covers the user's headers. Unless `wait`, raises Busy if another process is at it."""
         headers = _system_headers() if self._system_headers and includes_any(unit.text, unit.options) else None
-        entry = sha256_of(name, unit.text, self._identity, headers and headers.sha256)
+        entry = sha256_of(name, unit.text, self._identity, headers and headers.sha256, self._other_imports(unit))
         if (binary := self._cache.get(entry)) is not None:
             return binary
         with ExitStack() as making:
@@ -40,6 +42,13 @@ class ModuleCache:
             else:
                 self._cache.put(entry, binary)
         return binary
+
+    def _other_imports(self, unit: Unit) -> list[object]:
+        """A Triton kernel may call functions from any package. Installing one changes its folder's stamp."""
+        if unit.dialect != TRITON:
+            return []
+        files = imported_files(unit.text, include_folders(unit.options, self._here), on_path=True)
+        return [*files.values(), *(stamp(str(folder)) for folder in installation_folders())]
 
 
 class _SystemHeaders:

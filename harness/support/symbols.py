@@ -51,6 +51,13 @@ def declared_in(text: str, *, only_templates: bool) -> list[str]:
     return _with_needed_parameters(list(dict.fromkeys(found)))
 
 
+@lru_cache(maxsize=256)
+def declares(text: str, name: str) -> bool:
+    """Whether the kernel is plainly in `text` itself, and not in a header with only a namesake there."""
+    wanted = re.split(r" *[<(]", name.removeprefix("::"))[0]
+    return any(each.partition("<")[0] == wanted for each, _ in _declarations(text))
+
+
 def _aliased(name: str, module: bytes) -> str | None:
     from lanewise.support import elf
 

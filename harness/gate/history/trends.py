@@ -140,13 +140,16 @@ class _Case:
         if wavering and self._seen[-1][1].judged and not self._settled():
             note = f"it failed in {sum(map(len, self._failures))} of {len(self._judged)} runs, and {note}"
             return self._story(wavering, self._failures[0][0], None, note)
-        trend, onset = self._trend(), self._failures[-1][0] if self._failures else None
+        latest = self._failures[-1] if self._failures else []
+        trend, onset = self._trend(), next(iter(_without_flakes(latest) or latest), None)
         notes = [f"it was {wavering} before" if wavering else "it had failed before" * (len(self._failures) > 1)]
         good = self._good_before(onset)
         if trend is not Trend.REGRESSED or not good or not onset:
             return self._story(trend, onset, self._last_turn(trend), notes[0])
         old = self._setup(good).toolchain
-        if old != self._setup(onset).toolchain and old in (self._setup(each).toolchain for each in self._failures[-1]):
+        if old != self._setup(onset).toolchain and old in (
+            self._setup(each).toolchain for each in _without_flakes(latest)
+        ):
             notes.append("it has since failed with the last good run's compiler too")
         return self._story(trend, onset, (good, onset), "; ".join(filter(None, notes)))
 
@@ -199,10 +202,11 @@ class _Case:
     def _settled(self) -> bool:
         """Whether its latest failures are more than the wavering before them, which must not hide a regression."""
         *earlier, last = self._failures
-        if last[-1] != self._judged[-1] or any(state.status is Status.FLAKY for _, state in last):
+        if not (hard := _without_flakes(last)) or hard[-1] != self._judged[-1]:
             return False
-        is_new = self._setup(last[0]).toolchain not in {self._setup(each).toolchain for each in self._passes}
-        return len(last) > max(map(len, earlier), default=0) and (is_new or len(last) >= _SETTLED)
+        passed = [each for each in self._judged if not each[1].bad or each[1].status is Status.FLAKY]
+        is_new = self._setup(hard[0]).toolchain not in {self._setup(each).toolchain for each in passed}
+        return len(hard) > max([len(last) - len(hard), *map(len, earlier)]) and (is_new or len(hard) >= _SETTLED)
 
     def _good_before(self, onset: Seen | None) -> Seen | None:
         return next((each for each in reversed(self._passes) if onset and each[0] < onset[0]), None)
@@ -243,6 +247,10 @@ class _Case:
             return False
         costs = zip(self._track.cost_in(one), self._track.cost_in(other), strict=False)
         return any(was != now and UNKNOWN not in (was, now) for was, now in costs)
+
+
+def _without_flakes(failures: Sequence[Seen]) -> list[Seen]:
+    return [each for each in failures if each[1].status is not Status.FLAKY]
 
 
 def _setup_ids(place: Place) -> _SetupId:

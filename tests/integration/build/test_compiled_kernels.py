@@ -32,7 +32,7 @@ def compiled(lacking):
         setup = DeviceOptions(Choice(assembler=assembler))
         try:
             with closing(CompilerPool.of(setup.chain(load_backend(dialect)), setup)) as pool:
-                return pool.call("compile", Unit(dialect, arch, TEXT, (), ()))
+                return pool.call("compile", Unit(dialect, arch, TEXT, (), ())).content
         except Unavailable as problem:
             return lacking(str(problem))
 

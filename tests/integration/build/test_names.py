@@ -57,3 +57,19 @@ def test_from_a_pack_of_hipcc(project, need, lacking):
     file = project.sample("names")
     project.run(file, "--target", "gfx90a", "--compiler", "hipcc", "--toolchain", HIPCC, command="build")
     require_named(project.run(file, "--device", "sim:gfx90a", "--prebuilt", "out1", "--triage=0"))
+
+
+def test_a_host_function_of_the_same_name_is_not_taken_for_the_kernel(project, host):
+    project.write("kernels.cuh", "namespace kernels { __global__ void fill(int* y) { *y = 7; } }")
+    project.write("ops.cu", '#include "kernels.cuh"\nvoid fill(int* y, int count) {}')
+    project.write(
+        "test_it.py",
+        """
+        from pathlib import Path
+        from lanewise import Kernel, Out
+        def test_it(device):
+            assert device.launch(Kernel("kernels::fill", cuda=Path("ops.cu")), Out(1, "i4"), threads=1)[0] == 7
+        """,
+    )
+    run = project.run("test_it.py", "--device", "host:32")
+    assert run.code == 0, run.output

@@ -71,3 +71,22 @@ def test_plain_pytest_finds_a_race_too(project, host):
     project.environment |= {"CUDA_VISIBLE_DEVICES": "", "ONEAPI_DEVICE_SELECTOR": "!*:*"}  # which leaves only host
     done = project.pytest(project.sample("races"), "-k", "lanes and 32", "-p", "no:cacheprovider")
     assert (done.code, DEPENDS in done.output) == (1, True), done.output
+
+
+def test_a_subtest_that_fails_in_either_order_fails_its_case(project, host):
+    project.write(
+        "test_it.py",
+        """
+        from lanewise import Kernel, Out
+        RACE = Kernel("race", cuda=
+            '__global__ void race(int* y) { __shared__ int s[2]; s[threadIdx.x] = 5; y[threadIdx.x] = s[0]; }')
+        def check(device, subtests, expected):
+            with subtests.test():
+                assert list(device.launch(RACE, Out(2, "i4"), threads=2)[0]) == [expected] * 2
+        def test_race(device, subtests): check(device, subtests, 5)
+        def test_wrong(device, subtests): check(device, subtests, 6)
+        """,
+    )
+    run = project.run("test_it.py", "--device", "host:32")
+    assert (run.code, [case["status"] for case in run.outcomes]) == (1, ["fail", "fail"]), run.output
+    assert "depends on the order" in run.cases["test_race"]["detail"]

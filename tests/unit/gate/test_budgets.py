@@ -1,13 +1,14 @@
 """What a diff says of costs, and when a budget blocks."""
 
 import json
+from dataclasses import replace
 from datetime import date
 from pathlib import Path
 
 import pytest
 
 from lanewise.gate.diff import Verdict, compare
-from lanewise.model.errors import UsageError
+from lanewise.model.errors import Kind, UsageError
 from lanewise.reports import json_diff, output
 from lanewise.reports.content import report_diff
 from lanewise.results.budget import parse_budget
@@ -58,7 +59,14 @@ def test_every_case_over_budget_is_listed_though_others_shrank_more():
 def test_a_cost_that_a_run_lacks_is_unchecked(other):
     result = diff(run({"spill_bytes": 0}, other), run({"spill_bytes": 0}, {"spill_bytes": 64}), spill_bytes=0)
     assert (result.verdict, result.costs.budget) == (Verdict.ACCEPTED, {"spill_bytes": "unchecked"})
-    assert "the budget for spill_bytes is unchecked: 1 of 2 cases lack that cost in OLD or NEW" in result.warnings
+    assert result.warnings[0].startswith("the budget for spill_bytes is unchecked: 1 of 2 cases lack that cost")
+
+
+def test_a_fix_that_lets_a_test_reach_more_kernels_is_not_over_budget():
+    old, new = run({"code_bytes": 32}), run({"code_bytes": 64})
+    old.cases[0] = replace(old.cases[0], status=Status.FAIL, kind=Kind.MISMATCH)
+    result = diff(old, new, code_bytes="10%")
+    assert (result.verdict, result.costs.budget) == (Verdict.ACCEPTED, {"code_bytes": "unchecked"})
 
 
 @pytest.mark.parametrize(

@@ -83,3 +83,35 @@ def test_any_real_difference_keeps_them_comparable(naming, diff, difference):
 def test_a_device_that_launched_nothing_blocks_whatever_the_exit_code(make_run, diff, cases, header, code):
     got, said = diff(make_run(cases, **header), make_run(cases, "12.6", **header))
     assert (got, ["launched no kernel on cuda:" in reason for reason in said["reasons"]]) == (code, [True] * code)
+
+
+def built_by(*names):
+    return {"status": "pass", "kind": None, "stages": [{"name": name, "version": "1"} for name in names]}
+
+
+def test_a_test_that_launches_nothing_does_not_speak_for_the_compiler(make_run, diff):
+    cases = {"a": built_by("triton", "ptxas"), "b": {"status": "pass", "kind": None, "execution": None}}
+    code, said = diff(make_run(cases), make_run(cases, "12.6"))
+    assert (code, "they built no case" in said["reasons"][0]) == (7, True)
+
+
+@pytest.mark.parametrize(("stages", "code"), [(["ptxas"], 0), (["triton", "ptxas"], 7), ([], 7)])
+def test_compiler_options_reach_only_the_guests_in_ptx(make_run, diff, stages, code):
+    cases = {"a": built_by(*stages)}
+    assert diff(make_run(cases), make_run(cases, options={"compiler_options": ["--maxrregcount=24"]}))[0] == code
+
+
+@pytest.mark.parametrize(
+    ("stages", "options", "code"),
+    [
+        (["triton", "ptxas"], {"toolchain": "drop"}, 0),
+        ([], {"assembler": "drop"}, 0),
+        (["ptxas"], {"toolchain": "drop"}, 1),  # which NEW still takes
+        (["triton", "ptxas"], {}, 1),  # the runner has lost Triton
+    ],
+)
+def test_a_kernel_that_the_named_toolchain_never_sees_is_not_lost(make_run, diff, stages, options, code):
+    old = make_run(STEADY | {"a": built_by(*stages)}, devices=[DEVICE | {"guest_dialects": ["triton", "ptx", "cubin"]}])
+    device = DEVICE | {"guest_dialects": ["ptx"], "compiler": NVRTC | {"sha256": "c"}}
+    got, said = diff(old, make_run(STEADY | {"a": "skip"}, devices=[device], options=options))
+    assert (got, len(said["not_retested"])) == (code, 1 - code)

@@ -3,6 +3,7 @@
 import shutil
 import subprocess
 import sys
+from functools import partial
 from importlib import metadata
 from pathlib import Path
 
@@ -79,3 +80,39 @@ def test_as_the_compiler_it_has_its_ptxas_or_another_and_takes_nothing_else(proj
         lacking("the nvrtc extra is not installed")
     other = project.run(*chosen, "--assembler", wheel.parent, command="build")
     assert (other.code, other.lines[0]["devices"][0]["compiler"]["stages"][1]["path"]) == (0, str(wheel)), other.output
+
+
+def test_a_kernel_in_a_package_is_rebuilt_when_any_module_that_it_imports_changes(project, need, need_triton):
+    need("sim:gfx942")
+    adds = "import triton\n@triton.jit\ndef {}(x):\n    return x + {}\n".format
+    for package in ("src/mine", "src/mine/ops"):
+        project.write(f"{package}/__init__.py", "")
+    project.write("src/mine/near.py", adds("near", 1))
+    project.write("elsewhere/far.py", adds("far", 10))
+    project.write(
+        "src/mine/ops/kernel.py",
+        """
+        import triton, triton.language as tl
+        from far import far
+        from ..near import near
+        @triton.jit
+        def kernel(y):
+            tl.store(y, far(near(0)))
+        """,
+    )
+    project.write(
+        "test_it.py",
+        """
+        from lanewise import Kernel, Out
+        def test_it(device):
+            (y,) = device.launch(Kernel("k", triton="src/mine/ops/kernel.py:kernel"), Out(1, "i4"))
+            assert y[0] == 11, f"it is {y[0]}."
+        """,
+    )
+    project.add_to_path("elsewhere")
+    run = partial(project.run, "test_it.py", "--device", "sim:gfx942", "--compiler", "triton", "--triage", "0")
+    assert (first := run()).code == 0, first.output
+    project.write("elsewhere/far.py", adds("far", 200))
+    assert "it is 201." in run().cases["test_it"]["detail"]
+    project.write("src/mine/near.py", adds("near", 30))
+    assert "it is 230." in run().cases["test_it"]["detail"]
