@@ -11,9 +11,9 @@ from lanewise.backends.simulator import addressing, registers
 from lanewise.backends.simulator.addressing import Address
 from lanewise.backends.simulator.counters import Queue
 from lanewise.backends.simulator.faults import Unsupported
-from lanewise.backends.simulator.lockstep import scalar_of
+from lanewise.backends.simulator.lockstep import scalar_of, uniform
 from lanewise.backends.simulator.memory import item
-from lanewise.backends.simulator.syntax import SHARED_APERTURE, Operand, Statement
+from lanewise.backends.simulator.syntax import M0, SHARED_APERTURE, Operand, Statement, operand
 from lanewise.backends.simulator.tables.atomics import ATOMICS
 from lanewise.backends.simulator.tables.floats import flushed
 from lanewise.backends.simulator.tables.integers import same
@@ -36,6 +36,8 @@ _TRANSFER = re.compile(
     rf"\w+?_(load|read|store|write)(2|2st64|_2addr|_2addr_stride64)?(_d16(?:_hi)?)?_({'|'.join(_SIZES)})(_d16(?:_hi)?)?"
 )
 _ATOMIC = re.compile(rf"(?:ds|\w+_atomic)_({'|'.join(ATOMICS)})(_rtn)?(?:_([biuf](?:32|64)|b?f16|x2))?")
+_TO_SHARED = re.compile(r"global_load_lds_(dword|dwordx3|dwordx4)")
+_TRANSPOSING = re.compile(r"ds_read_b64_tr_b(8|16)")
 _Put = Callable[[Wave, Array], None]
 _Move = Callable[[Wave], Array | None]  # a load gives its addresses, unless they are private
 _Count = Callable[[Wave, Array | None, int], None]
@@ -45,6 +47,10 @@ def decode(statement: Statement, chip: Chip) -> Instruction:
     """Any instruction that names one of the `SPACES`."""
     if found := _ATOMIC.fullmatch(statement.opcode):
         return _atomic(statement, found[1], found[3] or "", chip)
+    if found := _TO_SHARED.fullmatch(statement.opcode):
+        return _load_to_shared(statement, _SIZES[found[1]], chip)
+    if found := _TRANSPOSING.fullmatch(statement.opcode):
+        return _transposing_load(statement, int(found[1]) // 8, chip)
     if not (found := _TRANSFER.fullmatch(statement.opcode)):
         raise Unsupported(f"the opcode {statement.opcode}")
     coherent = addressing.take_cache_hints(statement)
@@ -91,6 +97,39 @@ def _pair(
         wave.issue(Queue.SHARED, loaded)
 
     return Instruction(run, registers.of(*base, *data * (not loaded)), loaded)
+
+
+def _load_to_shared(statement: Statement, size: int, chip: Chip) -> Instruction:
+    """The lanes' items lie in a row from M0, and the offset applies on both sides. Three words take up four."""
+    addressing.take_cache_hints(statement)
+    offset, stride = statement.take("offset"), 4 if size == 4 else 16
+    if offset < 0:  # the guide does not say what it does to the second address
+        raise Unsupported("a negative offset in a load to shared memory")
+    place = addressing.plain("global", statement.operands, offset)
+
+    def run(wave: Wave) -> None:
+        lanes, addresses = place.locate(wave)
+        start = SHARED_APERTURE + (uniform(wave.scalar[M0]) & 0x3FFFC) + offset
+        wave.memory.write(lanes, start + stride * (lanes % chip.lanes), wave.memory.read(lanes, addresses, size))
+        wave.issue(Queue.VECTOR, 0)
+
+    return Instruction(run, place.uses | registers.of(operand("m0")))
+
+
+def _transposing_load(statement: Statement, element: int, chip: Chip) -> Instruction:
+    """Each 16 lanes read a matrix of 16 columns, row after row, and each of them gets one column."""
+    result, *base = statement.operands
+    place = addressing.plain("ds", base, statement.take("offset"))
+    put, loaded = _loader(result, "b64", "", chip)
+
+    def run(wave: Wave) -> None:
+        if not wave.active.all():
+            raise Unsupported("a transposing load with inactive lanes")
+        rows = wave.memory.read(*place.locate(wave), 8).view(item(element)).reshape(-1, 8 // element, 16)
+        put(wave, rows.swapaxes(1, 2).ravel().view(item(8)))
+        wave.issue(Queue.SHARED, loaded)
+
+    return Instruction(run, place.uses, loaded)
 
 
 def scalar_load(statement: Statement, chip: Chip) -> Instruction:
@@ -187,9 +226,9 @@ def _store(place: Address, size: int, data: Operand) -> _Move:
     return move
 
 
-def _bytes_of(wave: Wave, operand: Operand) -> Array:
+def _bytes_of(wave: Wave, data: Operand) -> Array:
     """A row for each lane."""
-    return wave.vector[operand.first : operand.first + operand.count].T.copy().view(np.uint8)
+    return wave.vector[data.first : data.first + data.count].T.copy().view(np.uint8)
 
 
 def _element(operation: str, suffix: str) -> tuple[np.dtype[Any], int]:

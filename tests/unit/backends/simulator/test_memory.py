@@ -155,3 +155,25 @@ def test_which_atomic_sums_flush(arch, mode, total):
     machine.run("global_store_dword v0, v1, s[0:1]; global_atomic_add_f32 v0, v2, s[0:1]")
     machine.run("ds_write_b32 v0, v1; ds_add_f32 v0, v2")
     assert tuple(machine.run("global_load_dword v8, v0, s[0:1]; ds_read_b32 v9, v0")[:2]) == total
+
+
+@pytest.mark.parametrize(("opcode", "at", "words"), [("dword", 76, 1), ("dwordx3", 88, 3), ("dwordx4", 88, 4)])
+def test_a_load_to_shared_memory_lands_by_m0_offset_and_lane(opcode, at, words):
+    machine = Machine("gfx950")
+    load = f"s_mov_b32 m0, 64; global_load_lds_{opcode} v0, s[0:1] offset:8"
+    found = machine.run(f"{load}; v_mov_b32_e32 v1, {at}; ds_read_b128 v[8:11], v1")
+    assert found == [0x8F8E8D8C, 0x93929190, 0x97969594, 0x9B9A9998][:words] + [memory.POISON] * (4 - words)
+
+
+@pytest.mark.parametrize(
+    ("bits", "column"), [(8, bytes(range(1, 128, 16))), (16, bytes([2, 3, 34, 35, 66, 67, 98, 99]))]
+)
+def test_a_transposing_load_gives_each_lane_a_column(bits, column):
+    machine = Machine("gfx950", lanes=64)
+    machine.wave.vector[0] *= 2
+    machine.wave.vector[2:4] = np.arange(512).astype(np.uint8).view("<u4").reshape(64, 2).T
+    found = machine.run(f"ds_write_b64 v0, v[2:3]; ds_read_b64_tr_b{bits} v[8:9], v0")
+    assert np.uint32(found[:2]).tobytes() == column
+    machine.wave.set_exec(3)
+    with pytest.raises(Unsupported, match="inactive lanes"):
+        machine.run(f"ds_read_b64_tr_b{bits} v[8:9], v0")
