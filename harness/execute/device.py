@@ -188,6 +188,7 @@ class Device:
         return arena.outputs(memory)
 
     def _skip_if(self, reason: str | None) -> None:
+        __tracebackhide__ = True  # so that pytest names the test's own line
         if reason:
             self._lacks = reason
             self._skip(reason)

@@ -18,6 +18,7 @@ from lanewise.kernels.fuzz.interpreter import interpret
 from lanewise.kernels.fuzz.kernel import ProgramKernel
 from lanewise.kernels.fuzz.program import GROUPS, THREADS, passed_as
 from lanewise.kernels.fuzz.text import parse
+from lanewise.model.artifact import Artifact
 from lanewise.model.errors import Failure, Kind
 from lanewise.support.registry import static_target
 
@@ -127,7 +128,7 @@ def gpu(monkeypatch):
 
     def compile(pool, name, unit, wait):
         stand_in.options[name] = unit.options
-        return b"cubin"
+        return Artifact(b"cubin")
 
     def noting(source):
         return lambda kernel, *rest: source(stand_in.kernels.setdefault(kernel.name, kernel), *rest)
