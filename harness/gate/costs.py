@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from lanewise.model.artifact import COMPILE_SECONDS, COSTS
+from lanewise.model.artifact import COMPILE_SECONDS, COSTS, Cost
 from lanewise.results.budget import Budget
 from lanewise.results.reader import Run
 from lanewise.results.records import Case
@@ -37,14 +37,16 @@ class Costs:
 def compare_costs(old: Run, new: Run, budget: Budget) -> Costs:
     """Cases are paired by id and target. A case that either run did not build has no cost to compare."""
     found, checked, unchecked = defaultdict(list), Counter[str](), Counter[str]()
-    for case_id, target, cost, was, now in _pairs(old.cases, new.cases):
-        if was is None or now is None:
-            unchecked[cost] += 1
-            continue
-        checked[cost] += 1
-        if was != now:
-            over = cost in budget and not budget[cost].allows(was, now)
-            found[cost].append(CostChange(case_id, target, cost, was, now, over))
+    known = Counter[frozenset[str]]()  # cases, by the costs that both runs have; a run may have 500,000
+    for (case_id, target), before, after in _pairs(old.cases, new.cases):
+        known[both := frozenset(before).intersection(after)] += 1
+        for cost in both.intersection(COSTS) if before != after else ():
+            if before[cost] != after[cost]:
+                over = cost in budget and not budget[cost].allows(before[cost], after[cost])
+                found[cost].append(CostChange(case_id, target, cost, before[cost], after[cost], over))
+    for both, count in known.items():
+        for cost in COSTS:
+            (checked if cost in both else unchecked)[cost] += count
     if not (no_time := _why_no_time(old, new)):
         was, now = (round(run.compile_time.total, 3) for run in (old, new) if run.compile_time)
         over = COMPILE_SECONDS in budget and not budget[COMPILE_SECONDS].allows(was, now)
@@ -68,12 +70,11 @@ def compare_costs(old: Run, new: Run, budget: Budget) -> Costs:
     return costs
 
 
-def _pairs(old: Iterable[Case], new: Iterable[Case]) -> Iterator[tuple[str, str, str, float | None, float | None]]:
+def _pairs(old: Iterable[Case], new: Iterable[Case]) -> Iterator[tuple[tuple[str, str], Cost, Cost]]:
     before = _by_case(old)
     for key, after in _by_case(new).items():
         if case := before.get(key):
-            was, now = (case.cost or {}, after.cost or {}) if _got_as_far(case, after) else ({}, {})
-            yield from ((*key, cost, was.get(cost), now.get(cost)) for cost in COSTS)
+            yield (key, case.cost or {}, after.cost or {}) if _got_as_far(case, after) else (key, {}, {})
 
 
 def _got_as_far(old: Case, new: Case) -> bool:

@@ -65,8 +65,8 @@ def compare(old: Run, new: Run, waivers: Sequence[Waiver], today: date, budget: 
         return Diff(old, new, comparable=False, reasons=obstacles)
     judged = [_as_waived_today(case, new, waivers, today) if case.status in FAILING else case for case in new.cases]
     findings = list(_findings(old.cases, judged, partial(_varies, old, new)))
-    left_out = _left_out(old, new)
-    findings = [_unless_left_out(finding, left_out) for finding in findings]
+    if left_out := _left_out(old, new):
+        findings = [_unless_left_out(finding, left_out) for finding in findings]
     costs = compare_costs(old, new, budget or {})
     warnings = [
         *costs.warnings,

@@ -47,8 +47,10 @@ def obstacles(old: Run, new: Run) -> list[str]:
 
 def _untested_change(old: Run, new: Run) -> str | None:
     """Triton's kernels and prebuilt ones do not go through a device's compiler, and so cannot speak for a new one."""
+    if any(case.stages is None for case in new.cases if _built(case)):
+        return None
     was, now = ({json.dumps(case.stages) for case in run.cases if _built(case)} for run in (old, new))
-    if not now or was != now or json.dumps(None) in now or same_everywhere(old, new):
+    if not now or was != now or same_everywhere(old, new):
         return None
     if not same_options(old, new) and any(case.guest_dialect == PTX for case in new.cases):  # its assembler gets them
         return None
