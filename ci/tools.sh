@@ -25,4 +25,5 @@ slow_tests=(
   tests/integration/backends/compilers/test_{compile_errors,identity,library_headers}.py
   tests/integration/commands/test_{fuzz,fuzz_options,on_simulator,selftest}.py
   tests/integration/{build/test_headers,execute/test_large_launches,kernels/atoms/test_amd_atoms}.py
+  tests/integration/{build/test_names,execute/test_arguments,backends/simulator/test_kernels}.py
 )
