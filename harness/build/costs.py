@@ -1,4 +1,4 @@
-"""What each kernel of a module costs, from the binary and the assembler's report. docs/costs.md has the meanings."""
+"""What each kernel of a module costs, from the binary and the assembler's report. docs/gating.md has the meanings."""
 
 import io
 import re

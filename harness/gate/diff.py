@@ -1,4 +1,4 @@
-"""The verdict on a compiler drop, from a run before it and a run with it. docs/reports.md has the rules."""
+"""The verdict on a compiler drop, from a run before it and a run with it. docs/gating.md has the rules."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence

@@ -1,4 +1,4 @@
-"""What a run shows of each instruction family of its targets. docs/coverage.md gives the rules."""
+"""What a run shows of each instruction family of its targets. docs/suites.md gives the rules."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable

@@ -1,4 +1,4 @@
-"""Joins the shards of a run into the run that they would have been. docs/scaling.md has the rules."""
+"""Joins the shards of a run into the run that they would have been. docs/running.md has the rules."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence

@@ -6,7 +6,7 @@ from lanewise.kernels.operations import Operation
 from lanewise.kernels.ptx_sweeps.catalogue import FAMILIES, Family
 
 _MNEMONICS = ("vadd", "vsub", "vabsdiff", "vmin", "vshl", "vshr", "vmad", "vset")
-# By the names of docs/ptxas.md: video_merge, video_saturation, video_product twice, and video_comparison.
+# By the names of docs/findings.md: video_merge, video_saturation, video_product twice, and video_comparison.
 _SPOILT = ("*.r_h1*", "*.u32.?32.u32.sat*", "vmad*.u32*.sat*", "vmad.u32*.shr*", "vset.s32.s32.??.m*")
 
 

@@ -74,6 +74,6 @@ def test_a_known_bug_has_the_releases_of_its_known_issues(bug):
 
 
 def test_the_page_of_ptxas_lists_each_bug_of_the_assembler():
-    table = re.search(r"(?m)^\| Name \| What is wrong .*\n(?:\|.*\n)+", (ROOT / "docs" / "ptxas.md").read_text())[0]
+    table = re.search(r"(?m)^\| Name \| What is wrong .*\n(?:\|.*\n)+", (ROOT / "docs" / "findings.md").read_text())[0]
     listed = re.findall(r"(?m)^\| `(\w+)`( †)?", table)
     assert listed == [(bug.name, " †" * bool(bug.assumes)) for bug in known_bugs() if bug.stage == "assembler"]

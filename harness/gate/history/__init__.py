@@ -1,1 +1,1 @@
-"""What became of each case over a series of runs. docs/history.md has the rules."""
+"""What became of each case over a series of runs. docs/gating.md has the rules."""
