@@ -50,13 +50,77 @@ def nothing_written(entry: str, elements: int) -> Wrong:
 
 
 def assert_exact(actual: Array, expected: ArrayLike, *, where: ArrayLike | None = None) -> None:
-    """Fail unless `actual` has the very bits of `expected`, at every element that `where` marks."""
+    """Check that an output has exactly the expected bits.
+
+    Bits are compared instead of values. A NaN equals only a NaN with the same bits, and -0.0 differs from 0.0.
+
+    Parameters
+    ----------
+    actual : array
+        An output of `Device.launch`, or a view of it such as a slice, `.T`, `.reshape` or `.view`.
+    expected : array_like
+        The right answer. It must have the dtype of `actual`. It must also have the same shape, or be a scalar.
+    where : array_like of bool, optional
+        The elements to compare, broadcast to the shape of `actual`. By default, every element is compared.
+
+    Raises
+    ------
+    AssertionError
+        If a compared element is wrong or was never written. The message lists the first wrong elements.
+    TypeError
+        If the dtypes differ, or `where` is not boolean.
+    ValueError
+        If the shapes differ, or no element is left to compare.
+
+    Notes
+    -----
+    Pass the output or a view of it, and not a copy. Lanewise can then report the group and lane of each wrong element.
+    It can also check elements whose right answer equals the poison: it launches the kernel again with different poison,
+    to see whether the kernel really wrote them.
+
+    On the AMD simulator, a difference in a result that the ISA defines only to some accuracy is reported as an `error`
+    and not as a `mismatch`. See docs/amd.md.
+
+    Examples
+    --------
+    >>> y = np.float32([1.0, -0.0])
+    >>> assert_exact(y, np.float32([1.0, -0.0]))
+    >>> assert_exact(y, np.float32([1.0, 0.0]), where=[True, False])
+    """
     __tracebackhide__ = True
     check_bits(actual, expected, where=where)
 
 
 def assert_within(actual: Array, expected: ArrayLike, bound: ArrayLike, *, where: ArrayLike | None = None) -> None:
-    """Fail unless each element is at most its `bound` from `expected`. NaN and infinities must agree."""
+    """Check that each element of an output is within a bound of its expected value.
+
+    An element passes if `abs(actual - expected) <= bound`. Where NaN is expected, any NaN passes. Where an infinity is
+    expected, only the same infinity passes.
+
+    Parameters
+    ----------
+    actual : array
+        An output of `Device.launch`, or a view of it, as for `assert_exact`.
+    expected : array_like
+        The right answer. It must have the shape of `actual`, or be a scalar. It can have a more precise dtype.
+    bound : array_like
+        The largest absolute error of each element, broadcast to the shape of `actual`.
+    where : array_like of bool, optional
+        The elements to compare, broadcast to the shape of `actual`. By default, every element is compared.
+
+    Raises
+    ------
+    AssertionError
+        If a compared element is outside its bound or was never written.
+    TypeError
+        If the numbers are complex, or `where` is not boolean.
+    ValueError
+        If the shapes differ, a bound is negative or not finite, or no element is left to compare.
+
+    Examples
+    --------
+    >>> assert_within(np.float32([0.1, np.nan]), [0.1, np.nan], 2.0**-27)
+    """
     __tracebackhide__ = True
     check_bound(actual, expected, bound, where=where)
 

@@ -48,7 +48,11 @@ def raise_skipped(reason: str) -> NoReturn:
 
 
 class Device:
-    """One case's view of a device. Tests get it from the `device` fixture."""
+    """The device that a test launches kernels on.
+
+    A test receives a `Device` from the `device` fixture. Do not create one yourself: the class is public only for type
+    annotations.
+    """
 
     def __init__(
         self,
@@ -84,21 +88,22 @@ class Device:
 
     @property
     def name(self) -> str:
-        """As on the command line: `cuda`, `sycl:cpu`."""
+        """The name of the device, as `--device` accepts it, such as `"cuda"` or `"sycl:cpu"`."""
         return self._session.name
 
     @property
     def target(self) -> str:
-        """Back end and architecture: `cuda/sm_90`."""
+        """The back end and the architecture, such as `"cuda/sm_90"`."""
         return self._capabilities.target
 
     @property
     def sub_group_sizes(self) -> tuple[int, ...]:
+        """The sub-group sizes that the device offers, such as `(32,)`."""
         return self._capabilities.sub_group_sizes
 
     @property
     def shared_bytes(self) -> int:
-        """The most shared memory that one group can have."""
+        """The largest amount of shared memory that one group can use, in bytes."""
         return self._capabilities.shared_bytes
 
     @property
@@ -120,14 +125,52 @@ class Device:
         cluster: int | Sequence[int] | None = None,
         cooperative: bool = False,
     ) -> tuple[Array, ...]:
-        """Run `groups` groups of `threads` threads, and return the Out and InOut buffers in order.
+        """Compile a kernel, run it and return its outputs.
 
-        `shared_bytes` takes the place of the kernel's own. `cluster` is the size of a cluster, in groups. A
-        `cooperative` launch runs all its groups at once, so that they can wait for each other. Only a Triton
-        kernel needs no `threads`.
+        The test is skipped if the device lacks something that the kernel or the launch requires.
 
-        Skips the case if the device lacks something that the kernel needs. The case fails if the kernel writes
-        outside its outputs, or if it has an `Out` and writes nothing at all.
+        Parameters
+        ----------
+        kernel : Kernel
+            The kernel to run.
+        *arguments : array, NumPy scalar, Out, InOut, Pointer, Struct or None
+            The kernel's arguments, in order. For an array, the kernel receives a pointer to a read-only copy in C
+            order. A NumPy scalar is passed by value, and `None` is a null pointer. Arrays of other libraries, such as
+            PyTorch, JAX and CuPy, are accepted through DLPack and are never changed.
+        groups : int or tuple of int, default 1
+            The number of groups. A tuple has up to three dimensions, with x first. For Triton, this is the grid.
+        threads : int or tuple of int
+            The number of threads in each group, written as for `groups`. It is required for every kernel except a
+            Triton kernel, for which Triton chooses it.
+        shared_bytes : int, optional
+            The size of the dynamic shared memory for this launch. The default is the kernel's `shared_bytes`.
+        cluster : int or tuple of int, optional
+            The number of groups in each cluster, written as for `groups`. It must divide `groups`. A cluster of more
+            than one group requires the feature `cluster`, which NVIDIA GPUs have from `sm_90`.
+        cooperative : bool, default False
+            Whether all groups run at the same time, so that they can wait for each other. This requires the feature
+            `cooperative`, which Intel's devices lack. If the groups do not all fit on the device, the case fails as
+            `launch`. numba-cuda launches a kernel cooperatively only if the kernel uses `cuda.cg`.
+
+        Returns
+        -------
+        tuple of ndarray
+            The contents of each `Out` and `InOut`, in the order of their first appearance in `arguments`. A single
+            output is also returned in a tuple, so write `(y,) = device.launch(...)`.
+
+        Raises
+        ------
+        AssertionError
+            If the kernel does not compile, does not match the arguments, crashes, times out or writes outside its
+            outputs. It is also raised if the launch has an `Out` and the kernel writes nothing at all. For a kernel
+            that is meant to write nothing, pass an `InOut` in place of each `Out`.
+        TypeError
+            If an argument is a Python number. Its width is not known, so pass a NumPy scalar such as `np.int32(n)`.
+
+        Notes
+        -----
+        Each buffer is aligned to 256 bytes. A launch needs four copies of its buffers, so together they can use a
+        quarter of the machine's memory, or of the memory limit of the run's cgroup.
         """
         __tracebackhide__ = True
         if not isinstance(kernel, Kernel):

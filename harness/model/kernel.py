@@ -67,16 +67,78 @@ class Source:
 
 
 class Kernel:
-    """A kernel called `name`, with its source, as text or a Path, in each dialect that it has.
+    """A kernel, with its source in one or more dialects.
 
-    In `cuda` and `hip`, `name` is any C++ name, such as "ns::reduce<float, 256>".
-    `ptx`, `cubin` and `hsaco` are what another compiler has made, as a Path or its content.
-    `triton`, `numba_cuda` and `dpex` are each "file.py:function", with the path relative to the file that says so.
-    Triton takes its `constants`, and a `signature` in place of the types of a launch's arguments.
-    `sycl` needs icpx, and `name` is then that of a functor, a lambda's name type or a free function.
-    A device with no source of its own skips. `sub_group_size` gates the kernel and is checked against
-    the size that it was built for. `shared_bytes` gates it too, and is its dynamic shared memory.
-    `options` go to the compiler: one list for all, or a mapping from dialect to list.
+    Give at least one source. Each device uses the source in its own dialect. If there is none, it uses `triton`, then
+    `ptx`, then a binary. The test is skipped on a device that cannot use any of the sources.
+
+    Parameters
+    ----------
+    name : str
+        The name of the entry function. For CUDA, HIP, PTX and binaries, it can be any C++ name, such as
+        `"ns::reduce<float, 256>"` or `"scale(float*, int)"`. For SYCL, it is the name of a functor, of a lambda's name
+        type or of a free function. For a kernel that is written in Python, it is only a label.
+    cuda : str or Path, optional
+        CUDA C++, as text or as a file. It runs on `cuda` and `host:32`.
+    hip : str or Path, optional
+        HIP C++, as text or as a file. It runs on `hip`, `sim` and `host:64`. `host:32` uses it if there is no `cuda`.
+    opencl : str or Path, optional
+        OpenCL C, as text or as a file. It runs on `sycl` devices.
+    sycl : str or Path, optional
+        SYCL C++, as text or as a file. It runs on `sycl` devices and requires icpx. See docs/intel.md.
+    spirv : bytes or Path, optional
+        A SPIR-V module for `sycl` devices.
+    numba_cuda : str, optional
+        A Python function for the `numba-cuda` device, as `"file.py:function"`. A relative path starts from the folder
+        of the file that creates the `Kernel`. If the file is not there, the path starts from the current folder.
+    dpex : str, optional
+        A Python function for the `dpex` device, written as for `numba_cuda`.
+    triton : str, optional
+        A Triton function, written as for `numba_cuda`. It runs on `cuda`, `hip` and `sim`, and requires the `triton`
+        extra.
+    ptx : str, bytes or Path, optional
+        PTX from another compiler. The run's assembler compiles it for `cuda`.
+    cubin : bytes or Path, optional
+        NVIDIA machine code. The test is skipped on a chip that cannot load it.
+    hsaco : bytes or Path, optional
+        AMD machine code, or the uncompressed bundle that `hipcc --genco` writes. The test is skipped on a chip that
+        cannot load it.
+    constants : mapping, optional
+        Only with `triton`. The values of the `tl.constexpr` parameters, and options such as `num_warps` and
+        `num_stages`. A NumPy dtype is converted to Triton's type. Options for another vendor's GPUs are ignored.
+    signature : sequence or mapping of str, optional
+        Only with `triton`. The types of the other parameters, in order or by name, such as `["*fp16:16", "i32"]`. The
+        suffix `:16` promises a multiple of 16, which each launch checks. By default, the types and alignments come from
+        the arguments of each launch. `lanewise build` requires a signature.
+    sub_group_size : int, optional
+        The sub-group size that the kernel requires. The test is skipped on a device that does not offer this size.
+        OpenCL C must also request the size with `intel_reqd_sub_group_size`, or the case fails as `sub_group_size`.
+    shared_bytes : int, default 0
+        The size of the dynamic shared memory. This is `extern __shared__` memory in CUDA and HIP, and a last parameter
+        that points to `local` memory in OpenCL C. The test is skipped on a device that has less.
+    options : str, sequence of str or mapping, optional
+        Compiler options. A list applies to every dialect, and a string is split as a shell splits it. A mapping gives
+        the options for each dialect, such as `{"cuda": ["--use_fast_math"]}`.
+
+    Raises
+    ------
+    ValueError
+        If there is no source, if `name` is not a valid name, or if a file's name is given as a `str` instead of a
+        `Path`.
+    TypeError
+        If a source has the wrong type.
+
+    Notes
+    -----
+    Creating a `Kernel` does not compile it. A compile error fails the cases that launch the kernel.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> Kernel("twice", cuda='extern "C" __global__ void twice(int* x) { x[threadIdx.x] *= 2; }')
+    Kernel('twice')
+    >>> Kernel("ns::reduce<float, 256>", cuda=Path("reduce.cu"), options=["-Iinclude"])
+    Kernel('ns::reduce<float, 256>')
     """
 
     _sources: dict[str, str | bytes | Path] = {}  # noqa: RUF012 (never changed; built-in kernels make their own text)

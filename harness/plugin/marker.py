@@ -1,4 +1,33 @@
-"""Reads `@pytest.mark.requires(...)`."""
+"""Skip a test on devices that lack something that it needs.
+
+The reason for the skip names what is missing. The marker applies only to tests that use Lanewise's `device` fixture. An
+unknown keyword or name is a usage error.
+
+Parameters
+----------
+backend : str or list of str, optional
+    The back ends that can run the test, such as `"cuda"` or `["cuda", "hip"]`. The simulator counts as `"hip"`.
+min_arch : str, optional
+    The oldest architecture that can run the test, such as `"sm_80"` or `"gfx90a"`. Later architectures of the same line
+    also run it. `"sm_90a"` means compute capability 9.0 only, and the test's kernels are compiled for `sm_90a`.
+sub_group_size : int, optional
+    A sub-group size that the device must offer.
+shared_bytes : int, optional
+    The amount of shared memory that one group must be able to use.
+features : str or list of str, optional
+    What the device must support. The sub-group builtins are `shuffle`, `ballot`, `vote`, `lane_mask`, `match`, `reduce`
+    and `scan`. The kinds of launch are `cluster` and `cooperative`. The types are `f16`, `bf16`, `f64` and `long` (the
+    C++ type that is distinct from `long long`). Intel's features are `block_io`, `shared_block_io`, `block_io32`,
+    `block_2d`, `dpas8`, `dpas16`, `dpas_tf32` and `matrix_offsets`; see docs/intel.md.
+compiler : str, optional
+    A range of releases, such as `"nvrtc>=12.4,<13"`. The name can be any stage of the chain, such as `ptxas`. A range
+    without a name, such as `">=12.4"`, refers to the device's default compiler, and the test is skipped under any other
+    compiler.
+
+Examples
+--------
+>>> needs_ampere = pytest.mark.requires(min_arch="sm_80", features=["bf16"])
+"""
 
 from contextlib import suppress
 from typing import Any
