@@ -1,4 +1,4 @@
-"""Making layouts from layouts. Each function's docstring is the law that it keeps."""
+"""Functions that make layouts from other layouts."""
 
 from collections.abc import Callable, Sequence
 from typing import TypeVar, overload
@@ -18,12 +18,34 @@ def _under_any_swizzle(layout: AnyLayout, operation: Callable[[Layout], Layout])
 
 
 def concatenate(*modes: Layout) -> Layout:
-    """The layout whose modes are these."""
+    """Return the layout that has the given layouts as its modes.
+
+    Parameters
+    ----------
+    *modes : Layout
+        The modes, in order.
+
+    Examples
+    --------
+    >>> print(concatenate(Layout(4, 8), Layout(8, 1)))
+    (4,8):(8,1)
+    """
     return Layout(tuple(mode.shape for mode in modes), tuple(mode.stride for mode in modes))
 
 
 def coalesce(layout: AnyLayout) -> AnyLayout:
-    """The flat layout with the fewest modes for which `result(i) == layout(i)`."""
+    """Return the flat layout with the fewest modes for which `result(i) == layout(i)` at every index `i`.
+
+    Parameters
+    ----------
+    layout : Layout or SwizzledLayout
+        The layout to simplify.
+
+    Examples
+    --------
+    >>> print(coalesce(Layout((4, (1, 8)), (2, (5, 8)))))
+    32:2
+    """
     return _under_any_swizzle(layout, lambda plain: _flat(merged(plain._leaves())))
 
 
@@ -34,9 +56,27 @@ def composition(outer: Swizzle, inner: Layout) -> SwizzledLayout: ...
 @overload
 def composition(outer: SwizzledLayout, inner: Tiler) -> SwizzledLayout: ...
 def composition(outer: Layout | Swizzle | SwizzledLayout, inner: Tiler) -> Layout | SwizzledLayout:
-    """`result(c) == outer(inner(c))`, with the modes of `inner`. The last mode of `outer` runs on if need be.
+    """Return the layout for which `result(c) == outer(inner(c))`. It has the modes of `inner`.
 
-    Raises ValueError where the modes do not divide each other, and so the result would break that law.
+    Parameters
+    ----------
+    outer : Layout, Swizzle or SwizzledLayout
+        The function that is applied second. If `inner` reaches past the end of `outer`, the last mode of `outer` is
+        extended.
+    inner : tiler
+        The function that is applied first. If `outer` is a `Swizzle`, it must be a single layout.
+
+    Raises
+    ------
+    ValueError
+        If the modes do not divide each other, so that no layout gives the composed function.
+
+    Examples
+    --------
+    Select every second row of a matrix:
+
+    >>> print(composition(Layout((4, 8), (8, 1)), (Layout(2, 2), 8)))
+    (2,8):(16,1)
     """
     if isinstance(inner, int):
         inner = Layout(inner)
@@ -58,7 +98,27 @@ def composition(outer: Layout | Swizzle | SwizzledLayout, inner: Tiler) -> Layou
 
 
 def complement(layout: Layout, size: int = 1) -> Layout:
-    """The increasing layout that fills the gaps: with it, `layout` reaches every offset below `size`, once."""
+    """Return the increasing layout that fills the gaps between the offsets of a layout.
+
+    Together, `layout` and the result reach every offset below `size` exactly once.
+
+    Parameters
+    ----------
+    layout : Layout
+        The layout with gaps.
+    size : int, default 1
+        The number of offsets to cover, at least. By default, only the gaps inside `layout` are filled.
+
+    Raises
+    ------
+    ValueError
+        If the strides of `layout` do not divide each other, so that no layout fills its gaps.
+
+    Examples
+    --------
+    >>> print(complement(Layout(4, 2), 24))
+    (2,3):(1,8)
+    """
     gaps, covered = [], 1
     for step, extent in sorted((step, extent) for extent, step in layout._leaves() if step and extent > 1):
         if step % covered:
@@ -69,9 +129,25 @@ def complement(layout: Layout, size: int = 1) -> Layout:
 
 
 def divide(layout: AnyLayout, tiler: Tiler) -> AnyLayout:
-    """The same offsets, as (place in a tile, tile). With a tiler for each mode, each mode is split so.
+    """Split a layout into tiles. The result has the same offsets, indexed as (place in a tile, tile).
 
-    Where the tiler does not divide the layout, the last tile hangs over its end, and the caller must mask that part.
+    Parameters
+    ----------
+    layout : Layout or SwizzledLayout
+        The layout to split.
+    tiler : tiler
+        The elements of one tile. A sequence splits each mode separately. If the tiler does not divide the layout, the
+        last tile extends past the end, and you must mask that part.
+
+    Raises
+    ------
+    ValueError
+        If `composition` or `complement` does not accept the layouts.
+
+    Examples
+    --------
+    >>> print(divide(Layout(24), 4))
+    (4,6):(1,4)
     """
     return _under_any_swizzle(layout, lambda plain: _divide(plain, tiler))
 
@@ -85,7 +161,25 @@ def _divide(layout: Layout, tiler: Tiler) -> Layout:
 
 
 def product(layout: Layout, tiler: Layout | int) -> Layout:
-    """Copies of `layout` that do not overlap, arranged as `tiler` says: (place in a copy, copy)."""
+    """Repeat a layout without overlap. The result is indexed as (place in a copy, copy).
+
+    Parameters
+    ----------
+    layout : Layout
+        The layout to repeat.
+    tiler : Layout or int
+        The number and the order of the copies. It cannot be a sequence; see `tile_to_shape`.
+
+    Raises
+    ------
+    ValueError
+        If `composition` or `complement` does not accept the layouts.
+
+    Examples
+    --------
+    >>> print(product(Layout((2, 2)), 3))
+    ((2,2),3):((1,2),4)
+    """
     if isinstance(tiler, Sequence):
         raise TypeError(
             f"product takes one tiler for the whole, such as Layout({tuple(tiler)}); see also tile_to_shape"
@@ -96,7 +190,22 @@ def product(layout: Layout, tiler: Layout | int) -> Layout:
 
 
 def tile(layout: AnyLayout, tiler: Sequence[Layout | int]) -> AnyLayout:
-    """`divide`, regrouped as ((row, column, ...) in a tile, (row, column, ...) of the tile)."""
+    """Split each mode into tiles. For a matrix, the result is indexed as ((row, column) in a tile, tile).
+
+    The second mode is also a pair: the row and the column of the tile.
+
+    Parameters
+    ----------
+    layout : Layout or SwizzledLayout
+        The layout to split.
+    tiler : sequence of Layout or int
+        One tile's elements along each mode, as for `divide`.
+
+    Examples
+    --------
+    >>> print(tile(Layout((4, 8), (8, 1)), (2, 4)))
+    ((2,4),(2,2)):((8,1),(16,4))
+    """
 
     def regrouped(plain: Layout) -> Layout:
         modes = list(_divide(plain, tiler))
@@ -108,7 +217,28 @@ def tile(layout: AnyLayout, tiler: Sequence[Layout | int]) -> AnyLayout:
 
 
 def tile_to_shape(block: AnyLayout, shape: Sequence[int]) -> AnyLayout:
-    """Copies of `block`, one after another along the first mode and then the next, that fill `shape`."""
+    """Fill a shape with copies of a layout. The copies follow each other along the first mode, and then along the next.
+
+    Parameters
+    ----------
+    block : Layout or SwizzledLayout
+        The layout to repeat.
+    shape : sequence of int
+        The extent of the result along each mode of `block`.
+
+    Raises
+    ------
+    ValueError
+        If an extent is not a multiple of the size of the corresponding mode of `block`.
+
+    Examples
+    --------
+    >>> tile_to_shape(Layout((2, 2), (2, 1)), (4, 4)).offsets()
+    array([[ 0,  1,  8,  9],
+           [ 2,  3, 10, 11],
+           [ 4,  5, 12, 13],
+           [ 6,  7, 14, 15]])
+    """
     return _under_any_swizzle(block, lambda plain: _tile_to_shape(plain, shape))
 
 

@@ -16,10 +16,25 @@ from lanewise.model.arguments import Array
 @final
 @dataclass(frozen=True, init=False)
 class Layout:
-    """A shape and a stride, nested alike. A coordinate's offset is its dot product with the stride.
+    """A shape and a stride. The offset of a coordinate is its dot product with the stride.
 
-    Wherever the shape has a tuple, one integer may stand for the coordinates within it, the first
-    running fastest. With no stride, the layout is compact in that order: column-major, for a matrix.
+    Each top-level entry of the shape is a *mode*. `len(layout)` is the number of modes, and `layout[i]` is mode `i` as
+    a layout. A layout prints as `shape:stride`.
+
+    Parameters
+    ----------
+    shape : int or nested tuple of int
+        The extents, which must be positive.
+    stride : int or nested tuple of int, optional
+        The strides, nested in the same way as `shape`. They cannot be negative. By default, the layout is compact and
+        the first coordinate varies fastest. For a matrix, this is column-major order.
+
+    Examples
+    --------
+    >>> print(Layout((4, 8)))
+    (4,8):(1,4)
+    >>> print(Layout((4, (2, 4)), (8, (4, 1)))[1])
+    (2,4):(4,1)
     """
 
     shape: Nested
@@ -57,11 +72,35 @@ class Layout:
 
     @property
     def cosize(self) -> int:
-        """One more than the largest offset."""
+        """The largest offset plus one."""
         return 1 + sum((extent - 1) * step for extent, step in self._leaves())
 
     def __call__(self, *coordinates: Any) -> Any:
-        """The offset at one coordinate for each mode, or at one for the whole. Arrays broadcast."""
+        """Return the offset of a coordinate.
+
+        Parameters
+        ----------
+        *coordinates : int, array of int or tuple
+            One coordinate for each mode, or a single index for the whole layout. Wherever the shape has a tuple, one
+            integer can replace the coordinates in it, and the first of them varies fastest. Arrays are broadcast.
+
+        Returns
+        -------
+        int or ndarray
+            The offset, or an array of offsets.
+
+        Raises
+        ------
+        IndexError
+            If a coordinate is out of range, or the number of coordinates is wrong.
+
+        Examples
+        --------
+        A single index goes down the columns of a matrix:
+
+        >>> Layout((2, 3), (3, 1))(np.arange(6))
+        array([0, 3, 1, 4, 2, 5])
+        """
         if len(coordinates) == 1 and isinstance(coordinates[0], tuple):
             (nested,) = coordinates
             return sum(mode(each) for mode, each in zip(self._modes_for(nested), nested, strict=True))
@@ -77,11 +116,31 @@ class Layout:
         return offset if offset.ndim else int(offset)
 
     def offsets(self) -> Array:
-        """Every offset, in an array with one axis for each mode."""
+        """Return every offset, in an array with one axis for each mode.
+
+        Examples
+        --------
+        >>> Layout((2, 3)).offsets()
+        array([[0, 2, 4],
+               [1, 3, 5]])
+        """
         return np.asarray(self(*np.ix_(*(np.arange(mode.size) for mode in self))))
 
     def expression(self, *coordinates: str | int) -> str:
-        """The offset as a C expression, safe beside any operator. The coordinates must be in range."""
+        """Return the offset as a C expression, which is valid in CUDA, HIP and OpenCL C.
+
+        The expression has parentheses where it needs them, so it can be used beside any operator.
+
+        Parameters
+        ----------
+        *coordinates : str or int
+            A C expression for each mode, or a single one for the whole layout. Their values must be in range.
+
+        Examples
+        --------
+        >>> Layout((4, 8), (8, 1)).expression("i")
+        '(i % 4 * 8 + i / 4)'
+        """
         modes = [self] if len(coordinates) == 1 else self._modes_for(coordinates)
         terms = [
             term for mode, each in zip(modes, coordinates, strict=True) for term in mode._terms(operand(str(each)))
@@ -108,7 +167,22 @@ class Layout:
 
 @dataclass(frozen=True)
 class Swizzle:
-    """XORs `bits` bits of an offset, from bit `base` up, with the bits that lie `shift` places higher."""
+    """A permutation of offsets that XORs some bits with higher bits, to avoid bank conflicts in shared memory.
+
+    Parameters
+    ----------
+    bits : int
+        The number of bits that change.
+    base : int
+        The position of the lowest bit that changes.
+    shift : int
+        The distance from the bits that change to the higher bits that they are XORed with. It must be at least `bits`.
+
+    Examples
+    --------
+    >>> Swizzle(2, 0, 2)(np.arange(8))
+    array([0, 1, 2, 3, 5, 4, 7, 6])
+    """
 
     bits: int
     base: int
@@ -122,10 +196,23 @@ class Swizzle:
         return f"Swizzle<{self.bits},{self.base},{self.shift}>"
 
     def __call__(self, offset: Any) -> Any:
+        """Return the swizzled offset.
+
+        Parameters
+        ----------
+        offset : int or array of int
+            The offset, or an array of offsets.
+        """
         return offset ^ (offset >> self.shift & self._changed)
 
     def expression(self, offset: str) -> str:
-        """The swizzled offset as a C expression."""
+        """Return the swizzled offset as a C expression.
+
+        Parameters
+        ----------
+        offset : str
+            A C expression for the offset. It is evaluated twice.
+        """
         return (
             f"({operand(offset)} ^ ({operand(offset)} >> {self.shift} & {self._changed}))"
             if self.bits
@@ -140,7 +227,21 @@ class Swizzle:
 @final
 @dataclass(frozen=True)
 class SwizzledLayout:
-    """A layout whose offsets then pass through a swizzle. `composition(swizzle, layout)` makes one."""
+    """A layout whose offsets pass through a swizzle. `composition(swizzle, layout)` returns one.
+
+    Parameters
+    ----------
+    swizzle : Swizzle
+        The swizzle, which is applied second.
+    layout : Layout
+        The layout, which is applied first.
+
+    Examples
+    --------
+    >>> crosswise = composition(Swizzle(3, 3, 3), Layout((128, 64), (64, 1)))
+    >>> crosswise(1, 0), crosswise.expression("r", "c")
+    (72, '((r * 64 + c) ^ ((r * 64 + c) >> 3 & 56))')
+    """
 
     swizzle: Swizzle
     layout: Layout
@@ -150,23 +251,41 @@ class SwizzledLayout:
 
     @property
     def shape(self) -> Nested:
+        """The shape of the layout."""
         return self.layout.shape
 
     @property
     def size(self) -> int:
+        """The number of coordinates."""
         return self.layout.size
 
     @property
     def cosize(self) -> int:
+        """The largest swizzled offset plus one."""
         return int(self.offsets().max()) + 1
 
     def __call__(self, *coordinates: Any) -> Any:
+        """Return the swizzled offset of a coordinate.
+
+        Parameters
+        ----------
+        *coordinates : int, array of int or tuple
+            As for a call of `Layout`.
+        """
         return self.swizzle(self.layout(*coordinates))
 
     def offsets(self) -> Array:
+        """Return every swizzled offset, in an array with one axis for each mode."""
         return np.asarray(self.swizzle(self.layout.offsets()))
 
     def expression(self, *coordinates: str | int) -> str:
+        """Return the swizzled offset as a C expression.
+
+        Parameters
+        ----------
+        *coordinates : str or int
+            As for `Layout.expression`.
+        """
         return self.swizzle.expression(self.layout.expression(*coordinates))
 
 

@@ -14,7 +14,27 @@ Array = NDArray[Any]
 
 
 class Out:
-    """A buffer that the kernel fills. It starts as poison, and `launch` returns it."""
+    """An output buffer, which the kernel fills and `Device.launch` returns.
+
+    The buffer starts as poison, so that an element that the kernel never writes is detected. Every byte of the poison
+    is `0xFE`, which is a huge number or NaN in each floating-point type.
+
+    Parameters
+    ----------
+    shape : int or sequence of int
+        The shape of the returned array, which is in C order.
+    dtype : dtype
+        The type of its elements. The types of `ml_dtypes`, such as `bfloat16`, are accepted.
+
+    Notes
+    -----
+    If the same `Out` is passed twice, the kernel receives two buffers. Use `Pointer` to pass one buffer twice.
+
+    Examples
+    --------
+    >>> Out((4, 32), np.float32).shape
+    (4, 32)
+    """
 
     def __init__(self, shape: int | Sequence[int], dtype: DTypeLike) -> None:
         extents = shape if isinstance(shape, Sequence) else (shape,)
@@ -25,7 +45,18 @@ class Out:
 
 
 class InOut:
-    """A buffer that starts as a copy of `array`. `launch` returns its final contents."""
+    """A buffer that the kernel can read and write, and that `Device.launch` returns.
+
+    Parameters
+    ----------
+    array : array
+        The initial contents: a NumPy array, or any array that supports DLPack. The kernel works on a copy, so `array`
+        is never changed.
+
+    Examples
+    --------
+    >>> counter = InOut(np.zeros(1, np.uint32))
+    """
 
     def __init__(self, array: Array | dlpack.DLPackArray) -> None:
         if not dlpack.is_array(array):
@@ -39,7 +70,25 @@ Storage = Array | dlpack.DLPackArray | Out | InOut
 
 
 class Pointer:
-    """`buffer + offset`, in elements. Pointers to one array, `Out` or `InOut` all lead into one buffer."""
+    """A pointer to an element of a buffer.
+
+    All pointers to the same object point into the same buffer. If the object itself is also an argument, it shares
+    that buffer. `Device.launch` returns the buffer only once.
+
+    Parameters
+    ----------
+    buffer : array, Out or InOut
+        The buffer to point into.
+    offset : int, default 0
+        The index of the element, counted in C order. It can be anything from 0 to the number of elements.
+
+    Examples
+    --------
+    Pass the two halves of one output as two arguments:
+
+    >>> out = Out(64, np.float32)
+    >>> low, high = Pointer(out), Pointer(out, 32)
+    """
 
     def __init__(self, buffer: Storage, offset: int = 0) -> None:
         if not is_storage(buffer):
@@ -49,9 +98,26 @@ class Pointer:
 
 
 class Struct:
-    """A struct that is passed by value, and laid out as C would. Arrays and outputs in it become pointers.
+    """A struct that is passed by value, with its fields laid out as in C.
 
-    `align` is as in `alignas`. A C array is a nested struct: `Struct(*np.int64([4, 8, 1]))`.
+    Parameters
+    ----------
+    *fields : array, NumPy scalar, Out, InOut, Pointer, Struct or None
+        The fields, in order. An array, `Out` or `InOut` becomes a pointer, so write a C array as a nested `Struct`.
+        `Struct()` is an empty struct, such as a functor.
+    align : int, default 1
+        The minimum alignment in bytes, as in `alignas`. It must be a power of two. For example, `float4` needs 16.
+
+    Notes
+    -----
+    A complex number is aligned to its full size, as `cuComplex` is. A launch checks the size of the struct against the
+    kernel's parameter, but it cannot check the fields.
+
+    Examples
+    --------
+    For `struct View { const float* data; int64_t shape[2]; }`:
+
+    >>> view = Struct(np.zeros((4, 16), np.float32), Struct(np.int64(4), np.int64(16)))
     """
 
     def __init__(self, *fields: "Argument", align: int = 1) -> None:

@@ -1,4 +1,7 @@
-"""What a kernel should compute, in NumPy, on logical lanes and matrices. docs/numerics.md is the guide."""
+"""`lanewise.oracles` computes the expected results of matrix instructions in NumPy.
+
+docs/numerics.md explains the models and the bound, and lists the evidence for each chip.
+"""
 
 from lanewise.oracles.bits import mma_bits
 from lanewise.oracles.matrices import NoModel, mma_bound

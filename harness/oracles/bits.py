@@ -18,14 +18,56 @@ def mma_bits(
     *,
     kept: ArrayLike | None = None,
 ) -> Array:
-    """What the matrix units of `arch` return for A B + C, shaped (..., M, K), (..., K, N) and (..., M, N).
+    """Compute `a @ b + c` with exactly the bits that a chip's matrix instruction gives.
 
-    The dtypes give the types, float32 `a` and `b` meaning tf32 (AMD's xf32), and the result has that of `c`.
-    `instruction` is "mma" or "wgmma". On AMD's chips "mma" means their own, which may also be named: "mfma" or "wmma".
-    For the sparse "mma.sp" and "wgmma.sp", `a` is the whole matrix with its zeros. `kept` marks the elements that are
-    stored, which matters only where a stored zero meets an infinity or a NaN.
-    A longer K than one instruction's is taken as a chain of the widest, in order.
-    Raises NoModel, a ValueError, for an architecture or type with no validated model.
+    Parameters
+    ----------
+    a : array_like
+        Matrix A, of shape (..., M, K), already rounded to the type that the kernel uses. The dtype selects the
+        input type: `float16`, `bfloat16`, `float32` (which means tf32, or xf32 on AMD), `float64`, `int8`, `uint8`,
+        `float8_e4m3fn` or `float8_e5m2`. On gfx942, the fp8 types are `float8_e4m3fnuz` and `float8_e5m2fnuz`.
+    b : array_like
+        Matrix B, of shape (..., K, N). Its dtype is read as for `a`.
+    c : array_like
+        The accumulator, of shape (..., M, N). The leading dimensions of `a`, `b` and `c` are broadcast together.
+    arch : str, default "sm_90"
+        The chip that runs the kernel, such as `"sm_80"` or `"gfx942"`. This can differ from the architecture that the
+        kernel was compiled for.
+    instruction : str, default "mma"
+        On NVIDIA, `"mma"` or `"wgmma"`. sm_90 also has the sparse `"mma.sp"` and `"wgmma.sp"`. On AMD, the default
+        selects the chip's own instruction, which can also be named as `"mfma"` or `"wmma"`.
+    kept : array_like of bool, optional
+        Only for a sparse instruction, for which `a` is the whole matrix with its zeros. `kept` has the shape of `a` and
+        marks the elements that are stored. The default is the nonzero elements, and then the first zeros of each chunk.
+        The choice matters only when a stored zero is multiplied by an infinity or a NaN.
+
+    Returns
+    -------
+    ndarray
+        The result, of shape (..., M, N), with the dtype of `c`.
+
+    Raises
+    ------
+    NoModel
+        If there is no validated model for this chip, instruction and type.
+    ValueError
+        If the shapes do not agree.
+
+    Notes
+    -----
+    If K is longer than one instruction, the model uses a chain of the widest instruction in increasing order of k. If
+    your kernel uses a narrower instruction or another order, call `mma_bits` once for each instruction and pass each
+    result as the next `c`. If your kernel adds C at the end or splits K, do the same in the test.
+
+    Examples
+    --------
+    A tensor core truncates where IEEE arithmetic rounds to nearest:
+
+    >>> a, b, c = np.float16([[3 * 2.0**-13]]), np.float16([[2.0**-12]]), np.float32([[1]])
+    >>> float(mma_bits(a, b, c, arch="sm_90")[0, 0])
+    1.0
+    >>> float((a.astype(np.float32) @ b.astype(np.float32) + c)[0, 0])
+    1.0000001192092896
     """
     a, b, c = checked_operands(a, b, c)
     chip = {"sm_90a": "sm_90", "sm_100a": "sm_100"}.get(arch, arch).partition(":")[0]  # as in gfx942:xnack-

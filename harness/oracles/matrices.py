@@ -14,7 +14,10 @@ _CHUNK = 1 << 14  # outputs computed at a time, so that the temporaries stay in 
 
 
 class NoModel(ValueError):
-    """No model of this architecture, instruction and type has been validated."""
+    """Raised by `mma_bits` when there is no validated model for a chip, instruction and type.
+
+    It is a subclass of `ValueError`. You can still check such a kernel with exact inputs or with `mma_bound`.
+    """
 
 
 def checked_operands(a: ArrayLike, b: ArrayLike, c: ArrayLike) -> tuple[Array, Array, Array]:
@@ -81,12 +84,54 @@ def mma_bound(
     flushes: bool | Collection[DTypeLike] = False,
     tf32: bool = True,
 ) -> Bounded:
-    """A B + C in higher precision, and how far from it any order of additions and any rounding can land.
+    """Compute `a @ b + c` in higher precision, with a bound on the error of any order of additions and any rounding.
 
-    `accumulator` is the narrowest type that a partial sum passes through: by default that of `c`.
-    `precision` is the number of significant bits that the sums really keep: by default all of that type's,
-    or at most 13 for fp8 operands. As for `mma_bits`, float32 `a` and `b` mean tf32, unless `tf32` is false.
-    `flushes` lets any subnormal operand, product or sum count as zero, or else those of the dtypes that it lists.
+    Pass the three results to `assert_within`.
+
+    Parameters
+    ----------
+    a : array_like
+        Matrix A, of shape (..., M, K), with a floating-point dtype as for `mma_bits`.
+    b : array_like
+        Matrix B, of shape (..., K, N).
+    c : array_like
+        The accumulator, of shape (..., M, N). The leading dimensions of `a`, `b` and `c` are broadcast together.
+    precision : int, optional
+        The number of significant bits that the sums keep. The default is the precision of `accumulator`, but at most 13
+        bits for fp8 operands.
+    accumulator : dtype, optional
+        The narrowest type that any partial sum is stored in. The default is the dtype of `c`.
+    flushes : bool or collection of dtype, default False
+        Whether subnormal operands, products and sums can be flushed to zero, as on CDNA2. A collection allows this only
+        for the dtypes in it. RDNA3 needs `[ml_dtypes.bfloat16, np.float32]`.
+    tf32 : bool, default True
+        Whether `float32` operands mean tf32, and so can lose their low bits. Pass False for true single precision.
+
+    Returns
+    -------
+    expected : ndarray
+        The result in higher precision, of shape (..., M, N).
+    bound : ndarray
+        The largest error of each element.
+    where : ndarray of bool
+        False where a partial sum could overflow, so that the result is not defined.
+
+    Raises
+    ------
+    ValueError
+        If the shapes do not agree.
+
+    Notes
+    -----
+    The bound grows with K. With an f16 accumulator, it is too wide to be useful when K is more than a few dozen.
+
+    Examples
+    --------
+    >>> a, b, c = np.ones((16, 16), np.float16), np.ones((16, 8), np.float16), np.zeros((16, 8), np.float32)
+    >>> expected, bound, where = mma_bound(a, b, c)
+    >>> print(f"{expected[0, 0]} +- {bound[0, 0]:.1e}")
+    16.0 +- 6.1e-05
+    >>> assert_within(mma_bits(a, b, c), expected, bound, where=where)
     """
     a, b, c = checked_operands(a, b, c)
     accumulator = np.dtype(accumulator or c.dtype)

@@ -32,14 +32,21 @@ class _DeviceFixture:
 
     @pytest.fixture
     def device(self, _lanewise_device: "Device") -> "Device":
-        """The device under test. With several, the test runs once on each."""
+        """The `Device` under test. If the run has several devices, the test runs once on each.
+
+        A fixture named `device` in a `conftest.py` overrides this fixture. Another plugin's `device` also overrides it,
+        unless the run has an option such as `--lw-device` or `--lw-out`.
+        """
         return _lanewise_device
 
 
 class _RngFixture:
     @pytest.fixture
     def rng(self, request: pytest.FixtureRequest) -> "np.random.Generator":
-        """Random numbers seeded from the case's id and the run's seed, and so the same on every device."""
+        """A `numpy.random.Generator` that is seeded from the case's id and `--seed`.
+
+        A case receives the same numbers on every device, on every worker and in every run with the same seed.
+        """
         from lanewise.plugin.identity import case_id, generator
 
         return generator(case_id(request.node), request.config.option.lw_seed or 0)

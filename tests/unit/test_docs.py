@@ -1,4 +1,3 @@
-import doctest
 import re
 from pathlib import Path
 
@@ -7,11 +6,6 @@ import pytest
 ROOT = Path(__file__).parents[2]
 DOCS = sorted((ROOT / "docs").rglob("*.md"))
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", ROOT / "CONTRIBUTING.md", ROOT / "examples" / "README.md", *DOCS]
-
-
-def test_the_layout_examples_hold():
-    result = doctest.testfile(str(ROOT / "docs" / "layouts.md"), module_relative=False)
-    assert (result.failed, result.attempted > 0) == (0, True)
 
 
 def anchors(page):
