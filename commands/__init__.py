@@ -5,28 +5,46 @@ import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from lanewise.model import plain
 from lanewise.model.errors import ExitCode, MachineFault, Unavailable, UsageError
 
-# Each is a module here, with a docstring for its help, `add_arguments(parser)` and `execute(options)`.
+# Each is a module here, with `add_arguments(parser)` and `execute(options)`. Its docstring is its help.
 _COMMANDS = (
     "devices",
     "run",
-    "build",
-    "merge",
+    "report",
+    "replay",
     "diff",
     "bisect",
     "history",
-    "report",
     "coverage",
-    "replay",
+    "build",
+    "merge",
     "init",
-    "atoms",
     "fuzz",
     "selftest",
+    "atoms",
 )
+_DESCRIPTION = """\
+Check that GPU kernels, and the compilers that build them, compute the right bits.
+
+examples:
+  lanewise devices                # see what this machine can run
+  lanewise run --tier smoke       # get a first verdict
+  lanewise run test_kernel.py     # run your own tests
+  lanewise diff old new           # accept or block a new compiler
+"""
+
+
+class _Formatter(argparse.HelpFormatter):
+    """Wraps each paragraph separately, and leaves a paragraph with indented lines as it is written."""
+
+    def _fill_text(self, text: str, width: int, indent: str) -> str:
+        fill = super()._fill_text
+        paragraphs = text.strip().split("\n\n")
+        return "\n\n".join(each if "\n  " in each else fill(each, width, indent) for each in paragraphs)
 
 
 class Parser(argparse.ArgumentParser):
@@ -46,17 +64,26 @@ class _Version(argparse.Action):
         parser.exit()
 
 
-def main(arguments: Sequence[str] | None = None) -> int:
-    """Run the command line, and return its exit code."""
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its threads spin, on the cores that the compilers need
-    parser = Parser(prog="lanewise", description="Do the kernels compute the right bits?", allow_abbrev=False)
+def make_parser() -> Parser:
+    """The parser of every command."""
+    style: dict[str, Any] = {"formatter_class": _Formatter, "allow_abbrev": False}
+    epilog = "Run `lanewise COMMAND --help` for the options and examples of a command."
+    parser = Parser(prog="lanewise", description=_DESCRIPTION, epilog=epilog, **style)
     parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
     commands = parser.add_subparsers(title="commands", dest="command", required=True, metavar="COMMAND")
     for name in _COMMANDS:
         command = import_module(f"lanewise.commands.{name}")
-        own = commands.add_parser(name, help=command.__doc__, description=command.__doc__, allow_abbrev=False)
+        description = command.__doc__ or ""
+        own = commands.add_parser(name, help=description.partition("\n")[0], description=description, **style)
         command.add_arguments(own)
         own.set_defaults(execute=command.execute)
+    return parser
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run the command line, and return its exit code."""
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its threads spin, on the cores that the compilers need
+    parser = make_parser()
     options, rest = parser.parse_known_args(arguments)
     if rest and "pytest_arguments" not in options:
         parser.error(f"unrecognized arguments: {' '.join(rest)}")

@@ -1,4 +1,11 @@
-"""List the matrix atoms, or draw which lane and register holds each element of one."""
+"""List the matrix instructions (atoms), or draw the layout of one.
+
+A drawing shows the lane and the register of each element of the matrices.
+
+examples:
+  lanewise atoms mma.m16n8k16                # list the atoms with this prefix
+  lanewise atoms mma.m16n8k16.f32.f16.f16    # draw this atom
+"""
 
 import argparse
 import json
@@ -6,8 +13,9 @@ from importlib import import_module
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("name", nargs="?", metavar="NAME", help="an atom to draw, or the start of several to list")
-    parser.add_argument("--json", action="store_true", help="print a list of objects, or one atom's with its layouts")
+    name = "the name of an atom to draw, or a prefix of the names to list (default: list every atom)"
+    parser.add_argument("name", nargs="?", metavar="NAME", help=name)
+    parser.add_argument("--json", action="store_true", help="print JSON: a list of atoms, or one atom with its layouts")
 
 
 def execute(options: argparse.Namespace) -> int:

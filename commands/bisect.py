@@ -1,4 +1,12 @@
-"""Run the same cases under each of an ordered list of toolchains or packs, and show where they went bad."""
+"""Find the release of a compiler in which cases began to fail.
+
+This command runs the same cases under each release, and prints a table of the cases that fail under any of them. Name
+at least two releases, oldest first.
+
+example:
+  lanewise bisect regress --toolchain nvrtc==12.4.127 \\
+      --toolchain nvrtc==12.5.82 --toolchain nvrtc==12.6.85
+"""
 
 import argparse
 from pathlib import Path
@@ -15,16 +23,19 @@ class _InOrder(argparse.Action):
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.usage = (
-        "%(prog)s [SUITE|PATH...] (--toolchain T | --assembler A | --prebuilt PACK)... [--out DIR] [options of run]"
-    )
-    parser.add_argument("--toolchain", action=_InOrder, metavar="DIR|NAME==VERSION", help="a release; oldest first")
-    parser.add_argument("--assembler", action=_InOrder, metavar="DIR|ptxas==VERSION", help="a release of the assembler")
-    parser.add_argument("--prebuilt", action=_InOrder, metavar="PACK", help="a release, as a pack")
-    parser.add_argument("--out", type=Path, metavar="DIR", help="gets a folder of results for each release")
-    parser.add_argument("--overwrite", action="store_true", help="replace an earlier bisection in that folder")
+    parser.usage = "%(prog)s [SUITE|PATH ...] (--toolchain T | --assembler A | --prebuilt PACK)... [options]"
+    add = parser.add_argument
+    add("--toolchain", action=_InOrder, metavar="DIR|NAME==VERSION", help="a release of the compiler")
+    add("--assembler", action=_InOrder, metavar="DIR|ptxas==VERSION", help="a release of the assembler")
+    add("--prebuilt", action=_InOrder, metavar="PACK", help="a pack that one release has built")
+    out = "write a folder of results for each release here (default: a new folder in lanewise-results/)"
+    add("--out", type=Path, metavar="DIR", help=out)
+    add("--overwrite", action="store_true", help="replace an earlier bisection in the --out folder")
     parser.set_defaults(releases=[], pytest_arguments=[])  # the second lets unknown arguments through
-    parser.epilog = "All else goes to `lanewise run`. Exits 1 if any release fails a case, even as a known issue."
+    parser.epilog = (
+        "Other arguments are passed to `lanewise run`. "
+        "The exit code is 1 if a case fails under any release, even if the failure is a known issue."
+    )
 
 
 def execute(options: argparse.Namespace) -> int:

@@ -1,4 +1,7 @@
-"""List each instruction family of a run's targets as passed, failed, not run, or without a case."""
+"""Show which instruction families a run tested.
+
+Each family of each target is listed as passed, failed, not run or without a case.
+"""
 
 import argparse
 import sys
@@ -9,8 +12,8 @@ from lanewise.model.errors import ExitCode
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("run", type=Path, metavar="RUN", help="a run's folder, or its results.jsonl")
-    parser.add_argument("--json", action="store_true", help="print {TARGET: {FAMILY: {state, cases, ...}}}")
+    parser.add_argument("run", type=Path, metavar="RUN", help="the run's folder or its results.jsonl")
+    parser.add_argument("--json", action="store_true", help="print JSON: {TARGET: {FAMILY: {state, cases, ...}}}")
 
 
 def execute(options: argparse.Namespace) -> int:

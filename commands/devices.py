@@ -1,4 +1,8 @@
-"""List each back end with its devices, or with what it lacks."""
+"""List the devices that this machine can use.
+
+A back end is ready, not installed, without a device, or broken. For a back end that is not ready, the list shows the
+cause and how to fix it.
+"""
 
 import argparse
 import json
@@ -9,7 +13,7 @@ from lanewise.model.errors import State, Unavailable, UnknownArchitecture
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--json", action="store_true", help="print a list of objects, one for each back end")
+    parser.add_argument("--json", action="store_true", help="print JSON: a list with an object for each back end")
 
 
 def execute(options: argparse.Namespace) -> int:

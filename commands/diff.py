@@ -1,19 +1,28 @@
-"""Say whether NEW is worse than OLD: exit 0 to accept it, 1 to block it, 7 if the two cannot be compared."""
+"""Compare two runs, and accept or block the new compiler.
+
+NEW is blocked if it is worse than OLD: for example, if a case that passed now fails or is skipped. Both runs must have
+the same targets, selection of cases and seed.
+
+examples:
+  lanewise run --toolchain nvrtc==12.5.82 --out old
+  lanewise run --toolchain nvrtc==12.6.85 --out new
+  lanewise diff old new --out reports
+"""
 
 import argparse
 from pathlib import Path
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("old", type=Path, metavar="OLD", help="the run that you trust: its folder or results.jsonl")
-    parser.add_argument("new", type=Path, metavar="NEW", help="the run to judge")
-    parser.add_argument(
-        "--format", choices=("text", "json", "markdown", "junit", "html"), default="text", help="what to print"
-    )
-    parser.add_argument("--out", type=Path, metavar="DIR", help="also write diff.html, .md, .xml and .json there")
-    parser.add_argument(
-        "--config", type=Path, metavar="FILE", help="your waivers and budget (default: the nearest lanewise.toml)"
-    )
+    add = parser.add_argument
+    add("old", type=Path, metavar="OLD", help="the run that you trust: its folder or its results.jsonl")
+    add("new", type=Path, metavar="NEW", help="the run with the new compiler")
+    formats = ("text", "json", "markdown", "junit", "html")
+    add("--format", choices=formats, default="text", help="the format to print (default: text)")
+    add("--out", type=Path, metavar="DIR", help="also write diff.html, diff.md, diff.xml and diff.json here")
+    config = "read waivers and budgets from this file (default: the nearest lanewise.toml)"
+    add("--config", type=Path, metavar="FILE", help=config)
+    parser.epilog = "The exit code is 0 if NEW is accepted, 1 if it is blocked, and 7 if the runs cannot be compared."
 
 
 def execute(options: argparse.Namespace) -> int:

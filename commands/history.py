@@ -1,4 +1,10 @@
-"""Show which cases changed over a series of runs: when each went bad, what flakes, and how costs moved."""
+"""Show how cases and costs changed over a series of runs.
+
+The report shows the first run in which each case failed, the flaky cases, and the trend of each cost.
+
+example:
+  lanewise history monday tuesday wednesday --format html > history.html
+"""
 
 import argparse
 from importlib import import_module
@@ -8,9 +14,10 @@ from lanewise.model.errors import ExitCode
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("runs", type=Path, nargs="+", metavar="RUN", help="a folder or its results.jsonl; oldest first")
-    parser.add_argument("--format", choices=("text", "json", "html"), default="text", help="what to print")
-    parser.epilog = "It gives no verdict, and exits 0 whatever changed. To gate on a run, use `lanewise diff`."
+    add = parser.add_argument
+    add("runs", type=Path, nargs="+", metavar="RUN", help="each run's folder or its results.jsonl, oldest first")
+    add("--format", choices=("text", "json", "html"), default="text", help="the format to print (default: text)")
+    parser.epilog = "This command gives no verdict, and exits 0 whatever changed. For a verdict, use `lanewise diff`."
 
 
 def execute(options: argparse.Namespace) -> int:

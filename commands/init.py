@@ -1,4 +1,7 @@
-"""Draft a lanewise.toml that requires what this runner has."""
+"""Write a lanewise.toml that requires this machine's devices.
+
+With this file, a run fails if the machine loses a device or one of its features.
+"""
 
 import argparse
 import json
@@ -35,10 +38,9 @@ _NONE_NATIVE = "# These devices are emulated, simulated or dry runs, so no case 
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--device", action="append", default=[], metavar="D", help="a device to require (default: those of a run)"
-    )
-    parser.add_argument("--overwrite", action="store_true", help="replace this folder's lanewise.toml")
+    device = "require this device. Repeat the option for several (default: the devices that `lanewise run` would use)"
+    parser.add_argument("--device", action="append", default=[], metavar="DEVICE", help=device)
+    parser.add_argument("--overwrite", action="store_true", help="replace the lanewise.toml in the current folder")
 
 
 def execute(options: argparse.Namespace) -> int:

@@ -1,4 +1,10 @@
-"""Join the shards of a run, and give the verdict on the whole. Exits 7 if they are not all the shards of one run."""
+"""Join the shards of a run, and give the verdict on the whole run.
+
+examples:
+  lanewise run --shard 1/2 --out one
+  lanewise run --shard 2/2 --out two
+  lanewise merge one two --out results
+"""
 
 import argparse
 import sys
@@ -6,12 +12,18 @@ from pathlib import Path
 
 from lanewise.model import plain
 from lanewise.model.errors import ExitCode
+from lanewise.model.options import RUN_OPTIONS
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("shards", nargs="+", type=Path, metavar="DIR", help="the --out of each `run --shard I/N`")
-    parser.add_argument("--out", required=True, type=Path, metavar="DIR", help="the folder for the whole run")
-    parser.add_argument("--overwrite", action="store_true", help="replace an earlier run in that folder")
+    add = parser.add_argument
+    add("shards", nargs="+", type=Path, metavar="SHARD", help="the --out folder of each `lanewise run --shard I/N`")
+    add("--out", required=True, type=Path, metavar="DIR", help="write the results of the whole run here (required)")
+    add("--overwrite", **RUN_OPTIONS["overwrite"])
+    parser.epilog = (
+        "The exit code is the one that `lanewise run` would give for the whole run. "
+        "It is 7 if a shard is missing or incomplete, or if the shards belong to different runs."
+    )
 
 
 def execute(options: argparse.Namespace) -> int:

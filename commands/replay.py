@@ -1,4 +1,12 @@
-"""Launch a failure again from its replay folder: the recorded binary, or its source under another toolchain."""
+"""Launch a recorded failure again.
+
+By default, this command launches the binary in the replay folder. With --toolchain, --compiler or --assembler, it
+compiles the recorded source instead, so that you can check a fix.
+
+examples:
+  lanewise replay results                    # every failure of a run
+  lanewise replay results --toolchain nvrtc==13.0.88
+"""
 
 import argparse
 import math
@@ -10,17 +18,23 @@ from lanewise.model.options import RUN_OPTIONS
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("folders", nargs="+", type=Path, metavar="FOLDER", help="a replay folder, or a run's folder")
-    parser.add_argument("--toolchain", metavar="DIR|NAME==VERSION", help="compile the source with this, and triage it")
-    parser.add_argument("--compiler", metavar="NAME", help="compile it with this (default: the one that failed)")
-    parser.add_argument("--assembler", **RUN_OPTIONS["assembler"])
-    parser.add_argument(
+    add = parser.add_argument
+    add("folders", nargs="+", type=Path, metavar="FOLDER", help="a replay folder, or a run's folder for all of them")
+    toolchain = "compile the source with this release, and triage the launch if it still fails"
+    add("--toolchain", metavar="DIR|NAME==VERSION", help=toolchain)
+    add("--compiler", metavar="NAME", help="compile the source with this compiler (default: the recorded compiler)")
+    add("--assembler", **RUN_OPTIONS["assembler"])
+    add(
         "--device",
-        metavar="D",
-        help="a device of the recorded target, such as hip to confirm a simulated failure (default: the recorded one)",
+        metavar="DEVICE",
+        help="launch on this device, which must have the recorded architecture. For example, hip confirms a failure "
+        "from the simulator (default: the recorded device)",
     )
-    parser.add_argument("--timeout", type=float, metavar="SECONDS", help="of each launch (default: the recorded one)")
-    parser.epilog = "Exits 0 if every launch is now right, 1 if one still fails, and 2 if only its test can tell."
+    add("--timeout", type=float, metavar="SECONDS", help="the time limit for each launch (default: the recorded limit)")
+    parser.epilog = (
+        "The exit code is 0 if every launch is now right, 1 if a launch still fails, "
+        "and 2 if a replay is undecided. To decide an undecided replay, rerun its test."
+    )
 
 
 def execute(options: argparse.Namespace) -> int:

@@ -1,4 +1,11 @@
-"""Write a run's web page, Markdown summary and JUnit XML. For those of two runs, see `diff --out`."""
+"""Write the reports of a run: HTML, Markdown and JUnit XML.
+
+For the reports of a comparison between two runs, use `lanewise diff --out`.
+
+examples:
+  lanewise report results                    # writes results/report.*
+  lanewise report results --format markdown
+"""
 
 import argparse
 from pathlib import Path
@@ -7,13 +14,12 @@ from lanewise.model.errors import ExitCode
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("run", type=Path, metavar="RUN", help="a run's folder, or its results.jsonl")
-    parser.add_argument(
-        "--format", choices=("text", "markdown", "junit", "html"), help="print this one, and write files only to --out"
-    )
-    parser.add_argument(
-        "--out", type=Path, metavar="DIR", help="where report.html, .md and .xml go (default: beside the results)"
-    )
+    add = parser.add_argument
+    add("run", type=Path, metavar="RUN", help="the run's folder or its results.jsonl")
+    formats = ("text", "markdown", "junit", "html")
+    add("--format", choices=formats, help="print the report in this format. Files are then written only with --out")
+    out = "write report.html, report.md and report.xml here (default: the run's folder)"
+    add("--out", type=Path, metavar="DIR", help=out)
 
 
 def execute(options: argparse.Namespace) -> int:

@@ -1,4 +1,11 @@
-"""Plant faults in the suites' kernels, and report how many the suites' own checks catch."""
+"""Check that the built-in suites detect wrong kernels.
+
+This command plants faults in the suites' kernels, one at a time, and reports which of them the suites catch.
+
+examples:
+  lanewise selftest --list
+  lanewise selftest warp --device host:32
+"""
 
 import argparse
 from contextlib import closing
@@ -18,13 +25,17 @@ _ON_REQUEST = "--crashes-and-hangs"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("names", nargs="*", metavar="FAULT|SUITE", help="the faults to plant (default: all)")
-    parser.add_argument("--list", action="store_true", help="list the faults, and plant none")
-    parser.add_argument(_ON_REQUEST, action="store_true", help="plant these too; a hang ends after a few seconds")
+    add = parser.add_argument
+    parser.usage = "%(prog)s [options] [FAULT|SUITE ...]"
+    add("names", nargs="*", metavar="FAULT|SUITE", help="the faults to plant, by name or by suite (default: all)")
+    add("--list", action="store_true", help="list the faults without planting them")
+    disruptive = "also plant the faults that crash or hang a kernel. They can disturb other users of the GPU"
+    add(_ON_REQUEST, action="store_true", help=disruptive)
     for name in ("device", *CHAIN_OPTIONS, "seed", "timeout"):
-        parser.add_argument(f"--{name}", **RUN_OPTIONS[name])
-    parser.add_argument("--out", dest="folder", type=Path, metavar="DIR", help="the folder for selftest.jsonl")
-    parser.add_argument("--overwrite", action="store_true", help="replace an earlier self-test in that folder")
+        add(f"--{name}", **RUN_OPTIONS[name])
+    add("--out", dest="folder", type=Path, metavar="DIR", help="write selftest.jsonl here (default: write nothing)")
+    add("--overwrite", action="store_true", help="replace an earlier self-test in the --out folder")
+    parser.epilog = "The exit code is 0 if every planted fault is caught, and 1 if a fault is not caught."
 
 
 def execute(options: argparse.Namespace) -> int:

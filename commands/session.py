@@ -9,16 +9,23 @@ from pathlib import Path
 from typing import Any
 
 from lanewise.model.errors import UsageError
-from lanewise.model.options import RUN_OPTIONS
+from lanewise.model.options import CHAIN_OPTIONS, RUN_OPTIONS
 from lanewise.plugin.targets import namesakes, split_targets, suites_folder
 
 _DOCUMENTED = {
-    "-k": ("EXPRESSION", "run only the cases whose names match, as in pytest"),
+    "-k": ("EXPRESSION", "run only the cases whose names match the expression, as in pytest"),
     "-n": (
         "WORKERS",
-        "run in this many processes, with pytest-xdist (default: several for whole suites on a GPU or sim, else 0)",
+        "the number of worker processes, or 0 for none "
+        "(default: several when whole built-in suites run on a GPU or on sim, and otherwise 0)",
     ),
-    "--tx": ("SPEC", "run in workers on another machine, as in 4*ssh=HOST; may be repeated"),
+    "--tx": ("SPEC", "start workers on another machine, as in --tx '4*ssh=HOST'. Repeat this to use several machines"),
+}
+# The headings of --help. Any other option is listed before them.
+_GROUPS = {
+    "choosing the compiler": (*CHAIN_OPTIONS, "compiler-option", "prebuilt", "as"),
+    "finding faults": ("timeout", "repeat", "triage", "sanitize"),
+    "running in parallel": ("-n", "--tx", "each-device", "workers-per-gpu", "shard"),
 }
 # Others of pytest's that take a value, which would otherwise be read as a suite.
 _ALSO_VALUED = """
@@ -39,15 +46,20 @@ def add_arguments(parser: argparse.ArgumentParser, run_options: Iterable[str]) -
         "targets",
         nargs="*",
         metavar="SUITE|PATH",
-        help="a built-in suite, a case's id, or your own tests (default: every suite); "
-        "where a name is both, write builtin:NAME or ./NAME",
+        help="a built-in suite, the id of a case, or the path of your own tests (default: every built-in suite). "
+        "If a name is both a suite and a path, write builtin:NAME or ./NAME",
     )
+    groups = {}
+    for heading, names in _GROUPS.items():
+        groups |= dict.fromkeys(names, parser.add_argument_group(heading))
     for name in run_options:
-        parser.add_argument(f"--{name}", **RUN_OPTIONS[name])
+        groups.get(name, parser).add_argument(f"--{name}", **RUN_OPTIONS[name])
     for flag in [*_DOCUMENTED, *_ALSO_VALUED.split()]:
         metavar, text = _DOCUMENTED.get(flag, (None, argparse.SUPPRESS))
-        parser.add_argument(flag, action=_PassOn, dest="pytest_arguments", default=[], metavar=metavar, help=text)
-    parser.epilog = "Any other option goes to pytest. With no --out, results go to a new folder in lanewise-results/."
+        group = groups.get(flag, parser)
+        group.add_argument(flag, action=_PassOn, dest="pytest_arguments", default=[], metavar=metavar, help=text)
+    parser.usage = "%(prog)s [options] [SUITE|PATH ...]"
+    parser.epilog = "Other options, such as -x and -v, are passed to pytest."
 
 
 def run_pytest(options: argparse.Namespace, *, build_for: str | None = None) -> int:

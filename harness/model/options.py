@@ -11,57 +11,86 @@ WORKERS_PER_GPU = 8  # each has a context there, and they take turns at it
 RUN_OPTIONS: dict[str, dict[str, Any]] = {
     "device": {
         "action": "append",
-        "metavar": "D",
-        "help": "a device that the run requires: cuda[:N], hip[:N], sycl[:cpu|:gpu|:N], host:32, host:64, "
-        "sim[:ARCH], numba-cuda[:N] or dpex; may be repeated "
-        "(default: the GPUs; with none, sycl:cpu or else host)",
+        "metavar": "DEVICE",
+        "help": "run on this device: cuda[:N], hip[:N], sycl[:cpu|:gpu|:N], host[:32|:64], sim[:ARCH], "
+        "numba-cuda[:N] or dpex. Repeat the option to use several devices "
+        "(default: the devices that lanewise.toml requires, or else the GPUs, or else sycl:cpu or host)",
     },
-    "tier": {"choices": TIERS, "help": "how much of the built-in suites to run (default: standard)"},
-    "seed": {"type": int, "metavar": "N", "help": "varies every case's inputs (default: 0)"},
+    "tier": {"choices": TIERS, "help": "how many of the built-in cases to include (default: standard)"},
+    "seed": {"type": int, "metavar": "N", "help": "the seed for the random inputs of every case (default: 0)"},
     "compiler": {
         "metavar": "NAME",
-        "help": "nvrtc, nvcc or clang for cuda; hiprtc, hipcc or clang for hip and sim; triton for its own "
-        "kernels alone (default: the first of each)",
+        "help": "the compiler to test: nvrtc, nvcc or clang for cuda; hiprtc, hipcc or clang for hip and sim; "
+        "or triton, for Triton kernels only (default: nvrtc for cuda, hiprtc for hip and sim)",
     },
     "toolchain": {
         "metavar": "DIR|NAME==VERSION",
-        "help": "the compiler to use in place of the installed one: a folder, or a release to install, "
-        "such as nvrtc==12.9.86, nvcc==13.0.88 or intel-opencl-rt==2025.0.4",
+        "help": "the release of the compiler: a folder, or a release to download, such as nvrtc==12.9.86, "
+        "nvcc==13.0.88 or intel-opencl-rt==2025.0.4 (default: the installed release)",
     },
     "assembler": {
         "metavar": "DIR|ptxas==VERSION|driver",
-        "help": "what turns PTX into machine code (default: the toolchain's own)",
+        "help": "the assembler that turns PTX into machine code (default: the toolchain's own assembler)",
     },
     "compiler-option": {
         "action": "append",
         "metavar": "OPTION",
-        "help": "one more option for the compiler, given with =, as in --compiler-option=-O0; may be repeated",
+        "help": "pass an extra option to the compiler. Join it with =, as in --compiler-option=-O0. "
+        "Repeat this to pass several options",
     },
-    "prebuilt": {"metavar": "PACK", "help": "take every kernel from this pack of `lanewise build`, and compile none"},
-    "as": {"metavar": "ARCH", "help": "gate and build as an older NVIDIA architecture, and run that through PTX"},
-    "out": {"metavar": "DIR", "help": "the folder for results.jsonl"},
-    "overwrite": {"action": "store_true", "help": "replace an earlier run in that folder"},
-    "strict": {"action": "store_true", "help": "let known issues fail"},
-    "timeout": {"type": float, "metavar": "SECONDS", "help": "the deadline of each launch (default: 30)"},
-    "repeat": {"type": int, "metavar": "N", "help": "run each case up to N times on the same inputs, to find races"},
+    "prebuilt": {"metavar": "PACK", "help": "compile nothing, and load the kernels from this pack of `lanewise build`"},
+    "as": {
+        "metavar": "ARCH",
+        "help": "select and compile the cases for an older NVIDIA architecture, such as sm_75, "
+        "and run their PTX on this GPU",
+    },
+    "out": {
+        "metavar": "DIR",
+        "help": "write results.jsonl and the replay folders here (default: a new folder in lanewise-results/)",
+    },
+    "overwrite": {"action": "store_true", "help": "replace an earlier run in the --out folder"},
+    "strict": {"action": "store_true", "help": "count known issues as failures"},
+    "timeout": {"type": float, "metavar": "SECONDS", "help": "the time limit for each launch (default: 30)"},
+    "repeat": {
+        "type": int,
+        "metavar": "N",
+        "help": "run each case up to N times with the same inputs, to find races (default: 1)",
+    },
     "triage": {
         "type": int,
         "metavar": "N",
-        "help": "rerun up to N failures to see what changes them, and write their replay folders (default: 20)",
+        "help": "rerun up to N failures to locate their cause, and write a replay folder for each (default: 20)",
     },
-    "each-device": {"action": "store_true", "help": "run every case on every visible GPU, to find a bad card"},
-    "workers-per-gpu": {"type": int, "metavar": "N", "help": "the most workers of -n that share a GPU (default: 8)"},
-    "shard": {"metavar": "I/N", "help": "run only the Ith of N equal parts, for `lanewise merge` to join"},
+    "each-device": {"action": "store_true", "help": "run every case on every visible GPU, to find a faulty card"},
+    "workers-per-gpu": {
+        "type": int,
+        "metavar": "N",
+        "help": f"let at most N of the workers of -n share a GPU (default: {WORKERS_PER_GPU})",
+    },
+    "shard": {"metavar": "I/N", "help": "run only part I of N equal parts. `lanewise merge` joins their results"},
     "sanitize": {
         "nargs": "?",
         "const": "memcheck",
         "choices": ("memcheck", "racecheck"),
         "metavar": "TOOL",
-        "help": "check every access: on cuda with compute-sanitizer's memcheck (the default) or racecheck, "
-        "and on host with ASan and UBSan",
+        "help": "check every memory access. On cuda, TOOL is compute-sanitizer's memcheck or racecheck "
+        "(default: memcheck). On host, the checks are ASan and UBSan",
     },
-    "config": {"metavar": "FILE", "help": "your waivers and requirements (default: the nearest lanewise.toml)"},
+    "config": {
+        "metavar": "FILE",
+        "help": "read waivers and requirements from this file (default: the nearest lanewise.toml)",
+    },
 }
+# Plain pytest writes no results and reruns no test unless it is told to.
+_PYTEST_DEFAULTS = {"out": "write nothing", "triage": "20 with --out, and otherwise 0"}
+
+
+def plugin_help(name: str) -> str:
+    """The help of a run's option, with pytest's spellings and defaults."""
+    text: str = RUN_OPTIONS[name]["help"]
+    if name in _PYTEST_DEFAULTS:
+        text = f"{text.partition(' (default: ')[0]} (default: {_PYTEST_DEFAULTS[name]})"
+    return text.replace("--", "--lw-")
 
 
 def compiler_options(typed: Iterable[str] | None) -> tuple[str, ...]:

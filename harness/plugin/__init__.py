@@ -4,13 +4,14 @@ relies on nothing private to pytest, and wakes the rest only for a test that use
 PYTEST_DONT_REWRITE: `lanewise run` has imported this before pytest starts.
 """
 
+import argparse
 from collections.abc import Generator
 from types import ModuleType
 from typing import TYPE_CHECKING
 
 import pytest
 
-from lanewise.model.options import CHAIN_OPTIONS, RUN_OPTIONS
+from lanewise.model.options import CHAIN_OPTIONS, RUN_OPTIONS, plugin_help
 
 if TYPE_CHECKING:
     import numpy as np
@@ -77,10 +78,10 @@ class _Refusal:
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
-    group = parser.getgroup("lanewise")
+    group = parser.getgroup("lanewise", "Lanewise, for tests that use its device fixture")
     for name, settings in RUN_OPTIONS.items():
-        group.addoption(f"--lw-{name}", **settings)
-    group.addoption("--lw-command", help="(private) what `lanewise run` was asked, as JSON")
+        group.addoption(f"--lw-{name}", **settings | {"help": plugin_help(name)})
+    group.addoption("--lw-command", help=argparse.SUPPRESS)  # the request of `lanewise run`, as JSON
 
 
 @pytest.hookimpl(trylast=True)
@@ -88,7 +89,7 @@ def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line(
         "markers",
         "requires(backend, min_arch, sub_group_size, shared_bytes, features, compiler): "
-        "skip a test that uses Lanewise's device fixture on devices that lack this",
+        "skip the test on devices that do not meet these requirements (only with Lanewise's device fixture)",
     )
     asked_for = is_asked_for(config)
     # Other plugins use these names too. Ours take their place only in a run that asks for Lanewise.
