@@ -2,8 +2,8 @@
 
     python ci/findings.py RUN...
 
-Exits 1 where the shipped known issues and the runs disagree: on a failure that none covers, or on an entry whose
-cases all pass under a release in its range. So it does if a run is incomplete, or launched nothing.
+Exits 1 if the shipped known issues and the runs disagree: a failure has no known issue, or all the cases of a known
+issue pass under a release in its range. It also exits 1 if a run is incomplete, or launched nothing.
 """
 
 import re
@@ -14,6 +14,7 @@ from pathlib import Path
 
 from packaging.version import Version
 
+from lanewise.kernels.fuzz.known import known_bugs
 from lanewise.model.capabilities import CompilerInfo
 from lanewise.model.errors import UsageError
 from lanewise.results.reader import Run, read_run
@@ -54,6 +55,12 @@ def by_release(folders: list[str]) -> dict[str, tuple[Run, CompilerInfo]]:
     return {version: runs[version] for version in sorted(runs, key=Version)}
 
 
+def label(reason: str) -> str:
+    """The first cell of a bug's row. A bug of ptxas has only its name, because another table describes it."""
+    names = (f"`{bug.name}`" for bug in known_bugs() if bug.stage == "assembler" and bug.summary == reason)
+    return next(names, re.sub(r"([*|_<])", r"\\\1", reason))
+
+
 def main(folders: list[str]) -> int | str:
     try:
         tallies = {version: tally(*each) for version, each in by_release(folders).items()}
@@ -63,7 +70,7 @@ def main(folders: list[str]) -> int | str:
     print("|---" * (len(tallies) + 1) + "|")
     for reason in dict.fromkeys(waiver.reason for waiver in shipped_waivers()):
         if any(counts := [failing[reason] for failing, _ in tallies.values()]):
-            print("|", re.sub(r"([*|_<])", r"\\\1", reason), "|", " | ".join(str(count or "") for count in counts), "|")
+            print("|", label(reason), "|", " | ".join(str(count or "") for count in counts), "|")
     problems = [problem for _, its in tallies.values() for problem in its]
     print(*problems, sep="\n", file=sys.stderr)
     return bool(problems)

@@ -1,6 +1,7 @@
-"""The pages of findings, the shipped known issues and the fuzzer's known bugs say the same."""
+"""docs/findings.md, the shipped known issues and the fuzzer's known bugs agree."""
 
 import re
+import runpy
 from pathlib import Path
 
 import pytest
@@ -10,13 +11,15 @@ from lanewise.model.capabilities import CompilerInfo
 from lanewise.results.waivers import shipped_waivers
 
 ROOT = Path(__file__).parents[2]
+PAGE = (ROOT / "docs" / "findings.md").read_text()
 WITHOUT_A_CASE = {"guard_in_a_call", "endless_set", "no_free_register"}
+label = runpy.run_path(str(ROOT / "ci" / "findings.py"))["label"]
 
 
-def tables():
-    for text in re.findall(r"(?m)^\| Bug \|.*\n(?:\|.*\n)+", (ROOT / "docs" / "findings.md").read_text()):
+def tables(first_column="Bug"):
+    for text in re.findall(rf"(?m)^\| {first_column} \|.*\n(?:\|.*\n)+", PAGE):
         head, _, *rows = ([cell.strip() for cell in re.split(r"(?<!\\)\|", line)[1:-1]] for line in text.splitlines())
-        yield head[1:], {bug.replace("\\", ""): cells for bug, *cells in rows}
+        yield head[1:], {bug: cells for bug, *cells in rows}
 
 
 def holds(ranges, name, version):
@@ -41,7 +44,7 @@ def issues_on(backend):
 def test_the_table_marks_just_the_releases_that_are_waived(number, backend):
     versions, rows = list(tables())[number]
     waived = {
-        (waiver.reason, version)
+        (label(waiver.reason), version)
         for waiver in issues_on(backend)
         for name, version in releases_on(backend)
         if holds(waiver.compilers, name, version)
@@ -51,9 +54,10 @@ def test_the_table_marks_just_the_releases_that_are_waived(number, backend):
 
 
 def test_the_table_of_chains_marks_just_the_front_ends_that_are_waived():
-    versions, rows = list(tables())[1]
+    (releases, nvrtc), (versions, differences), *_ = tables()
+    rows = {bug: [cells[releases.index("13.0.88")]] * 2 for bug, cells in nvrtc.items()} | differences
     waived = {
-        (waiver.reason, version)
+        (label(waiver.reason), version)
         for waiver in issues_on("cuda")
         for name, version in zip(("nvcc", "clang"), versions, strict=True)
         if holds(waiver.compilers + waiver.components, name, version)
@@ -73,7 +77,8 @@ def test_a_known_bug_has_the_releases_of_its_known_issues(bug):
     assert waived == (set() if bug.name in WITHOUT_A_CASE else listed)
 
 
-def test_the_page_of_ptxas_lists_each_bug_of_the_assembler():
-    table = re.search(r"(?m)^\| Name \| What is wrong .*\n(?:\|.*\n)+", (ROOT / "docs" / "findings.md").read_text())[0]
-    listed = re.findall(r"(?m)^\| `(\w+)`( †)?", table)
-    assert listed == [(bug.name, " †" * bool(bug.assumes)) for bug in known_bugs() if bug.stage == "assembler"]
+def test_the_table_of_ptxas_describes_each_bug_of_the_assembler():
+    _, rows = next(tables("Name"))
+    listed = [(name, cells[0].replace("\\", "")) for name, cells in rows.items()]
+    bugs = [bug for bug in known_bugs() if bug.stage == "assembler"]
+    assert listed == [(f"`{bug.name}`" + " †" * bool(bug.assumes), bug.summary) for bug in bugs]

@@ -1,4 +1,4 @@
-"""ci/findings.py, which holds the shipped known issues to runs of each release."""
+"""ci/findings.py, which checks the shipped known issues against runs of each release."""
 
 import json
 import runpy
@@ -27,7 +27,7 @@ def write_run(folder, statuses):
 
 def test_failures_are_counted_by_bug(tmp_path, capsys):
     assert not main([write_run(tmp_path / "run", {SOUND: "pass", ADDED: "fail", SUBTRACTED: "fail"})])
-    assert capsys.readouterr().out.endswith("is kept | 2 |\n")
+    assert capsys.readouterr().out.endswith("| `packed_constant` | 2 |\n")
 
 
 @pytest.mark.parametrize(
