@@ -55,7 +55,7 @@ def drawing(atom: Atom) -> Iterator[str]:
         if not fragment:
             yield f"\n{name.upper()} is read from shared memory."
         elif name == "d" and fragment == atom.fragments["c"]:
-            yield "\nD is laid out as C is."
+            yield "\nD has the same layout as C."
         else:
             yield from _grid(name.upper() + ", as stored" * bool(name == "a" and atom.sparsity), fragment)
     if atom.metadata:

@@ -46,7 +46,7 @@ def execute(options: argparse.Namespace) -> int:
     if "--assembler" in flags and len(set(flags)) > 1:
         # One stage varies, and the other, which is named once, holds for every run.
         if not (fixed := [flag for flag in ("--assembler", "--toolchain") if flags.count(flag) == 1]):
-            raise UsageError("bisect one stage at a time: give --toolchain or --assembler only once")
+            raise UsageError("bisect one stage at a time: pass --toolchain or --assembler only once")
         options.rest += [f"{flag}={value}" for flag, value in options.releases if flag == fixed[0]]
         options.releases = [release for release in options.releases if release[0] != fixed[0]]
     if len(options.releases) < 2:

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 _DRAFT = """\
 format = {format}
 
-# A run that lacks any of this exits 6, so a runner that loses its device cannot stay green.
+# A run that lacks any of this exits 6, so a runner that loses its device does not pass.
 [require]
 devices = {devices}
 features = {features}
@@ -51,7 +51,7 @@ def execute(options: argparse.Namespace) -> int:
         raise UsageError(f"{path} exists; edit it, or replace it and its waivers with --overwrite")
     above = None if options.overwrite else find_config(Path())
     if above:
-        fix = "edit it, or give --overwrite to write one that takes its place in this folder and below"
+        fix = "edit it, or pass --overwrite to write a file that replaces it in this folder and below"
         raise UsageError(f"{above} already applies here, and a new file would hide its requirements and waivers; {fix}")
     devices = _probe(options.device)
     try:

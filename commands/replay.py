@@ -46,9 +46,9 @@ def execute(options: argparse.Namespace) -> int:
 
     device, *others = device_names([options.device]) if options.device else [None]
     if others:
-        raise UsageError(f"--device takes one device here, such as {device}")
+        raise UsageError(f"--device must name a single device here, such as {device}")
     if options.timeout is not None and not (math.isfinite(options.timeout) and options.timeout > 0):
-        raise UsageError(f"--timeout takes a positive number, not {options.timeout}")
+        raise UsageError(f"--timeout must be a positive number, not {options.timeout}")
     replays = [Replay(folder) for given in options.folders for folder in replay_folders(given)]
     typed = options.compiler, options.toolchain, options.assembler
     choices = {replay.dialect: choose(*typed, Path.cwd(), replay.dialect) for replay in replays}

@@ -73,7 +73,9 @@ def run_pytest(options: argparse.Namespace, *, build_for: str | None = None) -> 
         suites, paths = split_targets([*options.targets, *(word for word in options.rest if not word.startswith("-"))])
     except UsageError as error:
         if flags:
-            raise UsageError(f"{error}\nif that is an option's value, join them, as {flags[-1]}=VALUE") from None
+            raise UsageError(
+                f"{error}\nif that is an option's value, join them with =, as in {flags[-1]}=VALUE"
+            ) from None
         raise
     install_toolchain(options)
     options.out = options.out or new_results_folder()
@@ -98,7 +100,7 @@ def install_toolchain(options: argparse.Namespace) -> None:
             backend = load_backend(device.partition(":")[0])
             translates = compilers()[name].translates if name in compilers() else ()
             if name != backend.compiler.name and not any(gives in backend.loads for _, gives in translates):
-                raise UsageError(f"{name} is not a compiler of {device}; name a toolchain for that device")
+                raise UsageError(f"{name} is not a compiler of {device}; choose a toolchain for that device")
     choose(options.compiler, options.toolchain, options.assembler, Path.cwd())
 
 

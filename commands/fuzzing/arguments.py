@@ -35,7 +35,9 @@ def job_and_plan(options: argparse.Namespace) -> tuple[Job, Plan, int]:
     first, count = options.first or 0, options.programs or (None if options.seconds else _PROGRAMS)
     if setup.pack:
         if out.resolve() == setup.pack.path.parent.resolve():
-            raise UsageError(f"the results in {out} say which programs its pack holds; name another folder with --out")
+            raise UsageError(
+                f"the results in {out} record which programs its pack contains; choose another --out folder"
+            )
         programs, first, count = _packed(setup.pack, options)
     most = _WORKERS_FOR_PTX if programs.dialect == PTX and not setup.pack else WORKERS_PER_GPU
     workers = options.workers or min(usable_cores(), most, -(-(count or sys.maxsize) // batch_size(programs.dialect)))
@@ -50,20 +52,18 @@ def job_and_plan(options: argparse.Namespace) -> tuple[Job, Plan, int]:
 def _check(options: argparse.Namespace) -> None:
     for name, least in (("programs", 1), ("first", 0), ("triage", 0), ("workers", 1)):
         if (count := getattr(options, name)) is not None and count < least:
-            raise UsageError(
-                f"{'-n' if name == 'workers' else f'--{name}'} takes a number from {least} up, not {count}"
-            )
+            raise UsageError(f"{'-n' if name == 'workers' else f'--{name}'} must be at least {least}, not {count}")
     for name in ("seconds", "timeout"):
         if (seconds := getattr(options, name)) is not None and not (math.isfinite(seconds) and seconds > 0):
-            raise UsageError(f"--{name} takes a positive number, not {seconds}")
+            raise UsageError(f"--{name} must be a positive number, not {seconds}")
     for one, others in (("prebuilt", (*CHAIN_OPTIONS, "compiler_option", "target", "level")), ("target", ("device",))):
         for other in others:
             if getattr(options, one) is not None and getattr(options, other) is not None:
-                raise UsageError(f"--{other.replace('_', '-')} cannot go with --{one}")
+                raise UsageError(f"--{other.replace('_', '-')} cannot be used with --{one}")
     if options.basic and options.dialect == PTX:
-        raise UsageError("--basic cannot go with --dialect ptx, which has only one mix of programs")
+        raise UsageError("--basic cannot be used with --dialect ptx, which has only one mix of programs")
     if options.emit == "":  # as from an unset variable
-        raise UsageError("--emit takes a folder, and got none")
+        raise UsageError("--emit requires a folder, but its value is empty")
 
 
 def _setup(options: argparse.Namespace) -> DeviceOptions:
@@ -83,7 +83,7 @@ def _devices(options: argparse.Namespace) -> list[str]:
         static_target(options.target)
     names = device_names([] if options.device is None else [options.device])
     if len(names) > 1:
-        raise UsageError(f"--device takes one device here, such as {names[0]}")
+        raise UsageError(f"--device must name a single device here, such as {names[0]}")
     return names
 
 
@@ -100,17 +100,19 @@ def _packed(pack: packs.Pack, options: argparse.Namespace) -> tuple[Programs, in
     """By default, all the programs that the results beside the pack list."""
     build = read_run(pack.path.parent)
     if build.header.get("command") != "fuzz build":
-        raise UsageError(f"{pack.path} holds no programs; `lanewise fuzz --target T --out DIR` makes a pack that does")
+        raise UsageError(f"{pack.path} contains no programs; make a pack with `lanewise fuzz --target T --out DIR`")
     if not build.complete:
-        raise UsageError(f"{build.path} cannot say which programs the pack holds, since {build.unfinished}")
+        raise UsageError(f"{build.path} does not record which programs the pack contains, because {build.unfinished}")
     seed, held = build.header["seed"], _OF_THE_FIRST_PACKS | build.header["selection"]
     start, end = held["first"], held["first"] + len(build.cases)
     first = start if options.first is None else options.first
     if options.seed not in (None, seed) or not start <= first <= end - (options.programs or 1):
-        raise UsageError(f"{pack.path} holds only programs {start} to {end - 1} of seed {seed}")
+        raise UsageError(f"{pack.path} contains only programs {start} to {end - 1} of seed {seed}")
     for name in ("dialect", "basic"):
         if (typed := getattr(options, name)) and typed != held[name]:
-            raise UsageError(f"{pack.path} was not built with that --{name}; leave it out, since the pack decides")
+            raise UsageError(
+                f"{pack.path} was not built with that --{name}; leave the option out to use the pack's value"
+            )
     skip_known = held["skip_known"] or options.skip_known
     programs = Programs(seed, held["dialect"], tuple(held["levels"]), held["basic"], skip_known)
     return programs, first, options.programs or end - first

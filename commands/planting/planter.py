@@ -58,7 +58,10 @@ class Planter:
             _stop("\n".join(selection.problems), code)
         connections = [each for each in selection.connected if isinstance(each, DeviceSession)]
         if dry := [each.name for each in connections if each.capabilities.dry_run]:
-            _stop(f"{dry[0]} is a dry run, which executes nothing and so can catch no fault", ExitCode.MISSING)
+            _stop(
+                f"{dry[0]} is a dry run, which executes nothing and cannot catch a fault; choose another device",
+                ExitCode.MISSING,
+            )
         self._report.begin({each.name: each.capabilities for each in connections}, selection.warnings)
         for connection in connections:
             self._plan(

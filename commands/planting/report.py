@@ -45,7 +45,7 @@ class Report:
         self._lock = FolderLock(out, NAME) if out else None
         if self._path and self._path.exists() and not overwrite:
             self.close()
-            raise UsageError(f"{self._path} holds an earlier self-test; name another folder, or give --overwrite")
+            raise UsageError(f"{self._path} contains an earlier self-test; choose another folder, or pass --overwrite")
 
     def close(self) -> None:
         """Let other commands use the folder."""

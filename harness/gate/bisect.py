@@ -122,6 +122,6 @@ def _cell(case: Case) -> str:
 def _warnings(columns: Sequence[Column]) -> Iterator[str]:
     for number, column in enumerate(columns):
         if not column.run:
-            yield f"{column.given} did not finish (exit code {column.exit_code}), so nothing is known of it"
+            yield f"{column.given} did not finish (exit code {column.exit_code}), so it has no results"
         elif twins := [each for each in columns[:number] if each.run and same_everywhere(each.run, column.run)]:
             yield f"{twins[0].given} and {column.given} are the same compiler"

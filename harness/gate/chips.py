@@ -31,7 +31,7 @@ def obstacles(old: Run, new: Run) -> Iterator[str]:
             # Two unnamed ones of different models may well be one chip, and are refused only if they cannot be.
             if gpus and not any(_is_unnamed(each) and _could_be_same_chip(device, each) for each in gpus):
                 models = " and ".join(dict.fromkeys(str(each.get("model")) for each in gpus))
-                yield f"{name} does not name the chip of its {device.get('model')}, and the other run has {models}"
+                yield f"{name} does not record the chip of its {device.get('model')}, and the other run has {models}"
 
 
 def _is_unnamed(device: _Device) -> bool:

@@ -96,7 +96,9 @@ def _why_no_time(old: Run, new: Run) -> str | None:
         if not run.compile_time:
             return f"{name} records no compile time"
         if not run.compile_time.cold:
-            return f"{name} took {run.compile_time.reused} modules from the cache; give it an empty LANEWISE_CACHE"
+            return (
+                f"{name} took {run.compile_time.reused} modules from the cache; rerun it with an empty LANEWISE_CACHE"
+            )
     return None
 
 
@@ -105,7 +107,7 @@ def _gravest_first(change: CostChange) -> tuple[object, ...]:
 
 
 def _example(worst: CostChange, count: int) -> str:
-    where = f" in {count} case{'s' * (count > 1)}, most of all in {worst.id} on {worst.target}" if worst.id else ""
+    where = f" in {count} case{'s' * (count > 1)}, by the most in {worst.id} on {worst.target}" if worst.id else ""
     return f"{where}: from {worst.old} to {worst.new}"
 
 

@@ -117,7 +117,7 @@ def _unless_left_out(finding: Finding, left_out: set[tuple[str, str | None]]) ->
     change, old, new, _ = finding
     skipped = change is Change.LOST_COVERAGE and new and new.status is Status.SKIP
     if skipped and old and old.stages is not None and (old.target, old.guest_dialect) in left_out:
-        return finding._replace(change=Change.NOT_RETESTED, note="it does not go through the compiler that NEW names")
+        return finding._replace(change=Change.NOT_RETESTED, note="it is not built by the compiler that NEW tests")
     return finding
 
 
@@ -153,11 +153,11 @@ def _thinner(findings: Iterable[Finding]) -> Iterator[str]:
         if change is Change.UNCHANGED and old and new and (new.compared or 0) < (old.compared or 0)
     ]
     if thinner:
-        yield f"{len(thinner)} of the passes compared fewer elements than before, such as {thinner[0]}"
+        yield f"{len(thinner)} passing cases compared fewer elements than before, such as {thinner[0]}"
 
 
 def _beyond_the_verdict(findings: Iterable[Finding]) -> Iterator[str]:
     """Old failures do not block, but they can hide new ones."""
     still = [finding.case for finding in findings if finding.change is Change.STILL_FAILING]
     if erring := [case.id for case in still if case.kind is Kind.ERROR]:
-        yield f"{len(erring)} cases end in an error in both runs, and so test neither compiler, such as {erring[0]}"
+        yield f"{len(erring)} cases end in an error in both runs and test neither compiler, such as {erring[0]}"

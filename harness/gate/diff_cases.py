@@ -78,7 +78,7 @@ def _grown(old: Sequence[Case], new: Sequence[Case], varies: Varies) -> Iterator
             continue
         if all(growth(each, case) and not varies(each, case) for each in before):
             worst = max(before, key=lambda each: (each.wrong or 0, each.device))
-            xfail = "; it is marked xfail, but only a waiver accepts that" * waived_by_user(case)
+            xfail = "; it is marked xfail, but only a waiver can accept a failure that has grown" * waived_by_user(case)
             yield Finding(Change.GROWN_FAILURE, worst, case, f"{growth(worst, case)}{xfail}")
 
 
@@ -102,7 +102,7 @@ def judge(old: Case | None, new: Case | None) -> Finding:
     elif ran and (loss := _loss(ran, new)):
         change, note = Change.LOST_COVERAGE if ran.status is Status.PASS else Change.NOT_RETESTED, loss
     elif ran and ran.status in FAILING:
-        change, note = Change.FIXED, "it was flaky, so one pass proves little" * (ran.status is Status.FLAKY)
+        change, note = Change.FIXED, "it was flaky, so one pass does not prove a fix" * (ran.status is Status.FLAKY)
     elif new and new.status is Status.PASS and (not ran or _STRENGTH[new.execution] > _STRENGTH[ran.execution]):
         change, note = Change.GAINED_COVERAGE, ""
     else:
@@ -138,9 +138,9 @@ def _failure(old: Case | None, new: Case) -> tuple[Change, str]:
         return Change.STILL_FAILING, _since(failed, new)
     change = Change.DRIFT if new.kind is Kind.DRIFT else Change.NEW_FAILURE
     if waived_by_user(new):
-        return change, "it is marked xfail, but it passed before; only a waiver accepts that"
+        return change, "it is marked xfail, but it passed before; add a waiver to accept it"
     if new.status is Status.KNOWN:
-        return change, "a known bug, which only your own waiver accepts"
+        return change, "a known bug; add your own waiver to accept it"
     return change, "" if old else "it did not run before"
 
 

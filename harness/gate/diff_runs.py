@@ -68,7 +68,7 @@ def _other_tests(old: Run, new: Run) -> str | None:
     if was == now or not all("namesakes" in run.header for run in (old, new)):
         return None
     sides = f"{was or 'none'} in OLD, {now or 'none'} in NEW"
-    return f"the selection differs in which targets are your own paths, and not built-in suites: {sides}"
+    return f"the selection differs in which names are your own paths instead of built-in suites: {sides}"
 
 
 def unfinished(run: Run) -> str | None:
@@ -83,12 +83,12 @@ def objections(run: Run) -> list[str]:
     statuses = {case.status for case in run.cases}
     if statuses <= {Status.SKIP}:
         return ["ran no case"]
-    if found := [*(f"fell short: {shortfall}" for shortfall in run.shortfalls), *_untested(run)]:
+    if found := [*(f"is not accepted: {shortfall}" for shortfall in run.shortfalls), *_untested(run)]:
         return found
     if run.exit_code == ExitCode.MISSING:
         return ["exited 6: a required device or coverage was missing"]
     if run.exit_code == ExitCode.FAILED and not statuses & {Status.FAIL, Status.FLAKY}:
-        return ["exited 1 with no failed case: a test that uses no device failed, so see its log"]
+        return ["exited 1 with no failed case, because a test that uses no device failed; see the run's log"]
     return []
 
 
@@ -149,16 +149,16 @@ def warnings(old: Run, new: Run) -> Iterator[str]:
     for target in sorted({device["target"] for device in new.devices}):
         compiler = f"{target} compiler"
         if same_on(target, old, new) and f"{target} other compilers" not in changed:
-            yield f"both runs loaded the same compiler for {target}, {after[compiler]}: this tests no drop"
+            yield f"both runs loaded the same compiler for {target}, {after[compiler]}, so no new compiler was tested"
         elif not same_on(target, old, new) and (file := _same_file(target, old, new)):
             yield (
                 f"both runs loaded the same compiler file for {target}, {file}: "
                 "only its other programs, libraries or headers differ"
             )
         if f"{target} model" in changed:
-            yield f"the {target} device is another model, so a change may not be the compiler's"
+            yield f"the {target} device is a different model, so the compiler may not be the cause of a change"
     if "lanewise" in changed:
-        yield "the runs used different releases of Lanewise, so a change may not be the compiler's"
+        yield "the runs used different releases of Lanewise, so the compiler may not be the cause of a change"
     yield from (f"OLD {objection}" for objection in objections(old))
     if not any(case.status is Status.PASS for case in new.cases):
         yield "no case passes in NEW"

@@ -37,7 +37,7 @@ def untested_toolchain(one: Run, other: Run) -> str | None:
     names = " and ".join(
         (each.name or "no toolchain") + f" with {assembler}" * bool(assembler) for each, assembler in sides
     )
-    return f"the runs name {names}, but both tested {tested}, with the same headers and options"
+    return f"the runs requested {names}, but both tested {tested}, with the same headers and options"
 
 
 def _stages(run: Run, target: str) -> set[object]:

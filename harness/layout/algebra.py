@@ -93,7 +93,7 @@ def composition(outer: Layout | Swizzle | SwizzledLayout, inner: Tiler) -> Layou
     reached = [0] * len(leaves)
     result = _compose(leaves, inner, reached)
     if any(most >= extent for most, (extent, _) in zip(reached[:-1], leaves, strict=False)):
-        raise ValueError(f"cannot compose {outer} with {inner}, whose modes overlap and carry")
+        raise ValueError(f"cannot compose {outer} with {inner}, whose modes overlap")
     return result
 
 
@@ -122,7 +122,7 @@ def complement(layout: Layout, size: int = 1) -> Layout:
     gaps, covered = [], 1
     for step, extent in sorted((step, extent) for extent, step in layout._leaves() if step and extent > 1):
         if step % covered:
-            raise ValueError(f"{layout} has no complement: its stride {step} is no multiple of {covered}")
+            raise ValueError(f"{layout} has no complement: its stride {step} is not a multiple of {covered}")
         gaps.append((step // covered, covered))
         covered = step * extent
     return _flat(merged([*gaps, (-(-size // covered), covered)]))
@@ -181,9 +181,7 @@ def product(layout: Layout, tiler: Layout | int) -> Layout:
     ((2,2),3):((1,2),4)
     """
     if isinstance(tiler, Sequence):
-        raise TypeError(
-            f"product takes one tiler for the whole, such as Layout({tuple(tiler)}); see also tile_to_shape"
-        )
+        raise TypeError(f"product requires a single tiler, such as Layout({tuple(tiler)}); see also tile_to_shape")
     whole = Layout(tiler) if isinstance(tiler, int) else tiler
     # Twice the room that is needed, so that the complement's last mode is one that can run on.
     return concatenate(layout, composition(complement(layout, 2 * layout.cosize * (whole.cosize + 1)), whole))

@@ -44,9 +44,11 @@ class Layout:
         shape = _integers(shape)
         stride = compact_strides(shape) if stride is None else _integers(stride)
         if not congruent(shape, stride):
-            raise ValueError(f"the shape {shape} and the stride {stride} are not nested alike")
+            raise ValueError(f"the shape {shape} and the stride {stride} must be nested in the same way")
         if any(extent < 1 for extent in flatten(shape)) or any(step < 0 for step in flatten(stride)):
-            raise ValueError(f"a layout needs positive extents and no negative stride, unlike {shape}:{stride}")
+            raise ValueError(
+                f"{shape}:{stride} is not a layout: extents must be positive, and strides cannot be negative"
+            )
         object.__setattr__(self, "shape", shape)
         object.__setattr__(self, "stride", stride)
 
@@ -108,7 +110,7 @@ class Layout:
             return sum(mode(each) for mode, each in zip(self._modes_for(coordinates), coordinates, strict=True))
         index = np.asarray(coordinates[0])
         if index.dtype.kind not in "iu" or (index < 0).any() or (index >= self.size).any():
-            raise IndexError(f"a coordinate of {self} is an integer from 0 to {self.size - 1}")
+            raise IndexError(f"a coordinate of {self} must be an integer from 0 to {self.size - 1}")
         rest, offset = index.astype(np.int64), np.zeros(index.shape, np.int64)
         for extent, step in self._leaves():
             rest, within = np.divmod(rest, extent)
@@ -161,7 +163,7 @@ class Layout:
 
     def _modes_for(self, coordinates: tuple[object, ...]) -> list["Layout"]:
         if len(coordinates) != len(self):
-            raise IndexError(f"{self} takes {len(self)} coordinates, or one, but not {len(coordinates)}")
+            raise IndexError(f"{self} requires {len(self)} coordinates or a single index, but got {len(coordinates)}")
         return list(self)
 
 

@@ -41,7 +41,7 @@ class Out:
         self.shape = tuple(operator.index(extent) for extent in extents)
         self.dtype = np.dtype(dtype)
         if any(extent < 0 for extent in self.shape):
-            raise ValueError(f"Out cannot have the shape {self.shape}")
+            raise ValueError(f"the shape of an Out cannot have a negative extent, but it is {self.shape}")
 
 
 class InOut:
@@ -60,8 +60,8 @@ class InOut:
 
     def __init__(self, array: Array | dlpack.DLPackArray) -> None:
         if not dlpack.is_array(array):
-            raise TypeError(f"InOut takes an array, not {type(array).__name__}")
-        self.array = dlpack.as_numpy(array, "what InOut was given")
+            raise TypeError(f"InOut requires an array, not {type(array).__name__}")
+        self.array = dlpack.as_numpy(array, "the argument of InOut")
         self.shape = self.array.shape
         self.dtype = self.array.dtype
 
@@ -92,7 +92,7 @@ class Pointer:
 
     def __init__(self, buffer: Storage, offset: int = 0) -> None:
         if not is_storage(buffer):
-            raise TypeError(f"Pointer takes an array, Out or InOut, not {type(buffer).__name__}")
+            raise TypeError(f"Pointer requires an array, Out or InOut, not {type(buffer).__name__}")
         self.buffer = buffer
         self.offset = operator.index(offset)
 
@@ -122,7 +122,7 @@ class Struct:
 
     def __init__(self, *fields: "Argument", align: int = 1) -> None:
         if (align := operator.index(align)) < 1 or align & (align - 1):
-            raise ValueError(f"align takes a power of two, not {align}")
+            raise ValueError(f"align must be a power of two, not {align}")
         self.fields = fields
         self.offsets: list[int] = []
         self.alignment, end = align, 0
@@ -152,7 +152,7 @@ def check_argument(name: str, argument: object) -> None:
     elif isinstance(argument, int | float | complex):
         sort = "bool_" if isinstance(argument, bool) else "int32" if isinstance(argument, int) else "float32"
         raise TypeError(
-            f"{name} is a bare Python {type(argument).__name__}, whose width would be a guess; "
+            f"{name} is a bare Python {type(argument).__name__}, whose width is unknown; "
             f"pass a NumPy scalar such as np.{sort}(...)"
         )
     elif not (argument is None or isinstance(argument, Struct | TensorMap) or dlpack.is_array(argument)):

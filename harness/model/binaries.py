@@ -56,8 +56,10 @@ def module_in(content: bytes, dialect: str, arch: str, called: str) -> bytes:
     modules = [module for module in _unbundled(content) if format_of(module) == dialect]
     if not modules:
         actual = format_of(content)
-        advice = f"give it as {actual}=" if actual else f"make one with {_HOW_TO_MAKE[dialect]}"
-        raise Failure(Kind.ERROR, f"{called} is no {dialect} module, since it starts with {content[:16]!r}; {advice}")
+        advice = f"pass it as {actual}=" if actual else f"make one with {_HOW_TO_MAKE[dialect]}"
+        raise Failure(
+            Kind.ERROR, f"{called} is not a valid {dialect} module, because it starts with {content[:16]!r}; {advice}"
+        )
     return next((module for module in modules if amd_arch(module) == arch), modules[0])
 
 

@@ -118,8 +118,8 @@ class _Binder:
             self._pointed_to.add(key)
         if self._bare[key] > 1 and key in self._pointed_to and isinstance(given, Out | InOut):
             raise ValueError(
-                f"{name}: an output that is passed twice is two buffers, so a Pointer to it could mean either; "
-                "for one buffer, pass a Pointer each time"
+                f"{name}: an output that is passed twice becomes two buffers, so a Pointer to it is ambiguous; "
+                "to use one buffer, pass a Pointer each time"
             )
         if key in self._first and not (bare and self._bare[key] > 1):
             return self._first[key]

@@ -73,7 +73,7 @@ def _copy_of(capsule: object) -> NDArray[Any]:
     name = _name_of(capsule)
     tensor = _Tensor.from_address(_pointer_in(capsule, name) + _VERSIONED_TENSOR_AT * name.endswith(b"_versioned"))
     if tensor.device_type not in _ON_HOST:
-        raise BufferError("this release of its library does not copy it from the GPU; move it to the CPU first")
+        raise BufferError("this release of its library cannot copy it from the GPU; move it to the CPU first")
     dtype, shape = _dtype(tensor.code, tensor.bits, tensor.lanes), tuple(tensor.shape[: tensor.ndim])
     copy = np.empty(shape, dtype)
     if copy.size:

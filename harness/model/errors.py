@@ -10,8 +10,8 @@ from typing import Self
 
 _MOST_LISTED = 100  # of the names to choose from
 DISK_ERRORS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
-DISK_FIX = "make room, or set TMPDIR to a folder that has some; check quotas and `ulimit -f` too"
-MEMORY_FIX = "free some memory, raise its limit, or run fewer processes at once"
+DISK_FIX = "free some disk space, or set TMPDIR to a folder with more; also check quotas and `ulimit -f`"
+MEMORY_FIX = "free some memory, raise the memory limit, or run fewer processes at once"
 
 
 class Kind(StrEnum):

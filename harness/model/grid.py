@@ -31,7 +31,7 @@ class Grid:
         if together and any(map(operator.mod, counts, together)):
             raise ValueError(f"groups={groups!r} is not a whole number of clusters of {cluster!r}")
         if (shared_bytes := operator.index(shared_bytes)) < 0:
-            raise ValueError(f"shared_bytes cannot be negative, as {shared_bytes} is")
+            raise ValueError(f"shared_bytes cannot be negative, but it is {shared_bytes}")
         dimensions = max(len(extent) if isinstance(extent, Sequence) else 1 for extent in (groups, threads))
         return cls(counts, _extent("threads", threads), dimensions, shared_bytes, together, bool(cooperative))
 
@@ -45,6 +45,6 @@ class Grid:
 def _extent(name: str, given: Extents) -> Extent:
     sizes = [operator.index(size) for size in (given if isinstance(given, Sequence) else [given])]
     if not 1 <= len(sizes) <= 3 or not all(0 < size < 2**31 for size in sizes):
-        raise ValueError(f"{name} takes one to three positive 32-bit integers, not {given!r}")
+        raise ValueError(f"{name} must be one to three positive 32-bit integers, not {given!r}")
     x, y, z = [*sizes, 1, 1][:3]
     return x, y, z

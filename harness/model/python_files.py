@@ -29,7 +29,7 @@ class PythonFunction:
     @classmethod
     def parse(cls, dialect: str, given: object, home: Path) -> "PythonFunction":
         """A relative path counts from `home`, and failing that from the current folder."""
-        form = f'{dialect}= takes "file.py:function"'
+        form = f'{dialect}= must be "file.py:function"'
         if not isinstance(given, str):
             raise TypeError(f"{form}, not a {type(given).__name__}: only the device's process may import the kernel")
         file, _, name = given.rpartition(":")

@@ -42,7 +42,7 @@ class Specialisation(NamedTuple):
     def of(cls, function: str, constants: Mapping[str, object], signature: Signature | None) -> "Specialisation":
         """From what a user gave. Raises TypeError or ValueError."""
         if not isinstance(constants, Mapping):
-            raise TypeError(f'constants= takes a mapping, such as {{"BLOCK": 128}}, not {type(constants).__name__}')
+            raise TypeError(f'constants= must be a mapping, such as {{"BLOCK": 128}}, not {type(constants).__name__}')
         values = {name: _constant(name, value) for name, value in constants.items()}
         if isinstance(signature, Mapping):
             return cls(function, values, {name: _type(spelt) for name, spelt in signature.items()})
@@ -101,7 +101,7 @@ def split_note(module: bytes) -> tuple[bytes, bytes]:
 
 def _type(spelt: object) -> str:
     if not (isinstance(spelt, str) and _TYPE.fullmatch(spelt.strip())):
-        raise ValueError(f"signature= takes Triton's types, such as '*fp16', '*fp32:16' or 'i32', not {spelt!r}")
+        raise ValueError(f"signature= must list Triton's types, such as '*fp16', '*fp32:16' or 'i32', not {spelt!r}")
     return spelt.strip()
 
 

@@ -17,18 +17,18 @@ def kept_columns(a: Array, kept: Array | None = None) -> Array:
     """
     chunk, k = chunk_length(8 * a.itemsize), a.shape[-1]
     if k % chunk:
-        raise ValueError(f"a sparse A of {a.dtype} has chunks of {chunk}, which K = {k} does not fill")
+        raise ValueError(f"a sparse A of {a.dtype} has chunks of {chunk}, so K = {k} must be a multiple of {chunk}")
     present = (a != 0).reshape(*a.shape[:-1], -1, chunk)
     if kept is None:
         if (present.sum(-1) > chunk // 2).any():
-            raise ValueError(f"a sparse A of {a.dtype} has at most {chunk // 2} of each {chunk} elements not zero")
+            raise ValueError(f"a sparse A of {a.dtype} can have at most {chunk // 2} nonzero elements in each {chunk}")
     else:
         try:
             marked = np.broadcast_to(kept, a.shape).reshape(present.shape)
         except ValueError:
-            raise ValueError(f"kept has the shape {kept.shape}, which does not fit A's {a.shape}") from None
+            raise ValueError(f"kept has the shape {kept.shape}, which does not match A's {a.shape}") from None
         if (marked.sum(-1) != chunk // 2).any() or (present & ~marked).any():
-            raise ValueError(f"kept must mark {chunk // 2} of each {chunk} elements, and all that are not zero")
+            raise ValueError(f"kept must mark {chunk // 2} of each {chunk} elements, including every nonzero element")
         present = marked
     within = np.sort(np.argsort(~present, axis=-1, kind="stable")[..., : chunk // 2], axis=-1)
     return np.asarray(within + np.arange(0, k, chunk)[:, None]).reshape(*a.shape[:-1], k // 2)

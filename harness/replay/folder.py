@@ -76,7 +76,7 @@ def _write(out: Path, case: Case, device: Device, error: BaseException | None) -
     if call.too_large:
         raise _NotRecorded(f"its buffers are over {LARGEST_RECORDED >> 20} MiB")
     if not call.launch and isinstance(call.built.module, Module):
-        raise _NotRecorded("its arguments do not fit the kernel")
+        raise _NotRecorded("its arguments do not match the kernel")
     homes = Homes(own_homes())
     draft = _Draft(case, device._session, homes, call.built.source.dialect)
     draft.add_kernel(call)

@@ -51,7 +51,7 @@ def replay_folders(given: Path) -> list[Path]:
     """`given` itself, or all those of the run that it holds."""
     if found := [about.parent for about in (*given.glob(ABOUT), *sorted(given.glob(f"{REPLAYS}/*/{ABOUT}")))]:
         return found
-    raise UsageError(f"{given} is neither a replay folder nor a run that has any")
+    raise UsageError(f"{given} is neither a replay folder nor a run with replay folders")
 
 
 class Replay:
@@ -135,7 +135,7 @@ class Replay:
             recorded, found = plain.line(str(self._about.get("model"))), now.model
         if real_target(found) != real_target(recorded):
             cause = f"the replay is for {recorded}, but the device is {found}"
-            raise Unavailable(State.NO_DEVICE, cause, "name such a device with --device")
+            raise Unavailable(State.NO_DEVICE, cause, "choose a matching device with --device")
 
     def _unit_for(self, now: Capabilities, toolchain: Path | None) -> Unit:
         """SYCL C++ is compiled anew only if a toolchain is named and there is an icpx, or it left no SPIR-V."""
@@ -181,7 +181,7 @@ class Replay:
             return Verdict("undecided", doubt)
         if same_compiler:
             effort = f" in {tries} tries" * (tries > 1)
-            return Verdict("undecided", f"it did not reproduce{effort}, though nothing was changed")
+            return Verdict("undecided", f"it did not reproduce{effort}, although nothing was changed")
         assert self._judged
         return self._judged
 
@@ -199,7 +199,7 @@ class Replay:
             self._judged = word, detail = self._judge(connection, what)
             # What only an earlier launch's compiler got wrong, no compiler for this one can put right.
             if word == "fails" and not same_compiler and (launches := self._about["launch"]["of"]) > 1:
-                raise Skipped(f"it is one of {launches} launches, and an earlier one may have spoilt its inputs")
+                raise Skipped(f"it is one of {launches} launches, and an earlier one may have corrupted its inputs")
             if word != "passes":
                 raise Failure(Kind.MISMATCH, detail) if word == "fails" else Skipped(detail)
 
@@ -232,7 +232,7 @@ class Replay:
             raise
         if self._about.get("opcode"):
             return Verdict("undecided", "it compiles, but only `lanewise build` checks its machine code")
-        return Verdict("passes", "it compiles; it was never launched, so its values are not judged")
+        return Verdict("passes", "it compiles; it was never launched, so its values are not checked")
 
     def _require_own_headers(self, connection: DeviceSession, unit: Unit) -> None:
         """A compiler also looks in the current folder, where the header may have been mended since."""

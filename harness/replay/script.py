@@ -39,7 +39,7 @@ except ImportError as error:  # or Python would exit 1, as if the kernel had fai
 FORMAT = 2  # a launch that format 1 can describe is written in that
 POISONS = (0xFE, 0x01)  # an output that nothing wrote cannot be right under both
 GUARDED_BYTES = 1 << 26
-NOT_CONFIRMED = "this GPU does not confirm the failure: it hides the fault, or else the simulator is wrong"
+NOT_CONFIRMED = "this GPU does not confirm the failure: either the GPU hides the fault, or the simulator is wrong"
 
 
 class Verdict(NamedTuple):
@@ -92,7 +92,7 @@ class Recording:
         self.folder = folder
         self.about: dict[str, Any] = json.loads((folder / "replay.json").read_text(encoding="utf-8"))
         if (found := self.about["format"]) not in range(1, FORMAT + 1):
-            raise ValueError(f"it has format {found!r}, and this reads formats up to {FORMAT}")
+            raise ValueError(f"it has format {found!r}, and this script reads formats up to {FORMAT}")
         self.launch: dict[str, Any] | None = self.about["launch"]  # None if the kernel never got that far
         self._inputs, self._outputs, self._comparison = map(self._arrays, ("inputs", "outputs", "comparison"))
         self._arguments: list[dict[str, Any]] = self.launch["arguments"] if self.launch else []
@@ -211,17 +211,20 @@ class Recording:
         """The test never reached a comparison, or it compared something that it had computed from the outputs."""
         assert self.launch
         if self._wrote_nothing:
-            return Verdict("passes", "the launch now writes to its outputs; their values are not judged")
+            return Verdict("passes", "the launch now writes to its outputs; their values are not checked")
         if not self._outputs and self.about["kind"] in ("mismatch", "drift", "unwritten"):
             return Verdict("undecided", "the launch has no outputs, so the test failed on something else")
         if not self._outputs:
-            return Verdict("passes", "the launch ends, and writes only its outputs; their values are not judged")
+            return Verdict("passes", "the launch ends, and writes only its outputs; their values are not checked")
         outputs = [each for each in self._buffers if each["name"] in self._outputs]
         if any(after[_span(each)] != self._outputs[each["name"]].tobytes() for each in outputs):
-            return Verdict("undecided", "the outputs have changed, and only the test can say whether they are right")
+            return Verdict(
+                "undecided",
+                "the outputs have changed, and only the test can say whether they are right; rerun the test",
+            )
         if self.launch["of"] > 1:
             return Verdict("undecided", "the outputs are unchanged, but the fault may lie in the test's other launches")
-        return Verdict("fails", "the outputs are, bit for bit, those on which the test failed")
+        return Verdict("fails", "the outputs have exactly the bits with which the test failed")
 
     def _arrays(self, name: str) -> dict[str, NDArray[Any]]:
         if f"{name}.npz" not in self.about["files"]:
@@ -247,11 +250,11 @@ def _replay(recording: Recording, module: Path, *, on_gpu: bool) -> Verdict:
         about["compiler"]["version"],
     )
     if is_simulated:
-        print("note: this is simulated, and no evidence about hardware; --gpu runs it on a real", about["arch"])
+        print("note: this is simulated, so it is not evidence about hardware; --gpu runs it on a real", about["arch"])
     if recording.launch and recording.launch["of"] > 1:
-        print(f"note: this is one of the test's {recording.launch['of']} launches, whose inputs may be another's work")
+        print(f"note: this is one of the test's {recording.launch['of']} launches; another may have made its inputs")
     if any(argument.role == "tensor_map" for argument in recording.arguments):
-        return Verdict("undecided", "this script cannot make the kernel's tensor map, though `lanewise replay` can")
+        return Verdict("undecided", "this script cannot make the kernel's tensor map; use `lanewise replay`")
     if recording.launch and about["kind"] in ("overrun", "crash") and not is_simulated:
         recording.spread_out()
     launcher = importlib.import_module("gpu_launcher" if was_simulated and on_gpu else "launcher")
@@ -273,7 +276,7 @@ def _replay(recording: Recording, module: Path, *, on_gpu: bool) -> Verdict:
     verdict = recording.judge(launch)
     # Some bindings start a kernel on the wrong arguments, or fail to start it, and raise nothing.
     if verdict.word == "passes" and about["kind"] == "launch":
-        return Verdict("undecided", "the launch was refused, and only `lanewise replay` makes those checks again")
+        return Verdict("undecided", "the launch was refused; use `lanewise replay`, which repeats the checks")
     if verdict.word == "passes" and about["compared"] is None and not any(wrote):
         return Verdict("undecided", "the launch wrote nothing, so it may never have run")
     if verdict.word == "passes" and was_simulated and on_gpu and module == recording.folder / about["module"]:

@@ -38,7 +38,7 @@ def judge_on_simulator(
 def why_a_pass_proves_nothing(*, was_simulated: bool, is_simulated: bool, same_compiler: bool) -> str | None:
     """Where the failure was recorded on the simulator and passes on a GPU, or the other way round."""
     if is_simulated and not was_simulated:
-        return "it is right on the simulator, which is no evidence about the GPU on which it failed"
+        return "it is right on the simulator, which is not evidence about the GPU on which it failed"
     if was_simulated and not is_simulated and same_compiler:
         return NOT_CONFIRMED
     return None

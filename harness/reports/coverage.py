@@ -42,7 +42,7 @@ def as_text(coverages: Iterable[Coverage]) -> Iterator[str]:
         yield plain.line(f"coverage of {coverage.target}: {coverage.headline}")
         yield from coverage.notes
         if coverage.suspects:
-            yield f"Failed, the likeliest first: {', '.join(each.family.name for each in coverage.suspects)}"
+            yield f"Failed (most likely cause first): {', '.join(each.family.name for each in coverage.suspects)}"
         yield ""
 
 

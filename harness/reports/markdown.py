@@ -66,7 +66,7 @@ def _coverage(coverage: Coverage) -> Iterator[str]:
     yield _list(map(_text, coverage.notes))
     if coverage.suspects:
         rows = [(each.family.name, each.label, each.counts_in_words) for each in coverage.suspects]
-        yield _table([("Failed family, the likeliest first", "State", "Cases"), *rows])
+        yield _table([("Failed family (most likely cause first)", "State", "Cases"), *rows])
     if coverage.families:
         lines = ["| Section | State | Families, with their cases |", "|---|---|---|"]
         for title, members in coverage.sections.items():

@@ -35,8 +35,8 @@ def parse_budget(value: object) -> Budget:
 
 def _limit(cost: str, typed: object) -> Limit:
     if not (found := re.fullmatch(r"\s*\+?([0-9]{1,18}(?:\.[0-9]{1,18})?)\s*(%?)\s*", str(typed))):
-        raise UsageError(f'{cost} takes a number, 0 or more, or a percentage such as "10%", not {typed!r:.60}')
+        raise UsageError(f'{cost} must be a number, 0 or more, or a percentage such as "10%", not {typed!r:.60}')
     limit = Limit(Fraction(found[1]), percent=bool(found[2]))
     if cost in COSTS and not limit.percent and limit.amount.denominator != 1:  # 0.1 could be meant as 10%
-        raise UsageError(f'{cost} takes a whole number, or a percentage such as "10%", not {typed!r}')
+        raise UsageError(f'{cost} must be a whole number, or a percentage such as "10%", not {typed!r}')
     return limit

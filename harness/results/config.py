@@ -80,8 +80,8 @@ def _require_trusted(path: Path) -> None:
     """Anybody can leave waivers in a folder such as /tmp."""
     shared = stat.S_ISVTX | stat.S_IWOTH
     if path.parent.stat().st_mode & shared == shared and path.lstat().st_uid != os.geteuid():
-        fix = f"name it with --config to use it, or put a {NAME} of your own, which may be empty, in your folder"
-        raise UsageError(f"{path} belongs to another user, in a folder that anybody may write to; {fix}")
+        fix = f"pass it with --config to use it, or create your own {NAME} in your folder (it can be empty)"
+        raise UsageError(f"{path} belongs to another user, and is in a folder that anybody can write to; {fix}")
 
 
 def load_config(path: Path | None, here: Path = Path()) -> ProjectConfig:

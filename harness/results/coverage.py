@@ -16,7 +16,7 @@ _GAPS_NAMED = 4
 _NO_TABLE = "Lanewise has no table of its instructions"
 _NO_INSTRUCTION_SET = "it is a CPU device, with no GPU's instruction set"
 _NO_RECORD = (
-    "no case records its instructions, as with results of an earlier Lanewise, prebuilt binaries, "
+    "no case records its instructions; this happens with results of an earlier Lanewise, prebuilt binaries, "
     "a compiler inside a driver, or kernels that do not compile"
 )
 
@@ -125,13 +125,15 @@ class Coverage:
         if self.unread:
             notes.append(self.unread_note)
         if self.suspects:
-            notes.append("A case that fails counts against every family in its kernel, whichever is at fault.")
+            notes.append(
+                "A failed case counts as a failure of every family in its kernel, even if only one is at fault."
+            )
         return notes
 
     @property
     def unread_note(self) -> str:
         return (
-            "Cases whose instructions are not known count for no family: "
+            "Cases that are in no family, because their instructions are unknown: "
             f"{self.unread:,}, of which {self.unread_failures:,} failed."
         )
 

@@ -47,7 +47,7 @@ def variations(one: Mapping[str, Capabilities], other: Mapping[str, Capabilities
     for name in one:
         for key in ("model", "driver"):
             if (recorded := getattr(one[name], key)) != (found := getattr(other[name], key)):
-                yield f"some cases of {name} ran with the {key} {found}, though the results name {recorded}"
+                yield f"some cases of {name} ran with the {key} {found}, but the results record {recorded}"
 
 
 def _facts(device: Capabilities) -> dict[str, object]:

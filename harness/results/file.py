@@ -46,8 +46,8 @@ class ResultsWriter:
         self._earlier = next((folder / name for name in (NAME, *beside) if (folder / name).exists()), None)
         if self._earlier and not overwrite:
             self.close()
-            fix = "name another folder, or give --overwrite (to pytest, --lw-overwrite)"
-            raise UsageError(f"{self._earlier} holds an earlier run; {fix}")
+            fix = "choose another folder, or pass --overwrite (--lw-overwrite for pytest)"
+            raise UsageError(f"{self._earlier} contains an earlier run; {fix}")
 
     def begin(self, devices: Mapping[str, Capabilities], **settings: object) -> None:
         """Replace any earlier run, and write the header."""

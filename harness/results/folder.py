@@ -34,7 +34,7 @@ class FolderLock:
             fcntl.flock(self._descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
             self.close()
-            raise UsageError(f"another run is writing to {folder}; wait for it, or name another folder") from None
+            raise UsageError(f"another run is writing to {folder}; wait for it, or choose another folder") from None
         except OSError:
             pass  # a file system with no locks, as a cluster's may be, can still hold results
 

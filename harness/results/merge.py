@@ -99,7 +99,7 @@ class Merged:
 def merge(runs: Sequence[Run], out: Path, *, overwrite: bool) -> Merged:
     """Raises NotOneRun, and then writes nothing."""
     if any(out.resolve() == run.path.resolve().parent for run in runs):
-        raise UsageError(f"{out} holds one of the shards; name another folder")
+        raise UsageError(f"{out} contains one of the shards; choose another folder for --out")
     parts = _parts(runs)
     first, summary = parts[0], Summary()
     header, warnings = first.run.header, [line for part in parts for line in variations(first.devices, part.devices)]
@@ -153,10 +153,10 @@ def _mismatches(parts: Sequence[Part]) -> Iterator[str]:
         found = part.terms
         differing = [key for key in wanted | found if found.get(key) != wanted.get(key)]
         reasons = [f"its {key} is {found.get(key)!r}, not {wanted.get(key)!r}" for key in differing]
-        reasons += ["its lanewise.toml has other waivers"] * (part.waivers != first.waivers)
+        reasons += ["its lanewise.toml has different waivers"] * (part.waivers != first.waivers)
         reasons += unlike(first.devices, part.devices)
         if reasons or part.partition != first.partition:
-            why = reasons[0] if reasons else "it was cut from other tests"
+            why = reasons[0] if reasons else "it was made from a different set of tests"
             yield f"{part.run.path} does not match {first.run.path}: {why}"
 
 
@@ -167,7 +167,7 @@ def _gaps_and_twins(parts: Sequence[Part]) -> Iterator[str]:
     yield from (f"shard {index}/{count} is missing" for index in range(1, count + 1) if index not in given)
     for index, paths in given.items():
         if len(paths) > 1:
-            yield f"shards overlap: {' and '.join(paths)} are each shard {index}/{count}"
+            yield f"shards overlap: {' and '.join(paths)} are both shard {index}/{count}"
 
 
 def _overlaps(parts: Sequence[Part]) -> Iterator[str]:
@@ -175,10 +175,10 @@ def _overlaps(parts: Sequence[Part]) -> Iterator[str]:
     for part in parts:
         for case in part.run.cases:
             if (holder := holders.setdefault((case.id, case.device), part)) is not part:
-                yield f"shards overlap: {holder.run.path} and {part.run.path} both hold {case.id}"
+                yield f"shards overlap: {holder.run.path} and {part.run.path} both contain {case.id}"
                 return
     if (held := sum(len(part.run.cases) for part in parts)) != parts[0].cases:
-        yield f"cases are missing: the run has {parts[0].cases}, but its shards hold {held}"
+        yield f"cases are missing: the run has {parts[0].cases}, but its shards contain {held}"
 
 
 def _carried(case: Case, source: Path, out: Path, warnings: list[str]) -> Case:

@@ -138,7 +138,7 @@ def _read(path: Path, first: bytes, rest: Iterable[bytes]) -> Run:
             raise UsageError(f"{path} is damaged at line {number}: {error}") from None
     if end is None:
         return Run(path, header, cases, unfinished=f"it has no end line, after {len(cases)} results")
-    miscount = f"its end line counts {end.cases} results, but it holds {len(cases)}"
+    miscount = f"its end line counts {end.cases} results, but it contains {len(cases)}"
     unfinished = miscount if end.cases != len(cases) else None
     others = stored_other_failures(end.shortfalls) if end.other_failures is None else end.other_failures
     return Run(path, header, cases, end.exit_code, unfinished, end.shortfalls, others, end.compile)

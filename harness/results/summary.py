@@ -11,8 +11,8 @@ from lanewise.results.records import Case, Execution, MachineCode, Status
 _NAMED = 20
 _NOT_APPLICABLE = "n/a"
 _MACHINE_CODE: dict[str, str] = {
-    MachineCode.FOUND: "hold their instruction",
-    MachineCode.EXPANDED: "hold what the compiler expands theirs into",
+    MachineCode.FOUND: "contain their instruction",
+    MachineCode.EXPANDED: "contain the compiler's expansion of their instruction",
 }
 
 
@@ -141,7 +141,7 @@ class Summary:
             yield from (f"  {case.device}  {case.id}" for case in cases[:_NAMED])
             yield from _rest(len(cases))
         if self._retried:
-            yield from ("", "tried again, after an accident to the device or compiler:")
+            yield from ("", "retried after the device or the compiler was interrupted:")
             yield from (f"  {case.device}  {case.id}  {case.retried}" for case in self._retried[:_NAMED])
             yield from _rest(len(self._retried))
         if self._failed:

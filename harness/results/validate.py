@@ -36,7 +36,7 @@ def read_toml(path: Path) -> dict[str, Any]:
     except OSError as error:
         raise UsageError(f"cannot read it: {error.strerror}") from None
     if len(content) > _LARGEST_FILE:
-        raise UsageError("it is larger than 1 MB, which no configuration needs; is it the right file?")
+        raise UsageError("it is larger than 1 MB, which is too large for a configuration; check the path")
     source = re.sub(r"\r\n?", "\n", _decoded(content))
     try:
         return tomllib.loads(source)
@@ -85,7 +85,7 @@ def choice(what: str, typed: str, known: Iterable[str]) -> str:
 def text(key: str, value: object) -> str:
     """A whole number counts, as for a ticket."""
     if type(value) not in (str, int):
-        raise UsageError(f"{key} takes text in quotes, not {value!r:.60}")
+        raise UsageError(f"{key} must be text in quotes, not {value!r:.60}")
     return str(value).strip()
 
 
@@ -93,14 +93,14 @@ def texts(key: str, value: object) -> tuple[str, ...]:
     """A list, or a lone string in place of one."""
     listed = tuple(text(key, item) for item in (value if isinstance(value, list) else [value]))
     if not all(listed):
-        raise UsageError(f"{key} holds an empty string")
+        raise UsageError(f"{key} contains an empty string")
     return listed
 
 
 def count(key: str, value: object) -> int:
     """A whole number of 0 or more, with or without quotes."""
     if type(value) not in (str, int) or not re.fullmatch(r"\s*[0-9]{1,18}\s*", str(value)):
-        raise UsageError(f"{key} takes a whole number, 0 or more, not {value!r:.60}")
+        raise UsageError(f"{key} must be a whole number, 0 or more, not {value!r:.60}")
     return int(str(value))
 
 
@@ -111,7 +111,7 @@ def day(key: str, value: object) -> date:
     if found := re.fullmatch(r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)([T ]\d\d?:.*)?", str(value).strip()):
         with suppress(ValueError):
             return date(int(found[1]), int(found[2]), int(found[3]))
-    raise UsageError(f"{key} takes a date written as year-month-day, such as 2027-03-31, not {value!r:.60}")
+    raise UsageError(f"{key} must be a date written as year-month-day, such as 2027-03-31, not {value!r:.60}")
 
 
 def compiler_range(typed: str) -> CompilerRange:
@@ -128,7 +128,7 @@ def compiler_range(typed: str) -> CompilerRange:
     touching = floors and ceilings and max(floors) == min(ceilings) and max(floors) not in releases.versions
     if touching or (floors and ceilings and max(floors) > min(ceilings)):
         nearest = f"{releases.name}>={min(ceilings)},<={max(floors)}"
-        raise UsageError(f"the range {typed!r} holds no release; did you mean {nearest!r}?")
+        raise UsageError(f"the range {typed!r} contains no release; did you mean {nearest!r}?")
     return releases
 
 

@@ -7,7 +7,7 @@ from lanewise.model.errors import ExitCode
 from lanewise.results.records import Status
 from lanewise.results.summary import Summary
 
-FIX_FOR_SKIPS = "select cases that this device can run, or name another device"
+FIX_FOR_SKIPS = "select cases that this device can run, or choose another device"
 NOTHING_EXECUTED = "; compiled only, nothing executed"
 
 

@@ -165,7 +165,7 @@ def parse_waiver(typed: object, *, origin: str) -> Waiver:
     for releases in compilers:
         # A user may wait for a vendor's fix; Lanewise may not speak for releases that it has not seen.
         if origin == "shipped" and not releases.closed:
-            raise UsageError(f"the range '{releases}' must be closed, or it would waive releases yet to come")
+            raise UsageError(f"the range '{releases}' must be closed, or it would also waive future releases")
     return Waiver(
         cases=listed["case"],
         targets=tuple(map(_target_pattern, listed["target"])),
@@ -186,7 +186,9 @@ def _target_pattern(text: str) -> str:
     pattern = text.lower()
     if re.match("sim($|[:/])", pattern):  # a device's name, which no target begins with
         nearest = f"hip/{pattern[4:] or '*'}{ON_SIMULATOR}"
-        raise UsageError(f"the target {text!r} is not that of a simulated device; did you mean {nearest!r}?")
+        raise UsageError(
+            f"the target {text!r} is the name of a simulated device, and not its target; did you mean {nearest!r}?"
+        )
     if "/" in pattern or "*" in pattern:
         return pattern
     backend, _, selector = pattern.partition(":")

@@ -113,7 +113,7 @@ class Series:
         entries = (self.entries[number] for number in place.setups)
         for (earlier, one), (later, other) in pairwise((each.started, each.name) for each in entries if each.started):
             if earlier > later:
-                return f"{one} started after {other}, but is named before it; runs are taken in the order given"
+                return f"{one} started after {other}, but is listed before it; runs are used in the order given"
         return None
 
 
@@ -142,7 +142,7 @@ def _names(paths: Sequence[Path]) -> list[str]:
         if not os.path.lexists(path):
             raise UsageError(f"cannot read {path}: there is no such file or folder")
         if (real := Path(os.path.realpath(folder))) in seen:
-            raise UsageError(f"{seen[real]} and {path} are the same run; name each run once")
+            raise UsageError(f"{seen[real]} and {path} are the same run; list each run once")
         seen[real] = path
     parts = [Path(os.path.abspath(folder)).parts for folder in folders]  # noqa: PTH100 (a link keeps its own name)
     deepest = max(map(len, parts))

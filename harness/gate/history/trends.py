@@ -179,12 +179,12 @@ class _Case:
             return None, ""
         if self._flips(any_seed=True, any_code=True) > 1:
             if self._flips(any_seed=False, any_code=False) > 1:
-                return Trend.FLAKY, "it flips under one compiler and seed"
+                return Trend.FLAKY, "its result changes with the same compiler and seed"
             if self._flips(any_seed=False, any_code=True) > 1:
-                return Trend.INTERMITTENT, "it flips under one compiler and seed as its machine code changes"
-            return Trend.INTERMITTENT, "it flips under one compiler as the seed changes"
+                return Trend.INTERMITTENT, "its result changes with its machine code, under the same compiler and seed"
+            return Trend.INTERMITTENT, "its result changes with the seed, under the same compiler"
         if len(self._failures) > 1 + self._judged[-1][1].bad:
-            return Trend.INTERMITTENT, "it never flipped twice under the same conditions"
+            return Trend.INTERMITTENT, "its result never changed twice under the same conditions"
         return None, ""
 
     def _flips(self, *, any_seed: bool, any_code: bool) -> int:

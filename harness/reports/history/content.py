@@ -57,7 +57,7 @@ class History:
     @property
     def aside(self) -> str:
         """What a list of changes does not show."""
-        return f"Not listed: {counted(self.always_failing, 'case')} that failed alike throughout." * bool(
+        return f"Not listed: {counted(self.always_failing, 'case')} that failed in the same way in every run." * bool(
             self.always_failing
         )
 

@@ -71,4 +71,4 @@ def _costs(history: History) -> Iterator[str]:
 
 def _more(rest: Sized, indent: str, noun: str) -> Iterator[str]:
     if rest:
-        yield f"{indent}and {counted(len(rest), f'more {noun}')}; --format json has them all"
+        yield f"{indent}and {counted(len(rest), f'more {noun}')}; --format json lists them all"

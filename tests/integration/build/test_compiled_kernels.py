@@ -78,7 +78,7 @@ def test_a_code_object_runs_and_speaks_for_no_compiler(project, need, compiled):
             "other.hsaco": ("skip", "needs gfx1100"),
             "misnamed.hsaco": ("launch", "it has fill<7u>"),
             "cut.hsaco": ("error", "cut short"),
-            "text.hsaco": ("error", "is no hsaco module"),
+            "text.hsaco": ("error", "is not a valid hsaco module"),
             "own.cubin": ("skip", "needs back end cuda"),
         },
     )
@@ -127,7 +127,7 @@ def test_ptx_enters_at_the_assembler_and_a_cubin_after_it(project, need, compile
             "later.ptx": ("skip", "needs sm_120"),
             "future.ptx": ("error", "name a newer --assembler"),
             "old.cubin": ("skip", "a cubin for sm_80"),
-            "ptx.cubin": ("error", "give it as ptx="),
+            "ptx.cubin": ("error", "pass it as ptx="),
         },
     )
     assert [stage["name"] for stage in run.cases["test_it[old.ptx]"]["stages"]] == ["ptxas"]

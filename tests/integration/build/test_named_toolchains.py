@@ -45,7 +45,7 @@ def test_a_pack_has_the_name_of_the_toolchain_that_built_it(drops):
 
 def test_bisect_does_not_accept_a_release_that_it_never_loaded_and_overwrites_only_its_own(drops):
     done = drops.lanewise("bisect", *ONE, "--toolchain=old", "--toolchain=new", "--out=out")
-    assert (done.code, "NOT COMPARABLE: the runs name old and new" in done.output) == (7, True), done.output
+    assert (done.code, "NOT COMPARABLE: the runs requested old and new" in done.output) == (7, True), done.output
     shutil.copytree(drops.folder / "out/2-new", drops.folder / "out/3-kept")
     done = drops.lanewise("bisect", *ONE, "--toolchain=old", "--toolchain=alias", "--out=out", "--overwrite")
     assert (done.code, "old and alias are the same compiler" in done.output) == (0, True), done.output

@@ -109,13 +109,13 @@ def test_a_pack_finds_the_same_and_leaves_reducing_to_a_compiler(found, shared_p
         assert case["replay"]
     beyond = shared_project.run("--prebuilt", "pack", "--programs", 33, command="fuzz")
     assert beyond.code == 4
-    assert "holds only programs 0 to 31 of seed 0" in beyond.output
+    assert "contains only programs 0 to 31 of seed 0" in beyond.output
     onto_itself = shared_project.lanewise("fuzz", "--prebuilt", "pack", "--out", "pack", "--overwrite")
     assert (onto_itself.code, shared_project.results("pack")[0]["command"]) == (4, "fuzz build")
     listing = shared_project.folder / "pack" / "results.jsonl"
     listing.write_text("".join(listing.read_text().splitlines(keepends=True)[:3]))
     cut_short = shared_project.run("--prebuilt", "pack", command="fuzz")
-    assert (cut_short.code, "cannot say which programs the pack holds" in cut_short.output) == (4, True)
+    assert (cut_short.code, "does not record which programs the pack contains" in cut_short.output) == (4, True)
 
 
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
@@ -206,10 +206,10 @@ def test_a_time_budget_ends_a_complete_run(project, host):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        (["--programs", "0"], "--programs takes a number from 1 up"),
-        (["--seconds", "nan"], "--seconds takes a positive number"),
-        (["--device", "host"], "one device here"),
-        (["--device", "cuda", "--target", "sm_90"], "--device cannot go with --target"),
+        (["--programs", "0"], "--programs must be at least 1"),
+        (["--seconds", "nan"], "--seconds must be a positive number"),
+        (["--device", "host"], "a single device here"),
+        (["--device", "cuda", "--target", "sm_90"], "--device cannot be used with --target"),
         (["--prebuilt", "nowhere"], "there is no pack"),
     ],
 )

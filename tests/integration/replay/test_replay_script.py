@@ -43,7 +43,7 @@ def replay(project, launch=WRITES, *, kind="crash", head="", options=(), damage=
         ({"launch": "__import__('time').sleep(60)"}, 1, "Timeout"),
         ({"launch": "raise MemoryError('no room')"}, 2, "undecided: it cannot run here: MemoryError('no room')"),
         ({"launch": "pass"}, 2, "may never have run"),
-        ({"kind": "launch"}, 2, "only `lanewise replay` makes those checks"),
+        ({"kind": "launch"}, 2, "use `lanewise replay`, which repeats the checks"),
         ({"head": "import no_such_binding"}, 2, "no_such_binding"),
         ({"head": "raise SystemExit(0)"}, 2, "SystemExit"),
         ({"damage": {"format": 99}}, 2, "format 99"),

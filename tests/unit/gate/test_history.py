@@ -152,7 +152,7 @@ def test_a_new_compiler_is_not_blamed_alone_if_the_old_one_fails_too(history, se
 
 def test_flips_with_the_seed_or_the_kernel_are_not_called_flaky(history, series, make_run):
     (case,) = history(*series("PFP", seeds="123"))["cases"]
-    assert (case["trend"], "as the seed changes" in case["note"]) == ("intermittent", True)
+    assert (case["trend"], "changes with the seed" in case["note"]) == ("intermittent", True)
     results = [passing(cost={"code_bytes": 64}), {"cost": {"code_bytes": 96}}, passing(cost={"code_bytes": 64})]
     assert history(*(make_run({ID: result}) for result in results))["totals"] == {"intermittent": 1}
 

@@ -145,7 +145,7 @@ def test_the_algebra_works_beneath_a_swizzle_and_takes_integers():
     assert in_order(coalesce(swizzled)) == in_order(divide(swizzled, 4)) == in_order(swizzled)
     assert divide(Layout(8), (4,))(((1, 1),)) == 5
     assert Layout((4, 8)).expression("i", 2) == "(i + 2 * 4)"
-    with pytest.raises(TypeError, match="one tiler for the whole"):
+    with pytest.raises(TypeError, match="requires a single tiler"):
         product(Layout((2, 2)), (3, 4))
 
 
@@ -168,13 +168,13 @@ def test_swizzles_give_the_offsets_of_cutlass(reference, name, layout):
 @pytest.mark.parametrize(
     ("make", "words"),
     [
-        (lambda: Layout((2, 3), (1, (2, 3))), "not nested alike"),
-        (lambda: Layout((2, 0)), "positive extents"),
+        (lambda: Layout((2, 3), (1, (2, 3))), "nested in the same way"),
+        (lambda: Layout((2, 0)), "extents must be positive"),
         (lambda: Layout((2, 3))(2, 0), "from 0 to 1"),
-        (lambda: Layout((2, 3))(0, 0, 0), "takes 2 coordinates"),
+        (lambda: Layout((2, 3))(0, 0, 0), "requires 2 coordinates"),
         (lambda: Swizzle(3, 3, 2), "shift of at least its bits"),
         (lambda: composition(Layout((4, 6), (1, 8)), Layout(6, 3)), "do not divide each other"),
-        (lambda: composition(Layout((2, 2), (1, 8)), Layout((2, 2), (1, 1))), "overlap and carry"),
+        (lambda: composition(Layout((2, 2), (1, 8)), Layout((2, 2), (1, 1))), "whose modes overlap"),
         (lambda: complement(Layout((2, 2), (1, 3))), "has no complement"),
         (lambda: tile_to_shape(Layout((8, 8)), (12, 8)), "cannot fill"),
     ],

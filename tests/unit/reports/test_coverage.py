@@ -55,12 +55,15 @@ def test_each_family_has_a_state_its_counts_and_its_execution(make_run, lanewise
     assert {name: tuple(map(families[name].get, ("state", "cases", "execution"))) for name in expected} == expected
     assert families.keys() == instruction_set("sm_90").names
     assert [families["ld"][ending] for ending in ("pass", "fail", "known", "error")] == [3, 2, 1, 1]
-    assert (printed.code, "count for no family: 1, of which 1 failed" in printed.err) == (0, True)
+    assert (
+        printed.code,
+        "in no family, because their instructions are unknown: 1, of which 1 failed" in printed.err,
+    ) == (0, True)
 
 
 def test_the_text_puts_a_family_of_every_kernel_last_among_the_failed(make_run, lanewise):
     results = {name: MIXED[name] for name in "abcg"} | {f"more{n}": holding("ld") for n in range(9)}
-    assert "the likeliest first: popc, shfl.sync, ld\n" in lanewise("coverage", make_run(results)).out
+    assert "(most likely cause first): popc, shfl.sync, ld\n" in lanewise("coverage", make_run(results)).out
 
 
 @pytest.mark.parametrize(

@@ -107,7 +107,7 @@ def test_a_run_cut_at_any_byte_keeps_its_finished_results_and_is_incomplete(read
 
 
 def test_a_run_that_lost_a_line_is_incomplete(read):
-    assert read(content(HEADER, CASE, END)).unfinished == "its end line counts 2 results, but it holds 1"
+    assert read(content(HEADER, CASE, END)).unfinished == "its end line counts 2 results, but it contains 1"
 
 
 @pytest.mark.parametrize(

@@ -115,7 +115,7 @@ def test_a_driver_that_offers_another_chip_is_refused(project, driver):
 
 def test_the_self_test_refuses_a_dry_run(project, driver):
     run = project.lanewise("selftest", "warp", "--device", "sycl:dry-dg2", "--toolchain", driver("ocloc"))
-    assert (run.code, "can catch no fault" in run.output) == (6, True), run.output
+    assert (run.code, "cannot catch a fault" in run.output) == (6, True), run.output
 
 
 def test_a_replay_that_names_no_chip_needs_its_model_and_is_not_judged_by_a_dry_run(by_hand):

@@ -66,7 +66,7 @@ def test_a_shard_never_passes_a_diff(lanewise, pair):
     ("folders", "change", "words"),
     [
         ("out2 out4", None, "shard 2/3 is missing"),
-        ("out2 out3 out4 out3", None, "are each shard 2/3"),
+        ("out2 out3 out4 out3", None, "are both shard 2/3"),
         ("out1 out2 out3 out4", None, "out1/results.jsonl is a whole run"),
         ("", lambda lines: lines.pop(), "out3/results.jsonl is incomplete"),
         ("", lambda lines: lines.pop(1), "cases are missing"),
@@ -75,9 +75,9 @@ def test_a_shard_never_passes_a_diff(lanewise, pair):
         ("", lambda lines: lines[0]["options"].update(strict=True), "its option strict"),
         ("", lambda lines: lines[0]["versions"].update(lanewise="9"), "its release of Lanewise"),
         ("", lambda lines: lines[0]["shard"].update(count=4), "its number of shards is 4"),
-        ("", lambda lines: lines[0]["shard"].update(partition="0"), "cut from other tests"),
+        ("", lambda lines: lines[0]["shard"].update(partition="0"), "made from a different set of tests"),
         ("", lambda lines: lines[0]["shard"]["require"].update(min_native_cases=1), "its [require]"),
-        ("", lambda lines: lines[0]["shard"].update(waivers=[{"case": "*"}]), "has other waivers"),
+        ("", lambda lines: lines[0]["shard"].update(waivers=[{"case": "*"}]), "has different waivers"),
         ("", lambda lines: lines[0]["devices"][0].update(arch="sm_80"), "target standin/sm_80"),
         ("", lambda lines: lines[0]["devices"][0]["compiler"].update(sha256="ab"), "the compiler standin 1.0 (ab"),
     ],
@@ -92,7 +92,7 @@ def test_what_is_not_one_run_is_refused(lanewise, project, folders, change, word
 def test_a_case_in_two_shards_is_refused(lanewise, project, runs):
     rewrite(project, "out3", lambda lines: lines[1].update(id=runs[1].lines[1]["id"]))
     code, output = lanewise("merge out2 out3 out4 --out all")
-    assert (code, f"both hold {runs[1].lines[1]['id']}" in output) == (7, True)
+    assert (code, f"both contain {runs[1].lines[1]['id']}" in output) == (7, True)
 
 
 @pytest.mark.parametrize("replay", ["../private", "replays/../../private", "replays/link", "replays/gone"])
@@ -146,4 +146,4 @@ def test_shards_with_different_waivers_are_not_one_run(project):
     project.write("lanewise.toml", f"[[waiver]]\n{waiver}")
     assert project.run(*selection, "--shard=2/2").code == 0
     merged = project.lanewise("merge", "out1", "out2", "--out", "all")
-    assert (merged.code, "has other waivers" in merged.output) == (7, True), merged.output
+    assert (merged.code, "has different waivers" in merged.output) == (7, True), merged.output

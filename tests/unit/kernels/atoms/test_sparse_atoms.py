@@ -74,9 +74,9 @@ def test_a_zero_that_is_not_stored_meets_nothing():
 @pytest.mark.parametrize(
     ("row", "options", "error", "words"),
     [
-        ([1, 1, 1, 0], {}, ValueError, "at most 2 of each 4"),
+        ([1, 1, 1, 0], {}, ValueError, "at most 2 nonzero elements in each 4"),
         ([1, 0, 0, 0, 1, 0], {}, ValueError, "K = 6"),
-        ([1, 0, 0, 0], {"kept": [0, 1, 1, 0]}, ValueError, "all that are not zero"),
+        ([1, 0, 0, 0], {"kept": [0, 1, 1, 0]}, ValueError, "including every nonzero element"),
         ([1, 0, 0, 0], {"kept": [1, 0, 0, 0]}, ValueError, "must mark 2"),
         ([1, 0, 0, 0], {"kept": [1, 1]}, ValueError, "kept has the shape"),
         ([1, 0, 0, 0], {"kept": [1, 1, 0, 0], "instruction": "mma"}, ValueError, "is dense"),
