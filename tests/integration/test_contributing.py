@@ -1,0 +1,33 @@
+"""The compiler that CONTRIBUTING.md has its reader write works as it is printed."""
+
+import re
+import sysconfig
+import textwrap
+from pathlib import Path
+
+ROOT = Path(__file__).parents[2]
+TOOLKIT = Path(sysconfig.get_path("purelib"), "nvidia", "cu13")
+
+
+def test_the_compiler_installs_and_tells_a_bad_kernel_from_a_good_one(project, lacking):
+    if not (TOOLKIT / "bin" / "nvcc").exists():
+        lacking("the nvcc wheel is not installed")
+    page = (ROOT / "CONTRIBUTING.md").read_text()
+    files = re.findall(r"Create `(mycc/\S+)`.*?```\w+\n(.*?) *```", page, re.DOTALL)
+    (project.folder / "mycc").mkdir()
+    for name, text in files:
+        project.write(name, textwrap.dedent(text))
+    offline = ["--no-index", "--no-deps", "--no-build-isolation"]
+    installed = project.module("pip", "install", *offline, "--target", "site", "./mycc")
+    assert installed.code == 0, installed.output
+    project.add_to_path("site")
+
+    swap = (ROOT / "examples" / "test_swap.py").read_text()
+    project.write("test_good.py", swap)
+    project.write("test_bad.py", swap.replace("y[threadIdx.x] =", "undeclared ="))
+    options = ["--target", "sm_90", "--compiler", "mycc", "--toolchain", str(TOOLKIT)]
+    built = project.run("test_bad.py", "test_good.py", *options, command="build")
+    bad, good = built.outcomes
+    assert (bad["kind"], good["status"]) == ("compile", "pass"), built.output
+    assert "undeclared" in bad["detail"]
+    assert [stage["name"] for stage in built.lines[0]["devices"][0]["compiler"]["stages"]] == ["mycc", "ptxas"]
