@@ -30,17 +30,22 @@ class Type:
     def dtype(self) -> np.dtype[Any]:
         return np.dtype(self.scalar)
 
+    @cached_property
+    def _stand_in(self) -> np.dtype[Any]:
+        """A dtype of the same size and signedness. The tables need no more, and ml_dtypes is slow to import."""
+        return np.dtype(getattr(np, self.held_as, "V2" if self.held_as == "bfloat16" else "V1"))
+
     @property
     def bits(self) -> int:
-        return self.narrow or 8 * self.dtype.itemsize
+        return self.narrow or 8 * self._stand_in.itemsize
 
     @property
     def is_integer(self) -> bool:
-        return self.dtype.kind in "iu"
+        return self._stand_in.kind in "iu"
 
     @property
     def is_signed(self) -> bool:
-        return self.dtype.kind != "u"
+        return self._stand_in.kind != "u"
 
     @property
     def limits(self) -> tuple[int, int]:
@@ -65,7 +70,7 @@ class Type:
     @property
     def word(self) -> str:
         """The C type in which a matrix kernel keeps one: itself where a register has that type, else its bits."""
-        return {"f32": "float", "f64": "double", "s32": "int"}.get(self.name, f"u{8 * self.dtype.itemsize}")
+        return {"f32": "float", "f64": "double", "s32": "int"}.get(self.name, f"u{8 * self._stand_in.itemsize}")
 
     @property
     def register(self) -> str:

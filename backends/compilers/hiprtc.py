@@ -7,13 +7,12 @@ from lanewise.backends import libraries
 from lanewise.backends.compilers import hip_options
 from lanewise.backends.compilers.identity import Identity, Parts
 from lanewise.backends.compilers.rtc import compile_program, standard_headers, with_advice
-from lanewise.backends.formats import amd_code_object, amd_comgr
+from lanewise.backends.formats import amd_code_object, amd_comgr, amd_listing
 from lanewise.model.capabilities import CompilerInfo
 from lanewise.model.errors import Failure, State, Unavailable
 from lanewise.model.stages import Listing, StageOptions, Unit
 from lanewise.support.hashes import file_sha256
 from lanewise.support.includes import is_system_folder
-from lanewise.support.shared_memory import SizedListing
 
 _FIX = "install ROCm and set ROCM_PATH, or name its folder with --toolchain"
 
@@ -69,11 +68,8 @@ class Hiprtc:
         return hip_options.hipcc_line(unit, source, output)
 
     def disassemble(self, binary: bytes) -> Listing | str:
-        arch, kernels = amd_code_object.arch_of(binary), amd_code_object.kernels(binary)
-        return SizedListing(
-            {name: amd_comgr.opcodes(self._comgr, arch, kernel.code) for name, kernel in kernels.items()},
-            {name: kernel.static_shared_bytes for name, kernel in kernels.items()},
-        )
+        with amd_comgr.disassembler(self._comgr, amd_code_object.arch_of(binary), binary) as text_at:
+            return amd_listing.listing(binary, text_at)
 
     def _beside(self, pattern: str) -> list[Path]:
         return next(filter(None, (sorted(folder.glob(pattern)) for folder in self._folders)), [])

@@ -1,9 +1,12 @@
 """comgr, the library in which hiprtc's compiler lives: which chips it knows, and its disassembler."""
 
 import ctypes
+from collections.abc import Iterator
+from contextlib import contextmanager
 from ctypes import CFUNCTYPE, byref, c_char_p, c_size_t, c_uint64, c_void_p
 
-from lanewise.backends.formats.amd_code_object import opcode
+from lanewise.backends.formats.amd_code_object import text_section
+from lanewise.backends.formats.amd_listing import TextAt
 from lanewise.model.errors import Failure, Kind
 
 _TRIPLE = "amdgcn-amd-amdhsa--"
@@ -22,29 +25,26 @@ def archs(comgr: ctypes.CDLL) -> tuple[str, ...]:
     return tuple(name for name in names if "generic" not in name)
 
 
-def opcodes(comgr: ctypes.CDLL, arch: str, code: bytes) -> frozenset[str]:
-    """The distinct instruction names in a kernel's machine code."""
-    return frozenset(map(opcode, _instructions(comgr, arch, code)))
+@contextmanager
+def disassembler(comgr: ctypes.CDLL, arch: str, module: bytes) -> Iterator[TextAt]:
+    """Reads the instructions of a code object, one at a time."""
+    start, code = text_section(module)
 
-
-def _instructions(comgr: ctypes.CDLL, arch: str, code: bytes) -> list[str]:
-    def read(start: int, target: int, size: int, _: object) -> int:
-        piece = code[start : start + size]
+    def read(address: int, target: int, size: int, _: object) -> int:
+        piece = code[address - start : address - start + size]
         ctypes.memmove(target, piece, len(piece))
         return len(piece)
 
+    def text_at(address: int) -> tuple[str, int] | None:
+        failed = comgr.amd_comgr_disassemble_instruction(info, c_uint64(address), None, byref(size))
+        return None if failed else (lines.pop(), size.value)
+
     lines: list[str] = []
     callbacks = _Read(read), _Print(lambda line, _: lines.append(line.decode())), _Annotate(lambda address, _: None)
-    disassembler, size, at = c_uint64(), c_uint64(), 0
-    if comgr.amd_comgr_create_disassembly_info(f"{_TRIPLE}{arch}".encode(), *callbacks, byref(disassembler)):
+    info, size = c_uint64(), c_uint64()
+    if comgr.amd_comgr_create_disassembly_info(f"{_TRIPLE}{arch}".encode(), *callbacks, byref(info)):
         raise Failure(Kind.COMPILE, f"comgr has no disassembler for {arch}")
     try:
-        while at < len(code):
-            if comgr.amd_comgr_disassemble_instruction(disassembler, c_uint64(at), None, byref(size)):
-                raise Failure(
-                    Kind.COMPILE, f"{code[at : at + 8].hex()} in the machine code is no instruction of {arch}"
-                )
-            at += size.value
+        yield text_at
     finally:
-        comgr.amd_comgr_destroy_disassembly_info(disassembler)
-    return lines
+        comgr.amd_comgr_destroy_disassembly_info(info)

@@ -1,28 +1,22 @@
 """Reads AMD machine code with one of LLVM's disassemblers: libLLVM or llvm-objdump."""
 
 import ctypes
-import io
 import os
 import re
 import subprocess
 import tempfile
-from collections.abc import Callable, Iterator
 from contextlib import suppress
 from ctypes import c_char_p, c_size_t, c_uint64, c_void_p
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from elftools.elf.elffile import ELFFile
-
 from lanewise.backends import libraries
-from lanewise.backends.formats import amd_code_object
-from lanewise.backends.formats.amd_code_object import CompiledKernel
+from lanewise.backends.formats import amd_code_object, amd_listing
+from lanewise.backends.formats.amd_listing import TextAt
 from lanewise.model.errors import Failure, Kind, State, Unavailable
 from lanewise.model.stages import Listing
-from lanewise.support.shared_memory import SizedListing
 
-TextAt = Callable[[int], tuple[str, int] | None]  # from an address to its instruction, and that one's size
 _FIX = "install llvm-objdump or libLLVM, as new as the compiler, and put it on PATH or in the --toolchain"
 _LONGEST_INSTRUCTION = 20  # bytes
 _TRUE16_RELEASE = 22  # the first LLVM that names the halves of registers by default, on some chips
@@ -72,22 +66,10 @@ def listing(module: bytes, tools: Path | None) -> Listing | str:
     if not disassembler:
         return f"there is no llvm-objdump in {tools}; install or build it"
     try:
-        text_at, kernels = disassembler.open(module), amd_code_object.kernels(module)
+        text_at = disassembler.open(module)
     except Failure as failure:
         return failure.detail
-    opcodes = {name: frozenset(_opcodes(text_at, kernel)) for name, kernel in kernels.items()}
-    return SizedListing(opcodes, {name: kernel.static_shared_bytes for name, kernel in kernels.items()})
-
-
-def _opcodes(text_at: TextAt, kernel: CompiledKernel) -> Iterator[str]:
-    at = 0
-    while at < len(kernel.code):
-        if not (found := text_at(kernel.address + at)):
-            raise Failure(
-                Kind.COMPILE, f"{kernel.code[at : at + 8].hex()} in the machine code is no instruction of its chip"
-            )
-        yield amd_code_object.opcode(found[0])
-        at += found[1]
+    return amd_listing.listing(module, text_at)
 
 
 @cache
@@ -115,8 +97,7 @@ def _with_program(path: Path, module: bytes, arch: str, features: str) -> TextAt
 
 
 def _with_library(path: Path, module: bytes, arch: str, features: str) -> TextAt:
-    section = next(each for each in ELFFile(io.BytesIO(module)).iter_sections() if each.name == ".text")
-    start, code, text = section["sh_addr"], section.data(), ctypes.create_string_buffer(512)
+    (start, code), text = amd_code_object.text_section(module), ctypes.create_string_buffer(512)
     library, context = _library(path), _context(path, arch, features)
 
     def text_at(address: int) -> tuple[str, int] | None:

@@ -1,16 +1,12 @@
 """What each kernel of a module costs, from the binary and the assembler's report. docs/gating.md has the meanings."""
 
-import io
 import re
 import struct
 from collections.abc import Iterator
-from typing import Any
-
-from elftools.common.exceptions import ELFError
-from elftools.elf.elffile import ELFFile
 
 from lanewise.model.artifact import Cost
-from lanewise.support import amd_metadata, elf
+from lanewise.support import elf_tables
+from lanewise.support.elf_tables import Section
 
 _CODE = ".text."  # before a function's name, in a cubin and in Intel's zebin
 # A cubin's .nv.info is a list of attributes. One of format 4 is followed by as many bytes as its head says.
@@ -34,19 +30,19 @@ _INTEL = {
 
 def costs_in(module: bytes, report: str = "") -> dict[str, Cost]:
     """By symbol. `report` is what `ptxas -v` printed. Empty for a module that holds no GPU's machine code."""
-    if not module.startswith(elf.MAGIC):
+    if (machine := elf_tables.machine(module)) is None:
         return {}
     try:
-        file = ELFFile(io.BytesIO(module))
-        if file["e_machine"] == "EM_AMDGPU":
-            return dict(_of_amd(file, module))
-        return dict(_of_nvidia(file, report) if file["e_machine"] == "EM_CUDA" else _of_intel(file))
-    except (ELFError, struct.error, LookupError):  # whether it loads is for the driver to say
+        sections = elf_tables.sections(module)
+        if machine == elf_tables.EM_AMDGPU:
+            return dict(_of_amd(sections, module))
+        named = {section.name: section for section in sections}
+        return dict(_of_nvidia(named, report) if machine == elf_tables.EM_CUDA else _of_intel(named))
+    except elf_tables.DAMAGE:  # whether it loads is for the driver to say
         return {}
 
 
-def _of_nvidia(file: ELFFile, report: str) -> Iterator[tuple[str, Cost]]:
-    sections = elf.section_table(file)
+def _of_nvidia(sections: dict[str, Section], report: str) -> Iterator[tuple[str, Cost]]:
     code = {name.removeprefix(_CODE): each for name, each in sections.items() if name.startswith(_CODE)}
     attributes = _attributes(sections[".nv.info"].data)
     reported = dict(piece.split("'", 1) for piece in report.split("Compiling entry function '")[1:])
@@ -77,9 +73,10 @@ def _attributes(data: bytes) -> dict[int, Cost]:
     return found
 
 
-def _of_amd(file: ELFFile, module: bytes) -> Iterator[tuple[str, Cost]]:
-    tables: Any = file.iter_sections("SHT_DYNSYM")
-    sizes = {symbol.name: symbol["st_size"] for table in tables for symbol in table.iter_symbols()}
+def _of_amd(sections: list[Section], module: bytes) -> Iterator[tuple[str, Cost]]:
+    from lanewise.support import amd_metadata  # only here, since pyelftools is slow to import
+
+    sizes = {symbol.name: symbol.size for symbol in elf_tables.symbols(sections, elf_tables.SHT_DYNSYM)}
     for name, kernel in amd_metadata.kernels(module).items():
         cost = {key: kernel[field] for key, field in _AMD.items()}
         if kernel.get(".uses_dynamic_stack"):
@@ -88,9 +85,8 @@ def _of_amd(file: ELFFile, module: bytes) -> Iterator[tuple[str, Cost]]:
         yield name, cost | {"spill_bytes": 4 * spilled, "code_bytes": sizes[name]}
 
 
-def _of_intel(file: ELFFile) -> Iterator[tuple[str, Cost]]:
+def _of_intel(sections: dict[str, Section]) -> Iterator[tuple[str, Cost]]:
     """A zebin describes its kernels in YAML, and leaves out what is 0."""
-    sections = elf.section_table(file)
     kernels = re.split(r"(?m)^\w+:", sections[".ze_info"].data.decode().partition("\nkernels:")[2])[0]
     for entry in re.split(r"(?m)^  - name: *", kernels)[1:]:
         name, fields = entry.split()[0].strip("'"), dict(re.findall(r"(?m)^ {6}(\w+): +(\d+)$", entry))

@@ -66,7 +66,7 @@ class Guests:
     def compile(self, name: str, unit: Unit, *, wait: bool) -> Artifact:
         """As `CompilerPool.compile`."""
         if not (pool := self.pool(unit.dialect)):
-            from lanewise.build.measure import measure  # only now, since pyelftools is slow to import
+            from lanewise.build.measure import measure  # only now, since both are slow to import
             from lanewise.support import elf
 
             elf.require_whole(module := bytes.fromhex(unit.text), f"the {unit.dialect}", Kind.ERROR)

@@ -7,6 +7,7 @@ import time
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise
 from pathlib import PurePosixPath
 from typing import Any
 
@@ -31,7 +32,6 @@ class Stages:
         self._recipe, self._default, self._has_ptx = first, default, has_ptx or first[1].gives == PTX
         self._front = _made(*first)
         self._assembler = None
-        self._name = self._assembler_name = ""  # until they are described
         self._artifact = (assembler or first)[1].gives
         if assembler:
             name, options = assembler
@@ -40,12 +40,11 @@ class Stages:
 
     def describe(self) -> CompilerInfo:
         """The front end, with the hashes and limits of the whole chain."""
-        front: CompilerInfo = replace(self._front.describe(), default=self._default)
-        self._name = front.name
-        if not self._assembler:
+        front, *assembler = self._descriptions
+        front = replace(front, default=self._default)
+        if not assembler:
             return front if front.stages else front.with_stages()
-        last: CompilerInfo = self._assembler.describe()
-        self._assembler_name = last.name
+        last = assembler[0]
         if front.ptx and last.ptx and Version(front.ptx) > Version(last.ptx):  # every case would fail to compile
             cause = f"{front} gives PTX {front.ptx}, and {last} takes only up to {last.ptx}"
             raise Unavailable(State.BROKEN, cause, "name a newer --assembler, or an older --toolchain")
@@ -53,18 +52,20 @@ class Stages:
 
     def compile(self, unit: Unit) -> Artifact:
         """Raises Failure."""
-        from lanewise.build.measure import measure  # only here, since pyelftools is slow to import
+        from lanewise.build.measure import measure  # only here, so that the tests' process does not load its tables
 
-        started = _processor_seconds()
+        clock = [_processor_seconds()]
         product = Product.of(self._front.compile(unit))
-        seconds = {self._name: (between := _processor_seconds()) - started}
-        if self._recipe[1].gives == PTX:
-            product = replace(product, ptx=_as_ptx(product.binary, unit).text)
+        clock.append(_processor_seconds())
         if self._assembler:
             note = split_note(product.binary)[1] if unit.dialect == TRITON else b""
-            product = Product.of(self._assembler.compile(_as_ptx(product.binary, unit)))
+            product = Product.of(self._assembler.compile(replace(unit, dialect=PTX, text=_ptx_text(product))))
             product = replace(product, binary=product.binary + note)
-            seconds[self._assembler_name] = _processor_seconds() - between
+            clock.append(_processor_seconds())
+        elif self._artifact == PTX:
+            product = replace(product, ptx=_ptx_text(product))
+        spans = zip(self._descriptions, pairwise(clock), strict=True)
+        seconds = {stage.name: end - start for stage, (start, end) in spans}
         return Artifact(product.binary, measure(product, unit, self.disassemble), Timing(seconds, time.time()))
 
     def disassemble(self, binary: bytes) -> Listing | str:
@@ -88,6 +89,10 @@ class Stages:
             lines = (shlex.join(stage.command(*arguments)) for stage, *arguments in steps)
             files["commands.sh"] = "".join(f"{line}\n" for line in lines).encode(errors="surrogateescape")
         return files
+
+    @cached_property
+    def _descriptions(self) -> list[CompilerInfo]:
+        return [stage.describe() for stage in (self._front, self._assembler) if stage]
 
     @cached_property
     def _ptx_stage(self) -> Any:
@@ -121,5 +126,5 @@ def _processor_seconds() -> float:
     return time.process_time() + children.ru_utime + children.ru_stime
 
 
-def _as_ptx(product: bytes, unit: Unit) -> Unit:
-    return replace(unit, dialect=PTX, text=product.rstrip(b"\0").decode(errors="surrogateescape"))
+def _ptx_text(product: Product) -> str:
+    return product.binary.rstrip(b"\0").decode(errors="surrogateescape")
