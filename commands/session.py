@@ -49,7 +49,7 @@ def add_arguments(parser: argparse.ArgumentParser, run_options: Iterable[str]) -
         help="a built-in suite, the id of a case, or the path of your own tests (default: every built-in suite). "
         "If a name is both a suite and a path, write builtin:NAME or ./NAME",
     )
-    groups = {}
+    groups: dict[str, argparse._ArgumentGroup] = {}
     for heading, names in _GROUPS.items():
         groups |= dict.fromkeys(names, parser.add_argument_group(heading))
     for name in run_options:

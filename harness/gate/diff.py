@@ -13,11 +13,15 @@ from lanewise.gate.costs import Costs, compare_costs
 from lanewise.gate.diff_cases import BLOCKING, FAILING, Change, Finding, Varies, judge_all, waived_by_user
 from lanewise.model.binaries import BINARIES
 from lanewise.model.errors import ExitCode, Kind
+from lanewise.model.stages import PTX
+from lanewise.model.triton import TRITON
 from lanewise.results.budget import Budget
 from lanewise.results.reader import Run
 from lanewise.results.records import Case, Status
 from lanewise.results.toolchain import NamedToolchain
 from lanewise.results.waivers import Waiver, idle_waivers, varying_issue, waived
+
+_BINARY = "binary"  # a cubin or an hsaco, which results do not tell apart
 
 
 class Verdict(StrEnum):
@@ -95,16 +99,16 @@ def _varies(old: Run, new: Run, before: Case, after: Case) -> bool:
     return any(before.kind in issue.kinds and after.kind in issue.kinds for issue in issues)
 
 
-def _left_out(old: Run, new: Run) -> set[tuple[str, str | None]]:
-    """A run that names a toolchain or an assembler takes only the kernels that go through it.
+def _left_out(old: Run, new: Run) -> set[tuple[str, str]]:
+    """Each target and dialect whose kernels OLD could run and NEW could not.
 
-    So these are the targets, each with a `Case.guest_dialect`, whose kernels OLD could take and NEW could not.
+    A run with --toolchain or --assembler skips the Triton kernels, PTX and binaries that this compiler does not build.
     """
     if not (NamedToolchain.of(new.header).name or new.header.get("options", {}).get("assembler")):
         return set()
     was, now = (
         {
-            (device["target"], None if dialect in BINARIES else dialect)
+            (device["target"], _BINARY if dialect in BINARIES else dialect)
             for device in run.devices
             for dialect in device.get("guest_dialects", ())
         }
@@ -113,11 +117,12 @@ def _left_out(old: Run, new: Run) -> set[tuple[str, str | None]]:
     return was - now
 
 
-def _unless_left_out(finding: Finding, left_out: set[tuple[str, str | None]]) -> Finding:
+def _unless_left_out(finding: Finding, left_out: set[tuple[str, str]]) -> Finding:
     change, old, new, _ = finding
-    skipped = change is Change.LOST_COVERAGE and new and new.status is Status.SKIP
-    if skipped and old and old.stages is not None and (old.target, old.guest_dialect) in left_out:
-        return finding._replace(change=Change.NOT_RETESTED, note="it is not built by the compiler that NEW tests")
+    if change is Change.LOST_COVERAGE and new and new.status is Status.SKIP and old and old.stages is not None:
+        dialect = TRITON if old.is_triton else PTX if old.is_users_ptx else _BINARY
+        if (old.target, dialect) in left_out:
+            return finding._replace(change=Change.NOT_RETESTED, note="it is not built by the compiler that NEW tests")
     return finding
 
 

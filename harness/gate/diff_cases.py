@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from lanewise.gate.growth import counterparts, growth
 from lanewise.model.errors import Kind
-from lanewise.results.records import Case, Execution, MachineCode, Status
+from lanewise.results.records import STRENGTH, Case, Execution, MachineCode, Status
 
 
 class Change(StrEnum):
@@ -42,7 +42,6 @@ FAILING = frozenset({Status.FAIL, Status.FLAKY, Status.KNOWN})
 
 _OF_VALUES = (Kind.MISMATCH, Kind.DRIFT, Kind.UNWRITTEN)  # whose messages are the same from run to run
 _WORST_FIRST = (Status.FAIL, Status.FLAKY, Status.KNOWN, Status.SKIP, Status.PASS)
-_STRENGTH = {execution: rank for rank, execution in enumerate([None, *Execution])}
 
 Varies = Callable[[Case, Case], bool]  # whether an old and a new failure are a known issue whose wrong values vary
 
@@ -64,12 +63,19 @@ class Finding(NamedTuple):
 
 def judge_all(old: Sequence[Case], new: Sequence[Case], varies: Varies = lambda old, new: False) -> Finding:
     """For one id and target, which has a result from each device of that target."""
+    if len(old) == len(new) == 1 and _is_plainly_unchanged(old[0], new[0]):  # as nearly all of perhaps 500,000 are
+        return Finding(Change.UNCHANGED, old[0], new[0])
     finding = _by_outcome(old, new)
     if finding.change is Change.CHANGED_KIND and len(new) == 1 and finding.old and varies(finding.old, finding.case):
         return finding._replace(change=Change.STILL_FAILING)
     if finding.change in BLOCKING or not any(case.kind for case in new):
         return finding
     return min(_grown(old, new, varies), key=lambda grown: grown.case.device, default=finding)
+
+
+def _is_plainly_unchanged(old: Case, new: Case) -> bool:
+    alike = old.status is new.status and old.execution is new.execution and old.machine_code == new.machine_code
+    return alike and new.status not in FAILING and not (old.kind or new.kind)
 
 
 def _grown(old: Sequence[Case], new: Sequence[Case], varies: Varies) -> Iterator[Finding]:
@@ -103,7 +109,7 @@ def judge(old: Case | None, new: Case | None) -> Finding:
         change, note = Change.LOST_COVERAGE if ran.status is Status.PASS else Change.NOT_RETESTED, loss
     elif ran and ran.status in FAILING:
         change, note = Change.FIXED, "it was flaky, so one pass does not prove a fix" * (ran.status is Status.FLAKY)
-    elif new and new.status is Status.PASS and (not ran or _STRENGTH[new.execution] > _STRENGTH[ran.execution]):
+    elif new and new.status is Status.PASS and (not ran or STRENGTH[new.execution] > STRENGTH[ran.execution]):
         change, note = Change.GAINED_COVERAGE, ""
     else:
         change, note = Change.UNCHANGED, ""
@@ -112,7 +118,7 @@ def judge(old: Case | None, new: Case | None) -> Finding:
 
 def waived_by_user(case: Case) -> bool:
     """Whether the failure was accepted by the user's own waiver or xfail, and not by a shipped known issue."""
-    return case.status is Status.KNOWN and (case.waiver or {}).get("origin") == "user"
+    return case.status is Status.KNOWN and case.waived_by("user")
 
 
 def _unjudged(case: Case) -> bool:
@@ -156,7 +162,7 @@ def _loss(old: Case, new: Case | None) -> str | None:
         return "now absent"
     if new.status is Status.SKIP:
         return f"now skipped: {new.reason}"
-    if _STRENGTH[new.execution] < _STRENGTH[old.execution]:
+    if STRENGTH[new.execution] < STRENGTH[old.execution]:
         return f"was {old.execution}, now {new.execution or 'launches nothing'}"
     if new.execution is Execution.COMPILED and _found(old) and not _found(new):
         return "its instruction is no longer found in the machine code"
@@ -179,4 +185,4 @@ def _worst(cases: Sequence[Case]) -> Case | None:
 
 def _badness(case: Case) -> tuple[object, ...]:
     # The kind settles ties, so that the order of a file's lines never matters.
-    return _WORST_FIRST.index(case.status), waived_by_user(case), _STRENGTH[case.execution], case.kind or ""
+    return _WORST_FIRST.index(case.status), waived_by_user(case), STRENGTH[case.execution], case.kind or ""

@@ -8,13 +8,11 @@ from typing import Any
 
 from lanewise.gate.same_compiler import same_everywhere, same_on, same_options, untested_toolchain
 from lanewise.model.errors import ExitCode
-from lanewise.model.stages import PTX
 from lanewise.results.reader import Run
 from lanewise.results.records import Case, Status
 from lanewise.results.summary import tests_its_device
 from lanewise.results.verdict import untested_devices
 
-_FINISHED = (ExitCode.ACCEPTED, ExitCode.FAILED, ExitCode.MISSING)
 _DEVICE_FACTS = (
     "name",
     "model",
@@ -52,7 +50,7 @@ def _untested_change(old: Run, new: Run) -> str | None:
     was, now = ({json.dumps(case.stages) for case in run.cases if _built(case)} for run in (old, new))
     if not now or was != now or same_everywhere(old, new):
         return None
-    if not same_options(old, new) and any(case.guest_dialect == PTX for case in new.cases):  # its assembler gets them
+    if not same_options(old, new) and any(case.is_users_ptx for case in new.cases):  # its assembler gets them
         return None
     built_by = _words([case.built_by for case in new.cases if case.stages is not None])
     return f"the devices' compilers differ, but they built no case: both runs tested only {built_by}"
@@ -75,7 +73,7 @@ def unfinished(run: Run) -> str | None:
     """Why this is not a whole, finished run, or None if it is."""
     if shard := run.header.get("selection", {}).get("shard"):
         return f"it is only shard {shard}; join all the shards with `lanewise merge`"
-    return run.unfinished or (None if run.exit_code in _FINISHED else f"it exited {run.exit_code}")
+    return run.why_no_verdict
 
 
 def objections(run: Run) -> list[str]:

@@ -17,4 +17,6 @@ def block(text: str, longest: int | None = None) -> str:
 
 def line(text: str, longest: int | None = None) -> str:
     """As `block`, with newlines and tabs spelt out too."""
+    if text.isprintable() and not (longest and len(text) > longest):
+        return text
     return block(text, longest).replace("\n", "\\n").replace("\t", "\\t")

@@ -10,6 +10,7 @@ from lanewise.reports.rows import Outcome, Row, Tone
 
 _Subject = tuple[str, str]  # a test, and where it ran
 
+_QUIET = (Tone.GOOD, Tone.IDLE)
 _TOLD_BY_MESSAGE = (Kind.COMPILE, Kind.LAUNCH, Kind.ERROR)
 # The earliest step that cures a failure says the most about it.
 _CURES = {
@@ -36,7 +37,7 @@ def group_by_cause(rows: Sequence[Row]) -> list[Group]:
     """Those that call for a reader's attention, gravest and largest first."""
     gathered: dict[tuple[Outcome, str, str, str], list[Row]] = defaultdict(list)
     for row in rows:
-        if row.outcome.tone not in (Tone.GOOD, Tone.IDLE):
+        if row.outcome.tone not in _QUIET:
             gathered[row.outcome, row.place, *_signature(row)].append(row)
     everywhere = _constant_parameters(rows, {_subject(row) for members in gathered.values() for row in members})
     groups = []
@@ -81,7 +82,7 @@ def _constant_parameters(rows: Iterable[Row], tests: set[_Subject]) -> dict[_Sub
     """Among the cases that ran: a skipped size is no evidence that the size matters."""
     constant: dict[_Subject, set[str]] = {}
     for row in rows if tests else ():
-        if row.outcome.tone is Tone.IDLE or (test := _subject(row)) not in tests:
+        if (test := _subject(row)) not in tests or row.outcome.tone is Tone.IDLE:
             continue
         if test not in constant:
             constant[test] = _parameters(row)

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from functools import lru_cache
 from html import escape
 
 from lanewise.model import plain
@@ -10,6 +11,8 @@ from lanewise.reports.rows import Row, Tone
 from lanewise.results.records import Execution, Status
 
 _LONGEST_DETAIL = 20_000
+# JUnit has no word for a failure that is tolerated. Like pytest's xfail, it counts as skipped.
+_ELEMENTS = {Tone.BAD: "failure", Tone.TOLERATED: "skipped", Tone.IDLE: "skipped"}
 
 
 def render(report: Report) -> Iterator[str]:
@@ -34,33 +37,32 @@ def render(report: Report) -> Iterator[str]:
 
 
 def _counts(rows: list[Row], errors: list[str]) -> str:
-    counts = Counter(map(_element, rows))
+    counts = Counter(_ELEMENTS.get(row.outcome.tone) for row in rows)
     tests = len(rows) + len(errors)
     return f'tests="{tests}" failures="{counts["failure"]}" errors="{len(errors)}" skipped="{counts["skipped"]}"'
-
-
-def _element(row: Row) -> str | None:
-    """JUnit has no word for a failure that is tolerated. Like pytest's xfail, it counts as skipped."""
-    tone = row.outcome.tone
-    return "failure" if tone is Tone.BAD else "skipped" if tone in (Tone.TOLERATED, Tone.IDLE) else None
 
 
 def _testcase(row: Row, classname: str, implied: Execution) -> str:
     case = row.new
     opening = f'<testcase classname="{classname}" name="{_attribute(row.id)}" time="{case.seconds if case else 0:.4f}"'
-    if not (element := _element(row)):
-        if case and case.status is Status.PASS and case.execution is not implied:
+    if not (element := _ELEMENTS.get(row.outcome.tone)):
+        if case and case.execution is not implied and case.status is Status.PASS:
             how = case.execution or "no kernel"
             properties = f'<properties><property name="execution" value="{how}"/></properties>'
             return f"{opening}>{properties}<system-out>pass ({how})</system-out></testcase>\n"
         return f"{opening}/>\n"
-    message = _attribute(f"{row.outcome.label}: {row.headline}", 500)
+    message = _message(row.outcome.label, row.headline)
     kind = f' type="{case.kind if case and case.kind else row.outcome.label}"' if element == "failure" else ""
     if not (case and case.kind):
         return f'{opening}><{element}{kind} message="{message}"/></testcase>\n'
     detail = plain.block(case.detail or "", _LONGEST_DETAIL)
     body = "\n".join([detail, *(plain.line(f"{name}: {value}") for name, value in row.facts)]).strip()
     return f'{opening}><{element}{kind} message="{message}">{escape(body, quote=False)}</{element}></testcase>\n'
+
+
+@lru_cache(1024)  # thousands of skips have the same reason
+def _message(label: str, headline: str) -> str:
+    return _attribute(f"{label}: {headline}", 500)
 
 
 def _attribute(text: str, longest: int | None = None) -> str:

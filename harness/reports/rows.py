@@ -64,7 +64,7 @@ class Row(NamedTuple):
             return []
         waiver = case.waiver or {}
         facts = {
-            "waiver": " ".join(filter(None, map(waiver.get, ("reason", "ticket")))),
+            "waiver": case.waiver_reason,
             "waiver from": waiver.get("origin"),
             "waiver expires": waiver.get("expires"),
             "likely cause": case.likely_cause,

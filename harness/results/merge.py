@@ -19,7 +19,6 @@ from lanewise.results.replay_transfer import read_folder, write_folder
 from lanewise.results.summary import Summary
 from lanewise.results.verdict import judge, other_failures
 
-_FINISHED = (ExitCode.ACCEPTED, ExitCode.FAILED, ExitCode.MISSING)
 _MACHINES_OWN = ("config", "toolchain", "assembler", "prebuilt")  # paths; what they led to is compared instead
 _OF_THE_WHOLE = ("command", "seed", "options", "versions", "toolchain", "namesakes")  # in a shard's header
 
@@ -142,7 +141,7 @@ def _parts(runs: Sequence[Run]) -> list[Part]:
 
 
 def _unfit(run: Run) -> str | None:
-    if why := run.unfinished or (None if run.exit_code in _FINISHED else f"it exited {run.exit_code}"):
+    if why := run.why_no_verdict:
         return f"{run.path} is incomplete: {why}"
     return None if "shard" in run.header else f"{run.path} is a whole run, not a shard"
 

@@ -12,7 +12,7 @@ from typing import Any
 import msgspec
 
 from lanewise.model.capabilities import CompilerInfo
-from lanewise.model.errors import Kind, UsageError
+from lanewise.model.errors import ExitCode, Kind, UsageError
 from lanewise.results.compile_time import CompileTime
 from lanewise.results.counts import stored_count, stored_other_failures
 from lanewise.results.devices import read_compiler
@@ -20,6 +20,8 @@ from lanewise.results.file import FORMATS, NAME
 from lanewise.results.records import NOT_PACKED, Case
 
 _OPENING = b'{"type": "run"'
+_CASE_OPENING = b'{"type": "case", '
+_CASE_DECODER = msgspec.json.Decoder(Case)
 _LONGEST_HEADER = 1 << 24
 _shared_list = lru_cache(4096)(lambda *names: list(map(intern, names)))
 _shared_dict = lru_cache(4096)(lambda *items: {intern(key): value for key, value in items})
@@ -75,6 +77,12 @@ class Run:
         return self.unfinished is None
 
     @property
+    def why_no_verdict(self) -> str | None:
+        """Why it is incomplete or ended without a verdict, or None if it has one."""
+        has_verdict = self.exit_code in (ExitCode.ACCEPTED, ExitCode.FAILED, ExitCode.MISSING)
+        return self.unfinished or (None if has_verdict else f"it exited {self.exit_code}")
+
+    @property
     def is_build(self) -> bool:
         """Whether it only compiled its kernels."""
         return self.header.get("command") in ("build", "fuzz build")
@@ -125,11 +133,12 @@ def _read(path: Path, first: bytes, rest: Iterable[bytes]) -> Run:
         try:
             if end:
                 raise ValueError("it follows the end line")
-            line = _parse(text)
-            if line is None:
+            if case := _usual_case(text):
+                cases.append(_compact(case))
+            elif (line := _parse(text)) is None:
                 break
-            if line["type"] == "case":
-                cases.append(_case(line))
+            elif line["type"] == "case":
+                cases.append(_compact(Case.from_json(line)))
             elif line["type"] == "end":
                 end = msgspec.convert(line, _End)
             elif line["type"] == "run":
@@ -142,6 +151,14 @@ def _read(path: Path, first: bytes, rest: Iterable[bytes]) -> Run:
     unfinished = miscount if end.cases != len(cases) else None
     others = stored_other_failures(end.shortfalls) if end.other_failures is None else end.other_failures
     return Run(path, header, cases, end.exit_code, unfinished, end.shortfalls, others, end.compile)
+
+
+def _usual_case(text: bytes) -> Case | None:
+    """Decodes a case's line in one step. None for any other line, and for a line that `_parse` must examine."""
+    try:
+        return _CASE_DECODER.decode(text) if text.startswith(_CASE_OPENING) else None
+    except (ValueError, RecursionError):
+        return None
 
 
 def _parse(text: bytes) -> dict[str, Any] | None:
@@ -183,8 +200,8 @@ def _header(path: Path, text: bytes) -> dict[str, Any] | None:
     return header
 
 
-def _case(line: dict[str, Any]) -> Case:
-    values = vars(Case.from_json(line))
+def _compact(decoded: Case) -> Case:
+    values = vars(decoded)
     if values.get("kind") and (detail := values.get("detail")):  # older results say these only in their message
         if values.get("wrong") is None:
             values["wrong"] = stored_count(detail)

@@ -8,7 +8,6 @@ import msgspec
 
 from lanewise.model.capabilities import ON_SIMULATOR
 from lanewise.model.errors import Kind, unknown
-from lanewise.model.stages import PTX
 from lanewise.model.triton import TRITON
 from lanewise.results.compile_time import Build
 
@@ -38,6 +37,9 @@ class Execution(StrEnum):
     def shown(cls, *, simulated: bool) -> list["Execution"]:
         """Those that a table counts, the strongest first. `simulated` says whether a simulator took part."""
         return [each for each in reversed(cls) if simulated or each is not cls.SIMULATED]
+
+
+STRENGTH = {execution: rank for rank, execution in enumerate([None, *Execution])}  # None: no kernel was built
 
 
 class MachineCode(StrEnum):
@@ -105,10 +107,19 @@ class Case:
         return " with ".join(named) or "a prebuilt binary"
 
     @property
-    def guest_dialect(self) -> str | None:
-        """TRITON or PTX, if its `stages` are those of such a kernel."""
-        names = [stage.get("name") for stage in self.stages or ()]
-        return TRITON if TRITON in names else PTX if names else None
+    def is_triton(self) -> bool:
+        """Whether Triton compiled its kernel."""
+        return any(stage.get("name") == TRITON for stage in self.stages or ())
+
+    @property
+    def is_users_ptx(self) -> bool:
+        """Whether its kernel was given as PTX. Only such a kernel has `stages` of its own without Triton."""
+        return bool(self.stages) and not self.is_triton
+
+    @property
+    def waiver_reason(self) -> str:
+        """The reason and the ticket of its waiver, or an empty string."""
+        return " ".join(filter(None, map((self.waiver or {}).get, ("reason", "ticket"))))
 
     def waived_by(self, origin: str) -> bool:
         """Whether it has a waiver that is the "user"'s, or "shipped"."""

@@ -56,7 +56,7 @@ class Summary:
         if case.status is Status.SKIP:
             (self._not_applicable if case.not_applicable else self._skips)[case.device, case.reason or ""] += 1
         elif case.waiver:
-            self._known[" ".join(filter(None, map(case.waiver.get, ("reason", "ticket"))))].append(case)
+            self._known[case.waiver_reason].append(case)
         elif case.status is not Status.PASS and len(self._failed) < _NAMED:
             self._failed.append(case)
 

@@ -12,10 +12,9 @@ from pathlib import PurePosixPath
 from lanewise.gate.history.series import UNKNOWN, Place, Series, Track
 from lanewise.gate.history.setups import Setup
 from lanewise.gate.history.states import ABSENT, Stages, State
-from lanewise.results.records import Execution, Status
+from lanewise.results.records import STRENGTH, Status
 
 _SETTLED = 5  # failures in a row, after which a case that used to come and go has plainly gone bad
-_STRENGTH = {execution: rank for rank, execution in enumerate([None, *Execution])}
 
 Seen = tuple[int, State]  # a run's number, and the case's state in it
 _SetupId = Callable[[int, Stages | None, bool], int]
@@ -164,7 +163,7 @@ class _Case:
                 return Trend.NEVER_PASSED
             kinds = {state.label for _, state in self._judged}
             return Trend.CHANGED_FAILURE if len(kinds) > 1 else Trend.RESTORED_COVERAGE
-        strengths = [_STRENGTH[state.execution] if state.judged else -1 for _, state in self._seen]
+        strengths = [STRENGTH[state.execution] if state.judged else -1 for _, state in self._seen]
         if strengths[-1] < max(strengths):
             return Trend.LOST_COVERAGE
         if self._failures:

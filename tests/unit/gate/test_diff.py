@@ -1,10 +1,11 @@
+from itertools import product
 from pathlib import Path
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from lanewise.gate.diff_cases import BLOCKING, judge_all
+from lanewise.gate.diff_cases import BLOCKING, judge, judge_all
 from lanewise.model.errors import Kind
 from lanewise.results.records import Case, Execution, Status
 
@@ -82,6 +83,12 @@ def results(draw):
 def test_results_never_block_themselves_and_their_order_never_matters(old, new):
     assert judge_all(old, old[::-1]).change not in BLOCKING
     assert judge_all(old, new).change == judge_all(old[::-1], new[::-1]).change
+
+
+def test_the_shortcut_for_unchanged_cases_agrees_with_the_rules():
+    forms = product((Status.PASS, Status.SKIP), (None, *Execution), (None, "found: HMMA", "not checked: no tool"))
+    cases = [Case("a", "cuda", "cuda/sm_90", status, how, machine_code=code) for status, how, code in forms]
+    assert [pair for pair in product(cases, cases) if judge_all(pair[:1], pair[1:]) != judge(*pair)] == []
 
 
 @pytest.mark.parametrize(
