@@ -102,7 +102,7 @@ def _sanitized_host(tool: str) -> Backend:
     from lanewise.backends.compilers import host_sanitized  # only now, since it imports pyelftools
 
     if tool != "memcheck":
-        fix = "leave --sanitize out: they look for races anyway, by running threads in both orders"
+        fix = "remove --sanitize: host devices already look for races, by running the threads in both orders"
         raise Unavailable(State.NO_DEVICE, f"host devices cannot run under {tool}", fix)
     return replace(
         HOST,

@@ -31,8 +31,8 @@ def compiler_in(toolchain: Path, pattern: str) -> Path | None:
     """As `in_folder`, but a folder of several releases is refused: picking one would be a guess."""
     found = [file.resolve() for file in _nearest(toolchain, pattern)]
     if len(homes := dict.fromkeys(str(path.parent) for path in found)) > 1:
-        cause = f"{toolchain} holds several compilers, in {', '.join(homes)}"
-        raise Unavailable(State.BROKEN, cause, "give --toolchain the folder of one")
+        cause = f"{toolchain} contains several compilers, in {', '.join(homes)}"
+        raise Unavailable(State.BROKEN, cause, "set --toolchain to the folder of a single compiler")
     return next(iter(found), None)
 
 
@@ -65,7 +65,7 @@ def file_holding(address: int) -> Path:
     """The shared library that the code at `address` came from."""
     info = _DlInfo()
     if not ctypes.CDLL(None).dladdr(ctypes.c_void_p(address), ctypes.byref(info)):
-        raise OSError(f"no loaded library holds the address {address:#x}")
+        raise OSError(f"no loaded library contains the address {address:#x}")
     return Path(info.file.decode()).resolve()
 
 
@@ -86,7 +86,7 @@ class _LinkMap(ctypes.Structure):
 def needed_by(*files: Path) -> list[Path]:
     """The libraries that loaded ones need, directly or not. The loader names them, and this process says where."""
     if not (loaders := loaded("ld-linux", "ld-2.", "ld64.")):
-        raise FileNotFoundError("the dynamic loader has been replaced, as by an upgrade of the C library")
+        raise FileNotFoundError("the dynamic loader has been replaced, perhaps by an upgrade of the C library")
     tracing = {name: value for name, value in os.environ.items() if name != "LD_PRELOAD"}
     tracing["LD_TRACE_LOADED_OBJECTS"] = "1"
     found = []

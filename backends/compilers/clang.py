@@ -16,7 +16,7 @@ from lanewise.model.errors import State, Unavailable
 from lanewise.model.stages import PTX, StageOptions, Unit
 from lanewise.support.hashes import file_sha256
 
-_FIX = "install clang, or give --toolchain a prefix with bin/clang"
+_FIX = "install clang, or set --toolchain to a folder that contains bin/clang"
 
 
 class Clang:
@@ -29,7 +29,7 @@ class Clang:
         with require_working(program, _FIX):
             self._banner = program.ask("--version")[0].partition("\n")[0]
             if not (version := re.search(r"clang version (\d+\.\d+\.\d+)", self._banner)):
-                raise Unavailable(State.BROKEN, f"{path} does not state a version of clang", _FIX)
+                raise Unavailable(State.BROKEN, f"{path} does not report a clang version", _FIX)
             self._version = version[1]
             self._target: clang_cuda.ForCuda | clang_hip.ForHip
             if options.gives == PTX:

@@ -69,7 +69,7 @@ class ForCuda:
         self.own_assembler = own if (own / "ptxas").is_file() else cuda_toolkit.find("ptxas", assembler).parent
         ptxas = Program([cuda_toolkit.find("ptxas", assembler or self.own_assembler)], "ptxas")
         if not (shared := [each for each in ptx_versions(ptxas) if f" ptx{each.replace('.', '')} " in known]):
-            cause = f"{clang.path} gives no version of PTX that {ptxas.path} takes"
+            cause = f"{clang.path} cannot emit any PTX version that {ptxas.path} accepts"
             raise Unavailable(State.BROKEN, cause, "use a newer clang, built with the NVPTX target")
         self.ptx = shared[-1]
         self.probe_arch = "sm_80"
@@ -104,7 +104,9 @@ def _parts(assembler: Path | None) -> list[Path]:
             found.append(file.resolve())
         else:
             return found
-    raise Unavailable(State.NOT_INSTALLED, "clang needs CUDA's headers and libdevice", cuda_toolkit.EXTRA_FIX)
+    raise Unavailable(
+        State.NOT_INSTALLED, "clang needs CUDA's headers and libdevice, which were not found", cuda_toolkit.EXTRA_FIX
+    )
 
 
 def _places(assembler: Path | None) -> Iterator[Callable[[str], Path | None]]:

@@ -87,7 +87,7 @@ def _embedded_header(path: Path) -> Path:
         size = ctypes.c_uint.in_dll(library, "__hipRTC_header_size").value
         text = bytes((ctypes.c_char * size).in_dll(library, "__hipRTC_header")).rstrip(b"\0")
     except ValueError:
-        raise Unavailable(State.BROKEN, f"{path} holds no header", "install HIP's headers") from None
+        raise Unavailable(State.BROKEN, f"{path} contains no header", "install HIP's headers") from None
     file = cache_home() / "v1" / "headers" / hashlib.sha256(text).hexdigest()[:16] / "hiprtc_runtime.h"
     if not file.is_file() or file.read_bytes() != text:
         file.parent.mkdir(parents=True, exist_ok=True)

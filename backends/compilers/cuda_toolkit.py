@@ -9,7 +9,9 @@ from pathlib import Path
 from lanewise.backends import libraries
 from lanewise.model.errors import State, Unavailable
 
-EXTRA_FIX = "install Lanewise with its cuda13 or cuda12 extra (nvrtc, to compile only), or set CUDA_HOME to a toolkit"
+EXTRA_FIX = (
+    "install Lanewise with its cuda13 or cuda12 extra (nvrtc, to compile only), or set CUDA_HOME to a CUDA toolkit"
+)
 
 
 def wheel_suffixes() -> list[str]:
@@ -28,7 +30,7 @@ def find(name: str, toolchain: Path | None) -> Path:
     if toolchain:
         if found := libraries.compiler_in(toolchain, name):
             return found
-        fix = f"name a CUDA toolkit, or a release such as {name}==13.0.88"
+        fix = f"use the folder of a CUDA toolkit, or a release such as {name}==13.0.88"
         raise Unavailable(State.NOT_INSTALLED, f"there is no {name} under {toolchain}", fix)
     if found := next(filter(None, _installed(name)), None):
         return found.resolve()
@@ -39,7 +41,7 @@ def find(name: str, toolchain: Path | None) -> Path:
 def release(banner: str, program: Path) -> tuple[str, str]:
     """The version and the build, from what --version prints."""
     if not (version := re.search(r", V([\d.]+)", banner)):
-        raise Unavailable(State.BROKEN, f"{program} does not state its version", EXTRA_FIX)
+        raise Unavailable(State.BROKEN, f"{program} does not report its version", EXTRA_FIX)
     return version[1], " ".join([f"V{version[1]}", *re.findall(r"(?m)^Build (\S+)", banner)])
 
 

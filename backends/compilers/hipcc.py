@@ -17,7 +17,7 @@ from lanewise.model.errors import State, Unavailable
 from lanewise.model.stages import Listing, StageOptions, Unit
 from lanewise.support.hashes import file_sha256
 
-_FIX = "install ROCm and set ROCM_PATH, or name its folder with --toolchain"
+_FIX = "install ROCm and set ROCM_PATH, or set --toolchain to its folder"
 _PROBE = Unit("hip", "gfx90a", "", (), ())
 _ANY_ARCH = f"--offload-arch={_PROBE.arch}"  # or it looks for a GPU
 _SYNC_FEATURES = ("shuffle", "ballot", "vote", "lane_mask", "match")  # HIP has their builtins from 6.2 on
@@ -35,7 +35,7 @@ class Hipcc:
         with require_working(program, _FIX):
             banner = program.ask(_ANY_ARCH, "--version")[0]
             if not (version := re.search(r"HIP version: ((\d+\.\d+\.\d+)\S*)", banner)):
-                raise Unavailable(State.BROKEN, f"{path} does not state a version of HIP", _FIX)
+                raise Unavailable(State.BROKEN, f"{path} does not report a HIP version", _FIX)
             self._build, self._version = version.groups()
             self._components = dict(re.findall(r"(clang) version (\d+\.\d+\.\d+)", banner))
             resources = Path(program.ask(_ANY_ARCH, "-print-resource-dir")[0].strip())  # PREFIX/lib/clang/VERSION

@@ -23,7 +23,7 @@ from lanewise.support.entries import no_such_kernel
 from lanewise.support.hashes import file_sha256
 
 _HEADERS = Path(__file__).resolve().parent.with_name("host_include")
-_FIX = "install g++ or clang++, or name a C++17 compiler in CXX"
+_FIX = "install g++ or clang++, or set CXX to a C++17 compiler"
 _OPTIONS = "-std=c++17 -O1 -shared -fPIC -w -ffp-contract=off -fno-strict-aliasing -fsigned-char -fvisibility=hidden"
 # Its plain form becomes a pointer, which also works in an unnamed namespace. host_dynamic_shared.py has all others.
 _DYNAMIC_SHARED = re.compile(
@@ -43,7 +43,11 @@ def find_compiler(toolchain: Path | None) -> Program:
     if toolchain:
         candidates = [str(toolchain / "bin" / name) for name in candidates]
     if not (found := next(filter(None, map(shutil.which, candidates)), None)):
-        fix = "a host device takes only a C++ compiler's prefix as its --toolchain" if toolchain else _FIX
+        fix = (
+            "for a host device, --toolchain must be the folder in which a C++ compiler is installed"
+            if toolchain
+            else _FIX
+        )
         raise Unavailable(State.NOT_INSTALLED, f"found no C++ compiler (tried {', '.join(candidates)})", fix)
     return Program([found, *named[1:]], Path(found).name)
 

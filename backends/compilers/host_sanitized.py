@@ -18,7 +18,7 @@ _OPTIONS = (
 )
 # A launch goes on after a report, so that the driver can tell of it. A fault ends the process, as it does anyway.
 _ASAN_OPTIONS = "halt_on_error=0:detect_leaks=0:handle_segv=0:detect_stack_use_after_return=0:color=never"
-_FIX = "install them: Debian has gcc's in libasan8 and libubsan1, and clang's in libclang-rt-dev"
+_FIX = "install the sanitizer libraries (on Debian, libasan8 and libubsan1 for gcc, or libclang-rt-dev for clang)"
 
 
 class SanitizingCompiler(HostCompiler):

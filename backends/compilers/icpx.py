@@ -20,7 +20,7 @@ from lanewise.support.hashes import file_sha256, sha256_of
 from lanewise.support.includes import SYSTEM_FOLDERS, included_digest
 from lanewise.support.modules import ModuleCache
 
-_FIX = "reinstall oneAPI's DPC++ compiler, or take icpx off PATH to skip what is written in SYCL C++"
+_FIX = "reinstall oneAPI's DPC++ compiler, or remove icpx from PATH to skip the SYCL C++ kernels"
 _PARTS = ("clang", "llvm-link", "sycl-post-link", "llvm-spirv")
 _VARIABLES = ("ICPXCFG", "CCC_OVERRIDE_OPTIONS")
 _OPTIONS = (
@@ -50,7 +50,7 @@ class Icpx:
         try:
             banner = "".join(self._program.ask("--version"))
             if not (said := re.search(r"(?s)Compiler ([\d.]+) \((.+?)\).*InstalledDir: ([^\n]+)", banner)):
-                raise Unavailable(State.BROKEN, f"{path} gives its version as {banner.strip()!r}", _FIX)
+                raise Unavailable(State.BROKEN, f"{path} reports an unrecognised version, {banner.strip()!r}", _FIX)
             # The program is only a front for the compiler's parts, and much of SYCL lies in its headers.
             self._parts = Path(said[3])
             self._prefix = self._parts.parent.parent
@@ -81,10 +81,10 @@ class Icpx:
             require_room(folder)
             modules = [module for file in folder.glob("*.spv") if spirv.entries(module := file.read_bytes())]
         if not modules:
-            advice = "a functor or a lambda becomes one where some function passes it to parallel_for"
+            advice = "a functor or a lambda is a kernel only if some function passes it to parallel_for"
             raise Failure(Kind.COMPILE, f"icpx found no kernel in the source; {advice}")
         if len(modules) > 1:
-            advice = "give ESIMD kernels a source of their own, and leave -fsycl-device-code-split alone"
+            advice = "put ESIMD kernels in a separate source, and do not set -fsycl-device-code-split"
             raise Failure(Kind.COMPILE, f"icpx split the source into {len(modules)} modules; {advice}")
         return modules[0]
 

@@ -93,8 +93,8 @@ class Identity:
 
 def changed(path: Path | str) -> Unavailable:
     """The error for a compiler's file that was modified during the run."""
-    cause = f"the compiler changed during the run: {path} was replaced or added to"
-    return Unavailable(State.BROKEN, cause, "leave it alone until the run ends")
+    cause = f"the compiler changed during the run: {path} was modified"
+    return Unavailable(State.BROKEN, cause, "run again, and do not change the compiler until the run ends")
 
 
 def holds_this_run(folder: Path) -> bool:

@@ -15,7 +15,7 @@ from lanewise.support import elf
 from lanewise.support.hashes import file_sha256
 from lanewise.support.includes import SYSTEM_FOLDERS
 
-_FIX = "nvcc needs a g++ that it supports, on PATH or in NVCC_CCBIN"
+_FIX = "install a g++ that nvcc supports, and put it on PATH or set NVCC_CCBIN to it"
 _VARIABLES = ("NVCC_", "NVVM_", "LIBNVVM_", "NV_NVVM_", "CUDAFE_FLAGS", "INCLUDES", "SYSTEM_INCLUDES")
 _PROGRAMS = re.compile(r"nvcc|cicc|ptxas|cc1plus|(.*-)?(gcc|g\+\+|clang)(-[\d.]+)?")
 _SHELL = Path("/bin/sh")  # through which it starts each of them
@@ -109,5 +109,7 @@ def _require_no_assembler_flags() -> None:
     for name in ("NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS", "PTXAS_FLAGS"):
         value = os.environ.get(name, "").strip()
         if value and (name == "PTXAS_FLAGS" or re.search(r"-Xptxas|-ptxas-options|-maxrregcount|-fmad", value)):
-            cause = f"{name} holds options for ptxas, which Lanewise runs apart from nvcc"
-            raise Unavailable(State.BROKEN, cause, "give them as compiler options instead, as in -Xptxas=-O1")
+            cause = f"{name} contains options for ptxas, which would be ignored because Lanewise runs ptxas itself"
+            raise Unavailable(
+                State.BROKEN, cause, "pass them as compiler options instead, as in --compiler-option=-Xptxas=-O1"
+            )

@@ -53,7 +53,7 @@ class Nvrtc:
         version = re.search(r", V([\d.]+)", banner)
         build = re.search(r"Build ID: (\S+)", banner)
         if not version:
-            raise Unavailable(State.BROKEN, f"{self._path} does not state its version in its PTX", _FIX)
+            raise Unavailable(State.BROKEN, f"{self._path} does not report its version in its PTX", _FIX)
         return self._identity.of(
             CompilerInfo(
                 name="nvrtc",
@@ -132,7 +132,7 @@ def _locate(toolchain: Path | None) -> tuple[Path, Path | None]:
     if toolchain:
         if library := libraries.compiler_in(toolchain, _LIBRARY):
             return library, toolchain
-        fix = "give --toolchain a CUDA toolkit or an unpacked NVRTC wheel"
+        fix = "set --toolchain to a CUDA toolkit or an unpacked NVRTC wheel"
         raise Unavailable(State.NOT_INSTALLED, f"there is no libnvrtc under {toolchain}", fix)
     for suffix in cuda_toolkit.wheel_suffixes():
         if library := libraries.in_wheel(f"nvidia-cuda-nvrtc{suffix}", _LIBRARY):

@@ -22,7 +22,7 @@ from lanewise.support.entries import require_entry
 from lanewise.support.exhaustion import require_room
 from lanewise.support.hashes import file_sha256
 
-_FIX = "install Intel's ocloc (intel-ocloc, or Debian 12's intel-opencl-icd), or name its prefix with --toolchain"
+_FIX = "install Intel's ocloc (intel-ocloc, or Debian 12's intel-opencl-icd), or set --toolchain to its folder"
 _DEVICES = {"pvc": "pvc", "dg2": "dg2-g10"}
 _LATER_CHIPS = ("bmg", "lnl", "ptl")  # which an old release does not know
 # What the chips have and an old release does not. A release offers an extension by defining its macro.
@@ -63,7 +63,7 @@ class Ocloc:
             answer = folder / "OCL_DRIVER_VERSION"
             self._build = (answer.read_text() if answer.exists() else log).strip("\0\n ")
         if not (version := re.match(r"(\d+)(\.\d+)+", self._build)):
-            raise Unavailable(State.BROKEN, f"{self._path} gives its version as {self._build!r}", _FIX)
+            raise Unavailable(State.BROKEN, f"{self._path} reports an unrecognised version, {self._build!r}", _FIX)
         self._version, self._year = version[0], int(version[1])
         own = toolchain if toolchain and self._path.is_relative_to(toolchain) else None
         with self._or_broken():
@@ -168,7 +168,7 @@ class Ocloc:
             require_room(folder)  # it does not check its writes
             listing = intel_isa.read_dump(folder / "dump")
         if not listing:  # its exit code proves nothing, so a build that cannot be read has not passed
-            raise Failure(Kind.ERROR, f"ocloc cannot disassemble; is its libiga64 installed?\n{log}")
+            raise Failure(Kind.ERROR, f"ocloc cannot disassemble; check that its libiga64 is installed\n{log}")
         return listing
 
     def _module(self, unit: Unit, *more: str) -> bytes:

@@ -18,7 +18,7 @@ from lanewise.model.stages import Unit
 from lanewise.support.hashes import file_sha256
 from lanewise.support.logs import Log
 
-_FIX = "install Lanewise with its sycl extra, whose intel-opencl-rt has it"
+_FIX = "install Lanewise with its sycl extra, which includes this library in intel-opencl-rt"
 # Unasked, it would use every extension of SPIR-V that it knows, and a GPU's driver may be years older.
 _TARGET = "-emit-spirv -triple spir64-unknown-unknown -spirv-ext=-all,+SPV_INTEL_subgroups,+SPV_INTEL_optnone"
 _OPENCL_VERSION = b"300"
@@ -34,7 +34,9 @@ class OpenclClang:
     def __init__(self, runtime: Path | None, extensions: Iterable[str], language_features: Iterable[str]) -> None:
         """It lies beside the CPU `runtime`. Sources see the macros of just the device's extensions and features."""
         if not (found := runtime and max(runtime.parent.glob("libcommon_clang.so*"), default=None)):
-            raise Unavailable(State.NOT_INSTALLED, "there is no libcommon_clang.so to make SPIR-V of OpenCL C", _FIX)
+            raise Unavailable(
+                State.NOT_INSTALLED, "there is no libcommon_clang.so, which compiles OpenCL C to SPIR-V", _FIX
+            )
         path, offered = found.resolve(), sorted(extensions)
         self._library = libraries.load(path, _FIX)
         self._library.CheckCompileOptions.restype = ctypes.c_bool

@@ -175,7 +175,7 @@ def product(output: Path, maker: str, options: Sequence[str]) -> bytes:
     """The content of `output`. Some options make a compiler succeed without writing it."""
     if not (output.is_file() and (content := output.read_bytes())):
         require_room(output.parent)
-        raise Failure(Kind.COMPILE, f"{maker} made nothing with the options {' '.join(options)}")
+        raise Failure(Kind.COMPILE, f"{maker} produced no output with the options {' '.join(options)}")
     return content
 
 

@@ -30,8 +30,10 @@ _SERIALS = count()
 def optimises(unit: Unit) -> bool:
     """False under -O0. Raises Failure for an option that Python kernels do not take."""
     if strange := [option for option in without_folders(unit.options) if option != "-O0"]:
-        advice = 'give another dialect its own, as options={"cuda": [...]}'
-        raise Failure(Kind.ERROR, f"a Python kernel's options are -O0 and -I, not {' '.join(strange)}; {advice}")
+        advice = 'pass options for another dialect under its name, as in options={"cuda": [...]}'
+        raise Failure(
+            Kind.ERROR, f"a Python kernel accepts only the options -O0 and -I, not {' '.join(strange)}; {advice}"
+        )
     return "-O0" not in unit.options
 
 

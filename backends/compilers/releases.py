@@ -18,7 +18,7 @@ def nvcc(version: str) -> list[str]:
     """Its wheel asks for the others in any version. CCCL's is not released with every CUDA."""
     major, minor, *_ = map(int, version.split("."))
     if major < 13:
-        raise UsageError(f"nvcc is a wheel only from CUDA 13 on; for {version}, give --toolchain a toolkit's folder")
+        raise UsageError(f"nvcc has no wheel before CUDA 13; for {version}, set --toolchain to a CUDA toolkit's folder")
     return [
         *(f"{wheel}=={version}" for wheel in ("nvidia-cuda-nvcc", "nvidia-nvvm", "nvidia-cuda-crt")),
         f"nvidia-cuda-runtime=={major}.{minor}.*",
@@ -35,7 +35,7 @@ def ptxas(version: str) -> list[str]:
 def triton(version: str) -> list[str]:
     """Its wheel holds its LLVM and its ptxas."""
     if tuple(map(int, version.split(".")[:2])) < (3, 4):
-        raise UsageError(f"Lanewise drives Triton from 3.4 on, and {version} has another interface")
+        raise UsageError(f"Lanewise requires Triton 3.4 or later; {version} has a different interface")
     return [f"triton=={version}"]
 
 

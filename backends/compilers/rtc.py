@@ -49,7 +49,7 @@ def compile_program(
         if status := call("CompileProgram", program, len(options), flags):
             raise compile_failure(f"{prefix} (status {status})", str(Log(fetch("ProgramLog"))))
         if not (made := [bytes(fetch(product)) for product in products])[0]:
-            raise Failure(Kind.COMPILE, f"{prefix} made no {products[0]} with the options {' '.join(options)}")
+            raise Failure(Kind.COMPILE, f"{prefix} produced no {products[0]} with the options {' '.join(options)}")
         return made
     finally:
         call("DestroyProgram", ctypes.byref(program))
@@ -61,7 +61,7 @@ def with_advice(failure: Failure, text: str, whole_compiler: str) -> Failure:
     if not (_HOST_CODE.search(text) or _REFUSED_HOST_CODE.search(failure.detail) or any(map(_is_the_hosts, missing))):
         return failure
     summary, _, log = failure.detail.partition("\n")
-    return failure.reworded(f"{summary} (for host code, give --compiler {whole_compiler} or --compiler clang)\n{log}")
+    return failure.reworded(f"{summary} (for host code, use --compiler {whole_compiler} or --compiler clang)\n{log}")
 
 
 def _is_the_hosts(header: str) -> bool:

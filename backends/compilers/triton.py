@@ -33,7 +33,7 @@ from lanewise.support.hashes import file_sha256
 from lanewise.support.includes import without_folders
 from lanewise.support.signature import wrong_count
 
-_FIX = "install Lanewise with its triton extra, or name a release with --toolchain triton==VERSION"
+_FIX = "install Lanewise with its triton extra, or select a release with --toolchain triton==VERSION"
 _VARIABLES = ("TRITON_", "DISABLE_", "LLVM_", "MLIR_", "AMDGCN_", "PTXAS_OPTIONS")
 _PTXAS_VARIABLES = ("TRITON_PTXAS_PATH", "TRITON_PTXAS_BLACKWELL_PATH")
 _LAUNCH_DECORATORS = ("autotune", "heuristics")  # they only choose constants, and may ask for a GPU
@@ -81,8 +81,11 @@ class Triton:
     def _compile(self, unit: Unit) -> Product:
         wanted, flags = Specialisation.among(without_folders(unit.options))
         if strange := [flag for flag in flags if not flag.startswith(("-O0", "-Xptxas"))]:
-            advice = 'give another dialect its own, as options={"cuda": [...]}'
-            raise Failure(Kind.ERROR, f"Triton's options are -O0, -Xptxas and -I, not {' '.join(strange)}; {advice}")
+            advice = 'pass options for another dialect under its name, as in options={"cuda": [...]}'
+            raise Failure(
+                Kind.ERROR,
+                f"a Triton kernel accepts only the options -O0, -Xptxas and -I, not {' '.join(strange)}; {advice}",
+            )
         module = _module(unit, wanted.function)
         function = self._function(module, wanted.function, unit.text)
         parameters = _parameters(unit.entries[0], function, wanted)
@@ -158,7 +161,7 @@ def _imported(toolchain: Path | None) -> Any:
     try:
         return importlib.import_module(TRITON)
     except Exception as error:
-        raise Unavailable(State.BROKEN, f"Triton does not import: {error}", _FIX) from None
+        raise Unavailable(State.BROKEN, f"Triton cannot be imported: {error}", _FIX) from None
 
 
 def _module(unit: Unit, function: str) -> PythonModule:
@@ -176,7 +179,7 @@ def _parameters(entry: str, function: Any, wanted: Specialisation) -> dict[str, 
     given = [each.name for each in function.params if not (each.is_constexpr or each.name in wanted.constants)]
     unset = (each for each in function.params if each.is_constexpr and not each.has_default)
     if missing := [each.name for each in unset if each.name not in wanted.constants]:
-        raise Failure(Kind.ERROR, f"{entry} needs {', '.join(missing)} among its constants=")
+        raise Failure(Kind.ERROR, f"{entry} needs a value for {', '.join(missing)} in constants=")
     if isinstance(signature := wanted.signature, dict):
         if (named := {name for name, spelt in signature.items() if spelt != NONE or name in given}) != set(given):
             listed = f"{', '.join(given) or 'nothing'}, but names {', '.join(sorted(named))}"
@@ -190,7 +193,10 @@ def _parameters(entry: str, function: Any, wanted: Specialisation) -> dict[str, 
 def _note(compiled: Any, parameters: dict[str, str]) -> LaunchNote:
     about = compiled.metadata
     if getattr(about, "global_scratch_size", 0) or getattr(about, "profile_scratch_size", 0):
-        raise Failure(Kind.ERROR, f"{about.name} needs scratch memory, as tensor descriptors do; Lanewise gives none")
+        raise Failure(
+            Kind.ERROR,
+            f"{about.name} needs scratch memory (for example for tensor descriptors), which Lanewise does not support",
+        )
     declaration = re.search(rf'(?m)^define .*@"?{re.escape(about.name)}"?\(.*', compiled.asm["llir"])
     assert declaration
     hidden = declaration[0].count("%") - sum(spelt != NONE for spelt in parameters.values())

@@ -52,7 +52,9 @@ def require_grid_fits(launch: Launch) -> None:
     for axis, groups, threads in zip("xyz", launch.groups, launch.threads, strict=True):
         if groups * threads >= 1 << 32:
             asked = f"{groups} groups of {threads} threads along {axis}"
-            raise Failure(Kind.LAUNCH, f"{launch.entry} has {asked}, but HIP takes fewer than 2**32 threads there")
+            raise Failure(
+                Kind.LAUNCH, f"{launch.entry} has {asked}, but HIP requires fewer than 2**32 threads along an axis"
+            )
 
 
 def arch_of(module: bytes) -> str:

@@ -17,7 +17,7 @@ from lanewise.backends.formats.amd_listing import TextAt
 from lanewise.model.errors import Failure, Kind, State, Unavailable
 from lanewise.model.stages import Listing
 
-_FIX = "install llvm-objdump or libLLVM, as new as the compiler, and put it on PATH or in the --toolchain"
+_FIX = "install an llvm-objdump or libLLVM at least as new as the compiler, on PATH or in the --toolchain folder"
 _LONGEST_INSTRUCTION = 20  # bytes
 _TRUE16_RELEASE = 22  # the first LLVM that names the halves of registers by default, on some chips
 _PREFIXES = ("", "llvm", "lib/llvm")  # of LLVM, within a toolchain or ROCm
@@ -53,7 +53,7 @@ def newest(toolchain: Path | None) -> Disassembler:
         *(file.resolve().parents[1] for file in programs),
     ]
     if not (found := [each for each in map(_under, dict.fromkeys(prefixes)) if each]):
-        raise Unavailable(State.NOT_INSTALLED, "the simulator needs LLVM's disassembler, and found none", _FIX)
+        raise Unavailable(State.NOT_INSTALLED, "the simulator needs LLVM's disassembler, which was not found", _FIX)
     return max(found, key=lambda each: (each.release, each.is_library))
 
 

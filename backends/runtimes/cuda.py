@@ -44,7 +44,7 @@ class CudaDriver(CupyDriver):
 
     is_hip = False
     install = "install Lanewise with its cuda13 extra (cuda12 before driver 580)"
-    repair = "check that nvidia-smi works, that CUDA_VISIBLE_DEVICES hides nothing, and that CuPy fits the driver"
+    repair = "check that nvidia-smi works, that CUDA_VISIBLE_DEVICES lists the GPU, and that CuPy supports the driver"
 
     def __init__(self, selector: str, toolchain: Path | None) -> None:
         opening = threading.Thread(target=_open_early, args=[int(selector or 0)])  # it takes as long as CuPy's import

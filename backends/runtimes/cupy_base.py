@@ -30,7 +30,7 @@ class CupyDriver(ABC):
     def __init__(self, selector: str, toolchain: Path | None) -> None:
         count, index = len(self.find()), int(selector or 0)
         if index >= count:
-            raise Unavailable(State.NO_DEVICE, f"there is no GPU {index}", f"name one from 0 to {count - 1}")
+            raise Unavailable(State.NO_DEVICE, f"there is no GPU {index}", f"use a GPU from 0 to {count - 1}")
         self._cuda = self._binding()
         self._runtime = self._cuda.runtime
         try:
@@ -48,7 +48,7 @@ class CupyDriver(ABC):
             return [str(index) for index in range(runtime.getDeviceCount())]
         except runtime.CUDARuntimeError as error:
             state = State.NO_DEVICE if error.status == _NO_DEVICE or not cls._has_driver() else State.BROKEN
-            raise Unavailable(state, f"the driver offers no GPU: {error}", cls.repair) from None
+            raise Unavailable(state, f"the driver reports no GPU: {error}", cls.repair) from None
 
     @classmethod
     def _binding(cls) -> Any:
@@ -57,7 +57,7 @@ class CupyDriver(ABC):
         try:
             cuda = importlib.import_module("cupy.cuda")
         except Exception as error:
-            raise Unavailable(State.BROKEN, f"CuPy does not import: {str(error).strip()}", cls.install) from None
+            raise Unavailable(State.BROKEN, f"CuPy cannot be imported: {str(error).strip()}", cls.install) from None
         if bool(cuda.runtime.is_hip) != cls.is_hip:
             cause = f"the installed CuPy is built for {'ROCm' if cuda.runtime.is_hip else 'CUDA'}"
             raise Unavailable(State.NOT_INSTALLED, cause, f"in another environment, {cls.install}")
@@ -123,7 +123,9 @@ class CupyDriver(ABC):
         try:
             return int(self._runtime.malloc(size))
         except self._runtime.CUDARuntimeError as error:
-            raise Failure(Kind.LAUNCH, f"the GPU has no room for {size} bytes of buffers: {error}") from None
+            raise Failure(
+                Kind.LAUNCH, f"the GPU does not have enough free memory for {size} bytes of buffers: {error}"
+            ) from None
 
 
 def _passed(argument: Passed, placements: list[Placement]) -> bytes:

@@ -143,7 +143,7 @@ def _check_arguments(entry: Entry, launch: Launch) -> None:
         declared = declared[:-1]
     if any(parameter.kind == "local" for parameter in declared):
         rule = "one pointer to local memory (in SYCL, a work_group_memory), as its last parameter"
-        raise Failure(Kind.LAUNCH, f"{launch.entry} may have {rule}, and shared_bytes= must size it")
+        raise Failure(Kind.LAUNCH, f"{launch.entry} may have only {rule}, and shared_bytes= must give its size")
     if len(declared) != len(launch.arguments):
         raise wrong_count(launch.entry, len(declared), len(launch.arguments))
     dtypes = [each.dtype for each in launch.types] or [""] * len(declared)
@@ -152,7 +152,7 @@ def _check_arguments(entry: Entry, launch: Launch) -> None:
             wanted = f"{parameter.kind} of {parameter.bytes} bytes" if parameter.bytes else parameter.kind
             sort = "Struct" if isinstance(argument, PendingStruct) else "scalar"
             given = "a buffer" if is_pointer(argument) else f"a {sort} of {dtype or f'{len(as_bytes(argument))} bytes'}"
-            raise Failure(Kind.LAUNCH, f"argument {position} of {launch.entry} takes one {wanted}, but got {given}")
+            raise Failure(Kind.LAUNCH, f"argument {position} of {launch.entry} expects one {wanted}, but got {given}")
 
 
 def _fits(parameter: Parameter, argument: Passed, dtype: str) -> bool:

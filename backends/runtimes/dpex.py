@@ -117,17 +117,17 @@ class DpexDriver:
         sizes = getattr(device, f"max_work_item_sizes{launch.dimensions}d")
         extents = [groups * threads for groups, threads in zip(launch.groups, launch.threads, strict=True)]
         if shared > device.local_mem_size:
-            problem = f"its accessors take {shared} bytes, and the device has {device.local_mem_size}"
+            problem = f"its local accessors need {shared} bytes, but the device has {device.local_mem_size}"
         elif any(threads > most for threads, most in zip(launch.threads, sizes, strict=False)):
             problem = f"a group's extents can be at most {sizes}"
         elif math.prod(extents) >= 2**31:
-            problem = "its threads cannot be counted in 31 bits"
+            problem = "it has 2**31 threads or more"
         elif refused := {type.dtype for type in launch.types if type.shape is None} - _SCALARS:
             problem = f"numba-dpex cannot pass a scalar of {' or '.join(sorted(refused))}; put it in an array"
         elif any(type.shape == () for type in launch.types):
             problem = "numba-dpex cannot pass an array of no dimensions; give it the shape (1,)"
         elif all(type.shape is None for type in launch.types):
-            problem = "numba-dpex needs an array among its arguments, to tell it the device"
+            problem = "numba-dpex needs an array among its arguments, to choose the device from"
         else:
             return
         raise Failure(Kind.LAUNCH, f"cannot launch {launch.entry}: {problem}")
@@ -142,9 +142,11 @@ def _binding() -> Any:
         if dpctl.get_devices():  # without one, importing the rest fails and does not say why
             launcher = importlib.import_module("lanewise.backends.launchers.with_dpex")
     except Exception as error:
-        raise Unavailable(State.BROKEN, f"numba-dpex does not import: {error}", DPEX_FIX) from None
+        raise Unavailable(State.BROKEN, f"numba-dpex cannot be imported: {error}", DPEX_FIX) from None
     if not dpctl.get_devices():
-        raise Unavailable(State.NO_DEVICE, "dpctl lists no device", "check that ONEAPI_DEVICE_SELECTOR hides nothing")
+        raise Unavailable(
+            State.NO_DEVICE, "dpctl lists no device", "check that ONEAPI_DEVICE_SELECTOR includes the device"
+        )
     if importlib.import_module("numba").config.DISABLE_JIT:
-        raise Unavailable(State.BROKEN, "numba is told to compile nothing", "unset NUMBA_DISABLE_JIT")
+        raise Unavailable(State.BROKEN, "numba's JIT compiler is disabled", "unset NUMBA_DISABLE_JIT")
     return launcher

@@ -9,11 +9,11 @@ from lanewise.model.errors import State, Unavailable
 from lanewise.model.interface import Interpreter
 
 NUMBA_CUDA_FIX = (
-    "install Lanewise with its numba extra, here or in another environment whose folder LANEWISE_NUMBA_CUDA names"
+    "install Lanewise with its numba extra, either here or in another environment that LANEWISE_NUMBA_CUDA points to"
 )
 DPEX_FIX = (
     "run ci/install-dpex in a checkout; or install Lanewise with its dpex extra in a Python 3.11 environment "
-    "of its own, and name that folder in LANEWISE_DPEX"
+    "of its own, and set LANEWISE_DPEX to that folder"
 )
 _CHECKOUT_TOOLS = Path(__file__).resolve().parents[2] / ".tools"
 
@@ -38,7 +38,7 @@ def _environment(device: str, package: str, toolchain: Path | None, fix: str) ->
     if named := toolchain or os.environ.get(variable):
         if not Path(named, "bin", "python").exists():
             cause = f"{'--toolchain' if toolchain else variable} names {named}, which has no bin/python"
-            raise Unavailable(State.NOT_INSTALLED, cause, f"name a Python environment that has {package}")
+            raise Unavailable(State.NOT_INSTALLED, cause, f"set it to a Python environment that has {package}")
         return Path(named).resolve()
     if importlib.util.find_spec(package):
         return None

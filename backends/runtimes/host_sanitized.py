@@ -48,7 +48,7 @@ class SanitizedDriver(HostDriver):
             file.write(module)
         loaded = self._open(f"/proc/{os.getpid()}/fd/{descriptor}")
         if not hasattr(loaded, "lanewise_shared_variables"):
-            raise Failure(Kind.ERROR, "the module was built with no sanitizer, as a pack's are; leave out --prebuilt")
+            raise Failure(Kind.ERROR, "the modules of a pack are built without a sanitizer; remove --prebuilt")
         spans = _shared_variables(module)
         self._variables.append(words := (ctypes.c_size_t * (2 * len(spans) + 1))(*(n for span in spans for n in span)))
         loaded.lanewise_shared_variables(words, ctypes.c_size_t(len(spans)))

@@ -19,8 +19,8 @@ _ROUTES = {"": "opencl", "-level-zero": "level_zero"}
 # What follows `sycl:` in the name of each dry run's device, with its chip and SYCL's back end.
 DRY_RUNS = {f"dry-{chip}{suffix}": (chip, backend) for suffix, backend in _ROUTES.items() for chip in _PRODUCTS}
 DRY_RUN_FIX = (
-    "install a release of Intel's GPU driver that knows this chip (intel-opencl-icd; for Level Zero also "
-    "libze-intel-gpu1 and libze1), or give --toolchain an unpacked one, as from ci/install-intel-driver"
+    "install a release of Intel's GPU driver that supports this chip (intel-opencl-icd; for Level Zero also "
+    "libze-intel-gpu1 and libze1), or set --toolchain to an unpacked driver (see ci/install-intel-driver)"
 )
 
 _OPENCL_DRIVER, _LEVEL_ZERO_DRIVER = "intel-opencl/libigdrcl.so", "libze_intel_gpu.so.1"
@@ -67,7 +67,7 @@ def ask_for_dry_run(selector: str) -> None:
     """Before the driver is loaded. Filters are set aside, since there is no GPU for them to hide."""
     chip, backend = DRY_RUNS[selector]
     if file := _settings_file():
-        cause = f"Intel's driver would take its settings from {file.resolve()}, and not from Lanewise"
+        cause = f"Intel's driver would read its settings from {file.resolve()} instead of from Lanewise"
         raise Unavailable(State.BROKEN, cause, "move that file, or run from another folder")
     asked = {"ProductFamilyOverride": _PRODUCTS[chip], _RECEIVER: str(_TO_A_FILE)}
     for name in ("ZE_AFFINITY_MASK", *(spelling for key in asked for spelling in _spellings(key))):
@@ -86,7 +86,7 @@ def is_dry_run(device: Any) -> bool:
     """Whether a dpctl device executes nothing. Raises Unavailable if it is a simulator that poses as a GPU."""
     receivers = _receivers() if device.is_gpu else set()
     if receivers.intersection(_TO_A_SIMULATOR):
-        cause = f"{_RECEIVER} sends this GPU's work to a simulator, whose results must not pass for hardware's"
+        cause = f"{_RECEIVER} sends this GPU's work to a simulator, so its results are not hardware results"
         raise Unavailable(State.BROKEN, cause, f"unset {_DEBUG_KEYS}")
     return bool(receivers & {_TO_A_FILE, _TO_NOWHERE})
 
@@ -107,8 +107,8 @@ def on_opencl(device: Any) -> OpenclDevice:
     try:
         return OpenclDevice(device.name, None, pci_id)
     except LookupError as error:
-        cause = f"{error}, so there is no telling which instructions it has"
-        raise Unavailable(State.BROKEN, cause, "install intel-opencl-icd beside the Level Zero driver") from None
+        cause = f"{error}, so Lanewise cannot find out which instructions the GPU has"
+        raise Unavailable(State.BROKEN, cause, "install intel-opencl-icd as well as the Level Zero driver") from None
 
 
 def _receivers() -> set[int]:

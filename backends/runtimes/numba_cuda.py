@@ -24,7 +24,9 @@ from lanewise.model.interface import Launch
 from lanewise.model.stages import Unit
 from lanewise.support.includes import is_system_folder
 
-_REPAIR = "check that nvidia-smi works, that CUDA_VISIBLE_DEVICES hides nothing, and that numba-cuda fits the driver"
+_REPAIR = (
+    "check that nvidia-smi works, that CUDA_VISIBLE_DEVICES lists the GPU, and that numba-cuda supports the driver"
+)
 Loaded = tuple[PythonModule, dict[str, Any]]
 
 
@@ -34,7 +36,7 @@ class NumbaCudaDriver:
     def __init__(self, selector: str, toolchain: Path | None) -> None:
         count, index = len(self.find()), int(selector or 0)
         if index >= count:
-            raise Unavailable(State.NO_DEVICE, f"there is no GPU {index}", f"name one from 0 to {count - 1}")
+            raise Unavailable(State.NO_DEVICE, f"there is no GPU {index}", f"use a GPU from 0 to {count - 1}")
         self._cuda = _binding()
         try:
             self._device = self._cuda.select_device(index)
@@ -52,7 +54,7 @@ class NumbaCudaDriver:
         except Exception as error:
             cause = " ".join(str(error).split())
             state = State.NO_DEVICE if re.search("NO_DEVICE|cannot be found", cause) else State.BROKEN
-            raise Unavailable(state, f"the driver offers no GPU: {cause.partition('. ')[0]}", _REPAIR) from None
+            raise Unavailable(state, f"the driver reports no GPU: {cause.partition('. ')[0]}", _REPAIR) from None
 
     def describe(self) -> Capabilities:
         device, version = self._device, self._cuda.cudadrv.driver.get_version()
@@ -122,10 +124,12 @@ def _binding() -> Any:
     except Exception as error:
         raise _broken("import", error) from None
     if getattr(cuda, "implementation", None) != "NVIDIA":
-        cause = "numba.cuda is numba's own old target, since numba-cuda's .pth file was not read"
+        cause = "numba.cuda is numba's old built-in target, because numba-cuda's .pth file was not read"
         raise Unavailable(State.BROKEN, cause, "install numba-cuda into the environment, not a folder on PYTHONPATH")
     if cuda.config.ENABLE_CUDASIM:
-        raise Unavailable(State.BROKEN, "numba's simulator would stand in for the GPU", "unset NUMBA_ENABLE_CUDASIM")
+        raise Unavailable(
+            State.BROKEN, "numba's CUDA simulator is enabled, so no GPU would be tested", "unset NUMBA_ENABLE_CUDASIM"
+        )
     warnings.filterwarnings("ignore", "Grid size .* under-utilization")
     return cuda
 

@@ -51,12 +51,14 @@ def between_guard_pages(allocation: int, size: int) -> Iterator[int]:
 
 def _protect(guards: Sequence[int], access: int) -> None:
     if any(_LIBC.mprotect(ctypes.c_void_p(start), ctypes.c_size_t(UNMAPPED_BYTES), access) for start in guards):
-        raise MachineFault(State.BROKEN, "it refuses guard pages around a buffer", "raise vm.max_map_count")
+        raise MachineFault(
+            State.BROKEN, "the system refused to create guard pages around a buffer", "raise vm.max_map_count"
+        )
 
 
 def no_room(size: int) -> Failure | MachineFault:
     """What to raise when a GPU has no memory for `size` bytes of buffers."""
-    cause = f"the GPU has no room for {size} bytes of buffers"
+    cause = f"the GPU does not have enough free memory for {size} bytes of buffers"
     if size < LARGE_LAUNCH_BYTES:
-        return MachineFault(State.BROKEN, cause, "end the other processes that fill its memory, or run fewer workers")
+        return MachineFault(State.BROKEN, cause, "stop the other processes that use its memory, or run fewer workers")
     return Failure(Kind.LAUNCH, f"{cause}; split the launch")

@@ -44,7 +44,7 @@ class SyclDriver:
     def __init__(self, selector: str, toolchain: Path | None) -> None:
         held = toolchain is None or any(libraries.compiler_in(toolchain, name) for name in (CPU_RUNTIME, "icpx"))
         if selector.startswith("cpu") and not held:
-            fix = "give --toolchain a prefix with Intel's OpenCL runtime or icpx, or a oneAPI folder"
+            fix = "set --toolchain to a oneAPI folder, or to a folder that contains Intel's OpenCL runtime or icpx"
             raise Unavailable(State.NOT_INSTALLED, f"there is no {CPU_RUNTIME} under {toolchain}, and no icpx", fix)
         if selector in DRY_RUNS:
             intel_driver.ask_for_dry_run(selector)
@@ -57,7 +57,7 @@ class SyclDriver:
         self._opencl = intel_driver.on_opencl(device)
         self._arch, self._dry_run = intel_driver.architecture(device, self._opencl), intel_driver.is_dry_run(device)
         if selector in DRY_RUNS and self._arch != (chip := DRY_RUNS[selector][0]):
-            cause = f"the driver {device.driver_version} was asked for {chip}, but offers {self._arch}"
+            cause = f"the driver {device.driver_version} was asked for {chip}, but reports {self._arch}"
             raise Unavailable(State.NOT_INSTALLED, cause, DRY_RUN_FIX)
         self._queue = self._dpctl.SyclQueue(device)
         self._front_ends: dict[str, Icpx | OpenclClang] = {}
@@ -161,7 +161,9 @@ class SyclDriver:
                 pass
         log = self._opencl.build_log(content, options.replace("-ze-opt-disable", "-cl-opt-disable"))
         if self._on_level_zero:
-            raise compile_failure("Level Zero", "\n".join([*said, "dpctl keeps no log; OpenCL's of it is:", log]))
+            raise compile_failure(
+                "Level Zero", "\n".join([*said, "dpctl keeps no build log; OpenCL's log of the same source is:", log])
+            )
         raise compile_failure("OpenCL", log)
 
     def _build_from_bytes(self, text: str, options: str) -> Any:
@@ -169,7 +171,7 @@ class SyclDriver:
         try:
             loader = self._binaries
         except LookupError:
-            raise Failure(Kind.ERROR, "this release of dpctl takes only UTF-8; save the source as that") from None
+            raise Failure(Kind.ERROR, "this release of dpctl accepts only UTF-8; save the source as UTF-8") from None
         return loader.load(self._opencl.binary(text, options), options)
 
     def _probe(self) -> _Loaded:
@@ -197,8 +199,8 @@ class SyclDriver:
             return self._cpu_identity.of(opencl_runtime.runtime_info(self._opencl.runtime, self._device.driver_version))
         drivers = libraries.loaded(_LEVEL_ZERO_DRIVER) if self._on_level_zero else [self._opencl.runtime]
         if not drivers:
-            cause = f"{self._device.name.strip()} is on Level Zero, but not by {_LEVEL_ZERO_DRIVER}"
-            raise Unavailable(State.BROKEN, cause, "reach it through OpenCL, with ONEAPI_DEVICE_SELECTOR=opencl:*")
+            cause = f"{self._device.name.strip()} uses a Level Zero driver other than {_LEVEL_ZERO_DRIVER}"
+            raise Unavailable(State.BROKEN, cause, "use it through OpenCL, by setting ONEAPI_DEVICE_SELECTOR=opencl:*")
         identity = Identity(lambda: opencl_runtime.gpu_parts(drivers))
         return identity.of(opencl_runtime.runtime_info(drivers[0], self._device.driver_version))
 
@@ -209,5 +211,5 @@ def _as_given_to_runtime(unit: Unit, standard: str) -> tuple[str | bytes, str, l
         return unit.text, option_string(unit.options, standard), None
     content = spirv.module_of(unit)
     if not (entries := spirv.entries(content)):  # first, since a runtime may crash on what is not SPIR-V
-        raise Failure(Kind.COMPILE, "the SPIR-V holds no kernel")
+        raise Failure(Kind.COMPILE, "the SPIR-V contains no kernel")
     return content, spirv_option_string(unit.options), entries

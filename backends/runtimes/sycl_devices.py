@@ -63,7 +63,7 @@ def import_dpctl(runtime: Path | None) -> Any:
     try:
         dpctl = importlib.import_module("dpctl")
     except Exception as error:
-        raise Unavailable(State.BROKEN, f"dpctl does not import: {error}", INSTALL) from None
+        raise Unavailable(State.BROKEN, f"dpctl cannot be imported: {error}", INSTALL) from None
     if os.environ.get("ONEAPI_DEVICE_SELECTOR"):
         _load_opencl_loader()
     return dpctl
@@ -98,7 +98,9 @@ def choose(devices: Sequence[Any], selector: str) -> Any:
     if selector in DRY_RUNS:
         chip, backend = DRY_RUNS[selector]
         if not (fitting := _of(devices, backend, "gpu")):
-            raise Unavailable(State.NOT_INSTALLED, f"no driver offers a dry run of {chip} on {backend}", DRY_RUN_FIX)
+            raise Unavailable(
+                State.NOT_INSTALLED, f"no installed driver supports a dry run of {chip} on {backend}", DRY_RUN_FIX
+            )
     elif selector.isdigit():
         fitting = listed[int(selector) :]
     elif selector == LEVEL_ZERO:

@@ -82,7 +82,7 @@ def _run(
     except CannotWrite as problem:
         why = str(problem)
     except (Unavailable, Failure) as problem:
-        why = f"a worker could not go on: {problem}"
+        why = f"a worker failed: {problem}"
     finally:
         progress.show(last=True)
     if pack:
@@ -92,14 +92,14 @@ def _run(
 
 def _notes(options: argparse.Namespace, campaign: Campaign, device: Capabilities) -> Iterator[str]:
     if others := campaign.groups.ungrouped - campaign.untriaged:
-        yield f"{others} failures are in no finding, since they could not be reduced; the results say why."
+        yield f"{others} failures could not be reduced, so they belong to no finding; the results give the reasons."
     if campaign.untriaged:
-        yield f"{campaign.untriaged} failures that no finding explains were not reduced; raise --triage, or rerun them."
+        yield f"{campaign.untriaged} failures match no finding and were not reduced; raise --triage, or rerun them."
     if options.skip_known or campaign.left_out:
         yield f"{campaign.left_out} programs were left out for known bugs."
     chosen = options.level or options.basic or options.dialect or options.prebuilt
     if options.first is not None and options.programs == 1 and not chosen:  # as an earlier release's `rerun` command
-        yield "For a program of a Lanewise that had no --level, add --basic --level=default; this may be another one."
+        yield "If this command is from a release with no --level, add --basic --level=default to get the same program."
     if options.target and options.dialect == PTX and device.assembler:
         yield "No kernel was assembled or launched: the driver does both when the pack is run."
     elif options.target:

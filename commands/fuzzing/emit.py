@@ -41,7 +41,7 @@ class SourceFolder:
 
     def __init__(self, path: Path, *, overwrite: bool) -> None:
         if path.exists() and not path.is_dir():
-            raise UsageError(f"--emit takes a folder, and {path} is a file")
+            raise UsageError(f"--emit requires a folder, but {path} is a file")
         with writing(path):
             path.mkdir(parents=True, exist_ok=True)
             tempfile.TemporaryFile(dir=path).close()
@@ -57,10 +57,10 @@ class SourceFolder:
         with writing(path):
             if path.exists() and (held := path.read_bytes()) != content:
                 if not held.startswith(_OPENING.encode()):
-                    raise CannotWrite(f"{path} is in the way, and is not the fuzzer's; name another folder with --emit")
+                    raise CannotWrite(f"{path} exists and was not written by the fuzzer; use another --emit folder")
                 if not self._overwrite:
                     raise CannotWrite(
-                        f"{path} holds another text; name another folder with --emit, or give --overwrite"
+                        f"{path} exists with different content; use another --emit folder, or add --overwrite"
                     )
                 path.unlink()
             if not path.exists():

@@ -118,7 +118,7 @@ class Investigation:
         """`shortest` has the statements of each group so far. The program's batch must still be planned."""
         kernel = self._trial.kernel
         if not has_compiler or self._kind is Kind.TIMEOUT:
-            why = "each step could cost a deadline" if has_compiler else "a pack has no compiler"
+            why = "each step could wait for a timeout" if has_compiler else "a pack has no compiler"
             return self._unreduced(why, {FRESH_PROCESS: self._afresh(kernel)})
         alone = self._outcome(kernel, ()) if self._program else "passes"
         if alone != "fails" or not self._program:

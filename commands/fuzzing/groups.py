@@ -91,13 +91,13 @@ class Groups:
         for group in new[:_SHOWN_WHOLE]:
             yield from (*self._whole(group), "")
         if more := new[_SHOWN_WHOLE:]:
-            yield f"{len(more)} more new findings, by their programs:"
+            yield f"{len(more)} more new findings, by number of programs:"
             yield from (*(f"  {group.count:>6}  {self._out / _test_of(group.name)}" for group in more), "")
         known: Counter[str] = Counter()
         for group in self._groups.values():
             known.update({group.shown.known: group.count} if group.shown.known else {})
         if known:
-            yield "known bugs, by their programs:"
+            yield "known bugs, by number of programs:"
             yield from (*(f"  {count:>6}  {name}: {_summary_of(name)}" for name, count in known.most_common()), "")
 
     def write_index(self) -> None:

@@ -37,8 +37,8 @@ class Schedule:
         """With no `levels`, five rounds in eight have the default. Raises Unavailable if the device cannot serve."""
         offered = [each for each in device.dialects if each in (*C_DIALECTS, PTX)]
         if not (offered and device.sub_group_sizes):
-            cause = f"{name} takes no CUDA, HIP or OpenCL source with a sub-group size"
-            raise Unavailable(State.NO_DEVICE, cause, "name another --device")
+            cause = f"{name} cannot run CUDA, HIP or OpenCL source with a known sub-group size"
+            raise Unavailable(State.NO_DEVICE, cause, "choose another --device")
         if dialect not in (None, *offered):
             raise no_such_dialect(name, str(dialect), device)
         if lacking := [level for level in levels if level not in levels_of(device)]:
@@ -61,9 +61,9 @@ class Schedule:
 def no_such_dialect(name: str, dialect: str, device: Capabilities) -> Unavailable:
     """The error for a dialect that the device does not take, with those that it does."""
     offered = [each for each in device.dialects if each in C_DIALECTS] + [PTX] * (device.backend == "cuda")
-    fix = f"give --dialect {' or '.join(offered)}, or name another device" if offered else "name another device"
+    fix = f"use --dialect {' or '.join(offered)}, or choose another device" if offered else "choose another device"
     fix += "; --target sm_90 builds PTX with no GPU" * (dialect == PTX)
-    return Unavailable(State.NO_DEVICE, f"{name} takes no programs in the dialect {dialect}", fix)
+    return Unavailable(State.NO_DEVICE, f"{name} cannot run programs in the dialect {dialect}", fix)
 
 
 def levels_of(device: Capabilities) -> list[str]:
@@ -80,7 +80,7 @@ def named_levels(typed: Iterable[str], compiler_options: Iterable[str]) -> tuple
         levels.append(level)
     if option := next(filter(_SETS_A_LEVEL.search, compiler_options), None):
         if set(levels) - {DEFAULT}:
-            raise UsageError(f"--level cannot go with --compiler-option={option}, which would overrule it")
+            raise UsageError(f"--level cannot be used with --compiler-option={option}, which would override it")
         return (DEFAULT,)
     return tuple(dict.fromkeys(levels))
 

@@ -73,8 +73,8 @@ class Guests:
             return Artifact(module, measure(Product(module), unit))
         needed = re.search(r"(?m)^\s*\.version\s+(\d+\.\d+)", unit.text) if unit.dialect == PTX else None
         if needed and pool.info.ptx and Version(needed[1]) > Version(pool.info.ptx):
-            cause = f"the kernel is in PTX {needed[1]}, and {pool.info} takes only up to {pool.info.ptx}"
-            raise Failure(Kind.ERROR, f"{cause}; name a newer --assembler")
+            cause = f"the kernel is in PTX {needed[1]}, but {pool.info} accepts only up to {pool.info.ptx}"
+            raise Failure(Kind.ERROR, f"{cause}; use a newer --assembler")
         return pool.compile(name, unit, wait=wait)
 
     def started(self) -> list[CompilerPool]:

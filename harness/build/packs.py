@@ -141,7 +141,9 @@ class Pack:
     def __init__(self, given: Path) -> None:
         self.path = given / PACK if given.is_dir() else given
         if not self.path.is_file():
-            raise UsageError(f"there is no pack at {self.path}; a complete `lanewise build --out DIR` makes one")
+            raise UsageError(
+                f"there is no pack at {self.path}; create one with `lanewise build --out DIR`, and let it finish"
+            )
         with self._reading() as archive:
             text = archive.read(_INDEX)
             index = json.loads(text)
@@ -188,7 +190,7 @@ class Pack:
             Kind.ERROR,
             f"kernel {source.entry} is not in the pack {self.path}\n"
             f"build the pack from the same tests, tier and Lanewise (it was built by {self.built_by}); "
-            "a kernel that is made inside a test's body cannot be packed",
+            "a kernel that is created inside a test function cannot be packed",
         )
 
     @contextmanager

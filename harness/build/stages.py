@@ -46,8 +46,8 @@ class Stages:
             return front if front.stages else front.with_stages()
         last = assembler[0]
         if front.ptx and last.ptx and Version(front.ptx) > Version(last.ptx):  # every case would fail to compile
-            cause = f"{front} gives PTX {front.ptx}, and {last} takes only up to {last.ptx}"
-            raise Unavailable(State.BROKEN, cause, "name a newer --assembler, or an older --toolchain")
+            cause = f"{front} emits PTX {front.ptx}, but {last} accepts only up to {last.ptx}"
+            raise Unavailable(State.BROKEN, cause, "use a newer --assembler, or an older --toolchain")
         return front.before(last)
 
     def compile(self, unit: Unit) -> Artifact:

@@ -39,7 +39,7 @@ def find_toolchain(given: str, here: Path, releases: Mapping[str, Wheels], what:
     if name not in releases:
         raise unknown(what, name, releases)
     if not re.fullmatch(r"\d+(\.\d+){2,}", version):
-        raise UsageError(f"{given!r} is not one release; give its whole version, as in nvrtc==12.9.86")
+        raise UsageError(f"{given!r} is not an exact release; give the full version, as in nvrtc==12.9.86")
     folder = (cache_home() / "v1" / "toolchains" / f"{name}-{version}").resolve()
     wheels = releases[name](version)
     if not _holds(folder, wheels):
@@ -59,8 +59,10 @@ def require_from(toolchain: Path | str | None, compiler: CompilerInfo | None) ->
             return
         if any(path.resolve() in loaded for path in toolchain.rglob("*")):  # made of links, as Spack's and Nix's are
             return
-    cause = f"it compiles with {compiler.path if compiler else 'a compiler of its own'}, not with {toolchain}"
-    raise Unavailable(State.BROKEN, cause, "name a toolchain for this device, or a --device for this toolchain")
+    cause = f"the device compiles with {compiler.path if compiler else 'a compiler of its own'}, not with {toolchain}"
+    raise Unavailable(
+        State.BROKEN, cause, "use a toolchain that is for this device, or a --device that uses this toolchain"
+    )
 
 
 def _holds(folder: Path, wheels: list[str]) -> bool:
@@ -83,7 +85,7 @@ def _install(release: str, wheels: list[str], folder: Path) -> None:
                 command = [*_installer(), "--only-binary", ":all:", "--prefix", str(draft), *wheels]
                 if subprocess.run(command, stdin=subprocess.DEVNULL, stdout=sys.__stderr__).returncode:
                     require_room(folder.parent)
-                    fix = "see the installer's message above: check the version, and that a package index is in reach"
+                    fix = "see the installer's message above: check the version, and that a package index is reachable"
                     raise Unavailable(State.NOT_INSTALLED, f"installing {' and '.join(wheels)} failed", fix)
                 shutil.rmtree(folder, ignore_errors=True)
                 draft.rename(folder)
@@ -100,4 +102,6 @@ def _installer() -> list[str]:
         return [sys.executable, "-m", "pip", "install", *_PIP_OPTIONS.split()]
     if uv := shutil.which("uv"):
         return [uv, "pip", "install", "--python", sys.executable]
-    raise Unavailable(State.NOT_INSTALLED, "there is neither pip nor uv", "install one, or name a toolchain's folder")
+    raise Unavailable(
+        State.NOT_INSTALLED, "neither pip nor uv is installed", "install pip or uv, or set --toolchain to a folder"
+    )

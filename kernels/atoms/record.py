@@ -80,7 +80,7 @@ def _problem(layout: Layout, shape: tuple[int, int, int], threads: int, shared: 
     offsets, (_, rows, columns) = layout.offsets(), shape
     holders = np.bincount(offsets.ravel())
     if offsets.shape[0] != threads or len(holders) != np.prod(shape) or holders.min() != holders.max():
-        return f"does not deal its elements evenly to {threads} lanes"
+        return f"does not distribute its elements evenly over {threads} lanes"
     if holders.max() > 1 and not shared:
         return "gives one element to two lanes"
     if _coordinate(layout, columns, rows).cosize != rows or _coordinate(layout, 1, columns).cosize != columns:

@@ -1,4 +1,4 @@
-"""The faults that `lanewise selftest` plants: a file for each suite. docs/suites.md has their format."""
+"""The faults that `lanewise selftest` plants: a file for each suite. CONTRIBUTING.md has their format."""
 
 import tomllib
 from collections.abc import Iterator

@@ -99,7 +99,7 @@ class Fault:
                 return case
             reasons.append(reason)
         if reasons:
-            among = "the device runs none of its cases, of which the first " * (len(set(reasons)) > 1)
+            among = "the device can run none of its cases; the first " * (len(set(reasons)) > 1)
             raise NotPlanted(Outcome.INEXPRESSIBLE, among + reasons[0])
         raise NotPlanted(Outcome.UNDECIDED, f"the standard tier has no case {_sized(self.cases[0], device)}")
 

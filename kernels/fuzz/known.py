@@ -98,7 +98,9 @@ def _bug(typed: object) -> Bug:
     name = _name(entry["name"])
     compilers = tuple(map(validate.compiler_range, validate.texts("compiler", entry["compiler"])))
     if not all(releases.name and releases.closed for releases in compilers):
-        raise UsageError("a range must name its compiler and be closed, or it would speak for releases yet to come")
+        raise UsageError(
+            "a range must name its compiler and have an upper bound, or it would also match future releases"
+        )
     if entry.get("stage") not in (None, FRONT_END, ASSEMBLER):
         raise UsageError(f"the stage is {FRONT_END!r} or {ASSEMBLER!r}, not {entry['stage']!r}")
     kinds = validate.texts("kind", entry.get("kind", ["mismatch", "unwritten"]))

@@ -66,7 +66,7 @@ def names(run):
         ("run --device host:32 --compiler nvcc", ["nvcc cannot build for host", "for host: c++"]),
         ("build --target gfx942 --assembler good", ["makes no PTX for hip"]),
         ("build --target sm_90 --assembler driver --compiler-option=-Xptxas=-O1", ["never see -Xptxas=-O1"]),
-        ("build --target sm_90 --assembler old", ["takes only up to 7.0", "name a newer --assembler"]),
+        ("build --target sm_90 --assembler old", ["accepts only up to 7.0", "use a newer --assembler"]),
     ],
 )
 def test_a_chain_that_cannot_work_is_refused_before_the_first_case(project, command, said):

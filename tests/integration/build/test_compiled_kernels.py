@@ -125,7 +125,7 @@ def test_ptx_enters_at_the_assembler_and_a_cubin_after_it(project, need, compile
         {
             **dict.fromkeys(("old.ptx", "exclusive.ptx", "own.cubin"), ("pass", "")),
             "later.ptx": ("skip", "needs sm_120"),
-            "future.ptx": ("error", "name a newer --assembler"),
+            "future.ptx": ("error", "use a newer --assembler"),
             "old.cubin": ("skip", "a cubin for sm_80"),
             "ptx.cubin": ("error", "pass it as ptx="),
         },

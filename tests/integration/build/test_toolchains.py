@@ -37,8 +37,8 @@ def test_a_release_is_installed_once_and_recorded(project):
     [
         ("", "not a folder"),
         ("nvrtx==12.9.86", "did you mean 'nvrtc'"),
-        ("nvrtc==12.9", "whole version"),
-        ("nvrtc==../../1.2.3", "whole version"),
+        ("nvrtc==12.9", "full version"),
+        ("nvrtc==../../1.2.3", "full version"),
     ],
 )
 def test_a_bad_name_installs_nothing(tmp_path, given, words):

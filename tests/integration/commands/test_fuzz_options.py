@@ -94,12 +94,12 @@ def test_a_pack_whose_results_name_no_mix_holds_the_basic_programs(project, host
 @pytest.mark.parametrize(
     ("options", "code", "message"),
     [
-        (["--dialect=ptx", "--target=host:32"], 6, "give --dialect cuda or hip"),
+        (["--dialect=ptx", "--target=host:32"], 6, "use --dialect cuda or hip"),
         (["--dialect=ptx", "--device=host:32", "--emit=src"], 6, "--target sm_90 builds PTX with no GPU"),
-        (["--dialect=cuda", "--device=host:64"], 6, "give --dialect hip"),
+        (["--dialect=cuda", "--device=host:64"], 6, "use --dialect hip"),
         ([*PTX, "--assembler=driver", "--level=0"], 6, "the driver's assembler has no level O0"),
         (["--level=fast"], 4, "optimisation level"),
-        (["--level=O1", "--compiler-option=-Xptxas=-O2"], 4, "would overrule it"),
+        (["--level=O1", "--compiler-option=-Xptxas=-O2"], 4, "would override it"),
     ],
 )
 def test_what_a_device_cannot_do_is_named(project, host, options, code, message):

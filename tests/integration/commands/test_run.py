@@ -112,7 +112,7 @@ def test_with_sycl_broken_the_default_is_the_host_and_a_warning(project, host):
     project.write("site/dpctl.py", "raise ImportError('libsycl.so is missing')")
     run = project.run(ONE_CASE)
     assert (run.code, [line["device"] for line in run.lines[1:-1]]) == (0, ["host:32", "host:64"])
-    assert "warning: device sycl:cpu: broken: dpctl does not import: libsycl.so is missing" in run.output
+    assert "warning: device sycl:cpu: broken: dpctl cannot be imported: libsycl.so is missing" in run.output
 
 
 def test_the_results_say_what_ran_and_are_not_overwritten_unasked(project, host):

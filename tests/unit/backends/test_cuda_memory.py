@@ -66,13 +66,13 @@ def test_small_launches_ask_nothing_more_of_the_driver():
 
 def test_a_full_gpu_is_the_machines_fault_unless_the_launch_is_large():
     cuda, place = opened()
-    with pytest.raises(Failure, match="no room") as raised:
+    with pytest.raises(Failure, match="enough free memory") as raised:
         place(5 * GIB, 5 * GIB)
     assert (raised.value.kind, cuda.live) == (Kind.LAUNCH, {})
     cuda.room = 0
-    with pytest.raises(MachineFault, match="no room"):
+    with pytest.raises(MachineFault, match="enough free memory"):
         place(32 * MIB, 31 * MIB)
-    with pytest.raises(Failure, match="no room"):
+    with pytest.raises(Failure, match="enough free memory"):
         place(32 * MIB, 32 * MIB)
 
 

@@ -109,7 +109,7 @@ def test_a_part_that_is_replaced_during_a_run_ends_it_and_leaves_nothing_in_the_
         )
     ) as pool:
         alter(folder / "as")
-        with pytest.raises(Unavailable, match=f"changed during the run: {folder}/as was replaced"):
+        with pytest.raises(Unavailable, match=f"changed during the run: {folder}/as was modified"):
             pool.compile("k", Unit("cuda", "32", EMPTY, ("k",), ()), wait=True)
     assert not list(tmp_path.glob("cache/*/modules/*"))
 

@@ -228,5 +228,5 @@ def test_an_empty_toolchain_is_not_replaced_by_the_installed_one(kind, tmp_path)
 def test_releases_pin_their_wheels():
     assert {"nvidia-nvvm==13.0.88", "nvidia-cuda-cccl>=13,<13.1"} < set(releases.nvcc("13.0.88"))
     assert releases.ptxas("12.9.86") == ["nvidia-cuda-nvcc-cu12==12.9.86"]
-    with pytest.raises(UsageError, match="only from CUDA 13 on"):
+    with pytest.raises(UsageError, match="no wheel before CUDA 13"):
         releases.nvcc("12.9.86")

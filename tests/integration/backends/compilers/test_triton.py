@@ -18,7 +18,7 @@ OUTCOMES = {
     "test_refused[dtype]": ("launch", "but got *fp32"),
     "test_mistake[function]": ("launch", "has no kernel totl; it has add, stepped, total"),
     "test_mistake[constant]": ("error", "did you mean 'num_warps'"),
-    "test_mistake[unset]": ("error", "needs block among its constants="),
+    "test_mistake[unset]": ("error", "needs a value for block in constants="),
     "test_mistake[size]": ("compile", "power of 2"),
 }
 

@@ -168,7 +168,7 @@ def test_a_replay_folder_launches_with_cupy_alone(on_gfx942, shared_project, tes
         ("test_refused", "launch", "refused to launch"),
         ("test_cannot_cooperate", "launch", "refused to launch"),
         ("test_one_too_many", "launch", "add takes 3 arguments, but got 4"),
-        ("test_no_room", "launch", "no room for"),
+        ("test_no_room", "launch", "not have enough free memory for"),
         ("test_too_many_threads", "launch", "67108864 groups of 64 threads along x"),
         ("test_too_much_shared_memory", "launch", "32768 bytes of static and 40000 of dynamic"),
     ],
@@ -184,7 +184,7 @@ def test_the_wave_size_comes_from_the_device(on_gfx942, project, runtime):
     assert statuses == ["skip", "pass", "pass", "skip"]
 
 
-@pytest.mark.parametrize(("device", "gpus", "words"), [("hip", 0, "offers no GPU"), ("hip:1", 1, "there is no GPU 1")])
+@pytest.mark.parametrize(("device", "gpus", "words"), [("hip", 0, "reports no GPU"), ("hip:1", 1, "there is no GPU 1")])
 def test_a_missing_gpu_stops_the_run(project, runtime, device, gpus, words):
     run = run_on(project, runtime, "--device", device, gpus=gpus)
     assert (run.code, words in run.output) == (6, True), run.output

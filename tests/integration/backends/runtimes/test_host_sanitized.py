@@ -43,7 +43,7 @@ def test_a_pack_or_racecheck_cannot_pass_for_sanitized(project, host):
     test = project.sample("host_sanitized") + "::test_fault[sound]"
     assert project.lanewise("build", test, "--target", "host:32", "--out", "built").code == 0
     for options, words in (
-        (["--prebuilt", "built", "--sanitize"], "no sanitizer"),
+        (["--prebuilt", "built", "--sanitize"], "without a sanitizer"),
         (["--sanitize=racecheck"], "both"),
     ):
         refused = project.run(test, "--device", "host:32", *options)

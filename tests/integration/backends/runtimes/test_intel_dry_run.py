@@ -110,7 +110,7 @@ def test_a_gpu_that_executes_nothing_unasked_is_broken(by_hand):
 
 def test_a_driver_that_offers_another_chip_is_refused(project, driver):
     run = project.run("test_k.py", "--device", "sycl:dry-bmg", "--toolchain", driver("ocloc"))
-    assert (run.code, "was asked for bmg, but offers gpu_" in run.output) == (6, True), run.output
+    assert (run.code, "was asked for bmg, but reports gpu_" in run.output) == (6, True), run.output
 
 
 def test_the_self_test_refuses_a_dry_run(project, driver):

@@ -163,7 +163,7 @@ def test_level_zero_gets_spirv_and_its_twins_extensions(on_level_zero):
 def test_a_gpu_with_no_twin_is_refused_rather_than_guessed_at(on_level_zero):
     on_level_zero.environment["GPU_NAME"] = "Arc"
     run = on_level_zero.run("test_k.py", "--device", "sycl:level-zero")
-    assert (run.code, "does not list Arc, so there is no telling" in run.output) == (6, True), run.output
+    assert (run.code, "does not list Arc, so Lanewise cannot find out" in run.output) == (6, True), run.output
 
 
 def test_an_error_that_dpctl_only_prints_fails_the_launch(monkeypatch, capfd):

@@ -94,7 +94,7 @@ def test_it_runs_natively(run):
         ("width", "launch", "argument 2 of flip takes one float of 4 bytes, but got a scalar of float64"),
         ("integer", "launch", "but got a scalar of int32"),
         ("buffer", "launch", "but got a buffer"),
-        ("unsized", "launch", "shared_bytes= must size it"),
+        ("unsized", "launch", "shared_bytes= must give its size"),
         ("refused", "launch", "doesn't match the required work-group size"),
         ("text", "compile", "it begins with b'; SPIR-V'"),
         ("short", "compile", "it is cut short"),

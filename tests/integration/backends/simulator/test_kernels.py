@@ -164,7 +164,7 @@ def test_an_axis_that_the_kernel_does_not_ask_for_stays_out_of_the_others(device
 
 
 def test_a_grid_that_a_packet_cannot_hold_is_refused(device):
-    assert "HIP takes fewer than 2**32 threads" in failure(device, "d[t] = 0;", groups=1 << 26).detail
+    assert "HIP requires fewer than 2**32 threads" in failure(device, "d[t] = 0;", groups=1 << 26).detail
 
 
 def test_a_stray_jump_is_a_crash(device):

@@ -44,8 +44,8 @@ def test_where_an_element_lives(name, operand, element, words):
 @pytest.mark.parametrize(
     ("of_c", "words"),
     [
-        (Layout(((4, 8), (2, 2)), ((2, 8), (1, 32))), "does not deal its elements evenly"),
-        (Layout((16, 8)), "evenly to 32 lanes"),
+        (Layout(((4, 8), (2, 2)), ((2, 8), (1, 32))), "does not distribute its elements evenly"),
+        (Layout((16, 8)), "evenly over 32 lanes"),
         (Layout(((4, 8), (2, 2, 2)), ((2, 8), (1, 64, 0))), "gives one element to two lanes"),
         (Layout((32, 4)), "runs from one row or block into the next"),
     ],

@@ -123,7 +123,7 @@ def test_a_bug_follows_the_stage_that_has_it(target, stages, in_assembler, in_fr
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"compiler": '"ptxas>=13"'}, "be closed"),
+        ({"compiler": '"ptxas>=13"'}, "have an upper bound"),
         ({"patterns": "[]"}, "needs patterns"),
         ({"levels": '"O9"'}, "a level is one of"),
         ({"stage": '"linker"'}, "the stage is"),
