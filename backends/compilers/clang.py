@@ -12,7 +12,7 @@ from lanewise.backends.compilers.identity import Identity, Parts
 from lanewise.backends.compilers.program import Program, require_working
 from lanewise.backends.formats import amd_disassembler
 from lanewise.model.capabilities import CompilerInfo
-from lanewise.model.errors import State, Unavailable
+from lanewise.model.errors import Failure, State, Unavailable
 from lanewise.model.stages import PTX, StageOptions, Unit
 from lanewise.support.hashes import file_sha256
 
@@ -62,7 +62,10 @@ class Clang:
             folders = [self._program.path.resolve().parent.parent, *self._target.folders]
             return [*cpp_driver.without_paths(source, folders), *self.command(unit, str(source), str(output))[1:]]
 
-        made = self._identity.undisturbed(lambda: self._program.translate(unit, arguments))
+        try:
+            made = self._identity.undisturbed(lambda: self._program.translate(unit, arguments))
+        except Failure as failure:
+            raise (cuda_libraries.with_header_advice(failure) if self._target.ptx else failure) from None
         return made if self._target.ptx else hip_options.checked(made, unit, "clang")
 
     def command(self, unit: Unit, source: str, output: str) -> list[str]:

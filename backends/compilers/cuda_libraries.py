@@ -8,8 +8,21 @@ from pathlib import Path
 
 from lanewise.backends import libraries
 from lanewise.backends.compilers.identity import Parts
+from lanewise.backends.compilers.rtc import advised, missing_headers
+from lanewise.model.errors import Failure
 
 _CUTLASS = "nvidia-cutlass"
+# Parts of the CUDA toolkit that no extra installs: the wheel of each, and the names of its headers.
+_NOT_IN_EXTRAS = {
+    "nvidia-cublas": r"cublas(_v2|_api|Lt|Xt)?\.h",
+    "nvidia-cuda-profiler-api": r"cuda_profiler_api\.h|cudaProfiler\.h",
+    "nvidia-cufft": r"cufft(Xt|w)?\.h",
+    "nvidia-curand": r"curand(_kernel)?\.h",
+    "nvidia-cusolver": r"cusolver(Dn|Sp|Rf|_common)\.h",
+    "nvidia-cusparse": r"cusparse(_v2)?\.h",
+    "nvidia-nvml-dev": r"nvml\.h",
+    "nvidia-nvtx": r"nvtx3/.+",
+}
 
 
 @cache
@@ -39,3 +52,15 @@ def versions(include_path: Sequence[Path]) -> dict[str, str]:
         return {}
     cccl = ".".join(str(int(number)) for number in found.groups())
     return {"cccl": cccl} | ({"cutlass": metadata.version(_CUTLASS)} if cutlass_folders() else {})
+
+
+def with_header_advice(failure: Failure) -> Failure:
+    """If a header of the toolkit is missing, the summary names the package that has it."""
+    for header in missing_headers(failure.detail):
+        for wheel, pattern in _NOT_IN_EXTRAS.items():
+            if re.fullmatch(pattern, header):
+                fix = (
+                    f"install {wheel} ({wheel}-cu12 for CUDA 12) or a CUDA toolkit, and add its include folder with -I"
+                )
+                return advised(failure, f"Lanewise's extras do not contain {header}; {fix}")
+    return failure

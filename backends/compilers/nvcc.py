@@ -3,13 +3,14 @@
 import os
 import re
 import shlex
+from functools import partial
 from pathlib import Path
 
 from lanewise.backends.compilers import cpp_driver, cuda_libraries, cuda_options, cuda_toolkit
 from lanewise.backends.compilers.identity import Identity, Parts
 from lanewise.backends.compilers.program import Program, require_working, scratch
 from lanewise.model.capabilities import CompilerInfo
-from lanewise.model.errors import State, Unavailable
+from lanewise.model.errors import Failure, State, Unavailable
 from lanewise.model.stages import StageOptions, Unit
 from lanewise.support import elf
 from lanewise.support.hashes import file_sha256
@@ -59,7 +60,11 @@ class Nvcc:
             return [f"-Xcompiler={unplaced}", *self.command(unit, str(source), str(output))[1:]]
 
         # Debug information names the current folder as PWD does.
-        ptx = self._identity.undisturbed(lambda: self._program.translate(unit, arguments, {"PWD": "/proc/self/cwd"}))
+        translate = partial(self._program.translate, unit, arguments, {"PWD": "/proc/self/cwd"})
+        try:
+            ptx = self._identity.undisturbed(translate)
+        except Failure as failure:
+            raise cuda_libraries.with_header_advice(failure) from None
         return _FILE.sub(rb"\1\2", ptx)  # nvcc has no option that keeps folders out of these
 
     def command(self, unit: Unit, source: str, output: str) -> list[str]:

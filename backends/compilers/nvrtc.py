@@ -84,7 +84,7 @@ class Nvrtc:
                 lambda: compile_program(self._library, "nvrtc", unit.text, options, product, "PTX", "ProgramLog")
             )
         except Failure as failure:
-            raise with_advice(failure, unit.text, "nvcc") from None
+            raise with_advice(cuda_libraries.with_header_advice(failure), unit.text, "nvcc") from None
         ptx, log = (text.removesuffix(b"\0").decode(errors="replace") for text in texts)
         return Product(made.removesuffix(b"\0") if self._gives_ptx else made, ptx, log)
 

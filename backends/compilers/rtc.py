@@ -16,7 +16,7 @@ _OUT_OF_MEMORY = 1  # an nvrtcResult and a hiprtcResult
 STANDARD_HEADERS = Path(__file__).resolve().with_name("rtc_include")
 _HOST_CODE = re.compile(r"<<<|\bint\s+main\s*\(")
 _REFUSED_HOST_CODE = re.compile(r'in JIT mode|identifier "cuda[A-Z]')
-_MISSING_HEADER = re.compile(r"open source file \"(.+?)\"|'(.+?)' file not found")
+_MISSING_HEADER = re.compile(r"open source file \"(.+?)\"|'(.+?)' file not found|error: (\S+): No such file")
 
 
 def standard_headers() -> list[Path]:
@@ -57,11 +57,21 @@ def compile_program(
 
 def with_advice(failure: Failure, text: str, whole_compiler: str) -> Failure:
     """If the source seems to have host code, which neither takes, the summary names a compiler that does."""
-    missing = ["".join(spellings) for spellings in _MISSING_HEADER.findall(failure.detail)]
+    missing = missing_headers(failure.detail)
     if not (_HOST_CODE.search(text) or _REFUSED_HOST_CODE.search(failure.detail) or any(map(_is_the_hosts, missing))):
         return failure
+    return advised(failure, f"for host code, use --compiler {whole_compiler} or --compiler clang")
+
+
+def missing_headers(log: str) -> list[str]:
+    """The headers that NVRTC, clang or gcc says it cannot find."""
+    return ["".join(spellings) for spellings in _MISSING_HEADER.findall(log)]
+
+
+def advised(failure: Failure, advice: str) -> Failure:
+    """With `advice` in parentheses at the end of its summary."""
     summary, _, log = failure.detail.partition("\n")
-    return failure.reworded(f"{summary} (for host code, use --compiler {whole_compiler} or --compiler clang)\n{log}")
+    return failure.reworded(f"{summary} ({advice})\n{log}")
 
 
 def _is_the_hosts(header: str) -> bool:
