@@ -10,8 +10,8 @@ from lanewise.build import packs
 from lanewise.build.builder import usable_cores
 from lanewise.build.choice import choose, spelling_of
 from lanewise.build.options import DeviceOptions
-from lanewise.commands.fuzzing.bench import Job, Programs
 from lanewise.commands.fuzzing.campaign import Plan
+from lanewise.commands.fuzzing.job import Job, Programs
 from lanewise.commands.fuzzing.schedule import DEFAULT, batch_size, named_levels
 from lanewise.commands.session import new_results_folder
 from lanewise.model.errors import UsageError

@@ -11,10 +11,10 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from lanewise.build.packs import PackWriter
-from lanewise.commands.fuzzing.bench import Job, Report
 from lanewise.commands.fuzzing.emit import SourceFolder
 from lanewise.commands.fuzzing.findings import Finding
 from lanewise.commands.fuzzing.groups import Groups
+from lanewise.commands.fuzzing.job import Job, Report
 from lanewise.commands.fuzzing.schedule import Schedule, batch_size
 from lanewise.model.capabilities import Capabilities
 from lanewise.model.errors import Kind
@@ -50,8 +50,8 @@ class Plan:
                 return
 
 
-class _Worker:
-    """The `Bench` in another process."""
+class _WorkerProxy:
+    """The `Worker` in another process."""
 
     def __init__(self, process: Subprocess) -> None:
         self._process, self._patterns_given = process, 0
@@ -81,7 +81,7 @@ class Campaign:
     def start(self) -> tuple[str, Capabilities, Schedule, list[str]]:
         """The device's name and capabilities, what it will run, and any warnings. Raises Unavailable."""
         opened = self._threads.map(
-            lambda each: ask(each, "open", "lanewise.commands.fuzzing.bench:Bench", self._job), self._workers
+            lambda each: ask(each, "open", "lanewise.commands.fuzzing.worker:Worker", self._job), self._workers
         )
         (name, device, schedule, warnings), *_ = opened
         self.groups = Groups(self._job.out, device)
@@ -119,23 +119,23 @@ class Campaign:
             worker.kill()
         self._threads.shutdown()
 
-    def _drive(self, worker: Subprocess) -> None:
-        bench = _Worker(worker)
+    def _drive(self, process: Subprocess) -> None:
+        worker = _WorkerProxy(process)
         planned: deque[range] = deque()
         # A short run is spread over the workers; a long one keeps each worker's compilers busy.
         for ahead in itertools.chain([1], itertools.repeat(self._job.setup.build_threads + 1)):
             with self._lock:
                 taken = list(itertools.islice(self._batches, ahead - len(planned)))
             for numbers in taken:
-                bench.call("plan", numbers)
+                worker.call("plan", numbers)
             planned += taken
             if not planned:
                 return
-            self._run_batch(bench, planned.popleft())
+            self._run_batch(worker, planned.popleft())
 
-    def _run_batch(self, bench: _Worker, numbers: range) -> None:
+    def _run_batch(self, worker: _WorkerProxy, numbers: range) -> None:
         while numbers:
-            report: Report = bench.call("run", len(numbers))
+            report: Report = worker.call("run", len(numbers))
             cases = report.cases
             number, numbers = numbers[len(cases) - 1], numbers[len(cases) :]
             failed = cases.pop() if cases[-1].kind else None
@@ -147,17 +147,17 @@ class Campaign:
                 for case in cases:
                     self._add(case)
             if failed:
-                self._investigate(bench, failed, self._job.seed_of(number))
+                self._investigate(worker, failed, self._job.seed_of(number))
             if self._sources:
                 self._sources.add(report.sources)
-        bench.call("forget")
+        worker.call("forget")
 
-    def _investigate(self, bench: _Worker, case: Case, seed: str) -> None:
+    def _investigate(self, worker: _WorkerProxy, case: Case, seed: str) -> None:
         finding = Finding(case)
         try:
             if self._job.target or case.kind is Kind.ERROR:  # the latter is no compiler's doing
                 return
-            if duplicate := bench.as_duplicate(self.groups.patterns):
+            if duplicate := worker.as_duplicate(self.groups.patterns):
                 finding = duplicate
                 return
             with self._lock:
@@ -169,8 +169,8 @@ class Campaign:
                 why = f"{self._reductions} failures were triaged already"
                 finding = Finding(replace(case, triage=untried(why)))
                 return
-            finding = Finding(bench.call("record"))
-            finding = bench.call("conclude", shortest)
+            finding = Finding(worker.call("record"))
+            finding = worker.call("conclude", shortest)
         finally:
             with self._lock:
                 self._add(self.groups.file(finding, seed))

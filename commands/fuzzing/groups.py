@@ -8,33 +8,16 @@ from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from lanewise.commands.fuzzing.findings import ON_THE_HOST, Finding
-from lanewise.commands.fuzzing.schedule import DEFAULT
+from lanewise.commands.fuzzing.findings import Finding
+from lanewise.commands.fuzzing.regression_text import regression_test
 from lanewise.kernels.fuzz.known import Bug, known_bugs
 from lanewise.model.capabilities import Capabilities
 from lanewise.results.disk import writing
-from lanewise.results.folder import FINDING_OPENS, FINDINGS, INDEX
+from lanewise.results.folder import FINDINGS, INDEX
 from lanewise.results.records import Case
-from lanewise.results.steps import OPTIMISER_OFF
 
 _SHOWN_WHOLE = 30  # new groups; the others get a line
 _REDUCED_FIRST = 2  # failures of a group, before any is taken for its duplicate
-_TEST = '''{opening}
-
-from lanewise.cases import cases
-from lanewise.kernels.fuzz.kernel import ProgramKernel
-from lanewise.kernels.fuzz.text import parse
-
-{story}
-PROGRAM = parse("""
-{program}
-""")
-
-
-@cases(lambda level: ProgramKernel(PROGRAM).at(level), level={levels}, smoke=lambda case: False)
-def test_{name}(device, case):
-    case.kernel.check(device, "{seed}")
-'''
 
 
 @dataclass
@@ -111,7 +94,7 @@ class Groups:
 
     def _add_reduced(self, group: _Group, finding: Finding, seed: str) -> None:
         group.reduced += 1
-        group.shown = min(group.shown, finding, key=lambda each: (not _is_suspect(each), each.statements))
+        group.shown = min(group.shown, finding, key=lambda each: (not each.is_suspect, each.statements))
         if group.shown is finding:
             group.no_test = self._write_test(group.name, finding, seed)
         if finding.pattern:
@@ -127,12 +110,12 @@ class Groups:
     def _in_order(self) -> list[_Group]:
         return sorted(
             self._groups.values(),
-            key=lambda group: (bool(group.shown.known), not _is_suspect(group.shown), -group.count, group.name),
+            key=lambda group: (bool(group.shown.known), not group.shown.is_suspect, -group.count, group.name),
         )
 
     def _whole(self, group: _Group) -> Iterator[str]:
         finding = group.shown
-        yield f"new finding, in {group.count} of the programs: {_verdict(finding)}"
+        yield f"new finding, in {group.count} of the programs: {finding.verdict}"
         yield textwrap.indent(finding.text, "    ")
         yield from (f"  {line}" for line in finding.evidence.lines())
         others = sorted(set(group.levels) - {finding.level})
@@ -145,22 +128,10 @@ class Groups:
 
     def _write_test(self, name: str, finding: Finding, seed: str) -> str | None:
         """Returns why it could not."""
-        device, path = self._device, self._out / _test_of(name)
-        compiler = str(device.compiler) if device.compiler else "its compiler"
-        level = f" at {finding.level}" * (finding.level != DEFAULT)
-        story = f"A {finding.case.kind} with {compiler}{level} on {device.target}; {_verdict(finding)}."
-        levels = dict.fromkeys([DEFAULT, "off" if finding.level == "O0" else finding.level, "off"])
-        test = _TEST.format(
-            opening=FINDING_OPENS,
-            story="\n".join(f"# {line}" for line in textwrap.wrap(story, 116)),
-            program=textwrap.indent(finding.text, "    "),
-            levels=repr(tuple(levels)).replace("'", '"'),
-            name=name,
-            seed=seed,
-        )
+        path = self._out / _test_of(name)
         try:
             path.parent.mkdir(exist_ok=True)
-            path.write_text(test, encoding="utf-8")
+            path.write_text(regression_test(name, finding, seed, self._device), encoding="utf-8")
         except OSError as error:
             return f"no test: cannot write {path}: {error.strerror}"
         return None
@@ -174,7 +145,7 @@ def _indexed(group: _Group) -> dict[str, Any]:
         "reduced": group.reduced,
         "known": finding.known,
         "resembles": finding.resembles,
-        "verdict": _verdict(finding),
+        "verdict": finding.verdict,
         "kind": case.kind,
         "stage": case.stage,
         "level": finding.level,
@@ -195,23 +166,6 @@ def _bug_called(name: str | None) -> Bug | None:
 
 def _summary_of(name: str | None) -> str | None:
     return bug.summary if (bug := _bug_called(name)) else None
-
-
-def _is_suspect(finding: Finding) -> bool:
-    return finding.outcome(ON_THE_HOST) == "fails"
-
-
-def _verdict(finding: Finding) -> str:
-    """A disagreement is Lanewise's own fault until something shows otherwise."""
-    where = f" in the {finding.case.stage}" * bool(finding.case.stage) + " (simulated)" * finding.case.on_simulator
-    if _is_suspect(finding):
-        return "perhaps a fault of Lanewise, since it fails on the host device too"
-    if finding.right_at:
-        return f"a compiler bug{where}: wrong at O0, but right at the level {finding.right_at}"
-    if finding.outcome(OPTIMISER_OFF) == "passes":
-        return f"a compiler bug{where}: right with the optimiser off"
-    why = ", since it is wrong with the optimiser off too" * (finding.outcome(OPTIMISER_OFF) == "fails")
-    return f"not settled{why}: replay it with another release"
 
 
 def _test_of(group: str) -> str:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Generator, Mapping, Sequence
 from contextlib import closing
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from pathlib import Path
 
 from lanewise.build.batches import BATCH_COST
@@ -11,6 +11,7 @@ from lanewise.build.options import DeviceOptions
 from lanewise.commands.fuzzing.causes import cause_of, pattern_of
 from lanewise.commands.fuzzing.duplicates import Duplicates
 from lanewise.commands.fuzzing.evidence import Evidence
+from lanewise.commands.fuzzing.findings import AT_LEVEL, ON_THE_HOST, Finding, right_at, showing
 from lanewise.commands.fuzzing.schedule import DEFAULT, levels_of
 from lanewise.commands.fuzzing.shared_launch import SharedLaunch, prepared
 from lanewise.commands.fuzzing.trial import FuzzKernel, Trial, attempt
@@ -41,36 +42,10 @@ from lanewise.results.steps import (
     untried,
 )
 
-ON_THE_HOST = "host_ubsan"
-AT_LEVEL = "at_level_"  # before a level's name: a step for programs that are wrong at O0
 UBSAN = ("-fsanitize=undefined,float-cast-overflow", "-fsanitize-undefined-trap-on-error")
 _WRONG_VALUES = (Kind.MISMATCH, Kind.UNWRITTEN)
 _SCREENED = 16  # candidates in one launch, which are smaller than programs
 _A_DUPLICATE = "it is a duplicate"
-
-
-@dataclass(frozen=True)
-class Finding:
-    """A failure, with what triage has learnt of it."""
-
-    case: Case
-    group: str | None = None  # once its cause is known: the same for programs that share it
-    text: str = ""  # of the reduced program, unless it is a duplicate that was not reduced
-    statements: int = 0
-    level: str = DEFAULT
-    pattern: str | None = None  # by which to spot its duplicates
-    known: str | None = None  # the bug of this compiler whose pattern it holds
-    resembles: str | None = None  # or else, that of another release or target
-    evidence: Evidence = field(default_factory=Evidence)
-
-    def outcome(self, step: str) -> str | None:
-        """Of a step of triage, if it has that step."""
-        return (self.case.triage or {}).get(step)
-
-    @property
-    def right_at(self) -> str | None:
-        """For a program that is wrong at O0, a level that gets it right."""
-        return _right_at(self.case.triage or {})
 
 
 class Investigation:
@@ -141,7 +116,7 @@ class Investigation:
                 return self._unreduced("it is flaky", {FRESH_PROCESS: fresh})
             steps |= {FRESH_PROCESS: fresh, ON_THE_HOST: self._on_the_host(program)}
         # NVIDIA's levels are those of ptxas alone.
-        stage = ASSEMBLER if _right_at(steps) and ASSEMBLER_OFF in steps else stage_to_blame(steps)
+        stage = ASSEMBLER if right_at(steps) and ASSEMBLER_OFF in steps else stage_to_blame(steps)
         case = replace(self._case, kind=kind, detail=trial.failure.detail, triage=steps)
         case = replace(case, stage=stage, **wrong_values(trial.failure))
         case = self._recorded(showing(case, program, "reduced to"), trial, FINDINGS)
@@ -155,7 +130,7 @@ class Investigation:
         steps = rebuilt_steps(on.chain, lambda _, options: self._outcome(plain, options), alone=True)
         if "fails" in (steps[OPTIMISER_OFF], steps.get(ASSEMBLER_OFF)):
             for level in levels_of(on.capabilities):
-                if level not in (self._level, "O0") and not _right_at(steps):
+                if level not in (self._level, "O0") and not right_at(steps):
                     steps[AT_LEVEL + level] = self._outcome(plain.at(level), None)
         return steps
 
@@ -225,7 +200,7 @@ class Investigation:
         """The same statements under UBSan, in the nearest dialect and sub-group size that a host device has."""
         size = 64 if program.size == 64 else 32
         if self._dialect == PTX:
-            return f"{NOT_TRIED}no host device takes PTX"
+            return f"{NOT_TRIED}host devices cannot run PTX"
         if any(each.operation.atom and each.operation.atom.lanes != size for each in program.statements):
             return f"{NOT_TRIED}no host device has its matrix instruction"
         try:
@@ -237,14 +212,3 @@ class Investigation:
             return self._outcome(ProgramKernel(replace(program, size=size), dialect), UBSAN, host)
         finally:
             host.close()
-
-
-def showing(case: Case, program: Program, heading: str) -> Case:
-    """With the program's text after its detail."""
-    lines = "".join(f"\n  {line}" for line in as_text(program).splitlines())
-    return replace(case, detail=f"{case.detail}\n{heading}:{lines}")
-
-
-def _right_at(steps: Mapping[str, str]) -> str | None:
-    passed = (step for step in steps if step.startswith(AT_LEVEL) and steps[step] == "passes")
-    return next((step.removeprefix(AT_LEVEL) for step in passed), None)

@@ -5,15 +5,15 @@ import itertools
 import shlex
 from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from pathlib import Path
+from dataclasses import dataclass, replace
 
 from lanewise.build.batches import Batchable
 from lanewise.build.options import DeviceOptions
-from lanewise.build.packs import Parcel
 from lanewise.commands.fuzzing.duplicates import Duplicates
 from lanewise.commands.fuzzing.emit import SourceFile
-from lanewise.commands.fuzzing.findings import Finding, Investigation, showing
+from lanewise.commands.fuzzing.findings import Finding, showing
+from lanewise.commands.fuzzing.investigation import Investigation
+from lanewise.commands.fuzzing.job import Job, Report
 from lanewise.commands.fuzzing.schedule import DEFAULT, Schedule, no_such_dialect
 from lanewise.commands.fuzzing.shared_launch import SharedLaunch
 from lanewise.commands.fuzzing.trial import Trial, attempt
@@ -32,44 +32,6 @@ from lanewise.support.registry import static_target
 _OBJECTS_BETWEEN_COLLECTIONS = 20_000
 
 
-@dataclass(frozen=True)
-class Programs:
-    """All that decides, with the device, which program a number stands for, and whether it is run."""
-
-    seed: int = 0
-    dialect: str | None = None
-    levels: tuple[str, ...] = ()  # in turn; none for the usual mix
-    basic: bool = False
-    skip_known: bool = False
-
-
-@dataclass(frozen=True)
-class Job:
-    """What every worker is told."""
-
-    devices: list[str]  # one, or none for the default
-    target: str | None  # to build for, in place of a device
-    setup: DeviceOptions
-    programs: Programs
-    out: Path
-    rerun: tuple[str, ...]  # the options that choose the same compiler
-    emits: bool = False
-
-    def seed_of(self, number: int) -> str:
-        """That of a program, and of its inputs."""
-        return f"{self.programs.seed} {number}"
-
-
-@dataclass
-class Report:
-    """On some programs. Only the last can have failed."""
-
-    cases: list[Case] = field(default_factory=list)
-    left_out: int = 0
-    sources: list[SourceFile] = field(default_factory=list)
-    parcels: list[Parcel] = field(default_factory=list)
-
-
 @dataclass(eq=False)
 class _Entry:
     number: int
@@ -80,7 +42,7 @@ class _Entry:
     verdict: Trial | Case | None = None  # once it has run
 
 
-class Bench:
+class Worker:
     """The campaign calls `plan` for a batch, `run` until it is done, and `forget`. After a failure it may call more."""
 
     def __init__(self, job: Job) -> None:

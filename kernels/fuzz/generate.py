@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from lanewise.kernels.fuzz.policies import c, ptx
 from lanewise.kernels.fuzz.policies import released as first
-from lanewise.kernels.fuzz.policies.dice import Dice
+from lanewise.kernels.fuzz.policies.random_stream import RandomStream
 from lanewise.kernels.fuzz.policies.structured import Writer
 from lanewise.kernels.fuzz.program import Program
 
@@ -28,11 +28,11 @@ def generate(flavour: Flavour, seed: str, statements: int | None = None, *, rele
     Half of the CUDA, HIP and OpenCL programs are of the `released` mix, which never changes, and has no arrays, calls,
     exits or parameters. True asks for that mix alone, and False for the other half. PTX has just one mix.
     """
-    dice = Dice(seed)
+    rng = RandomStream(seed)
     if flavour.dialect == "ptx":
-        length = statements or dice.pick(ptx.LENGTHS)
-        return Writer(dice, ptx.draw_style(dice)).program(length, flavour.size, only_ptx=True)
-    if Dice(f"mix {seed}").chance(0.5) if released is None else released:
-        return first.Writer(dice, flavour.dialect, flavour.size).program(statements or STATEMENTS)
-    length = statements or dice.pick(c.LENGTHS)
-    return Writer(dice, c.draw_style(dice, flavour.dialect, flavour.size)).program(length, flavour.size)
+        length = statements or rng.pick(ptx.LENGTHS)
+        return Writer(rng, ptx.draw_style(rng)).program(length, flavour.size, only_ptx=True)
+    if RandomStream(f"mix {seed}").chance(0.5) if released is None else released:
+        return first.Writer(rng, flavour.dialect, flavour.size).program(statements or STATEMENTS)
+    length = statements or rng.pick(c.LENGTHS)
+    return Writer(rng, c.draw_style(rng, flavour.dialect, flavour.size)).program(length, flavour.size)

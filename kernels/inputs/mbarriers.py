@@ -21,28 +21,28 @@ class Scripts(NamedTuple):
 
 def scripts(rng: np.random.Generator, signals: Sequence[Signal], count: int, steps: int) -> Scripts:
     """`signals` must be able to end any phase that they can begin."""
-    dice = random.Random(int(rng.integers(1 << 62)))
-    table = np.array([list(_script(dice, signals, steps)) for _ in range(count)], np.uint32)
+    stream = random.Random(int(rng.integers(1 << 62)))
+    table = np.array([list(_script(stream, signals, steps)) for _ in range(count)], np.uint32)
     operations, counts, ended, pending = np.moveaxis(table, -1, 0)
     return Scripts(operations.astype(np.uint8), counts.copy(), ended.astype(np.uint8), pending.copy())
 
 
-def _script(dice: random.Random, signals: Sequence[Signal], steps: int) -> Iterator[tuple[int, int, int, int]]:
+def _script(stream: random.Random, signals: Sequence[Signal], steps: int) -> Iterator[tuple[int, int, int, int]]:
     counted = any(signal.operand == "arrivals" for signal in signals)
     barrier = None
     for _ in range(steps):
         # Drops bring the expected count down to 1, where little is left to try.
-        if barrier is None or dice.random() < (0.3 if barrier.expected == 1 else 0.04):
-            count = dice.choice([1, 2, 3, 4, 7, *[LIMIT, dice.randint(1, LIMIT)] * counted])
+        if barrier is None or stream.random() < (0.3 if barrier.expected == 1 else 0.04):
+            count = stream.choice([1, 2, 3, 4, 7, *[LIMIT, stream.randint(1, LIMIT)] * counted])
             barrier = Mbarrier(count, count)
             yield 0, count, 0, 0
             continue
         after = None
         while after is None:
-            signal = signals[chosen := dice.randrange(len(signals))]
+            signal = signals[chosen := stream.randrange(len(signals))]
             # Mostly what would just end the phase, or just fail to.
             left = barrier.pending if signal.operand == "arrivals" else abs(barrier.transactions)
-            count = dice.choice([left, left, left - 1, 1, dice.randint(1, max(1, left)), dice.randint(1, LIMIT)])
+            count = stream.choice([left, left, left - 1, 1, stream.randint(1, max(1, left)), stream.randint(1, LIMIT)])
             after = barrier.after(signal, count)
         yield chosen + 1, count, after.phase - barrier.phase, barrier.pending * signal.never_completes
         barrier = after

@@ -3,7 +3,7 @@
 from functools import cache
 
 from lanewise.kernels.fuzz.constructs import TYPES
-from lanewise.kernels.fuzz.policies.dice import Dice
+from lanewise.kernels.fuzz.policies.random_stream import RandomStream
 from lanewise.kernels.fuzz.policies.released import pools
 from lanewise.kernels.fuzz.policies.style import Family, Style, draw_constructs, draw_sources
 from lanewise.kernels.fuzz.program import PLACES
@@ -24,19 +24,19 @@ _KINDS = {name: name if type in (F32, F64) else "integer" for name, type in TYPE
 _COUNTS = {"shl": (1,), "shr": (1,), "rotate": (1,), "field": (1, 2)}
 
 
-def draw_style(dice: Dice, dialect: str, size: int) -> Style:
+def draw_style(rng: RandomStream, dialect: str, size: int) -> Style:
     """The choices for one program."""
-    types = [dice.pick((*INTEGERS, S32, S32, U32, U32)) for _ in range(dice.pick((1, 2)))]
+    types = [rng.pick((*INTEGERS, S32, S32, U32, U32)) for _ in range(rng.pick((1, 2)))]
     families: list[Family] = []
     for pool, shares in _SHARES.items():
-        for family in (dice.pick(pools(dialect, size)[pool]) for share in shares if dice.chance(share)):
+        for family in (rng.pick(pools(dialect, size)[pool]) for share in shares if rng.chance(share)):
             families.append([each for each in family if each.result in types] or family)
-    control, arrays = dice.pick(((True, False), (False, True), (True, True), (True, True)))
+    control, arrays = rng.pick(((True, False), (False, True), (True, True), (True, True)))
     compared = [f"{sign}{type.bits}" for sign in "su" for type in types]
     return Style(
         families,
-        draw_sources(dice),
-        draw_constructs(dice, control=control, arrays=arrays),
+        draw_sources(rng),
+        draw_constructs(rng, control=control, arrays=arrays),
         types,
         comparisons=[OPERATIONS[f"{test}.{type}"] for test in ("eq", "ne", "lt", "ge") for type in compared],
         folding=[OPERATIONS[f"{family}.{type}"] for family in ("add", "sub", "xor") for type in types],

@@ -6,7 +6,7 @@ from functools import cache
 from math import isqrt
 
 from lanewise.kernels.fuzz.constructs import TYPES
-from lanewise.kernels.fuzz.policies.dice import Dice
+from lanewise.kernels.fuzz.policies.random_stream import RandomStream
 from lanewise.kernels.fuzz.policies.style import Family, Style, draw_constructs, draw_sources
 from lanewise.kernels.fuzz.program import BUILT_IN
 from lanewise.kernels.operations import PTX, Operation
@@ -36,25 +36,25 @@ _CONVERSION = re.compile(
 )
 
 
-def draw_style(dice: Dice) -> Style:
+def draw_style(rng: RandomStream) -> Style:
     """The choices for one program."""
-    width, theme = dice.pick(_WIDTHS), dice.pick(_groups())
+    width, theme = rng.pick(_WIDTHS), rng.pick(_groups())
     families = []
-    for slot in range(dice.pick((2, 3, 3, 4, 4, 5))):
-        its_width = width if dice.chance(0.9) else dice.pick(_WIDTHS)
-        group = theme if dice.chance(0.3) else dice.pick(_groups())
+    for slot in range(rng.pick((2, 3, 3, 4, 4, 5))):
+        its_width = width if rng.chance(0.9) else rng.pick(_WIDTHS)
+        group = theme if rng.chance(0.3) else rng.pick(_groups())
         rare = _rare(its_width).get(group, ())
         # A group that has hardly anything of this width would give the same few forms time and again.
-        if dice.chance(0.45 if slot else 0.9) or not dice.chance(len(rare) / 8):
-            family = _everyday(dice.pick(_EVERYDAY), its_width) or _everyday("sub", its_width)
+        if rng.chance(0.45 if slot else 0.9) or not rng.chance(len(rare) / 8):
+            family = _everyday(rng.pick(_EVERYDAY), its_width) or _everyday("sub", its_width)
         else:
-            family = dice.pick(rare)
-        families.append(family if dice.chance(0.5) else [dice.pick(family)])
+            family = rng.pick(rare)
+        families.append(family if rng.chance(0.5) else [rng.pick(family)])
     has_halves = any(family[0].group == "half" for family in families)
     return Style(
         families,
-        draw_sources(dice, *["half", "half"] * has_halves),
-        draw_constructs(dice, control=dice.chance(0.2), arrays=dice.chance(0.1)),
+        draw_sources(rng, *["half", "half"] * has_halves),
+        draw_constructs(rng, control=rng.chance(0.2), arrays=rng.chance(0.1)),
         types=(TYPES[f"s{width}"], TYPES[f"u{width}"]),
         comparisons=_everyday("setp", width),
         folding=[row for stem in ("add", "sub", "xor", "or", "mov") for row in _everyday(stem, None)],

@@ -24,7 +24,7 @@ def finite_edges(type: Type) -> list[Constant]:
     return list(edges(type)[np.isfinite(edges(type))].tolist())
 
 
-class Dice:
+class RandomStream:
     """A stream of choices, which depends only on its seed."""
 
     def __init__(self, seed: str) -> None:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cache
 
 from lanewise.kernels.fuzz.constructs import BLOCKS, control
-from lanewise.kernels.fuzz.policies.dice import Dice, finite_edges
+from lanewise.kernels.fuzz.policies.random_stream import RandomStream, finite_edges
 from lanewise.kernels.fuzz.program import PLACES, Block, Operand, Program, Statement, converts, turn_of, walk
 from lanewise.kernels.operations import COLLECTIVE, FLOATING, INTEGER, PACKED, Operation, Scope
 from lanewise.kernels.types import F32, F64, INTEGERS, S32, U32, Type
@@ -77,9 +77,9 @@ _STYLES = (
 class Writer:
     """Writes one program. It draws on only a few kinds of operation, so that a compiler can fuse them."""
 
-    def __init__(self, dice: Dice, dialect: str, size: int) -> None:
+    def __init__(self, rng: RandomStream, dialect: str, size: int) -> None:
         self._size = size
-        self._pick, self._chance, self._bits = dice.pick, dice.chance, dice.bits
+        self._pick, self._chance, self._bits = rng.pick, rng.chance, rng.bits
         self._inputs: dict[str, Type] = {}
         self._unused: list[str] = []
         self._names = 0

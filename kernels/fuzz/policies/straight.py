@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from lanewise.kernels.fuzz.constructs import Construct
-from lanewise.kernels.fuzz.policies.dice import Dice
+from lanewise.kernels.fuzz.policies.random_stream import RandomStream
 from lanewise.kernels.fuzz.policies.style import Family, Style
 from lanewise.kernels.fuzz.program import Constant, Named, Operand, Statement
 from lanewise.kernels.operations import Operation, Scope
@@ -30,8 +30,8 @@ class Place:
 class StraightWriter:
     """Appends statements to `place`."""
 
-    def __init__(self, dice: Dice, style: Style) -> None:
-        self.dice, self.style, self.place = dice, style, Place()
+    def __init__(self, rng: RandomStream, style: Style) -> None:
+        self.rng, self.style, self.place = rng, style, Place()
         self.inputs: list[Named] = []
         self.parameters: list[tuple[str, Type, Constant]] = []
         self.used: set[Operand] = set()
@@ -71,40 +71,40 @@ class StraightWriter:
 
     def step(self) -> None:
         """Adds a statement of one of the style's families, or repeats the latest few."""
-        dice = self.dice
-        if dice.chance(self._sources.repeats) and self._repeat():
+        rng = self.rng
+        if rng.chance(self._sources.repeats) and self._repeat():
             return
-        family, last = dice.pick(self.style.families), self._last_family
+        family, last = rng.pick(self.style.families), self._last_family
         # Compilers merge an operation with its like. With just one operand, there are few ways to try that.
         if last and len(last[0].operands) == 1:
-            family = dice.pick(self.style.families) if family is last else family
-        elif last and dice.chance(0.1):
+            family = rng.pick(self.style.families) if family is last else family
+        elif last and rng.chance(0.1):
             family = last
-        operation, self._last_family = dice.pick(family), family
+        operation, self._last_family = rng.pick(family), family
         if operation.scope > self.place.scope:
-            operation = dice.pick(self.style.folding)
-        if dice.chance(self._sources.folded / 5):
+            operation = rng.pick(self.style.folding)
+        if rng.chance(self._sources.folded / 5):
             operands = self._constants(operation)
         else:
             operands = self.operands(operation.operands, self.style.counts(operation))
         # A compiler would only merge it with its twin. Some are kept, so that a style with little choice ends too.
         twins = (each for each in self.place.statements if each.operation is operation)
-        if all(each.operands != tuple(operands) for each in twins) or dice.chance(0.2):
+        if all(each.operands != tuple(operands) for each in twins) or rng.chance(0.2):
             self.compute(operation, operands)
 
     def operands(self, types: Sequence[Type], counts: Sequence[int] = ()) -> list[Operand]:
         """One of them carries the chain on, or starts another. `counts` are the places that count bits."""
-        dice, first = self.dice, 0
-        if len(types) > 1 and dice.chance(0.3):
-            first = dice.pick(range(len(types)))
-            first = 0 if first in counts and dice.chance(0.7) else first
-        chained = self._chained(types, first) if dice.chance(self._sources.chained) else None
+        rng, first = self.rng, 0
+        if len(types) > 1 and rng.chance(0.3):
+            first = rng.pick(range(len(types)))
+            first = 0 if first in counts and rng.chance(0.7) else first
+        chained = self._chained(types, first) if rng.chance(self._sources.chained) else None
         first, value = chained or (first, self._fresh(types[first], ()))
         operands: list[Operand] = []
         for place, type in enumerate(types):
             if place == first:
                 operands.append(value)
-            elif place in counts and dice.chance(0.7):
+            elif place in counts and rng.chance(0.7):
                 operands.append(self._count(type, types[0].bits))
             else:
                 operands.append(self.operand(type, (value, *operands)))
@@ -112,15 +112,15 @@ class StraightWriter:
 
     def operand(self, type: Type, avoided: Sequence[Operand] = ()) -> Operand:
         """From any source. Seldom one of the `avoided`, since x - x and its like leave nothing to check."""
-        dice = self.dice
-        if dice.chance(self._sources.constants * (1 if type.bits > 1 else 0.1)):
-            return self._folded(type) if dice.chance(self._sources.folded) else self.constant(type)
-        avoided = () if dice.chance(0.06) else avoided
-        reuses = dice.chance(self._sources.reused if type.bits > 1 else 0.8)
+        rng = self.rng
+        if rng.chance(self._sources.constants * (1 if type.bits > 1 else 0.1)):
+            return self._folded(type) if rng.chance(self._sources.folded) else self.constant(type)
+        avoided = () if rng.chance(0.06) else avoided
+        reuses = rng.chance(self._sources.reused if type.bits > 1 else 0.8)
         if reuses and (results := [name for name in self.results(type) if name not in avoided]):
             unused = [name for name in results if name not in self.used]
-            return dice.pick(unused if unused and dice.chance(0.6) else results[-4:])
-        if type.bits == 1 and dice.chance(0.8):
+            return rng.pick(unused if unused and rng.chance(0.6) else results[-4:])
+        if type.bits == 1 and rng.chance(0.8):
             return self.condition()
         return self._fresh(type, avoided)
 
@@ -130,17 +130,17 @@ class StraightWriter:
 
     def constant(self, type: Type) -> Constant:
         """Of one of the style's sorts."""
-        return self.dice.constant(type, self.dice.pick(self._sources.sorts))
+        return self.rng.constant(type, self.rng.pick(self._sources.sorts))
 
     def condition(self) -> str:
         """Adds a comparison, often of the values that the one before it compared."""
-        dice, comparison = self.dice, self.dice.pick(self.style.comparisons)
-        if self.place.compared and dice.chance(0.5):
+        rng, comparison = self.rng, self.rng.pick(self.style.comparisons)
+        if self.place.compared and rng.chance(0.5):
             a, b = self.place.compared
-            operands = dice.pick(([a, b], [a, b], [b, a], [a, self.constant(comparison.operands[1])]))
+            operands = rng.pick(([a, b], [a, b], [b, a], [a, self.constant(comparison.operands[1])]))
         else:
             known = self.results(type := comparison.operands[0])
-            operands = [dice.pick(known[-3:]) if known and dice.chance(0.6) else self._fresh(type, ())]
+            operands = [rng.pick(known[-3:]) if known and rng.chance(0.6) else self._fresh(type, ())]
             operands.append(self.operand(type, operands))
         self.place.compared = tuple(operands)
         latest, name = self.place.latest, self.compute(comparison, operands)
@@ -156,25 +156,25 @@ class StraightWriter:
             if self._kinds[types[place].name] == kind:
                 return place, name
         way = kind, self._kinds[types[first].name]
-        if way not in self.style.conversions or self.dice.chance(0.4):
+        if way not in self.style.conversions or self.rng.chance(0.4):
             return (first, known[-1]) if (known := self.results(types[first])) else None
-        conversion = self._conversions.setdefault(way, self.dice.pick(self.style.conversions[way]))
+        conversion = self._conversions.setdefault(way, self.rng.pick(self.style.conversions[way]))
         others = [self.operand(type, (name,)) for type in conversion.operands[:-1]]
         return first, self.compute(conversion, [*others, name])
 
     def _fresh(self, type: Type, avoided: Sequence[Operand]) -> Operand:
         """What no statement has computed. A function has only its arguments."""
-        dice, kind = self.dice, self._kinds[type.name]
+        rng, kind = self.rng, self._kinds[type.name]
         if self.place.call:
-            return dice.pick(known) if (known := self.results(type)) else self.constant(type)
-        if kind == self._kinds[S32.name] and dice.chance(self._sources.built_in):
-            return dice.pick(self.style.built_in)
+            return rng.pick(known) if (known := self.results(type)) else self.constant(type)
+        if kind == self._kinds[S32.name] and rng.chance(self._sources.built_in):
+            return rng.pick(self.style.built_in)
         given = [name for name in self._given[kind] if name not in avoided]
-        if dice.chance(len(given) / self._sources.inputs):
-            return dice.pick(given)
-        if dice.chance(self._sources.parameters):
+        if rng.chance(len(given) / self._sources.inputs):
+            return rng.pick(given)
+        if rng.chance(self._sources.parameters):
             # It has just one value, so that is seldom one which hides a fault, as 0 does.
-            value = dice.constant(type, dice.pick(("any", "any", "edge", "count", "small")))
+            value = rng.constant(type, rng.pick(("any", "any", "edge", "count", "small")))
             self.parameters.append((name := self.name("n"), type, value))
         else:
             self.inputs.append((name := self.name("x"), type))
@@ -182,32 +182,32 @@ class StraightWriter:
         return name
 
     def _count(self, type: Type, width: int) -> Operand:
-        if self.dice.chance(self._sources.folded):
+        if self.rng.chance(self._sources.folded):
             return self._folded(type, "count")
         # Rotations and fields have counts that add up to the width.
-        complements = 0 < self._last_count < width and self.dice.chance(0.2)
-        self._last_count = width - self._last_count if complements else self.dice.count(width)
+        complements = 0 < self._last_count < width and self.rng.chance(0.2)
+        self._last_count = width - self._last_count if complements else self.rng.count(width)
         return self._last_count
 
     def _constants(self, operation: Operation) -> list[Operand]:
         counts, width = self.style.counts(operation), operation.operands[0].bits
         places = enumerate(operation.operands)
-        return [self.dice.count(width) if place in counts else self.constant(type) for place, type in places]
+        return [self.rng.count(width) if place in counts else self.constant(type) for place, type in places]
 
     def _folded(self, type: Type, sort: str | None = None) -> Operand:
         """A constant that the compiler has to work out: from constants, or as it does x - x."""
-        dice, kinds = self.dice, self._kinds
-        families = self.style.families if not sort and dice.chance(0.4) else [self.style.folding]
+        rng, kinds = self.rng, self._kinds
+        families = self.style.families if not sort and rng.chance(0.4) else [self.style.folding]
         fitting = [
-            each for each in dice.pick(families) if kinds[each.result.name] == kinds[type.name] and not each.scope
+            each for each in rng.pick(families) if kinds[each.result.name] == kinds[type.name] and not each.scope
         ]
         if not fitting:
             return self.constant(type)
-        operation = dice.pick(fitting)
+        operation = rng.pick(fitting)
         operands: list[Operand]
         if sort:
-            operands = [dice.constant(each, sort) for each in operation.operands]
-        elif operation.operands == (operation.result,) * 2 and dice.chance(0.25):
+            operands = [rng.constant(each, sort) for each in operation.operands]
+        elif operation.operands == (operation.result,) * 2 and rng.chance(0.25):
             operands = [self._fresh(operation.result, ())] * 2
         else:
             operands = self._constants(operation)
@@ -215,22 +215,22 @@ class StraightWriter:
 
     def _repeat(self) -> bool:
         """Writes the latest few statements again, each time on what they gave the time before."""
-        dice, kinds = self.dice, self._kinds
-        run = self.place.statements[-dice.pick((1, 2, 2, 3)) :]
+        rng, kinds = self.rng, self._kinds
+        run = self.place.statements[-rng.pick((1, 2, 2, 3)) :]
         if not run or any(isinstance(each.operation, Construct) for each in run):
             return False
         names = [each.name for each in run]
         carried: dict[tuple[int, int], int] = {}  # by statement and place, the statement whose result goes there
         for number, each in enumerate(run):
-            source = number if dice.chance(0.6) else len(run) - 1
+            source = number if rng.chance(0.6) else len(run) - 1
             kind = kinds[run[source].operation.result.name]
             places = [
                 at for at, (operand, type) in enumerate(each.uses) if kinds[type.name] == kind and operand not in names
             ]
-            if places and (not carried or dice.chance(0.8)):
-                carried[number, places[0] if dice.chance(0.8) else places[-1]] = source
+            if places and (not carried or rng.chance(0.8)):
+                carried[number, places[0] if rng.chance(0.8) else places[-1]] = source
         before = names
-        for _ in range(dice.pick((1, 2, 3)) if carried else 0):
+        for _ in range(rng.pick((1, 2, 3)) if carried else 0):
             now: dict[Operand, str] = {}
             for number, each in enumerate(run):
                 operands = [

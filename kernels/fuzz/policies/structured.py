@@ -36,19 +36,19 @@ class Writer(StraightWriter):
             self._load(array)
         results = [name for each in self.place.statements for name, type in each.results if type is not ARRAY]
         # Were every value stored, none could be fused away.
-        outputs = [name for name in results if name not in self.used or self.dice.chance(0.04)] or results[-1:]
+        outputs = [name for name in results if name not in self.used or self.rng.chance(0.04)] or results[-1:]
         body = tuple(self.place.statements)
         return Program(tuple(self.inputs), body, tuple(outputs), size, tuple(self.parameters), only_ptx)
 
     def _fill(self, count: int) -> None:
-        dice, place, end = self.dice, self.place, self.written + count
+        rng, place, end = self.rng, self.place, self.written + count
         while self.written < end:
-            family = dice.pick(self.style.constructs) if self.style.constructs and dice.chance(0.35) else None
-            if (place.loop or place.call) and dice.chance(0.15):
+            family = rng.pick(self.style.constructs) if self.style.constructs and rng.chance(0.35) else None
+            if (place.loop or place.call) and rng.chance(0.15):
                 self._exit()
             elif family in ARRAYS:
                 self._use_memory(family)
-            elif not family or place.depth == _DEEPEST or (family in LOOPS and place.loop and dice.chance(0.8)):
+            elif not family or place.depth == _DEEPEST or (family in LOOPS and place.loop and rng.chance(0.8)):
                 self.step()
             elif family in LOOPS:
                 self._loop(family)
@@ -59,12 +59,12 @@ class Writer(StraightWriter):
 
     def _types(self, most: int) -> list[Type]:
         """For the values that a construct hands on. Most are such as the style's operations give."""
-        dice = self.dice
-        types = [dice.pick(dice.pick(self.style.families)).result for _ in range(dice.pick((1, *range(1, most + 1))))]
-        return [dice.pick(self.style.types) if type is PRED or dice.chance(0.2) else type for type in types]
+        rng = self.rng
+        types = [rng.pick(rng.pick(self.style.families)).result for _ in range(rng.pick((1, *range(1, most + 1))))]
+        return [rng.pick(self.style.types) if type is PRED or rng.chance(0.2) else type for type in types]
 
     def _predicate(self) -> Operand:
-        return self.operand(PRED) if self.dice.chance(0.25) else self.condition()
+        return self.operand(PRED) if self.rng.chance(0.25) else self.condition()
 
     def _handed_on(self, types: Sequence[Type]) -> list[Operand]:
         """Above all, the values of this block that nothing has used."""
@@ -98,30 +98,30 @@ class Writer(StraightWriter):
     def _branch(self) -> None:
         predicate = self._predicate()
         statement = Statement(self.name("v"), control("when", self._types(2)), (predicate,))
-        counts = self.dice.pick(((1, 0), (2, 0), (3, 0), (0, 2), (1, 1), (1, 2), (2, 2), (0, 0)))
+        counts = self.rng.pick(((1, 0), (2, 0), (3, 0), (0, 2), (1, 1), (1, 2), (2, 2), (0, 0)))
         self._close(statement, *(self._block(statement, count) for count in counts))
 
     def _loop(self, family: str) -> None:
-        dice, types = self.dice, self._types(3)
-        turns = dice.pick(range(1, 8)) if dice.chance(0.3) else self.operands([U32])[0]
+        rng, types = self.rng, self._types(3)
+        turns = rng.pick(range(1, 8)) if rng.chance(0.3) else self.operands([U32])[0]
         entry = [self._predicate()] if family == "irreducible" else []
         statement = Statement(self.name("v"), control(family, types), (turns, *entry, *self.operands(types)))
-        counts = [dice.pick((1, 2, 3)) for _ in range(2)] if entry else [dice.pick((2, 3, 4, 5))]
+        counts = [rng.pick((1, 2, 3)) for _ in range(2)] if entry else [rng.pick((2, 3, 4, 5))]
         self._close(statement, *(self._block(statement, count) for count in counts))
 
     def _call(self, family: str) -> None:
         # Members of other widths give a struct padding.
-        takes, returns = ([*self._types(3), *[self.dice.pick(INTEGERS)] * self.dice.chance(0.4)] for _ in range(2))
-        if self.dice.chance(0.5):
+        takes, returns = ([*self._types(3), *[self.rng.pick(INTEGERS)] * self.rng.chance(0.4)] for _ in range(2))
+        if self.rng.chance(0.5):
             takes.reverse()
             returns.reverse()
         statement = Statement(self.name("v"), control(family, takes, returns), tuple(self.operands(takes)))
-        self._close(statement, self._block(statement, self.dice.pick((2, 3, 4, 5))))
+        self._close(statement, self._block(statement, self.rng.pick((2, 3, 4, 5))))
 
     def _exit(self) -> None:
         place = self.place
         exits = [("break", place.loop), ("break", place.loop), ("continue", place.loop), ("return", place.call)]
-        family, target = self.dice.pick([(family, target) for family, target in exits if target])
+        family, target = self.rng.pick([(family, target) for family, target in exits if target])
         operands = self._predicate(), *self.operands(target.values)
         self.add(Statement(self.name("e"), control(family, target.values), operands))
 
@@ -131,8 +131,8 @@ class Writer(StraightWriter):
             if self.place.depth and family in IN_SHARED_MEMORY:
                 return self.step()
             arrays = [self._declare(family)]
-        array = self.dice.pick(arrays)
-        if family in TABLES or (family == "shared" and self.place.scope < Scope.GROUP) or self.dice.chance(0.45):
+        array = self.rng.pick(arrays)
+        if family in TABLES or (family == "shared" and self.place.scope < Scope.GROUP) or self.rng.chance(0.45):
             return self._load(array)
         store = self._access("publish" if family == "shared" else "store", array)
         operands = array.name, self._index(), *self.operands(store.values)
@@ -140,14 +140,14 @@ class Writer(StraightWriter):
         return None
 
     def _declare(self, family: str) -> Statement:
-        dice = self.dice
+        rng = self.rng
         elements: Sequence[Operand]
         if family in TABLES:
-            type = dice.pick((U8, S8, *self.style.types))
-            elements = [dice.constant(type, dice.pick(("any", "edge"))) for _ in range(dice.pick((4, 8, 16)))]
+            type = rng.pick((U8, S8, *self.style.types))
+            elements = [rng.constant(type, rng.pick(("any", "edge"))) for _ in range(rng.pick((4, 8, 16)))]
         else:
-            type = dice.pick(INTEGERS if dice.chance(0.2) else self.style.types)
-            count = dice.pick((1, 2, 4) if family in IN_SHARED_MEMORY else (2, 4, 8))
+            type = rng.pick(INTEGERS if rng.chance(0.2) else self.style.types)
+            count = rng.pick((1, 2, 4) if family in IN_SHARED_MEMORY else (2, 4, 8))
             elements = self.operands(
                 [type] * min(count, WIDEST_ACCESS // type.dtype.itemsize * (1 + (family == "local")))
             )
@@ -156,14 +156,14 @@ class Writer(StraightWriter):
         return array
 
     def _access(self, family: str, array: Statement) -> Construct:
-        dice, whole = self.dice, array.construct
-        type = dice.pick((whole.result, dice.pick(self.style.types), dice.pick(INTEGERS)))
+        rng, whole = self.rng, array.construct
+        type = rng.pick((whole.result, rng.pick(self.style.types), rng.pick(INTEGERS)))
         type = type if type.dtype.itemsize <= whole.bytes else whole.result
         room = min(whole.bytes, WIDEST_ACCESS) // type.dtype.itemsize
-        return memory(family, type, min(room, dice.pick((1, 1, 1, 2, 4))))
+        return memory(family, type, min(room, rng.pick((1, 1, 1, 2, 4))))
 
     def _index(self) -> Operand:
-        return self.dice.pick(range(16)) if self.dice.chance(0.25) else self.operands([U32])[0]
+        return self.rng.pick(range(16)) if self.rng.chance(0.25) else self.operands([U32])[0]
 
     def _load(self, array: Statement) -> None:
         index = self._index()

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 from lanewise.kernels.fuzz.constructs import ARRAYS
-from lanewise.kernels.fuzz.policies.dice import Dice
+from lanewise.kernels.fuzz.policies.random_stream import RandomStream
 from lanewise.kernels.operations import Operation
 from lanewise.kernels.types import Type
 
@@ -25,7 +25,7 @@ class Sources:
     chained: float  # a statement uses the latest result
     reused: float  # another operand is an earlier result
     repeats: float  # the latest statements are repeated, as by an unrolled loop
-    sorts: tuple[str, ...]  # of constants, as Dice.constant takes them
+    sorts: tuple[str, ...]  # of constants, as RandomStream.constant takes them
 
 
 @dataclass(frozen=True)
@@ -44,23 +44,23 @@ class Style:
     counts: Callable[[Operation], Sequence[int]]  # the places of the operands that count bits
 
 
-def draw_sources(dice: Dice, *sorts: str) -> Sources:
+def draw_sources(rng: RandomStream, *sorts: str) -> Sources:
     """A mix of its own for each program, since many bugs need one particular mix."""
     every_sort = ("small", "small", "count", "mask", "mask", "edge", "edge", "any")
     return Sources(
-        constants=dice.pick((0.05, 0.3, 0.5, 0.7, 0.9)),
-        folded=dice.pick((0, 0, 0.2, 0.5)),
-        parameters=dice.pick((0, 0, 0.35, 0.6, 0.9)),
-        built_in=dice.pick((0, 0, 0.05, 0.35)),
-        inputs=dice.pick((1, 2, 3, 4, 6)),
-        chained=dice.pick((0.6, 0.75, 0.9)),
-        reused=dice.pick((0.1, 0.3, 0.6)),
-        repeats=dice.pick((0, 0, 0.1, 0.35)),
-        sorts=(*sorts, "small", *(dice.pick(every_sort) for _ in range(dice.pick((1, 2, 4))))),
+        constants=rng.pick((0.05, 0.3, 0.5, 0.7, 0.9)),
+        folded=rng.pick((0, 0, 0.2, 0.5)),
+        parameters=rng.pick((0, 0, 0.35, 0.6, 0.9)),
+        built_in=rng.pick((0, 0, 0.05, 0.35)),
+        inputs=rng.pick((1, 2, 3, 4, 6)),
+        chained=rng.pick((0.6, 0.75, 0.9)),
+        reused=rng.pick((0.1, 0.3, 0.6)),
+        repeats=rng.pick((0, 0, 0.1, 0.35)),
+        sorts=(*sorts, "small", *(rng.pick(every_sort) for _ in range(rng.pick((1, 2, 4))))),
     )
 
 
-def draw_constructs(dice: Dice, *, control: bool, arrays: bool) -> list[str]:
+def draw_constructs(rng: RandomStream, *, control: bool, arrays: bool) -> list[str]:
     """One or two families of each that is asked for."""
     pools = [_CONTROL] * control + [("local", *ARRAYS)] * arrays
-    return [dice.pick(pool) for pool in pools for _ in range(dice.pick((1, 2)))]
+    return [rng.pick(pool) for pool in pools for _ in range(rng.pick((1, 2)))]

@@ -10,8 +10,9 @@ from pathlib import Path
 import pytest
 
 from lanewise.build.options import DeviceOptions
-from lanewise.commands.fuzzing.findings import Finding, Investigation
+from lanewise.commands.fuzzing.findings import Finding
 from lanewise.commands.fuzzing.groups import Groups
+from lanewise.commands.fuzzing.investigation import Investigation
 from lanewise.commands.fuzzing.trial import attempt
 from lanewise.execute.discovery import connect
 from lanewise.kernels.fuzz.generate import Flavour, generate

@@ -10,7 +10,7 @@ import pytest
 
 from lanewise.build.compilers import CompilerPool
 from lanewise.commands import main
-from lanewise.commands.fuzzing import bench, campaign
+from lanewise.commands.fuzzing import campaign, worker
 from lanewise.execute import session
 from lanewise.kernels.fuzz import known
 from lanewise.kernels.fuzz.batch import MergedKernel
@@ -108,15 +108,15 @@ class InThisProcess:
 
     def call(self, method, *arguments, **how):
         if method != "open":
-            return getattr(self.bench, method)(*arguments)
-        self.bench = pkgutil.resolve_name(arguments[0])(*arguments[1:])
-        return self.bench.describe()
+            return getattr(self.worker, method)(*arguments)
+        self.worker = pkgutil.resolve_name(arguments[0])(*arguments[1:])
+        return self.worker.describe()
 
     def kill(self):
         pass
 
     def close(self):
-        self.bench._on.close()
+        self.worker._on.close()
 
 
 @pytest.fixture
@@ -124,7 +124,7 @@ def gpu(monkeypatch):
     stand_in = StandIn()
     monkeypatch.setattr(session, "Service", lambda *_, **how: stand_in)
     monkeypatch.setattr(campaign, "Subprocess", InThisProcess)
-    monkeypatch.setattr(bench, "generate", program_for)
+    monkeypatch.setattr(worker, "generate", program_for)
 
     def compile(pool, name, unit, wait):
         stand_in.options[name] = unit.options
@@ -171,7 +171,7 @@ def fuzz(gpu, tmp_path, capsys, monkeypatch, lacking):
 @pytest.fixture
 def common_is_known(tmp_path, monkeypatch):
     (path := tmp_path / "known.toml").write_text(BUG)
-    for module in ("bench", "findings", "groups"):
+    for module in ("worker", "findings", "groups"):
         monkeypatch.setattr(f"lanewise.commands.fuzzing.{module}.known_bugs", lambda: known.known_bugs(path))
 
 

@@ -16,7 +16,7 @@ from lanewise.kernels.fuzz.generate import Flavour, generate
 from lanewise.kernels.fuzz.interpreter import interpret
 from lanewise.kernels.fuzz.kernel import ProgramKernel, inputs_of, parameters_of
 from lanewise.kernels.fuzz.policies import ptx
-from lanewise.kernels.fuzz.policies.dice import Dice
+from lanewise.kernels.fuzz.policies.random_stream import RandomStream
 from lanewise.kernels.fuzz.policies.structured import Writer
 from lanewise.kernels.fuzz.policies.style import draw_constructs
 from lanewise.kernels.fuzz.program import THREADS
@@ -146,13 +146,13 @@ def executed(program, inputs, outputs):
 
 def plain_program(seed):
     """With much control flow and memory, and only instructions that the machine knows."""
-    dice = Dice(seed)
-    style = ptx.draw_style(dice)
+    rng = RandomStream(seed)
+    style = ptx.draw_style(rng)
     signed, unsigned = style.types
     families = [[OPERATIONS[f"ptx.{name}"]] for name in (f"add.{signed}", f"sub.{unsigned}", f"xor.b{signed.bits}")]
-    constructs = draw_constructs(dice, control=True, arrays=True)
+    constructs = draw_constructs(rng, control=True, arrays=True)
     style = replace(style, families=families, constructs=constructs, built_in=("thread", "group"))
-    return Writer(dice, style).program(14, 32, only_ptx=True)
+    return Writer(rng, style).program(14, 32, only_ptx=True)
 
 
 def test_control_flow_and_memory_do_what_the_interpreter_says():
