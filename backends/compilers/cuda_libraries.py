@@ -59,8 +59,7 @@ def with_header_advice(failure: Failure) -> Failure:
     for header in missing_headers(failure.detail):
         for wheel, pattern in _NOT_IN_EXTRAS.items():
             if re.fullmatch(pattern, header):
-                fix = (
-                    f"install {wheel} ({wheel}-cu12 for CUDA 12) or a CUDA toolkit, and add its include folder with -I"
-                )
-                return advised(failure, f"Lanewise's extras do not contain {header}; {fix}")
+                cause = f"Lanewise's extras do not contain {header}"
+                packages = f"{wheel}, or {wheel}-cu12 for CUDA 12"
+                return advised(failure, f"{cause}; install {packages}, and add its include folder with -I")
     return failure

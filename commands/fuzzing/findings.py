@@ -8,9 +8,7 @@ from lanewise.commands.fuzzing.schedule import DEFAULT
 from lanewise.kernels.fuzz.program import Program
 from lanewise.kernels.fuzz.text import as_text
 from lanewise.results.records import Case
-from lanewise.results.steps import (
-    OPTIMISER_OFF,
-)
+from lanewise.results.steps import OPTIMISER_OFF
 
 ON_THE_HOST = "host_ubsan"
 AT_LEVEL = "at_level_"  # before a level's name: a step for programs that are wrong at O0

@@ -40,6 +40,26 @@ def test_for_nvidia(project, files, need, lacking, compiler, where):
     assert all("--compiler nvcc" in summary for summary in failed.values())
 
 
+@pytest.mark.parametrize("compiler", ["nvrtc", "nvcc", "clang"])
+def test_a_missing_header_of_the_toolkit_names_its_package(project, lacking, compiler):
+    # A real header, such as cublas_v2.h, would be found on a machine that has the whole toolkit.
+    tests = """
+    import pytest
+    from lanewise import Kernel
+
+    KERNELS = [Kernel("k", cuda=f"#include <{name}>\\n__global__ void k() {{}}") for name in ("nvtx3/no.h", "no.h")]
+
+    @pytest.mark.parametrize("kernel", KERNELS, ids=["toolkit", "own"])
+    def test_k(device, kernel): pass
+    """
+    run = project.run(project.write("test_k.py", tests), "--target", "sm_90", "--compiler", compiler, command="build")
+    if run.code == 6:
+        lacking(run.output)
+    toolkit, own = (run.cases[f"test_k[{name}]"]["detail"].partition("\n")[0] for name in ("toolkit", "own"))
+    assert "extras do not contain nvtx3/no.h; install nvidia-nvtx, or nvidia-nvtx-cu12 for CUDA 12" in toolkit
+    assert ("no.h" in own, "install" in own) == (True, False)
+
+
 @pytest.mark.parametrize("compiler", ["hiprtc", "clang"])
 def test_the_standard_headers_give_the_right_values_on_amd(project, files, need, compiler):
     need("sim:gfx942")
