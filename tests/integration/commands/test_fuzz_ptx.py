@@ -171,7 +171,7 @@ def fuzz(gpu, tmp_path, capsys, monkeypatch, lacking):
 @pytest.fixture
 def common_is_known(tmp_path, monkeypatch):
     (path := tmp_path / "known.toml").write_text(BUG)
-    for module in ("worker", "findings", "groups"):
+    for module in ("worker", "investigation", "groups"):
         monkeypatch.setattr(f"lanewise.commands.fuzzing.{module}.known_bugs", lambda: known.known_bugs(path))
 
 
