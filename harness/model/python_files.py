@@ -7,7 +7,7 @@ import sysconfig
 import tokenize
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from itertools import takewhile
 from pathlib import Path
 
@@ -103,18 +103,24 @@ def _roots_on_path(name: str) -> list[Path]:
     return [Path(place).parent for place in places if not _is_installed(Path(place))]
 
 
-def _candidates(text: str | bytes, home: Path, folders: Sequence[Path], on_path: bool) -> Iterator[Path]:
+@lru_cache(maxsize=256)  # a build looks for a kernel's imports several times, to notice files that change meanwhile
+def _imports(text: str | bytes) -> list[tuple[int, list[str]]]:
+    """The level and the dotted names of each import statement."""
     try:
         tree = ast.parse(text)
     except (SyntaxError, ValueError):  # importing it will say so
-        return
+        return []
+    found = []
     for node in ast.walk(tree):
         if isinstance(node, ast.Import):
-            level, names = 0, [alias.name for alias in node.names]
+            found.append((0, [alias.name for alias in node.names]))
         elif isinstance(node, ast.ImportFrom):
-            level, names = node.level, [f"{node.module or ''}.{alias.name}".lstrip(".") for alias in node.names]
-        else:
-            continue
+            found.append((node.level, [f"{node.module or ''}.{alias.name}".lstrip(".") for alias in node.names]))
+    return found
+
+
+def _candidates(text: str | bytes, home: Path, folders: Sequence[Path], on_path: bool) -> Iterator[Path]:
+    for level, names in _imports(text):
         if level:
             yield from (package / "__init__.py" for package in packages_of(home))
         for parts in (name.split(".") for name in names):
