@@ -1,4 +1,4 @@
-"""A diff for scripts. docs/gating.md has the format."""
+"""A diff for scripts. docs/results.md has the format."""
 
 import json
 from collections import Counter

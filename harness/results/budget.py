@@ -1,4 +1,4 @@
-"""The `[budget]` table of lanewise.toml: the most that each cost may grow. See docs/gating.md."""
+"""The `[budget]` table of lanewise.toml: the most that each cost may grow. See docs/configuration.md."""
 
 import re
 from dataclasses import dataclass

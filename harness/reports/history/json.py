@@ -1,4 +1,4 @@
-"""For scripts. docs/gating.md describes the keys."""
+"""For scripts. docs/results.md describes the keys."""
 
 import json
 from collections.abc import Iterable, Iterator
