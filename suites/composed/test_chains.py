@@ -50,7 +50,6 @@ def test_unlike_atoms(device, rng, case):
     atom=[ATOMS[name] for name in ALONE],
     registers=("same", "apart", "zero", "repeated"),
     level=LEVELS,
-    smoke=lambda case: False,
     standard=lambda case: case.level == "default" or case.atom.name in ALONE[:2],
 )
 def test_first_c(device, rng, case):

@@ -65,7 +65,6 @@ def test_stable_bitonic(device, rng, case):
     keys=(3, 4, 9),
     level=LEVELS,
     where=has_the_order,
-    smoke=lambda case: False,
     standard=lambda case: (case.keys, case.level) == (9, "default") or (case.type is S32 and case.keys == 3),
 )
 def test_in_registers(device, rng, case):

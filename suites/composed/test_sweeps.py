@@ -7,7 +7,7 @@ Not assumed: which NaN a result is; nor anything about signed overflow, wide shi
 of range, which the kernels' text rules out.
 """
 
-from lanewise.cases import cases
+from lanewise.cases import cases, never
 from lanewise.kernels import sweeps
 from lanewise.kernels.fuzz.program import THREADS
 from lanewise.kernels.operations import FLOATING, INTEGER, PACKED
@@ -50,7 +50,7 @@ def test_followed(device, rng, case):
     case.kernel.check(device, str(rng.integers(1 << 62)), groups=8)
 
 
-@cases(sweeps.followed, points=FOLLOWED, level=LEVELS, smoke=lambda case: False, standard=lambda case: False)
+@cases(sweeps.followed, points=FOLLOWED, level=LEVELS, standard=never)
 def test_followed_in_full(device, rng, case):
     inputs = sweeps.exhausting_each(rng, case.op, case.last)
     case.kernel.check_on(device, inputs, groups=len(inputs["a0"]) // THREADS)

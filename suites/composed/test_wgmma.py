@@ -22,7 +22,6 @@ FORMS = ("wgmma.m64n32k16.f32.bf16.bf16", "wgmma.m64n16k32.s32.s8.s8", "wgmma.m6
     swizzle=(0, 128),
     shape=("128x64x448",),
     level=LEVELS,
-    smoke=lambda case: False,
     standard=lambda case: case.swizzle == 0 and (case.level == "default" or case.atom.a.name == "bf16"),
 )
 def test_in_flight(device, rng, case):
@@ -37,7 +36,6 @@ def test_in_flight(device, rng, case):
     addressing=("from_thread", "from_warp", "broadcast", "added"),
     swizzle=(0, 128),
     level=LEVELS,
-    smoke=lambda case: False,
     standard=lambda case: (
         (case.atom.a.name, case.swizzle) == ("bf16", 128)
         and (case.warpgroups == 3 or (case.addressing, case.level) == ("from_thread", "default"))

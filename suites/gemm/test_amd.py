@@ -36,7 +36,6 @@ def ragged_shape(atom):
     gemm.cooperative,
     points=[point for atoms in SETS for point in pairwise(atom=atoms, **AXES)],
     **INPUTS,
-    smoke=lambda case: False,
     standard=lambda case: case.atom in HALVES,
 )
 def test_pairwise(device, rng, case):
@@ -57,7 +56,6 @@ def test_every_atom(device, rng, case):
 @cases(
     lambda atom: gemm.cooperative(atom, "256x256x256", "2x2", shared="swizzled", stages=2, tile="64x64x32"),
     atom=HALVES,
-    smoke=lambda case: False,
 )
 def test_grid(device, rng, case):
     gemm.check_gemm(device, rng, case.kernel, "exact")

@@ -67,7 +67,6 @@ INPUTS = {
     gemm.cooperative,
     points=[point for atoms in SETS for point in pairwise(atom=atoms, **AXES, clash=gemm.clashes)],
     **INPUTS,
-    smoke=lambda case: False,
 )
 def test_pairwise(device, rng, case):
     gemm.check_gemm(device, rng, case.kernel, case.inputs)
@@ -78,7 +77,6 @@ def test_pairwise(device, rng, case):
     points=[{"shape": "67x13x11", "alpha_beta": scale} for scale in ("0,0", "0,1", "0,-3")] + [{"shape": "1x33x1"}],
     atom=[ATOMS["mma.m16n8k16.f32.f16.f16"], *(atom for atom in PLAIN if atom.a in (F32, S8) and atom.lanes >= 32)],
     scalars=AXES["scalars"],
-    smoke=lambda case: False,
     standard=lambda case: case.atom.lanes == 32 and (case.atom.a is not S8 or case.scalars == "argument"),
 )
 def test_degenerate(device, rng, case):
@@ -113,7 +111,6 @@ def test_one_tile(device, rng, case):
     lambda atom, n: gemm.cooperative(atom, f"{n}x{n}x{n}", "4x2", shared="swizzled", stages=2, tile="64x64x32"),
     atom=[ATOMS["mma.m16n8k16.f32.f16.f16"], ATOMS["mma.m16n8k32.s32.s8.s8"], *(a for a in FMA if a.a is F32)],
     n=(256, 1024),
-    smoke=lambda case: False,
     standard=lambda case: case.atom.lanes == 32 or (case.n, case.atom.lanes) == (256, 64),
 )
 def test_grid(device, rng, case):

@@ -7,7 +7,7 @@ Not assumed: that the compiler would choose the atom's sub-group size unasked; t
 additions; the contents of shared memory.
 """
 
-from lanewise.cases import cases, pairwise
+from lanewise.cases import cases, never, pairwise
 from lanewise.kernels import gemm
 from lanewise.kernels.atoms import DPAS
 from lanewise.kernels.types import BF16, F16, S8
@@ -44,7 +44,6 @@ def test_one_tile(device, rng, case):
     lambda atom: gemm.cooperative(atom, "88x20x76", copy_bits=64, stages=2),
     atom=DPAS,
     **INPUTS,
-    smoke=lambda case: False,
     standard=lambda case: case.atom.m == 8 and (case.atom.a is not case.atom.b or case.atom.c is F16),
 )
 def test_every_atom(device, rng, case):
@@ -55,8 +54,7 @@ def test_every_atom(device, rng, case):
     gemm.cooperative,
     points=[point for atoms in SETS for point in pairwise(atom=atoms, **AXES)],
     **INPUTS,
-    smoke=lambda case: False,
-    standard=lambda case: False,
+    standard=never,
 )
 def test_pairwise(device, rng, case):
     gemm.check_gemm(device, rng, case.kernel, case.inputs)

@@ -46,7 +46,6 @@ def test_atom(device, rng, case):
     registers=("apart", "zero", "repeated"),
     inputs=("exact", "ordinary"),
     where=lambda case: suits(case.inputs, case.atom),
-    smoke=lambda case: False,
     standard=lambda case: case.atom.a.name in ("f16", "f64"),
 )
 def test_registers(device, rng, case):

@@ -38,7 +38,6 @@ def test_atom(device, rng, case):
     mma.FromRegisters,
     atom=DPAS,
     registers=("apart", "zero", "repeated"),
-    smoke=lambda case: False,
     standard=lambda case: case.atom.m == 8 and case.atom.a.name == "f16",
 )
 def test_registers(device, rng, case):

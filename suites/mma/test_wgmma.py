@@ -31,7 +31,6 @@ def test_atom(device, rng, case):
     atom=[atom for atom in WGMMA if atom.n == 128 and atom.a is atom.b and atom.a.name not in ("u8", "e5m2")],
     flags=mma.FLAGS,
     where=lambda case: case.flags.suit(case.atom) and (case.flags.at_most_one or case.atom.a.name == "bf16"),
-    smoke=lambda case: False,
     standard=lambda case: (
         case.flags.at_most_one
         and case.atom.d.bits == 32

@@ -53,7 +53,6 @@ def test_shuffle(device, rng, case):
     op=SHUFFLES,
     type=(S32, F64),
     constant=(0, 1, 5, 16, 31),
-    smoke=lambda case: False,
     standard=lambda case: case.type is S32,
 )
 def test_shuffle_by_a_constant(device, rng, case):

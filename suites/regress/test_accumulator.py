@@ -34,7 +34,6 @@ def test_once(device, rng, case):
 @cases(
     composed_atoms.repeated,
     atom=IN_PLACE,
-    smoke=lambda case: False,
     standard=lambda case: one_of_each_type(case.atom),
 )
 def test_in_a_loop(device, rng, case):

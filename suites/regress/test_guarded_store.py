@@ -41,7 +41,6 @@ def test_guarded_store(device, rng, case):
     type=(S16, S32, S64),
     group_size=(5, 16, 33),
     bound=regress.BOUNDS,
-    smoke=lambda case: False,
     standard=lambda case: case.group_size == 5 and case.bound.endswith("_first"),
 )
 def test_every_limit(device, rng, case):
@@ -55,7 +54,6 @@ def test_every_limit(device, rng, case):
     after=("group_first", "thread_first", "direct"),
     group_size=(5,),
     bound=("direct",),
-    smoke=lambda case: False,
 )
 def test_after_another_kernel(device, rng, case):
     """The other kernel is in the same module, and never runs."""

@@ -22,7 +22,6 @@ def kernel(example, level):
 @cases(
     kernel,
     points=[{"example": name, "level": level} for name, (_, each) in EXAMPLES.items() for level in (each.level, "off")],
-    smoke=lambda case: False,
 )
 def test_example(device, case):
     """So many threads are sure to meet the one edge value that some of these need."""

@@ -46,7 +46,6 @@ def test_min_max(device, rng, case):
     terms=TERMS,
     nesting=("left", "right", "negated"),
     where=lambda case: case.type.is_integer or "not_x" not in case.terms,
-    smoke=lambda case: False,
     standard=lambda case: (
         (case.type is S32 and (case.nesting == "left" or (case.outer == "min" and case.terms.endswith("x,a,b"))))
         or (case.nesting == "left" and case.outer == case.inner and case.terms == "neg_x,a,b")

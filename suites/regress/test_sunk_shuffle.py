@@ -19,7 +19,6 @@ from lanewise.kernels.warp import SIZES
     type=(S16, U32, U64, F32),
     size=SIZES,
     level=("default", "off"),
-    smoke=lambda case: False,
     standard=lambda case: case.type is U32 and (case.size == 32 or case.op == "idx"),
 )
 def test_stored_by_some(device, rng, case):

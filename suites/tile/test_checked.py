@@ -78,7 +78,6 @@ def test_construct_checked(device, rng, case):
     lambda type, size, order: tile.load(type, size, order, checked=False),
     **MOVES,
     place=WITHIN,
-    smoke=lambda case: False,
 )
 def test_load_offset(device, rng, case):
     check_load(device, rng, case)
@@ -88,7 +87,6 @@ def test_load_offset(device, rng, case):
     lambda type, size, order: tile.store(type, size, order, checked=False),
     **MOVES,
     place=WITHIN,
-    smoke=lambda case: False,
 )
 def test_store_offset(device, rng, case):
     check_store(device, rng, case)
@@ -99,7 +97,6 @@ def test_store_offset(device, rng, case):
     **MOVES | {"type": (BF16,)},
     cache_level=(1, 2),
     place=WITHIN,
-    smoke=lambda case: False,
 )
 def test_prefetch(device, rng, case):
     """A load after it sees what it would have seen anyway, and the matrix is not written."""
