@@ -38,7 +38,7 @@ def test_emitted_ptx_assembles_as_it_is_and_spares_other_files(project, ptxas):
         subprocess.run([ptxas, "-arch=sm_90", file, "-o", project.folder / "out.cubin"], check=True)
     files[1].write_text("edited")
     again = project.run(*options, "--overwrite", command="fuzz")
-    assert (again.code, "is not the fuzzer's" in again.output) == (2, True)
+    assert (again.code, "was not written by the fuzzer" in again.output) == (2, True)
     assert (files[1].read_text(), (project.folder / "src/notes.ptx").read_text()) == ("edited", "mine")
 
 
