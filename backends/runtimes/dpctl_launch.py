@@ -152,7 +152,7 @@ def _check_arguments(entry: Entry, launch: Launch) -> None:
             wanted = f"{parameter.kind} of {parameter.bytes} bytes" if parameter.bytes else parameter.kind
             sort = "Struct" if isinstance(argument, PendingStruct) else "scalar"
             given = "a buffer" if is_pointer(argument) else f"a {sort} of {dtype or f'{len(as_bytes(argument))} bytes'}"
-            raise Failure(Kind.LAUNCH, f"argument {position} of {launch.entry} expects one {wanted}, but got {given}")
+            raise Failure(Kind.LAUNCH, f"argument {position} of {launch.entry} takes one {wanted}, but got {given}")
 
 
 def _fits(parameter: Parameter, argument: Passed, dtype: str) -> bool:
