@@ -103,3 +103,8 @@ def results(folder: Path) -> tuple[dict[str, Any], list[dict[str, Any]]]:
     """The device of the run in `folder`, and the cases that it launched."""
     header, *cases, _ = map(json.loads, (folder / "results.jsonl").read_text().splitlines())
     return header["devices"][0], [case for case in cases if case["execution"] in ("native", "simulated", "emulated")]
+
+
+def end_of(folder: Path) -> dict[str, Any]:
+    """The last line of the run in `folder`."""
+    return dict(json.loads((folder / "results.jsonl").read_text().splitlines()[-1]))

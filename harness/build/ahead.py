@@ -18,7 +18,7 @@ class Ahead(Generic[Result]):
 
     def __init__(self, threads: int) -> None:
         self._pool = ThreadPoolExecutor(max(threads, 1), "lanewise-build")
-        self._takes_jobs = threads > 0
+        self.takes_jobs = threads > 0
         self._lock = threading.Lock()  # an xdist worker hears of its tests in a thread of its own
         self._turns = itertools.count()
         self._horizon = LEAD
@@ -27,7 +27,7 @@ class Ahead(Generic[Result]):
 
     def add(self, key: Hashable, job: Callable[[], Result]) -> None:
         with self._lock:
-            if self._takes_jobs and key not in self._waiting and key not in self._started:
+            if self.takes_jobs and key not in self._waiting and key not in self._started:
                 self._waiting[key] = next(self._turns), job
                 self._start_more()
 
@@ -45,7 +45,7 @@ class Ahead(Generic[Result]):
         """Drop what has not begun."""
         with self._lock:
             self._waiting.clear()
-            self._takes_jobs = False
+            self.takes_jobs = False
         self._pool.shutdown(wait=wait, cancel_futures=True)
 
     def _start_more(self) -> None:

@@ -3,7 +3,7 @@
 import os
 import threading
 from collections import ChainMap, OrderedDict
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -15,6 +15,7 @@ from lanewise.build.batches import Batch, Batchable, build_arch, cut, join
 from lanewise.build.compilers import CompilerHung
 from lanewise.build.lookup import build_named
 from lanewise.build.modules import Built, Module
+from lanewise.build.user_batches import UserBatch, grouped
 from lanewise.model import names
 from lanewise.model.artifact import Artifact
 from lanewise.model.capabilities import Capabilities
@@ -27,7 +28,7 @@ from lanewise.support.hashes import sha256_of
 from lanewise.support.includes import included_digest, included_files, may_include_own, require_unshadowed
 from lanewise.support.locations import located
 
-__all__ = ["Builder", "Built", "Compile", "Module", "usable_cores"]
+__all__ = ["Builder", "Built", "Compile", "Module", "Wanted", "usable_cores"]
 
 _KEPT = 64  # batches and lone kernels. One that is wanted again after so many others comes from the cache.
 
@@ -38,6 +39,7 @@ class Compile(Protocol):
     def __call__(self, name: str, unit: Unit, *, wait: bool) -> Artifact: ...
 
 
+Wanted = tuple[Kernel, Sequence[str | None]]  # with the least architectures that its test requires
 _Builds = dict[str, Built]  # by entry
 _Job = Callable[..., _Builds]  # which takes `wait`
 
@@ -65,28 +67,42 @@ class Builder:
         self.stop = self._ahead.stop
         self._rendering = threading.Lock()
         self._batches: dict[str, Batch] = {}
-        self._expected: set[str] = set()  # the keys of lone kernels
+        self._user_batches: dict[str, UserBatch] = {}  # by the key of each source
+        self._expected: set[str] = set()  # the keys of users' sources
         self._recent: OrderedDict[Hashable, _Builds] = OrderedDict()  # by batch, or by a lone kernel's key
 
     def plan(self, family: Iterable[Batchable]) -> None:
         """Cut these kernels into batches, but for those that have one."""
         self._batches |= cut([kernel for kernel in family if not self.knows(kernel)], self._device)
 
-    def expect(self, kernel: Kernel, least_archs: Sequence[str | None] = ()) -> None:
-        """Build it, or its whole batch, ahead. Kernels should be named in the order in which they will be asked for."""
-        if self.knows(kernel):
-            self._queue(*self._job_for(kernel))
-            return
-        try:
-            if kernel._lacks_signature(self._device):
-                return
-            source = self._source_of(kernel, least_archs)
-        except Exception:  # a fixture may yet write its file; if not, the test that launches it will say
-            return
-        # A header could change between being hashed and being compiled.
-        if not (source.included or may_include_own(source.body, (*source.options, *self.options))):
-            self._expected.add(source.key)
-            self._queue(*self._job_alone(source))
+    def expect(self, kernel: Kernel) -> None:
+        """Build a planned kernel's batch ahead. Kernels should be named in the order in which they will be wanted."""
+        self._queue(*self._job_for(kernel))
+
+    def expect_users(self, kernels: Sequence[Wanted], *, may_batch: bool) -> None:
+        """Build these ahead, in their order. Batches serve only a caller of `build` that gives `may_batch` too."""
+        count = len({id(kernel) for kernel, _ in kernels}) if may_batch and self._ahead.takes_jobs else 1
+        for group in grouped(self._new_sources(kernels), count, self.options):
+            if isinstance(group, Source):
+                self._queue(*self._job_alone(group))
+            else:
+                self._user_batches |= {source.key: group for source in group.sources}
+                self._queue(group, partial(self._build_user_batch, group))
+
+    def _new_sources(self, kernels: Iterable[Wanted]) -> Iterator[Source]:
+        for kernel, least_archs in kernels:
+            try:
+                if self.knows(kernel) or kernel._lacks_signature(self._device):
+                    continue
+                source = self._source_of(kernel, least_archs)
+            except Exception:  # a fixture may yet write its file; if not, the test that launches it will say
+                continue
+            # A header could change between being hashed and being compiled.
+            if source.included or may_include_own(source.body, (*source.options, *self.options)):
+                continue
+            if source.key not in self._expected:
+                self._expected.add(source.key)
+                yield source
 
     def prepare(self, family: Sequence[Batchable]) -> None:
         """Plan these kernels, and expect them all."""
@@ -105,11 +121,17 @@ class Builder:
         """Whether it is in a batch."""
         return isinstance(kernel, Batchable) and kernel.name in self._batches
 
-    def build(self, kernel: Kernel, least_archs: Sequence[str | None] = ()) -> Built:
-        """A failure to compile is in the result, and is not raised."""
+    def build(self, kernel: Kernel, least_archs: Sequence[str | None] = (), *, may_batch: bool = False) -> Built:
+        """A failure to compile is in the result, and is not raised.
+
+        With `may_batch`, a user's kernel may come from a batch. The caller must then judge any failure again without.
+        """
         if self.knows(kernel):
             return self._obtain(*self._job_for(kernel))[kernel.name]
         source = self._source_of(kernel, least_archs)
+        batch = self._user_batches.get(source.key) if may_batch else None
+        if batch and (batched := self._obtain(batch, partial(self._build_user_batch, batch)).get(source.key)):
+            return batched
         built = self._obtain(*self._job_alone(source))[source.entry]
         # Kernels of one text share a build, wherever each was written.
         module = located(built.module, source, self.here) if isinstance(built.module, Failure) else built.module
@@ -177,6 +199,20 @@ class Builder:
         with self._rendering:  # threads that shared the interpreter would each keep a compiler waiting the longer
             sources = [self._source_of(kernel, ()) for kernel in batch.kernels]
         return self._build(sources, self._compile, wait=wait)
+
+    def _build_user_batch(self, batch: UserBatch, *, wait: bool) -> _Builds:
+        """By key. A kernel that it leaves out is built alone, so that every error is about the user's own text."""
+        with self._rendering:
+            together = batch.isolated(mangles=not self._device.emulated)
+        builds = {}
+        if isinstance(module := self._module(join(together), together, self._compile, wait=wait), Module):
+            for written, source in zip(batch.sources, together, strict=True):
+                if not module.lacks(source):
+                    builds[written.key] = Built(source, module, tuple(together), written)
+        for source in batch.sources:
+            if source.key not in builds:
+                self._queue(*self._job_alone(source))
+        return builds
 
     def _build_alone(self, source: Source, compile_unit: Compile, *, wait: bool) -> _Builds:
         def build(unit: Unit) -> Module | Failure:

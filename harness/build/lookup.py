@@ -1,6 +1,5 @@
 """Builds a user's source so that the module holds the kernel that the test names, or says why it cannot."""
 
-import re
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 
@@ -14,15 +13,13 @@ from lanewise.model.stages import Unit
 from lanewise.support import symbols
 from lanewise.support.entries import no_such_kernel
 
-_C_LINKAGE = re.compile(r'extern\s*"C"')
-
 Outcome = Module | Failure
 
 
 def build_named(
     source: Source, build: Callable[[Unit], Outcome], headers: Callable[[], Iterable[str]], *, mangles: bool
 ) -> tuple[Source, Outcome]:
-    """The source as it was built at last, and what came of it. `mangles` is false where any plain name is a symbol.
+    """The source as it was built at last, and what came of it. `mangles` is as for `names.may_be_symbol`.
 
     A source that compiles by itself, and not once the name is mentioned, has no such kernel. That is the test's fault.
     """
@@ -31,8 +28,7 @@ def build_named(
         if isinstance(module := build(written), Module) and module.lacks(source):
             return source, no_such_kernel(name, symbols.readable(module.kernels or ()), "the module")
         return source, module
-    may_be_symbol = names.is_plain(name) and (not mangles or _C_LINKAGE.search(source.body))
-    if may_be_symbol and not _lacks(source, module := build(written)):
+    if names.may_be_symbol(name, source.body, mangles=mangles) and not _lacks(source, module := build(written)):
         return source, module
     aliased = replace(source, aliased=True)
     named = build(join([aliased]))

@@ -45,6 +45,7 @@ class Built:
     source: Source
     module: Module | Failure
     together: tuple[Source, ...]  # all that the module holds
+    written: Source | None = None  # a user's own source, where `source` is its renamed copy in a batch
 
     @cached_property
     def symbol(self) -> str:

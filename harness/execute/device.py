@@ -8,6 +8,7 @@ from dataclasses import replace
 from typing import NoReturn
 
 from lanewise.build.builder import Built, Module
+from lanewise.build.user_batches import without_suffixes
 from lanewise.execute import triton_launch
 from lanewise.execute.accuracy import SimulatedLaunch, SimulatedLaunches
 from lanewise.execute.arena import GUARD_BYTES, WIDE_GUARD_BYTES, Arena
@@ -63,6 +64,7 @@ class Device:
         alone_with: tuple[str, ...] | None = None,
         skip: Callable[[str], NoReturn] = raise_skipped,
         order: Order = Order.USUAL,
+        may_batch: bool = False,
     ) -> None:
         """Triage gives `alone_with`: each kernel is then built by itself, with those options too."""
         self._session = session
@@ -76,7 +78,9 @@ class Device:
         self._alone_with = alone_with
         self._last_call: Call | None = None
         self._tally = TALLY.get(None)
+        self._may_batch = may_batch and alone_with is None
         self._batched = False
+        self._in_user_batch = False
         self._attempts = 0
         self._launches = 0
         self._imitated: set[str] = set()
@@ -188,13 +192,14 @@ class Device:
         if self._built_in and not self._session.builder.knows(kernel):
             raise Failure(Kind.ERROR, f"{kernel.name} was not known at collection, as built-in kernels must be")
 
-        built = self._session.builder.build(kernel, self._least_archs)
+        built = self._session.builder.build(kernel, self._least_archs, may_batch=self._may_batch)
         if self._alone_with is not None:
             built = self._session.builder.rebuild(built.source, self._alone_with)
         self._last_call = call = Call(built, bound)
         self._dialects.append(built.source.dialect)
         self._used.add(built)
         self._batched |= len(built.together) > 1
+        self._in_user_batch |= built.written is not None
         self._attempts += not isinstance(built.module, Failure) or built.module.kind is Kind.COMPILE
         if isinstance(module := built.module, Failure):
             raise module.reworded(module.detail)
@@ -237,11 +242,11 @@ class Device:
             self._skip(reason)
 
     def _launch(self, call: Call, module: Module, arena: Arena, launch: Launch) -> Returned:
-        source = call.built.source
+        source, aliased = call.built.written or call.built.source, call.built.source.aliased
         # From SPIR-V, the driver reads the declaration itself.
         if self._session.chain.compiler.needs_types or source.dialect in ("sycl", "spirv"):
             launch = replace(launch, types=call.arguments.types)
-        elif source.dialect not in (TRITON, *BINARIES) and (not source.aliased or declares(source.body, source.entry)):
+        elif source.dialect not in (TRITON, *BINARIES) and (not aliased or declares(source.body, source.entry)):
             check_signature(base_name(source.entry), source.body, call.arguments.values, launch.shared_bytes)
         if arena.size > LARGEST_RECORDED:  # no replay folder will read them
             call.arguments, call.too_large = Bound(), True
@@ -304,4 +309,6 @@ def _by_its_name(built: Built) -> Iterator[None]:
     except Failure as failure:
         if built.source.dialect != TRITON:
             failure.detail = failure.detail.replace(built.symbol, built.source.entry)
+        if built.written:
+            failure.detail = without_suffixes(failure.detail)
         raise

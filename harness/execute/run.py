@@ -39,6 +39,7 @@ class CaseSpec:
     describe: Callable[[BaseException], str] = repr  # an exception that is no Failure
     skip: Callable[[str], NoReturn] = raise_skipped
     order: Order = Order.USUAL
+    may_batch: bool = False  # its user's kernels; see unbatched.py
 
 
 def run_case(
@@ -123,9 +124,15 @@ class Attempt:
         if not isinstance(self.target, DeviceSession):
             raise Failure(Kind.ERROR, f"device {self.case.device}: {self.target}")
         if not self.device:
-            case, alone_with = self.case, self._alone_with
+            case = self.case
             self.device = Device(
-                self.target, case.needs, built_in=case.built_in, alone_with=alone_with, skip=case.skip, order=case.order
+                self.target,
+                case.needs,
+                built_in=case.built_in,
+                alone_with=self._alone_with,
+                skip=case.skip,
+                order=case.order,
+                may_batch=case.may_batch,
             )
         return self.device
 

@@ -21,6 +21,11 @@ def is_plain(name: str) -> bool:
     return bool(re.fullmatch(r"[A-Za-z_]\w*", name))
 
 
+def may_be_symbol(name: str, text: str, *, mangles: bool) -> bool:
+    """Whether C++ `text` may well give the kernel just that symbol. `mangles` is false where any plain name is one."""
+    return is_plain(name) and bool(not mangles or re.search(r'extern\s*"C"', text))
+
+
 def is_cpp_name(name: str) -> bool:
     """Whether it has the form `ns::function<arguments>(parameters)`, of which only the function is needed."""
     return bool(_NAME.fullmatch(name))

@@ -28,6 +28,11 @@ def kernels_of(item: pytest.Function) -> list[Kernel]:
     return _reached(item, [*_parameters(item), *_code_of(item)])
 
 
+def can_run_twice(item: pytest.Item) -> bool:
+    """Whether a first run can be discarded. A subtest is reported as soon as it ends."""
+    return "subtests" not in getattr(item, "fixturenames", ())
+
+
 class Forecast:
     """The kernels of users' tests, to compile ahead. A wrong guess costs only time."""
 

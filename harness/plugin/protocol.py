@@ -18,11 +18,12 @@ from lanewise.execute.run import Attempt, CaseSpec
 from lanewise.execute.target import Target
 from lanewise.execute.thread_order import Order
 from lanewise.execute.triage import Allowance, Triage, repeated
+from lanewise.execute.unbatched import judged_alone
 from lanewise.model.errors import ExitCode, Failure, Kind, MachineFault, Unavailable
 from lanewise.plugin import direct
 from lanewise.plugin.distributed.worker import Worker
 from lanewise.plugin.identity import suites_root
-from lanewise.plugin.kernels import kernels_of
+from lanewise.plugin.kernels import can_run_twice, kernels_of
 from lanewise.plugin.marker import NEEDS
 from lanewise.plugin.phases import Phases, publish
 from lanewise.plugin.recorder import Recorder
@@ -42,6 +43,7 @@ class Protocol:
     ) -> None:
         """`asked` is whether the run is meant for Lanewise. Another keeps pytest's protocol if it needs no reruns."""
         self.calls_directly = False
+        self.may_batch = False  # users' kernels, which needs the reruns of this protocol
         self._settings, self._locate, self._overseer = settings, locate, overseer
         self._worker = overseer if isinstance(overseer, Worker) else None
         self._triage = Triage((self._worker or Allowance(settings.triage)).refusal)
@@ -54,20 +56,25 @@ class Protocol:
             return None
         built_in = suites_root(item.path) is not None
         first_order = Order.COMPARED if not built_in and self._orders_threads(item) else Order.USUAL
-        if not (self._recovery or built_in or first_order is Order.COMPARED):
+        batches = self.may_batch and not built_in and can_run_twice(item)
+        if not (self._recovery or built_in or batches or first_order is Order.COMPARED):
             return None
         # Weak, since each attempt holds its launch's arrays, and there may be thousands.
         reports = WeakKeyDictionary[Attempt, list[pytest.TestReport]]()
         directly = self.calls_directly and not (self._worker and self._worker.is_condemned(item))
 
         def run(
-            alone_with: tuple[str, ...] | None = None, *, on_baseline: bool = False, order: Order = first_order
+            alone_with: tuple[str, ...] | None = None,
+            *,
+            on_baseline: bool = False,
+            order: Order = first_order,
+            may_batch: bool = False,
         ) -> Attempt:
             case, target = self._locate(item, on_baseline)
             if directly:
                 attempt, reports[attempt] = direct.run(item, case, target, alone_with, strict=self._settings.strict)
                 return attempt
-            phases = self._begin(item, replace(case, order=order), target, alone_with)
+            phases = self._begin(item, replace(case, order=order, may_batch=may_batch), target, alone_with)
             # pytest must not keep a module set up for a test that it will never see.
             reports[phases.attempt] = runtestprotocol(
                 item, log=False, nextitem=None if self.calls_directly else nextitem
@@ -81,8 +88,9 @@ class Protocol:
 
         if not self.calls_directly:
             item.ihook.pytest_runtest_logstart(nodeid=item.nodeid, location=item.location)
-        attempt = run()
+        attempt = run(may_batch=batches)
         try:
+            attempt = judged_alone(attempt, run, partial(run, may_batch=True), partial(_warn, item))
             attempt = self._recovery.settle(attempt, run) if self._recovery else attempt
             confirm_known_issue(attempt, rerun)
             attempt = repeated(attempt, rerun, self._settings.repeat)

@@ -1,11 +1,13 @@
 """Sets up each process of a run, collects its cases and starts on their kernels."""
 
+from collections import defaultdict
 from collections.abc import Generator, Sequence
 from functools import partial
 
 import pytest
 
 from lanewise.build.batches import Batch
+from lanewise.build.builder import Wanted
 from lanewise.cases import CaseTable
 from lanewise.execute.discovery import Selection
 from lanewise.execute.run import CaseSpec
@@ -17,7 +19,7 @@ from lanewise.plugin.distributed.bundles import Families
 from lanewise.plugin.distributed.shards import Partition, keep_shard
 from lanewise.plugin.distributed.worker import Worker
 from lanewise.plugin.identity import case_id, chosen_device, device_parameter, suites_root
-from lanewise.plugin.kernels import Forecast, parameters_of
+from lanewise.plugin.kernels import Forecast, can_run_twice, parameters_of
 from lanewise.plugin.marker import NEEDS, read_marker
 from lanewise.plugin.opening import Opening
 from lanewise.plugin.process import Sigterm, Uncollected
@@ -29,6 +31,8 @@ from lanewise.plugin.skips import DroppedModules
 from lanewise.plugin.targets import suites_folder
 from lanewise.plugin.tracebacks import describe_error
 from lanewise.results.waivers import shipped_waivers
+
+_PROTOCOL = "lanewise-protocol"
 
 
 class Runner:
@@ -58,7 +62,7 @@ class Runner:
         if is_asked_for(config) and not xdist_input:
             config.pluginmanager.register(Sigterm())
         self.protocol = Protocol(settings, self._locate, worker or self._recorder, asked=is_asked_for(config))
-        config.pluginmanager.register(self.protocol, "lanewise-protocol")
+        config.pluginmanager.register(self.protocol, _PROTOCOL)
         if command := settings.command:
             config.pluginmanager.register(Uncollected())
             suites = [f"{suites_folder()}/{suite}" for suite in command.suites]
@@ -121,6 +125,7 @@ class Runner:
     @pytest.hookimpl(tryfirst=True)
     def pytest_collection_finish(self, session: pytest.Session) -> None:
         self.protocol.calls_directly = self._may_call_directly(session)
+        self.protocol.may_batch = self._may_batch(session.config)
         if self._worker and self._collected:
             self._worker.send_manifest(session.items, self._inventory(), self._batch_of, self._expect)
         elif not (self._worker or session.config.option.collectonly):
@@ -134,22 +139,34 @@ class Runner:
             return False
         return direct.nothing_listens(session.config) and direct.need_no_phases(session.items)
 
+    def _may_batch(self, config: pytest.Config) -> bool:
+        """A failure in a batch is judged again alone, which a pack, a debugger and another's protocol do not allow."""
+        if self._settings.build_for or self._settings.setup.pack or config.getoption("usepdb", False):
+            return False
+        hooks = config.hook.pytest_runtest_protocol.get_hookimpls()
+        protocols = {hook.plugin_name for hook in hooks if not (hook.wrapper or hook.hookwrapper)}
+        return protocols <= {"runner", _PROTOCOL}
+
     def _expect(self, items: Sequence[pytest.Item], *, own_too: bool = True) -> None:
         """Start on the kernels of these tests, in their order."""
         forecast = Forecast()
+        wanted: dict[tuple[Target, bool], list[Wanted]] = defaultdict(list)
         for item in items:
             if NEEDS not in item.stash:
                 continue
-            connection, needs = self.selection.devices[self._name_for(item)], item.stash[NEEDS]
-            if isinstance(connection, Unavailable):
+            target, needs = self.selection.devices[self._name_for(item)], item.stash[NEEDS]
+            if isinstance(target, Unavailable):
                 continue
             if case := parameters_of(item):
-                if self._families.plan(case.kernel, connection):
-                    connection.builder.expect(case.kernel)
-            elif own_too and not any(each.unmet_by(connection.capabilities) for each in needs):
-                for kernel in forecast.news_of(item):
-                    if not kernel._unmet_by(connection.capabilities):
-                        connection.builder.expect(kernel, [each.min_arch for each in needs])
+                if self._families.plan(case.kernel, target):
+                    target.builder.expect(case.kernel)
+            elif own_too and not any(each.unmet_by(target.capabilities) for each in needs):
+                least_archs = [each.min_arch for each in needs]
+                kernels = (kernel for kernel in forecast.news_of(item) if not kernel._unmet_by(target.capabilities))
+                may_batch = self.protocol.may_batch and can_run_twice(item)
+                wanted[target, may_batch] += ((kernel, least_archs) for kernel in kernels)
+        for (target, may_batch), listed in wanted.items():
+            target.builder.expect_users(listed, may_batch=may_batch)
 
     def _locate(self, item: pytest.Item, on_baseline: bool) -> tuple[CaseSpec, Target | Unavailable]:
         name, settings, built_in = self._name_for(item), self._settings, suites_root(item.path) is not None

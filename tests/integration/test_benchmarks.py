@@ -1,4 +1,4 @@
-"""That each benchmark runs, on a small problem, and that both ways of `verdict.py` can fail. Nothing is timed."""
+"""That each benchmark runs, on a small problem, and that all ways of `verdict.py` can fail. Nothing is timed."""
 
 import importlib
 import json
@@ -29,6 +29,8 @@ def test_verdict_reports_both_speedups(need, device):
     assert found["kernels"] == 4
     for speedup, plain in (("speedup_serial", "plain_serial_seconds"), ("speedup_best", "plain_n1_seconds")):
         assert found[speedup] == pytest.approx(found[plain] / found["lanewise_seconds"], abs=0.01)
+        assert found[f"builtin_{speedup}"] == pytest.approx(found[plain] / found["builtin_seconds"], abs=0.01)
+    assert found["edited_kernel_seconds"] > 0
 
 
 def test_verdict_has_1024_distinct_kernels(verdict, tmp_path):
@@ -37,13 +39,14 @@ def test_verdict_has_1024_distinct_kernels(verdict, tmp_path):
     assert len({kernel["text"].replace(kernel["entry"], "") for kernel in listed}) == 1024
 
 
-def test_a_wrong_answer_fails_either_way(verdict, need, tmp_path):
+def test_a_wrong_answer_fails_every_way(verdict, need, tmp_path):
     need("sycl:cpu")
     verdict.lay_out(tmp_path, "sycl:cpu", 1)
     problem = tmp_path / "problem.py"
     problem.write_text(problem.read_text().replace("lane ^ operand", "lane ^ operand ^ 1"))
-    with pytest.raises(SystemExit, match="compared elements are wrong"):
-        verdict.our_way(tmp_path, "sycl:cpu", 1)
+    for way in ("users", "builtin"):
+        with pytest.raises(SystemExit, match="compared elements are wrong"):
+            verdict.our_way(way, tmp_path, "sycl:cpu", 1)
     with pytest.raises(SystemExit, match="the shuffle is wrong"):
         verdict.plain_way(tmp_path, "sycl:cpu", 1, workers=0)
 

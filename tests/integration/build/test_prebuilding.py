@@ -83,7 +83,7 @@ def test_the_driver_that_launches_caches_nothing(cached):
 def test_an_own_kernel_that_is_expected_is_built_by_a_copy_and_cached(cached):
     own = Kernel("k", opencl="kernel void k(global int* y, int x, local int* s) { *s = x; *y = *s; }", shared_bytes=4)
     with opened() as connection:
-        connection.builder.expect(own)
+        connection.builder.expect_users([(own, ())], may_batch=False)
         (y,) = Device(connection, (), built_in=False).launch(own, Out(1, np.int32), np.int32(7), threads=1)
         assert connection.builder.build(own).module.content.binary
     assert (y[0], len(cached())) == (7, 1)

@@ -1,0 +1,125 @@
+"""Users' kernels that compile together. Each text keeps its own macros, and its own copy of all that it declares."""
+
+import re
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
+from itertools import chain
+
+from lanewise.build.batches import BATCH_COST
+from lanewise.build.declarations import LITERAL, WORD, Declarations, declarations_of
+from lanewise.model import names
+from lanewise.model.kernel import C_DIALECTS, Source
+
+_SUFFIX = "_lanewise{}"  # of the names of a batch's nth kernel
+_MARK = "\0"
+_SUFFIXES = re.compile(_SUFFIX.format(r"\d+"))
+# So many kernels compile side by side in no more time than as one module. It is not the number of cores, since
+# the compile times of two machines' runs must compare.
+_LEAST_BATCHES = 16
+_SMALL_KERNEL = 1500  # characters
+# A macro that could end a function, or warnings as errors, since warnings may depend on what stands around a text.
+_RISKY_OPTION = re.compile(r"[;{}#]|error")
+_ASSEMBLY = frozenset(("asm", "__asm", "__asm__"))  # whose labels and macros are the module's, except in PTX
+
+
+@dataclass(eq=False)
+class UserBatch:
+    """The kernels of one module."""
+
+    members: list[tuple[Source, Declarations]] = field(default_factory=list)
+    cost: int = 0
+
+    @property
+    def sources(self) -> list[Source]:
+        """As their tests give them."""
+        return [source for source, _ in self.members]
+
+    def isolated(self, *, mangles: bool) -> list[Source]:
+        """The same kernels, renamed so that none can see another. `mangles` is as for `names.may_be_symbol`."""
+        symbols = [_is_symbol(source, mangles=mangles) for source in self.sources]
+        taken: set[str] = set()  # names that some text means otherwise than as its own kernel
+        for (source, text), is_symbol in zip(self.members, symbols, strict=True):
+            taken |= text.words - {source.entry} if is_symbol else text.words
+        sources, kept, renamed = [], set(), set()
+        for number, ((source, text), is_symbol) in enumerate(zip(self.members, symbols, strict=True)):
+            own, suffix = text.names, _SUFFIX.format(number)
+            if is_symbol and source.entry not in taken and source.entry not in kept:
+                own -= {source.entry}
+                kept.add(source.entry)
+            renamed |= own
+            before, after = _scope(text.macros)
+            code = "".join(_marked(piece, own) for piece in text.code).replace(_MARK, suffix)
+            body = before + _with_literals(code, text.literals) + after
+            entry, prelude = _marked(source.entry, own).replace(_MARK, suffix), (text.header,)
+            sources.append(replace(source, entry=entry, body=body, prelude=prelude, aliased=not is_symbol))
+        sources[-1] = replace(sources[-1], body=sources[-1].body + _require_unused(sorted(renamed - kept)))
+        return sources
+
+
+def grouped(sources: Iterable[Source], count: int, options: Sequence[str]) -> Iterator[Source | UserBatch]:
+    """Each batch as soon as it is full, and the sources that stay alone. There are about `count` in all."""
+    most = min(BATCH_COST, -(-count // _LEAST_BATCHES))
+    filling: dict[Hashable, UserBatch] = {}
+    for source in sources:
+        if most == 1 or not (text := _separable(source, (*source.options, *options))):
+            yield source
+            continue
+        batch = filling.setdefault(key := (source.dialect, source.arch, source.options, text.header), UserBatch())
+        batch.members.append((source, text))
+        batch.cost += 1 + text.size // _SMALL_KERNEL
+        if batch.cost >= most:
+            yield _unless_single(filling.pop(key))
+    yield from map(_unless_single, filling.values())
+
+
+def without_suffixes(message: str) -> str:
+    """With the names that the user wrote."""
+    return _SUFFIXES.sub("", message)
+
+
+def _unless_single(batch: UserBatch) -> Source | UserBatch:
+    return batch if len(batch.members) > 1 else batch.sources[0]
+
+
+def _separable(source: Source, options: Sequence[str]) -> Declarations | None:
+    given = " ".join(options)
+    if source.dialect not in C_DIALECTS or _RISKY_OPTION.search(given) or _SUFFIX.format("") in source.body:
+        return None
+    if not (text := declarations_of(source.body)) or names.base_name(source.entry) not in text.names:
+        return None
+    if not set(WORD.findall(source.entry)).isdisjoint(text.macros):  # which are gone where its alias stands
+        return None
+    if source.dialect != "cuda" and not text.words.isdisjoint(_ASSEMBLY):
+        return None
+    return text if text.names.isdisjoint(WORD.findall(re.sub(r"-[DU]", " ", given))) else None
+
+
+def _is_symbol(source: Source, *, mangles: bool) -> bool:
+    return source.dialect not in names.CPP_DIALECTS or names.may_be_symbol(source.entry, source.body, mangles=mangles)
+
+
+@lru_cache(maxsize=16)
+def _marked(code: str, own: frozenset[str]) -> str:
+    """With a mark after each of these words. A macro would also rename the words inside the compiler's own macros."""
+    pieces = WORD.split(code)
+    return "".join(map({name: name + _MARK for name in own}.get, pieces, pieces))
+
+
+def _with_literals(code: str, literals: Sequence[str]) -> str:
+    return "".join(chain.from_iterable(zip(code.split(LITERAL), (*literals, ""), strict=True)))
+
+
+@lru_cache(maxsize=64)
+def _scope(macros: tuple[str, ...]) -> tuple[str, str]:
+    """What stands before and after a text, so that these macros are then as they were."""
+    before = "".join(f'#pragma push_macro("{name}")\n' for name in macros)
+    return before, "".join(f'#undef {name}\n#pragma pop_macro("{name}")\n' for name in macros)
+
+
+def _require_unused(renamed: Sequence[str]) -> str:
+    """Text that fails to compile if the compiler has one of these names too.
+
+    The user's declaration would have overloaded that one, or clashed with it, and under another name it does neither.
+    """
+    return "".join(f"#ifdef {name}\n#error {name} is a macro\n#endif\nenum {{ {name} }};\n" for name in renamed)
