@@ -5,7 +5,7 @@ from measure import Figure
 
 # In seconds: on an H100 with 16 cores, and on the CPU with 2.
 TARGETS = {
-    "cuda": {"smoke_cold": 10, "standard_cold": 45, "standard_warm": 15, "full_cold": 300},
+    "cuda": {"smoke_cold": 10, "standard_cold": 30, "standard_warm": 15, "full_cold": 300},
     "sycl:cpu": {"smoke_cold": 30, "standard_cold": 300},
     "sim": {"smoke_cold": 60, "standard_cold": 900},
 }

@@ -10,24 +10,10 @@ from operator import add
 from typing import NamedTuple
 
 LITERAL = "@"  # in place of each string and character
+WORD = re.compile(r"(\w+)")
 _LONGEST = 16_000  # characters. In a longer text, the compiler's start is a small part of its time.
-_HEADERS = [
-    "cuda_fp16.h",
-    "cuda_bf16.h",
-    "cuda_fp8.h",
-    "cuda_runtime.h",
-    "cooperative_groups.h",
-    "mma.h",
-    "hip/hip_runtime.h",
-    "hip/hip_fp16.h",
-    "hip/hip_bf16.h",
-    "stdint.h",
-    "stddef.h",
-    "math.h",
-    "cstdint",
-    "cstddef",
-    "cmath",
-]
+# The compilers' own, which hold no state that kernels could share.
+_HEADERS = r"(?:cuda|hip/hip)_(?:fp16|bf16|fp8|runtime)\.h|(?:cooperative_groups|mma|stdint|stddef|math)\.h|cstdint"
 
 # Raw strings, trigraphs, and line ends that compilers read differently. Pragmas may outlast the text.
 _UNREADABLE = re.compile(r'R"|\?\?|\r|\\\s|_Pragma(?!\("unroll[ \d]*"\))')
@@ -36,29 +22,15 @@ _COMMENT_OR_LITERAL = re.compile(r"""//[^\n]*|/\*.*?\*/|("(?:\\.|[^"\\\n])*"|'(?
 _STRAY = re.compile(r"""[^\t\n !#%&(-\[\]^_a-~]|/\*|<[%:]|[%:]>|%:|<<<|@(?<=\d@)""")
 # Their values depend on the place or name of a function, or they declare names that the forms below do not show.
 _REFUSED_WORDS = frozenset(
-    [
-        "__LINE__",
-        "__COUNTER__",
-        "__func__",
-        "__FUNCTION__",
-        "__PRETTY_FUNCTION__",
-        "__builtin_LINE",
-        "__builtin_COLUMN",
-        "__builtin_FUNCTION",
-        "__VA_ARGS__",
-        "typeid",
-        "enum",
-        "friend",
-        "main",
-    ]
+    WORD.findall(
+        "__LINE__ __COUNTER__ __func__ __FUNCTION__ __PRETTY_FUNCTION__ __builtin_LINE __builtin_COLUMN "
+        "__builtin_FUNCTION __VA_ARGS__ typeid enum friend main"
+    )
 )
-WORD = re.compile(r"(\w+)")
 
 _DIRECTIVE = re.compile(r"\n[ \t]*#[ \t]*([^\n]*)")
 _DEFINE = re.compile(r"(?:define|undef)\s+(?!__)(\w+)(?:\([\w\s,]*\))?([^#]*)")
-_FOR_WHOLE_MODULE = re.compile(
-    rf"include\s*<(?:{'|'.join(map(re.escape, _HEADERS))})>\s*|pragma\s+OPENCL\s+EXTENSION.*"
-)
+_FOR_WHOLE_MODULE = re.compile(rf"include\s*<(?:{_HEADERS})>\s*|pragma\s+OPENCL\s+EXTENSION.*")
 _LOCAL = re.compile(r"pragma\s+unroll\b.*|error\b.*")
 # Conditionals must nest with brackets, so they are read as a kind of bracket.
 _IF, _END = "\x01", "\x02"
@@ -88,9 +60,7 @@ _DYNAMIC_SHARED = re.compile(r"extern\s+__shared__\s[^;\[]*?(\w+)\s*\[")
 # A word in one of these places is not the text's own, and must keep its spelling.
 _MEMBER = re.compile(r"(?:\.|->|::)\s*(\w+)")
 _ATTRIBUTE = re.compile(r"__attribute__\s*\(\(.*?\)\)|\[\[.*?\]\]", re.DOTALL)
-_OF_DIRECTIVES = frozenset(
-    ["define", "undef", "ifdef", "ifndef", "elif", "endif", "defined", "pragma", "unroll", "error"]
-)
+_OF_DIRECTIVES = frozenset(WORD.findall("define undef ifdef ifndef elif endif defined pragma unroll error"))
 
 
 class _Refused(Exception):
