@@ -21,7 +21,7 @@ def choose(
     installable = releases()
     assemblers = {name: wheels for name, wheels in installable.items() if name == PTXAS}
     if compiler == "":  # as from an unset variable
-        raise UsageError("--compiler takes a name, and got none")
+        raise UsageError("--compiler requires a name, but its value is empty")
     if implied := release_name(toolchain, here):
         if implied in assemblers:
             raise UsageError(f"{implied} is an assembler; give it as --assembler {toolchain}")

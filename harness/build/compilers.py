@@ -61,7 +61,7 @@ class CompilerPool:
             return cls(str(factory), *arguments, setup=setup)
         except Unavailable as problem:
             if held := chain.others_in_toolchain():
-                fix = f"for the {held[0]} there, give --compiler {held[0]}"
+                fix = f"to use the {held[0]} in that folder, pass --compiler {held[0]}"
             elif problem.state is State.NOT_INSTALLED and chain.default and chain.gives in BINARIES:
                 fix = f"{problem.fix}; for Triton's kernels alone, give --compiler triton"
             else:

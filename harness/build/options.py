@@ -59,12 +59,12 @@ class DeviceOptions:
         chain = chain_for(backend, choice, target)
         if self.pack and not backend.loads:
             cause = f"{backend.name} devices compile in their runtime, so they cannot run {self.pack.path}"
-            raise Unavailable(State.NO_DEVICE, cause, f"name a device that is {self.pack.target}")
+            raise Unavailable(State.NO_DEVICE, cause, f"choose a device with the target {self.pack.target}")
         flags = chain.compiler.accepted_flags
         if ignored := [option for option in self.compiler_options if not option.startswith(flags)]:
             fix = f"its options begin with {', '.join(flags)}"
             raise Unavailable(State.BROKEN, f"the {backend.name} compiler would ignore {' '.join(ignored)}", fix)
         if chain.ends_in_driver and (lost := [each for each in self.compiler_options if each.startswith(_FOR_PTXAS)]):
-            cause = f"the driver is the assembler, and would never see {' '.join(lost)}"
+            cause = f"the driver is the assembler, and would ignore {' '.join(lost)}"
             raise Unavailable(State.BROKEN, cause, "leave those options out, or use an assembler that takes them")
         return chain

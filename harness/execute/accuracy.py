@@ -126,7 +126,7 @@ def not_known_exactly(detail: str) -> Failure:
 
 def may_not_be_known_exactly(detail: str) -> Failure:
     """For a check of values that cannot be traced to the elements of one launch."""
-    return _unjudged("what it checks may rest on results that the ISA gives only to some accuracy", detail)
+    return _unjudged("the checked values may depend on results that the ISA defines only approximately", detail)
 
 
 def _unjudged(why: str, detail: str) -> Failure:

@@ -178,7 +178,7 @@ class Device:
         """
         __tracebackhide__ = True
         if not isinstance(kernel, Kernel):
-            raise TypeError(f"launch takes a Kernel first, not {type(kernel).__name__}")
+            raise TypeError(f"the first argument of launch must be a Kernel, not {type(kernel).__name__}")
         shared_bytes = kernel._needs.shared_bytes if shared_bytes is None else shared_bytes
         grid = Grid.of(groups, 1 if threads is None else threads, shared_bytes, cluster, cooperative=cooperative)
         bound, device = bind(arguments), self._capabilities
@@ -186,7 +186,7 @@ class Device:
             self._vendors = kernel._vendors() & vendors.meeting(grid.needs)
             self._skip_if(reason)
         if threads is None and kernel._dialect(device) != TRITON:
-            raise TypeError(f"launch needs threads= for {kernel.name}, as for any kernel that is not in Triton")
+            raise TypeError(f"launch needs threads= for {kernel.name}; only a Triton kernel can leave it out")
         if kernel._lacks_signature(device):
             kernel = kernel._with_signature(triton_launch.signature_of(bound))
         if self._built_in and not self._session.builder.knows(kernel):

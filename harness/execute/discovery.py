@@ -22,7 +22,7 @@ def connect(name: str, setup: DeviceOptions) -> DeviceSession:
     if setup.sanitize:
         if not backend.sanitized:
             cause = f"{backend.name} devices cannot run under {setup.sanitize}"
-            raise Unavailable(State.NO_DEVICE, cause, "--sanitize takes only the devices cuda and host")
+            raise Unavailable(State.NO_DEVICE, cause, "--sanitize works only on cuda and host devices")
         backend = backend.sanitized(setup.sanitize)
     return DeviceSession(name, backend, setup)
 
@@ -50,7 +50,7 @@ class Selection:
             tested = device.chain.compiler.name
             for other in device.chain.others_in_toolchain():
                 self.warnings.append(
-                    f"this tests the toolchain's {tested}, and not its {other}; for that, give --compiler {other}"
+                    f"this run tests the toolchain's {tested}; to test its {other}, pass --compiler {other}"
                 )
 
     def baseline(self, name: str) -> Target | Unavailable:

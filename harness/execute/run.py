@@ -143,7 +143,7 @@ class Attempt:
         reasons = [kernel._unmet_by(target.capabilities) or _why_unbuilt(kernel, target) for kernel in kernels]
         if all(reasons):
             self._vendors = frozenset[str]().union(*(kernel._vendors() for kernel in kernels)) or vendors.ANY
-            self.case.skip(next(filter(None, reasons), "no kernel is known at collection, from parameters or globals"))
+            self.case.skip(next(filter(None, reasons), "no Kernel was found in the test's parameters or globals, so there is nothing to build"))
         self.result = replace(self.result, execution=Execution.COMPILED)
         failures, least_archs = [], [need.min_arch for need in self.case.needs]
         for kernel, reason in zip(kernels, reasons, strict=True):
@@ -242,4 +242,4 @@ class Attempt:
 
 def _why_unbuilt(kernel: Kernel, target: OfflineTarget) -> str | None:
     lacks = kernel._lacks_signature(target.capabilities)
-    return "needs signature=, without which a Triton kernel is built only for a launch" if lacks else None
+    return "needs signature=, to build a Triton kernel without launching it" if lacks else None

@@ -28,7 +28,7 @@ _CORES_TO_BUSY_WAIT = 4
 _MOST_COPIES = 16  # of a driver that is its own compiler; each holds a whole runtime
 _PROBE_SECONDS = 30  # at least, however short the user's deadline is
 _SIMULATOR_IS_SLOW = (
-    "the simulator runs some 100,000 wave instructions a second, so the kernel may only be long; "
+    "the simulator runs some 100,000 wave instructions a second, so the kernel may just need more time; "
     "--timeout gives it more time"
 )
 

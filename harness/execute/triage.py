@@ -26,7 +26,7 @@ _PER_KNOWN_ISSUE = 2
 _CONFIRMATIONS = 5
 _RESTARTS_FOR_KNOWN = 2  # on a GPU, where each takes as long as hundreds of cases
 _IS_FLAKY = "it is flaky, so one rerun would prove nothing"
-_LATER = "`lanewise replay --toolchain` completes this"
+_LATER = "run `lanewise replay --toolchain` to try this step"
 _CHEAP_TO_REPEAT = (Kind.MISMATCH, Kind.DRIFT, Kind.UNWRITTEN)  # the others cost a process, or a deadline
 # A shipped waiver describes a bug that always shows, so a flaky case is something else.
 _FLAKY = {"status": Status.FLAKY, "waiver": None, "stage": None}
@@ -104,7 +104,7 @@ class Triage:
             attempt.amend(triage=untried(refusal))
             return False
         if attempt.case.order is Order.OPPOSITE:
-            attempt.amend(triage=untried("it depends on the order of the threads, which no compiler is to blame for"))
+            attempt.amend(triage=untried("it depends on the order of the threads, so the compiler is not at fault"))
             return True
         chain = device._session.chain_of(device._last_call.built.source.dialect)
         steps = self._steps(case, device._session, chain, rerun, alone=not device._batched)
@@ -147,7 +147,7 @@ class Triage:
         if session.setup.pack:
             return untried(f"a pack has no compiler; {_LATER}") | steps
         if case.kind is Kind.TIMEOUT:
-            return untried(f"each step could cost a whole deadline; {_LATER}") | steps
+            return untried(f"each step could time out too; {_LATER}") | steps
         return steps | rebuilt_steps(chain, take, alone=alone)
 
 

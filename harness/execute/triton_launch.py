@@ -29,7 +29,7 @@ def fitted(kernel: Kernel, note: LaunchNote, grid: Grid, arguments: Bound, *, ha
         spelt, _, aligned = declared.partition(":")
         given, null = _type_of(position, value), value is None and spelt.startswith("*")
         if not null and (given != spelt or (aligned and not _is_aligned(value))):
-            got = "None" if value is None else given + f" that is no multiple of {ALIGNMENT}" * (given == spelt)
+            got = "None" if value is None else given + f" that is not a multiple of {ALIGNMENT}" * (given == spelt)
             raise Failure(Kind.LAUNCH, f"argument {position} of {entry} is `{name}: {declared}`, but got {got}")
         passed += [value] * (spelt != NONE)
     if only_triton and has_threads and grid.threads != (note.threads, 1, 1):

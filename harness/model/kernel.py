@@ -166,11 +166,11 @@ class Kernel:
         options: Options | Mapping[str, Options] = (),
     ) -> None:
         if not isinstance(name, str) or not names.is_cpp_name(name):
-            raise ValueError(f"a kernel's name is that of its entry function; {name!r} cannot be one")
+            raise ValueError(f"{name!r} is not a valid kernel name; use the name of the entry function")
         given = {"cuda": cuda, "hip": hip, "opencl": opencl, "sycl": sycl, "spirv": spirv}
         given |= {PTX: ptx, binaries.CUBIN: cubin, binaries.HSACO: hsaco}
         if not names.is_plain(name) and any(source is not None for source in (opencl, sycl, spirv)):
-            raise ValueError(f"in OpenCL C, SYCL and SPIR-V a kernel has a plain name; {name!r} cannot be one")
+            raise ValueError(f"{name!r} is not a plain identifier, which OpenCL C, SYCL and SPIR-V require")
         self._sources = {dialect: source for dialect, source in given.items() if source is not None}
         caller = sys._getframe(1)
         self._made_at = caller.f_code.co_filename, caller.f_lineno
@@ -190,7 +190,7 @@ class Kernel:
                 called = ", ".join("a str" if each is str else "bytes" for each in contents)
                 raise TypeError(f"{dialect}= takes {called} or a Path, not {type(source).__name__}")
             if isinstance(source, str) and re.fullmatch(r"[\w./-]+\.\w+", source):
-                raise ValueError(f"{dialect}= takes a str as the source's text; for a file, give Path({source!r})")
+                raise ValueError(f"{dialect}= treats a str as source text; for a file, pass Path({source!r})")
         if triton is not None:
             self._specialisation = Specialisation.of(self._functions[TRITON].name, constants or {}, signature)
         elif constants is not None or signature is not None:
@@ -198,7 +198,7 @@ class Kernel:
         if sub_group_size is not None and sub_group_size < 1:
             raise ValueError(f"sub_group_size must be positive, not {sub_group_size}")
         if shared_bytes < 0:
-            raise ValueError(f"shared_bytes cannot be negative, as {shared_bytes} is")
+            raise ValueError(f"shared_bytes cannot be negative, but it is {shared_bytes}")
         self.name = name
         self._dialects = (*self._sources, *self._functions)
         self._needs = Needs(sub_group_size=sub_group_size, shared_bytes=shared_bytes)
@@ -247,8 +247,8 @@ class Kernel:
                 return f"needs back end {' or '.join(sorted({name for each in own for name in _BACKENDS[each]}))}"
             return f"the kernel has no {' or '.join(device.dialects)} source"
         if TRITON in usable:
-            return "needs Triton: install Lanewise with its triton extra, and name no other compiler's toolchain"
-        return f"the run tests {device.compiler}, which would never see this kernel's {usable[0]}"
+            return "needs Triton: install Lanewise with its triton extra, and do not use another compiler's --toolchain"
+        return f"the run tests {device.compiler}, which does not compile this kernel's {usable[0]}"
 
     def _content(self, dialect: str) -> bytes:
         given = self._sources[dialect]

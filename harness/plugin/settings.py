@@ -82,7 +82,7 @@ class RunOptions:
             static_target(arch)
         for name, least in (("repeat", 1), ("triage", 0), ("workers-per-gpu", 1)):
             if (count := getattr(option, f"lw_{name}".replace("-", "_"))) is not None and count < least:
-                raise UsageError(f"--{name} takes a number from {least} up, not {count}")
+                raise UsageError(f"--{name} must be at least {least}, not {count}")
         # Somebody's plain pytest run does not have its tests rerun unasked.
         triage = _TRIAGED if (command and not command.build_for) or (not command and option.lw_out) else 0
         users = load_config(None if option.lw_config is None else here / option.lw_config, here)

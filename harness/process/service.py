@@ -104,7 +104,7 @@ class Service:
             self.compiler = first = self.compiler or loaded
             if _hashes(loaded) != _hashes(first):
                 cause = f"the compiler changed during the run, from {first.name} {first.version} to {loaded.version}"
-                raise Unavailable(State.BROKEN, cause, f"leave {first.path} alone until the run ends")
+                raise Unavailable(State.BROKEN, cause, f"do not change {first.path} during a run")
 
 
 def _hashes(compiler: CompilerInfo) -> tuple[str, ...]:

@@ -72,7 +72,7 @@ def require_unshadowed(file: Path, text: str, options: Sequence[str], here: Path
     for name, quoted in _names(text):
         beside, taken = (next(_found(name, folders), None) for folders in ([file.parent], earlier))
         if quoted and beside and taken and taken.read_bytes() != beside.read_bytes():
-            raise Failure(Kind.ERROR, f"{file} includes {beside}, but {taken} could be taken for it; rename one")
+            raise Failure(Kind.ERROR, f"{file} includes {beside}, but the compiler could read {taken} instead; rename one")
 
 
 @contextmanager

@@ -146,7 +146,7 @@ class Controller:
             self._admit(node, ids, self._inventory)
         if opened == {True, False} and not self._inventory.machine_fault:
             self._inventory.problems.append(
-                "other workers opened theirs; if a GPU takes one process at a time, give -n 0"
+                "other workers opened theirs; if the GPU allows only one process at a time, pass -n 0"
             )
         if late and (problems := self._inventory.problems[known:]):
             self._recorder.halt(problems[0])
@@ -167,10 +167,10 @@ class Controller:
             if self._machines.slot(node).slot.number:
                 run.warnings.append(f"{name} is left idle: {difference}")
             elif not run.problems:
-                run.problems.append(f"{name} is unlike the first: {difference}")
+                run.problems.append(f"{name} differs from the first: {difference}")
         elif ids != self._ids:
             odd = min(set(ids) ^ set(self._ids), default="their order")
-            raise pytest.UsageError(f"{name} collected other tests than the first: they differ in {odd}")
+            raise pytest.UsageError(f"{name} collected different tests from the first: they differ in {odd}")
         else:
             run.warnings += variations(run.devices, own.devices)
             self._scheduler.admit(node, manifest.depth)
