@@ -5,6 +5,7 @@ import os
 import re
 import subprocess
 from contextlib import suppress
+from fnmatch import fnmatchcase
 from importlib import metadata
 from pathlib import Path
 
@@ -19,7 +20,9 @@ def in_wheel(distribution: str, pattern: str) -> Path | None:
         files = metadata.files(distribution) or []
     except metadata.PackageNotFoundError:
         return None
-    return next((Path(str(file.locate())).resolve() for file in files if file.match(pattern)), None)
+    name = pattern.rpartition("/")[2]  # first, since a wheel may have thousands of files and `match` is slow
+    found = (file for file in files if fnmatchcase(file.name, name) and file.match(pattern))
+    return next((Path(str(file.locate())).resolve() for file in found), None)
 
 
 def in_folder(folder: Path, pattern: str) -> Path | None:

@@ -118,11 +118,9 @@ class HostCompiler:
 
     def _require_kernel(self, unit: Unit, text: str, options: list[str], folder: Path) -> None:
         """To a C++ compiler a kernel is a function like any other, so only the preprocessed text can tell."""
-        if len(unit.entries) != 1:  # a batch of built-in kernels
-            return
         own = self._expanded(text, options, folder)
         if own and "#define __global__" not in own:  # as a source for both CPUs and GPUs may
-            kernel_declarations.require_kernel(unit.entries[0], own)
+            kernel_declarations.require_kernels(unit.entries, own)
 
     def _expanded(self, text: str, options: list[str], folder: Path) -> str:
         output = folder / "expanded.ii"

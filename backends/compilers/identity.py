@@ -4,6 +4,7 @@ import os
 import re
 import sys
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TypeVar
@@ -117,14 +118,17 @@ class _State:
         # Before they are read, so that a change in between is seen later.
         unwatched = tuple(f"{folder}/" for folder in parts.unwatched)
         self.stamps = {path: stamp(path) for path in watched if not path.startswith(unwatched)}
+        groups = own, local, steering.files, *held.values()
+        with ThreadPoolExecutor(len(groups)) as pool:  # and so compilers that start together share the reading
+            of_own, of_local, of_steering, *of_held = pool.map(each_sha256, groups)
         listings = [
-            sha256_of([path.removeprefix(folder) for path in files], each_sha256(files))
-            for folder, files in held.items()
+            sha256_of([path.removeprefix(folder) for path in files], hashes)
+            for (folder, files), hashes in zip(held.items(), of_held, strict=True)
             if files
         ]
-        steered = steering.words, each_sha256(steering.files)
-        self.support = sha256_of(sorted(set(each_sha256(own))), list(dict.fromkeys(listings)), parts.words, steered)
-        self.local = sha256_of(sorted(set(each_sha256(local))), parts.local_words)
+        steered = steering.words, of_steering
+        self.support = sha256_of(sorted(set(of_own)), list(dict.fromkeys(listings)), parts.words, steered)
+        self.local = sha256_of(sorted(set(of_local)), parts.local_words)
         self.complete = parts.complete and steering.complete and not any(map(holds_this_run, parts.folders))
         # Or the hash would be of the new file, and the code that of the old.
         if replaced := libraries.replaced().intersection(map(os.path.realpath, own)):

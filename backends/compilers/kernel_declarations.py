@@ -1,6 +1,7 @@
 """Which functions preprocessed CUDA or HIP source declares `__global__`."""
 
 import re
+from collections.abc import Sequence
 
 from lanewise.model.names import base_name
 from lanewise.support.entries import no_such_kernel
@@ -21,10 +22,13 @@ _PARAMETERS = r"[\s)]*(?:<[^()]*>[\s)]*)?\("
 _USUAL_NAME = re.compile(rf"(\w+){_PARAMETERS}(?!\s*\w+\s*\)\s*\()")
 
 
-def require_kernel(entry: str, text: str) -> None:
-    """Raises a Failure unless `entry` is one of them."""
+def require_kernels(entries: Sequence[str], text: str) -> None:
+    """Raises a Failure unless each of `entries` is one of them."""
     declarations = _DECLARATION.findall(_SPECIFIER.sub(" ", text))
-    if not any(_declares(declaration, base_name(entry)) for declaration in declarations):
+    for entry in entries:
+        name = base_name(entry)
+        if any(name in declaration and _declares(declaration, name) for declaration in declarations):
+            continue
         plain = {found[1] for declaration in declarations if (found := _USUAL_NAME.search(declaration))} - {entry}
         qualified = declared_in(text, only_templates=False)
         understood = {re.split("[<(]", name)[0].rpartition("::")[2] for name in qualified} == plain

@@ -20,6 +20,7 @@ class Batchable(Kernel):
     """A built-in kernel. Its symbols are unique to its parameters, so it can share a module."""
 
     cost: int  # its compile time, in small kernels
+    module_cost = 0  # that of its library's headers or its compiler's start, which a batch pays once
     parameters: dict[str, Any] = {}  # noqa: RUF012 (never changed; its name holds only the `str` of each)
 
     @abstractmethod

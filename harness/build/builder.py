@@ -25,7 +25,7 @@ from lanewise.model.kernel import Kernel, Source
 from lanewise.model.stages import PTX, Unit
 from lanewise.support.cache import Busy
 from lanewise.support.hashes import sha256_of
-from lanewise.support.includes import included_digest, included_files, may_include_own, require_unshadowed
+from lanewise.support.includes import included_digest, included_files, includes_any, may_include_own, require_unshadowed
 from lanewise.support.locations import located
 
 __all__ = ["Builder", "Built", "Compile", "Module", "Wanted", "usable_cores"]
@@ -68,6 +68,7 @@ class Builder:
         self._rendering = threading.Lock()
         self._batches: dict[str, Batch] = {}
         self._user_batches: dict[str, UserBatch] = {}  # by the key of each source
+        self._unchanging: dict[Hashable, Source] = {}  # of expected kernels that read no file
         self._expected: set[str] = set()  # the keys of users' sources
         self._recent: OrderedDict[Hashable, _Builds] = OrderedDict()  # by batch, or by a lone kernel's key
 
@@ -91,8 +92,10 @@ class Builder:
 
     def _new_sources(self, kernels: Iterable[Wanted]) -> Iterator[Source]:
         for kernel, least_archs in kernels:
+            if (kernel, *least_archs) in self._unchanging or self.knows(kernel):
+                continue
             try:
-                if self.knows(kernel) or kernel._lacks_signature(self._device):
+                if kernel._lacks_signature(self._device):
                     continue
                 source = self._source_of(kernel, least_archs)
             except Exception:  # a fixture may yet write its file; if not, the test that launches it will say
@@ -100,6 +103,8 @@ class Builder:
             # A header could change between being hashed and being compiled.
             if source.included or may_include_own(source.body, (*source.options, *self.options)):
                 continue
+            if source.origin and source.origin.line and not includes_any(source.body, ()):
+                self._unchanging[kernel, *least_archs] = source
             if source.key not in self._expected:
                 self._expected.add(source.key)
                 yield source
@@ -128,7 +133,7 @@ class Builder:
         """
         if self.knows(kernel):
             return self._obtain(*self._job_for(kernel))[kernel.name]
-        source = self._source_of(kernel, least_archs)
+        source = self._unchanging.get((kernel, *least_archs)) or self._source_of(kernel, least_archs)
         batch = self._user_batches.get(source.key) if may_batch else None
         if batch and (batched := self._obtain(batch, partial(self._build_user_batch, batch)).get(source.key)):
             return batched
@@ -203,12 +208,13 @@ class Builder:
     def _build_user_batch(self, batch: UserBatch, *, wait: bool) -> _Builds:
         """By key. A kernel that it leaves out is built alone, so that every error is about the user's own text."""
         with self._rendering:
-            together = batch.isolated(mangles=not self._device.emulated)
+            together = tuple(batch.isolated(mangles=not self._device.emulated))
         builds = {}
         if isinstance(module := self._module(join(together), together, self._compile, wait=wait), Module):
             for written, source in zip(batch.sources, together, strict=True):
-                if not module.lacks(source):
-                    builds[written.key] = Built(source, module, tuple(together), written)
+                built = Built(source, module, together, written)
+                if not module.facts or built.symbol in module.facts:
+                    builds[written.key] = built
         for source in batch.sources:
             if source.key not in builds:
                 self._queue(*self._job_alone(source))
@@ -237,7 +243,7 @@ class Builder:
         together = tuple(sources)
         return {source.entry: Built(source, module, together) for source in sources}
 
-    def _module(self, unit: Unit, sources: list[Source], compile_unit: Compile, *, wait: bool) -> Module | Failure:
+    def _module(self, unit: Unit, sources: Sequence[Source], compile_unit: Compile, *, wait: bool) -> Module | Failure:
         unit = unit.with_options(options := self.options_for(unit.dialect))
         # The name covers all that the compiler will read. A user's kernel has had its headers scanned already.
         included = sources[0].included or included_digest(unit.dialect, unit.text, unit.options, self.here)

@@ -56,7 +56,8 @@ _FORMS = tuple(
 )
 # These have file scope even where they stand in a function.
 _TAG = re.compile(r"(?:struct|union|class)\s+(?!__|alignas\b)(\w+)")
-_DYNAMIC_SHARED = re.compile(r"extern\s+__shared__\s[^;\[]*?(\w+)\s*\[")
+_DYNAMIC_SHARED = re.compile(r"extern\s+__shared__\s([^;\[]*?)(\w+)\s*\[")
+_EXTERN = re.compile(r"extern\b(?!\s*@)")
 # A word in one of these places is not the text's own, and must keep its spelling.
 _MEMBER = re.compile(r"(?:\.|->|::)\s*(\w+)")
 _ATTRIBUTE = re.compile(r"__attribute__\s*\(\(.*?\)\)|\[\[.*?\]\]", re.DOTALL)
@@ -77,6 +78,7 @@ class Declarations:
     macros: tuple[str, ...]  # that the code defines or undefines
     names: frozenset[str]  # that it declares
     words: frozenset[str]  # all that it mentions
+    dynamic_shared: tuple[str, ...]  # the types of its `extern __shared__` arrays
     size: int  # in characters, without the directives
 
 
@@ -86,7 +88,7 @@ class _Lines(NamedTuple):
     directives: tuple[str, ...]
     between: tuple[str, ...]  # the code before, between and after them
     words: frozenset[str]
-    names: list[str]  # of file scope, but declared where the forms do not look
+    tags: list[str]
     foreign: set[str]  # words that must keep their spelling
 
 
@@ -95,6 +97,7 @@ class _Directives(NamedTuple):
     in_header: int  # how many of them
     macros: tuple[str, ...]
     not_plain: frozenset[str]  # macros that could end a declaration, or begin another
+    with_extern: frozenset[str]  # macros that could declare such an array
     foreign: frozenset[str]
 
 
@@ -132,10 +135,15 @@ def _read(text: str) -> Declarations:
     _require(not re.search("[;{}]", in_parentheses) and "#" not in plain)
     _require(directives.not_plain.isdisjoint(WORD.findall(f"{outline} {in_parentheses}")))
 
-    names = frozenset((*_declared(outline), *start.names, *end.names))
+    _require(not any(macro in plain for macro in directives.with_extern))
+    arrays = _DYNAMIC_SHARED.findall(plain)
+    _require(len(arrays) == len(_EXTERN.findall(plain)))
+    names = frozenset((*_declared(outline), *start.tags, *end.tags, *(name for _, name in arrays)))
     _require(all(map(names.isdisjoint, (start.foreign, end.foreign, directives.foreign))))
     literals, words = start.literals + end.literals, start.words | end.words
-    return Declarations(header, code, literals, directives.macros, names, words, len(plain))
+    return Declarations(
+        header, code, literals, directives.macros, names, words, tuple(type for type, _ in arrays), len(plain)
+    )
 
 
 @lru_cache(maxsize=64)
@@ -147,9 +155,8 @@ def _lexed(text: str) -> _Lines:
     code = "".join(pieces)
     words, pieces = frozenset(WORD.findall(code)), _DIRECTIVE.split(code)
     _require(code.count(LITERAL) == len(literals) and not _STRAY.search(code) and words.isdisjoint(_REFUSED_WORDS))
-    names = _TAG.findall(code) + _DYNAMIC_SHARED.findall(code)
     foreign = {*_MEMBER.findall(code), *WORD.findall(" ".join(_ATTRIBUTE.findall(code)))}
-    return _Lines(code, literals, tuple(pieces[1::2]), tuple(pieces[::2]), words, names, foreign)
+    return _Lines(code, literals, tuple(pieces[1::2]), tuple(pieces[::2]), words, _TAG.findall(code), foreign)
 
 
 @lru_cache(maxsize=64)
@@ -173,15 +180,17 @@ def _read_directives(lines: tuple[str, ...]) -> _Directives:
     _require(LITERAL not in header)
     macros = tuple(dict.fromkeys(name for number, name in own if number > in_header))
     foreign = _OF_DIRECTIVES.union(bodies, WORD.findall(header))
-    return _Directives(tuple(marks), in_header, macros, _not_plain(bodies), foreign)
+    not_plain = {name for name, body in bodies.items() if re.search("[;{}]", body) or "," in _outline(body)[0]}
+    with_extern = {name for name, body in bodies.items() if _EXTERN.search(body)}
+    return _Directives(tuple(marks), in_header, macros, _users(not_plain, bodies), _users(with_extern, bodies), foreign)
 
 
-def _not_plain(bodies: dict[str, str]) -> frozenset[str]:
-    found = {name for name, body in bodies.items() if re.search("[;{}]", body) or "," in _outline(body)[0]}
+def _users(macros: set[str], bodies: dict[str, str]) -> frozenset[str]:
+    """These, and all the macros that expand to them."""
     words = {name: set(WORD.findall(body)) for name, body in bodies.items()}
-    while more := {name for name in bodies.keys() - found if words[name] & found}:
-        found |= more
-    return frozenset(found)
+    while more := {name for name in bodies.keys() - macros if words[name] & macros}:
+        macros = macros | more
+    return frozenset(macros)
 
 
 def _outline(code: str) -> tuple[str, str]:

@@ -65,7 +65,9 @@ def grouped(sources: Iterable[Source], count: int, options: Sequence[str]) -> It
         if most == 1 or not (text := _separable(source, (*source.options, *options))):
             yield source
             continue
-        batch = filling.setdefault(key := (source.dialect, source.arch, source.options, text.header), UserBatch())
+        # ptxas pads every kernel's static shared memory to the alignment of any dynamic array in the module.
+        key = source.dialect, source.arch, source.options, text.header, text.dynamic_shared
+        batch = filling.setdefault(key, UserBatch())
         batch.members.append((source, text))
         batch.cost += 1 + text.size // _SMALL_KERNEL
         if batch.cost >= most:
@@ -122,4 +124,7 @@ def _require_unused(renamed: Sequence[str]) -> str:
 
     The user's declaration would have overloaded that one, or clashed with it, and under another name it does neither.
     """
-    return "".join(f"#ifdef {name}\n#error {name} is a macro\n#endif\nenum {{ {name} }};\n" for name in renamed)
+    checks = (
+        f"#ifdef {name}\n#error it is a macro\n#endif\ntypedef struct {{ char c; }} {name};\n" for name in renamed
+    )
+    return "".join(checks)

@@ -138,7 +138,7 @@ def check_bits(
     actual, wanted, defined = _operands(actual, expected, where)
     if actual.dtype != wanted.dtype:
         raise TypeError(
-            f"cannot compare the bits of {actual.dtype} with those of {wanted.dtype}; convert the expected value with astype"
+            f"cannot compare the bits of {actual.dtype} with those of {wanted.dtype}; convert the expected array"
         )
     _judge(actual, wanted, defined, None, locate, kind)
 

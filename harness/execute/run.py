@@ -143,7 +143,12 @@ class Attempt:
         reasons = [kernel._unmet_by(target.capabilities) or _why_unbuilt(kernel, target) for kernel in kernels]
         if all(reasons):
             self._vendors = frozenset[str]().union(*(kernel._vendors() for kernel in kernels)) or vendors.ANY
-            self.case.skip(next(filter(None, reasons), "no Kernel was found in the test's parameters or globals, so there is nothing to build"))
+            self.case.skip(
+                next(
+                    filter(None, reasons),
+                    "no Kernel was found in the test's parameters or globals, so there is nothing to build",
+                )
+            )
         self.result = replace(self.result, execution=Execution.COMPILED)
         failures, least_archs = [], [need.min_arch for need in self.case.needs]
         for kernel, reason in zip(kernels, reasons, strict=True):

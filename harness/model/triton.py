@@ -6,8 +6,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from lanewise.model.interface import Launch
 
 TRITON = "triton"  # the dialect, the compiler and the extra
@@ -106,6 +104,10 @@ def _type(spelt: object) -> str:
 
 
 def _constant(name: str, value: object) -> object:
+    if type(value) is int:
+        return value
+    import numpy as np  # only now, since devices and compilers start before it loads
+
     if isinstance(value, np.generic):
         return value.item()
     if value is None or isinstance(value, bool | int | float | str):

@@ -35,8 +35,11 @@ def nothing_listens(config: pytest.Config) -> bool:
     listed = option.verbose >= 0 or option.reportchars != "N" or option.durations is not None
     if listed or option.capture == "no" or any(getattr(option, name, None) for name in _LISTENING_OPTIONS):
         return False
-    plugins = config.pluginmanager.get_plugins()
-    homes = (plugin.__name__ if isinstance(plugin, ModuleType) else type(plugin).__module__ for plugin in plugins)
+    plugins = config.pluginmanager.get_plugins()  # modules, objects and classes
+    homes = (
+        plugin.__name__ if isinstance(plugin, ModuleType) else getattr(plugin, "__module__", "")
+        for plugin in filter(None, plugins)
+    )
     return all(home.partition(".")[0] in _KNOWN_PACKAGES for home in homes)
 
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import pickle
 import select
 import signal
 import subprocess
@@ -89,7 +90,7 @@ class Subprocess:
             with machine_faults(f"cannot hand its buffers to {doing}"):
                 self._shared_buffer.put(memory)
         try:
-            self._connection.send((method, arguments, spin))
+            self._connection.send_bytes(pickle.dumps((method, arguments, spin)))  # `send` makes a pickler each time
             if spin:
                 busy_wait(self._answered)
             if not self._answers_within(seconds):

@@ -5,12 +5,12 @@ import re
 import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
 from elftools.common.exceptions import ELFError
 from elftools.elf.elffile import ELFFile
-from elftools.elf.relocation import RelocationSection
 from elftools.elf.sections import SymbolTableSection
 
 from lanewise.model.errors import Failure, Kind
@@ -20,6 +20,8 @@ MAGIC = b"\x7fELF"
 # NVIDIA marks a kernel in a bit of its symbol's st_other, which pyelftools drops as padding.
 _OTHER_AT, _STO_CUDA_ENTRY = 5, 0x10
 _SECTION_HEADER = struct.Struct("<I20xQQ4xI16x")  # its name, offset, size and info
+_SYMBOL, _STT_SECTION = struct.Struct("<IBxHQ8x"), 3  # its name, type, section and value
+_RELOCATIONS = {"rel": struct.Struct("<Q4xI"), "rela": struct.Struct("<Q4xIq")}  # the place, symbol and addend
 _INTEL_SPIRV_SECTIONS = ("SPIRV Object", ".spv")  # in the old format, and in zebin
 
 
@@ -52,21 +54,29 @@ def kernel_names(module: bytes) -> list[str]:
         return [symbol.name for symbol in marked if symbol["st_info"]["type"] == "STT_FUNC"]
 
 
-def pointee(module: bytes, variable: str) -> str | None:
-    """The function whose address a variable of a cubin or an AMD code object starts with."""
+@lru_cache(maxsize=64)
+def pointees(module: bytes) -> dict[str, str]:
+    """For the variables of a cubin or an AMD code object that start as the address of a function, that function."""
     with _reading(module, "the module cannot be read") as file:
         linked = file["e_machine"] != "EM_CUDA"  # and so with addresses; a cubin counts from each section's start
-        table = next(file.iter_sections("SHT_DYNSYM" if linked else "SHT_SYMTAB"), None)
-        if not (isinstance(table, SymbolTableSection) and (found := table.get_symbol_by_name(variable))):
-            return None
-        for section in file.iter_sections():
-            if isinstance(section, RelocationSection) and (linked or section["sh_info"] == found[0]["st_shndx"]):
-                for each in section.iter_relocations():
-                    if each["r_offset"] == found[0]["st_value"]:
-                        relative = (symbol for symbol in table.iter_symbols() if symbol["st_value"] == each["r_addend"])
-                        target = table.get_symbol(each["r_info_sym"]) if each["r_info_sym"] else next(relative, None)
-                        return target.name if target else None
-    return None
+        sections = section_table(file)
+    table, strings = map(sections.get, (".dynsym", ".dynstr") if linked else (".symtab", ".strtab"))
+    if not (table and strings):
+        return {}
+    names, variables, functions = [], {}, dict[int, str]()
+    for start, info, section, value in _SYMBOL.iter_unpack(table.data):
+        names.append(name := strings.data[start : strings.data.index(0, start)].decode())
+        functions.setdefault(value, name)
+        if name and info & 0xF != _STT_SECTION:
+            variables[linked or section, value] = name
+    found = {}
+    for name, relocations in sections.items():
+        if layout := _RELOCATIONS.get(name.partition(".")[2].partition(".")[0]):
+            for place, symbol, *addend in layout.iter_unpack(relocations.data):
+                target = names[symbol] if symbol else functions.get(sum(addend))
+                if target and (variable := variables.get((linked or relocations.info, place))):
+                    found[variable] = target
+    return found
 
 
 class Section(NamedTuple):

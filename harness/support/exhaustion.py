@@ -67,4 +67,6 @@ def ended_by(code: int) -> str:
 def killed_twice(detail: str) -> MachineFault:
     """Linux ends a process so when memory runs out."""
     summary = detail.partition("\n")[0]
-    return MachineFault(State.BROKEN, f"a process was killed twice, perhaps because memory ran out: {summary}", MEMORY_FIX)
+    return MachineFault(
+        State.BROKEN, f"a process was killed twice, perhaps because memory ran out: {summary}", MEMORY_FIX
+    )

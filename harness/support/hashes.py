@@ -36,7 +36,10 @@ def each_sha256(paths: Sequence[str]) -> list[str]:
 
     def digest(path: str) -> bytes:
         try:
-            return bytes.fromhex(file_sha256(Path(path))) if Path(path).stat().st_size > _LARGE else _digest(path)
+            with open(path, "rb", buffering=0) as file:  # noqa: PTH123 (as in `stamp`)
+                if os.fstat(file.fileno()).st_size <= _LARGE:
+                    return hashlib.sha256(file.readall()).digest()
+            return bytes.fromhex(file_sha256(Path(path)))
         except OSError:
             return bytes(_DIGEST_BYTES)
 

@@ -38,7 +38,7 @@ def included_files(dialect: str, text: str, options: Sequence[str], here: Path) 
     pending = [(_forced(options) + text, here)]
     while pending:
         including, home = pending.pop()
-        if _BY_MACRO.search(including):
+        if _includes_by_macro(including):
             return None
         for name, _ in _names(including):
             for path in _found(name, (home, *folders)):
@@ -51,12 +51,12 @@ def included_files(dialect: str, text: str, options: Sequence[str], here: Path) 
 def may_include_own(text: str, options: Sequence[str]) -> bool:
     """Whether it names a file that could be the user's, be it there yet or not."""
     searches = any(_values(options, _FOLDER_FLAGS))
-    return bool(_BY_MACRO.search(text)) or any(searches or quoted for _, quoted in _names(_forced(options) + text))
+    return _includes_by_macro(text) or any(searches or quoted for _, quoted in _names(_forced(options) + text))
 
 
 def includes_any(text: str, options: Sequence[str]) -> bool:
     """Whether it names any file at all."""
-    return bool(_BY_MACRO.search(text) or _names(_forced(options) + text))
+    return _includes_by_macro(text) or bool(_names(_forced(options) + text))
 
 
 def is_system_folder(folder: Path) -> bool:
@@ -72,7 +72,9 @@ def require_unshadowed(file: Path, text: str, options: Sequence[str], here: Path
     for name, quoted in _names(text):
         beside, taken = (next(_found(name, folders), None) for folders in ([file.parent], earlier))
         if quoted and beside and taken and taken.read_bytes() != beside.read_bytes():
-            raise Failure(Kind.ERROR, f"{file} includes {beside}, but the compiler could read {taken} instead; rename one")
+            raise Failure(
+                Kind.ERROR, f"{file} includes {beside}, but the compiler could read {taken} instead; rename one"
+            )
 
 
 @contextmanager
@@ -103,9 +105,16 @@ def _forced(options: Sequence[str]) -> str:
     return "".join(f'#include "{name}"\n' for name in _values(options, _FILE_FLAGS))
 
 
+def _includes_by_macro(text: str) -> bool:
+    return "include" in text and bool(_BY_MACRO.search(text))
+
+
 def _names(text: str) -> list[tuple[str, bool]]:
     """Each file that `text` names, and whether in quotes."""
-    return [(name, opening == '"') for opening, name in _NAMED.findall(_CONTINUED.sub("", text))]
+    text = _CONTINUED.sub("", text)
+    if not ("include" in text or "import" in text or "embed" in text):  # which is far quicker than the pattern
+        return []
+    return [(name, opening == '"') for opening, name in _NAMED.findall(text)]
 
 
 def _found(name: str, folders: Sequence[Path]) -> Iterator[Path]:

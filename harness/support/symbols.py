@@ -67,7 +67,7 @@ def _aliased(name: str, module: bytes) -> str | None:
         found = re.search(rf"\b{alias}\s*=\s*(?:generic\()?([\w$]+)".encode(), module)
         return found[1].decode() if found else None
     if form:
-        return elf.pointee(module, alias)
+        return elf.pointees(module).get(alias)
     return alias if module.startswith(elf.MAGIC) else name  # the host's compiler exports a kernel under its alias
 
 

@@ -16,6 +16,7 @@ from lanewise.model.arguments import Array
 from lanewise.model.capabilities import Capabilities, CompilerRange, Needs
 
 Shape = tuple[int, int, int]  # M, N and K
+_MODULE_COSTS = {"cccl": 200, "cutlass": 1000}
 _EARLY_NVRTC = CompilerRange.parse("nvrtc<12.9")  # whose own CUB does not compile under it
 
 
@@ -27,6 +28,7 @@ class LibraryKernel(Template):
     def __init__(self, template: str, library: str, needs: Needs, /, **parameters: Any) -> None:
         needs = replace(needs, backends=("cuda",), libraries=(library,))
         super().__init__(f"library/{template}", needs, dialects=("cuda",), **parameters)
+        self.module_cost = _MODULE_COSTS[library]
 
     def _unmet_by(self, device: Capabilities) -> str | None:
         if device.backend == "cuda" and device.compiler and device.compiler in _EARLY_NVRTC:

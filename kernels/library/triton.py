@@ -31,6 +31,7 @@ class TritonKernel(Template):
     """A template that gives one `@triton.jit` function, whose arguments point to elements of `types`."""
 
     has_prelude = False
+    module_cost = 200
 
     def __init__(
         self, template: str, needs: dict[str, Needs], types: list[Type], warps: int, /, **parameters: Any

@@ -72,7 +72,7 @@ def bundle(items: Sequence[pytest.Item], batch_of: BatchOf, *, row: int = 1, dis
             key, loose = loose // row, loose + 1
         groups[key].append(index)
         own = _CASE_COST if batch else _SKIP_COST if parameters_of(item) else 1 + _CASE_COST
-        costs[key] = costs.get(key, batch.cost if batch else 0) + own
+        costs[key] = costs.get(key, batch.cost + batch.kernels[0].module_cost if batch else 0) + own
     return [Bundle(tests, costs[key], _in_regress(items[tests[0]])) for key, tests in groups.items()]
 
 

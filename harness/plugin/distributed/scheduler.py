@@ -12,6 +12,7 @@ Node = Any  # xdist's WorkerController
 # A test that was running when this many workers died is what kills them.
 STRIKES = 2
 _GOLDEN = 0.618034  # its multiples spread evenly between whole numbers
+_LONGEST_FROM = 1000  # in cost; such a bundle takes even longer than triage
 _MIXED_FROM = 32  # in cost; cheaper bundles keep their order
 
 
@@ -44,7 +45,9 @@ class Scheduler:
         # The dearest first, so that the run does not end with one worker on a long one. Those of like cost are mixed,
         # so that some keep the compilers busy while others keep the workers busy.
         mixed = sorted(bundles, key=lambda bundle: bundle.tests[0] * _GOLDEN % 1 if bundle.cost >= _MIXED_FROM else 0)
-        mixed.sort(key=lambda bundle: (not bundle.early, -int(bundle.cost).bit_length()))
+        mixed.sort(
+            key=lambda bundle: (not (bundle.early or bundle.cost >= _LONGEST_FROM), -int(bundle.cost).bit_length())
+        )
         self._pending += (bundle.tests for bundle in mixed)
 
     def admit(self, node: Node, depth: int) -> None:

@@ -103,7 +103,7 @@ def test_results_record_every_stage(project, packed):
 
 def test_a_folder_with_nvcc_and_nvrtc_tests_nvrtc_and_says_so(from_a_toolkit):
     assert names(from_a_toolkit)[0] == "nvrtc"
-    assert "tests the toolchain's nvrtc, and not its nvcc; for that, give --compiler nvcc" in from_a_toolkit.output
+    assert "tests the toolchain's nvrtc; to test its nvcc, pass --compiler nvcc" in from_a_toolkit.output
 
 
 def test_a_pack_keeps_its_chain(project, packed):

@@ -88,7 +88,7 @@ def test_a_code_object_runs_and_speaks_for_no_compiler(project, need, compiled):
     diff = project.lanewise("diff", "out2", "out3")
     assert (diff.code, "they built no case" in diff.output) == (7, True), diff.output
     named = project.run(*chosen, "--toolchain", one.lines[0]["devices"][0]["compiler"]["path"].rpartition("/lib/")[0])
-    assert (named.code, "would never see this kernel's hsaco" in named.output) == (6, True), named.output
+    assert (named.code, "does not compile this kernel's hsaco" in named.output) == (6, True), named.output
 
 
 def test_a_binary_fails_from_a_pack_and_in_its_replay(project, need, compiled):

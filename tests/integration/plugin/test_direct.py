@@ -72,3 +72,15 @@ def test_the_built_in_suites_are_called_directly(project, host):
     project.add_to_path("site")
     arguments = "warp/test_vote.py", "--tier", "smoke", "--device", "host:32", "--triage", "0"
     assert [project.run(*arguments, *more).code for more in ([], ["-n", "2"], ["-v"])] == [0, 0, 1]
+
+
+def test_a_plugin_of_pytests_own_may_be_a_class(project, run):
+    """As in pytest before 9.2."""
+    plugin = "type('Legacy', (), {'__module__': '_pytest.legacypath'})"
+    project.write(
+        "site/legacy.py",
+        f"__name__ = '_pytest.old'\ndef pytest_configure(config): config.pluginmanager.register({plugin})",
+    )
+    project.add_to_path("site")
+    assert run("-k", "right", "-p", "legacy").code == 0
+    assert set(project.logged("bodies.log")) == {"directly"}

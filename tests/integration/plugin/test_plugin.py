@@ -1,6 +1,8 @@
 """The plugin under plain pytest, and above all in runs that have nothing to do with it."""
 
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -135,3 +137,10 @@ def test_a_built_in_case_cannot_pass_by_doing_nothing(project, body, words):
     (case,) = project.run("suites", "--device", "standin").cases.values()
     assert (case["id"], case["kind"]) == ("new/test_a.py::test_a", "error")
     assert words in case["detail"]
+
+
+def test_devices_and_compilers_start_before_numpy_loads():
+    modules = (
+        "lanewise.commands.workers, lanewise.plugin.opening, lanewise.build.stages, lanewise.backends.compilers.nvrtc"
+    )
+    assert subprocess.call([sys.executable, "-c", f"import sys, {modules}; sys.exit('numpy' in sys.modules)"]) == 0

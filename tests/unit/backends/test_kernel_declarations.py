@@ -2,7 +2,7 @@
 
 import pytest
 
-from lanewise.backends.compilers.kernel_declarations import require_kernel
+from lanewise.backends.compilers.kernel_declarations import require_kernels
 from lanewise.model.errors import Failure
 
 
@@ -23,9 +23,9 @@ from lanewise.model.errors import Failure
     ],
 )
 def test_any_declarator_will_do(text):
-    require_kernel("add", text)
+    require_kernels(["add"], text)
     with pytest.raises(Failure, match="no kernel ad;"):
-        require_kernel("ad", text)
+        require_kernels(["ad"], text)
 
 
 @pytest.mark.parametrize(
@@ -43,4 +43,4 @@ def test_any_declarator_will_do(text):
 )
 def test_a_parameter_or_a_call_is_no_kernel(text):
     with pytest.raises(Failure, match=r"no kernel add; it has other$"):
-        require_kernel("add", text)
+        require_kernels(["add"], text)

@@ -58,7 +58,7 @@ def test_what_has_no_plain_meaning_is_refused(argument):
     [
         ("k", {}, "has no source"),
         ("a b", {"cuda": ""}, "entry function"),
-        ("k", {"cuda": "src/k.cu"}, "for a file, give Path"),
+        ("k", {"cuda": "src/k.cu"}, "for a file, pass Path"),
         ("k", {"cuda": b""}, "takes a str or a Path"),
         ("k", {"cuda": "", "shared_bytes": -1}, "negative"),
         ("k", {"cuda": "", "options": {"cdua": []}}, "did you mean 'cuda'"),

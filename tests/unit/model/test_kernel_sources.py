@@ -15,7 +15,7 @@ DEVICE = replace(nvidia.capabilities("sm_90"), guest_dialects=("triton", "ptx", 
 
 @pytest.mark.parametrize("name", ["", "1k", "k; int x", "k\n#error", "k<1>{", 'k<"a">', "void k", "ns::", "k<1"])
 def test_a_name_cannot_bring_code_of_its_own(name):
-    with pytest.raises(ValueError, match="cannot be one"):
+    with pytest.raises(ValueError, match=r"is not a valid kernel name|is not a plain identifier"):
         Kernel(name, cuda="")
 
 
@@ -26,7 +26,7 @@ def test_a_name_cannot_bring_code_of_its_own(name):
         ({"triton": "k.py:k", "constants": {"N": [1]}}, "the constant N must be"),
         ({"triton": "k.py:k", "signature": ["float*"]}, r"Triton's types.*not 'float\*'"),
         ({"cubin": "k.cubin"}, "takes bytes or a Path"),
-        ({"ptx": "k.ptx"}, "for a file, give Path"),
+        ({"ptx": "k.ptx"}, "for a file, pass Path"),
     ],
 )
 def test_a_mistake_is_named_at_once(arguments, words):

@@ -14,7 +14,7 @@ OUTCOMES = {
     "test_types_from_the_arguments[bias]": ("pass", ""),
     "test_signature": ("pass", ""),
     "test_mismatch": ("mismatch", "1 of 1"),
-    "test_refused[unaligned]": ("launch", "`x: *i32:16`, but got *i32 that is no multiple of 16"),
+    "test_refused[unaligned]": ("launch", "`x: *i32:16`, but got *i32 that is not a multiple of 16"),
     "test_refused[dtype]": ("launch", "but got *fp32"),
     "test_mistake[function]": ("launch", "has no kernel totl; it has add, stepped, total"),
     "test_mistake[constant]": ("error", "did you mean 'num_warps'"),

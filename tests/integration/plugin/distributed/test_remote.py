@@ -128,7 +128,7 @@ def test_a_machine_with_another_compiler_is_refused(project, machine):
         "warp/test_vote.py", "--device", "standin", "--tx", machine(), "--tx", machine(STANDIN_VERSION="2")
     )
     assert (run.code, run.lines) == (6, [])
-    assert "is unlike the first: its standin has the compiler standin 2" in run.output
+    assert "differs from the first: its standin has the compiler standin 2" in run.output
 
 
 def test_a_machine_that_does_not_answer_is_named(project):

@@ -96,7 +96,7 @@ def test_a_broken_second_gpu_is_not_passed_over(project):
     project.write("refuse_to_open_1", "")
     run = run_on(project, "sm_90 sm_90", "-n", "2")
     assert (run.code, run.lines, "GPU 1 has fallen off the bus" in run.output) == (6, [], True), run.output
-    assert "one process at a time, give -n 0" in run.output
+    assert "one process at a time, pass -n 0" in run.output
 
 
 @pytest.mark.parametrize("workers", ["0", "2"])
@@ -138,7 +138,12 @@ def test_xdists_groups_are_kept(project):
     [
         ("import nowhere", [], 2, "INCOMPLETE"),
         ("@pytest.mark.requires(features=['balot'])\ndef test_a(device): pass", [], 4, "did you mean 'ballot'"),
-        ("@pytest.mark.parametrize('n', [os.getpid()])\ndef test_a(device, n): pass", [], 4, "collected other tests"),
+        (
+            "@pytest.mark.parametrize('n', [os.getpid()])\ndef test_a(device, n): pass",
+            [],
+            4,
+            "collected different tests",
+        ),
         ("", ["--dist", "each"], 4, "use --each-device"),
     ],
 )
