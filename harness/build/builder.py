@@ -80,9 +80,12 @@ class Builder:
         """Build a planned kernel's batch ahead. Kernels should be named in the order in which they will be wanted."""
         self._queue(*self._job_for(kernel))
 
-    def expect_users(self, kernels: Sequence[Wanted], *, may_batch: bool) -> None:
-        """Build these ahead, in their order. Batches serve only a caller of `build` that gives `may_batch` too."""
-        count = len({id(kernel) for kernel, _ in kernels}) if may_batch and self._ahead.takes_jobs else 1
+    def expect_users(self, kernels: Sequence[Wanted], *, may_batch: bool, share: float = 1) -> None:
+        """Build these ahead, in their order. They are that `share` of a run's kernels.
+
+        Batches serve only a caller of `build` that gives `may_batch` too.
+        """
+        count = round(len(dict(kernels)) / share) if may_batch and self._ahead.takes_jobs else 1
         for group in grouped(self._new_sources(kernels), count, self.options):
             if isinstance(group, Source):
                 self._queue(*self._job_alone(group))

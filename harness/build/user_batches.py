@@ -41,7 +41,7 @@ class UserBatch:
         taken: set[str] = set()  # names that some text means otherwise than as its own kernel
         for (source, text), is_symbol in zip(self.members, symbols, strict=True):
             taken |= text.words - {source.entry} if is_symbol else text.words
-        sources, kept, renamed = [], set(), set()
+        sources, kept, renamed = [], set[str](), set[str]()
         for number, ((source, text), is_symbol) in enumerate(zip(self.members, symbols, strict=True)):
             own, suffix = text.names, _SUFFIX.format(number)
             if is_symbol and source.entry not in taken and source.entry not in kept:
@@ -62,7 +62,7 @@ def grouped(sources: Iterable[Source], count: int, options: Sequence[str]) -> It
     most = min(BATCH_COST, -(-count // _LEAST_BATCHES))
     filling: dict[Hashable, UserBatch] = {}
     for source in sources:
-        if most == 1 or not (text := _separable(source, (*source.options, *options))):
+        if most <= 1 or not (text := _separable(source, (*source.options, *options))):
             yield source
             continue
         # ptxas pads every kernel's static shared memory to the alignment of any dynamic array in the module.

@@ -168,7 +168,7 @@ class Runner:
                 may_batch = self.protocol.may_batch and can_run_twice(item)
                 wanted[target, may_batch] += ((kernel, least_archs) for kernel in kernels)
         for (target, may_batch), listed in wanted.items():
-            target.builder.expect_users(listed, may_batch=may_batch)
+            target.builder.expect_users(listed, may_batch=may_batch, share=len(items) / len(items[0].session.items))
 
     def _locate(self, item: pytest.Item, on_baseline: bool) -> tuple[CaseSpec, Target | Unavailable]:
         name, settings, built_in = self._name_for(item), self._settings, suites_root(item.path) is not None
