@@ -55,7 +55,9 @@ class Protocol:
         if NEEDS not in item.stash:
             return None
         built_in = suites_root(item.path) is not None
-        first_order = Order.COMPARED if not built_in and self._orders_threads(item) else Order.USUAL
+        own = self._locate(item, False)
+        compares = not built_in and isinstance(own[1], Target) and own[1].backend.orders_threads
+        first_order = Order.COMPARED if compares else Order.USUAL
         batches = self.may_batch and not built_in and can_run_twice(item)
         if not (self._recovery or built_in or batches or first_order is Order.COMPARED):
             return None
@@ -70,7 +72,7 @@ class Protocol:
             order: Order = first_order,
             may_batch: bool = False,
         ) -> Attempt:
-            case, target = self._locate(item, on_baseline)
+            case, target = self._locate(item, True) if on_baseline else own
             if directly:
                 attempt, reports[attempt] = direct.run(item, case, target, alone_with, strict=self._settings.strict)
                 return attempt
@@ -108,10 +110,6 @@ class Protocol:
             if attempt in reports:
                 self._log(item, attempt, reports[attempt])
         return True
-
-    def _orders_threads(self, item: pytest.Item) -> bool:
-        target = self._locate(item, False)[1]
-        return isinstance(target, Target) and target.backend.orders_threads
 
     def _begin(
         self, item: pytest.Item, case: CaseSpec, target: Target | Unavailable, alone_with: tuple[str, ...] | None = None
