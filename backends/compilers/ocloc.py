@@ -84,7 +84,7 @@ class Ocloc:
     def compile(self, unit: Unit) -> bytes:
         """Machine code; or for SYCL C++ and SPIR-V, the SPIR-V's length, the SPIR-V, and then any machine code."""
         if unit.dialect == "opencl":
-            kernels = elf.kernel_names(binary := self._machine_code(unit))
+            kernels = elf.intel_kernels(binary := self._machine_code(unit))
             for name in unit.entries:
                 require_entry(name, kernels)
             return binary

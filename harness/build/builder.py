@@ -215,9 +215,8 @@ class Builder:
         builds = {}
         if isinstance(module := self._module(join(together), together, self._compile, wait=wait), Module):
             for written, source in zip(batch.sources, together, strict=True):
-                built = Built(source, module, together, written)
-                if not module.facts or built.symbol in module.facts:
-                    builds[written.key] = built
+                if not module.lacks(source):
+                    builds[written.key] = Built(source, module, together, written)
         for source in batch.sources:
             if source.key not in builds:
                 self._queue(*self._job_alone(source))
@@ -231,7 +230,7 @@ class Builder:
             files = included_files(source.dialect, source.body, (*source.options, *self.options), self.here) or {}
             return [content.decode(errors="replace") for content in files.values()]
 
-        if source.body in EMPTY._sources.values():  # so that a run need not import the reader of modules
+        if source.body in EMPTY._sources.values():  # which surely has its kernel
             return self._build([source], compile_unit, wait=wait)
         source, module = build_named(source, build, headers, mangles=not self._device.emulated)
         return {source.entry: Built(source, module, (source,))}

@@ -24,7 +24,7 @@ def choose(
         raise UsageError("--compiler requires a name, but its value is empty")
     if implied := release_name(toolchain, here):
         if implied in assemblers:
-            raise UsageError(f"{implied} is an assembler; give it as --assembler {toolchain}")
+            raise UsageError(f"{implied} is an assembler; pass it as --assembler {toolchain}")
         if implied in installable and compiler not in (None, implied):
             raise UsageError(f"the toolchain {toolchain} is not a release of {compiler}")
     others = {name: wheels for name, wheels in installable.items() if name not in assemblers}
@@ -37,7 +37,7 @@ def choose(
 def _assembler_alone(compiler: str | None, toolchain: str | None, assembler: str | None, here: Path) -> Choice:
     """A toolchain stands for its own ptxas, and a release of CUDA for the ptxas of that release."""
     if compiler is not None:
-        raise UsageError("PTX goes straight to the assembler; leave --compiler out, and name one with --assembler")
+        raise UsageError("PTX goes straight to the assembler; use --assembler instead of --compiler")
     if toolchain is not None and assembler is not None:
         raise UsageError("PTX goes straight to the assembler, which would leave --toolchain unused")
     if toolchain and release_name(toolchain, here) in ("nvrtc", "nvcc"):

@@ -63,7 +63,7 @@ class CompilerPool:
             if held := chain.others_in_toolchain():
                 fix = f"to use the {held[0]} in that folder, pass --compiler {held[0]}"
             elif problem.state is State.NOT_INSTALLED and chain.default and chain.gives in BINARIES:
-                fix = f"{problem.fix}; for Triton's kernels alone, give --compiler triton"
+                fix = f"{problem.fix}; to run only Triton kernels, pass --compiler triton"
             else:
                 raise
             raise type(problem)(problem.state, problem.cause, fix) from None
@@ -72,9 +72,9 @@ class CompilerPool:
         """A compiler that has dropped this chip, or not met it yet, is a fault of the set-up. The `others` may do."""
         if self.info.archs and arch not in self.info.archs:
             cause = f"{self.info} builds for {', '.join(self.info.archs)}, but not {arch}"
-            fix = "install a release that does, or name one with --toolchain"
+            fix = "install a release that does, or choose it with --toolchain"
             if others:
-                fix = f"give {' or '.join(f'--compiler {other}' for other in others)}; or {fix}"
+                fix = f"pass {' or '.join(f'--compiler {other}' for other in others)}; or {fix}"
             raise UnknownArchitecture(State.BROKEN, cause, fix)
 
     def compile(self, name: str, unit: Unit, *, wait: bool) -> Artifact:
@@ -153,7 +153,7 @@ def timed(stage: str, started: float) -> Timing:
 def _measuring_code() -> list[str]:
     """The cache keeps what these files have read from a module, so it must not outlive them."""
     here = Path(__file__).parent
-    own = (here / name for name in ("measure.py", "costs.py", "covers.py"))
+    own = (here / name for name in ("measure.py", "costs.py", "covers.py", "../support/elf_tables.py"))
     return [file_sha256(file) for file in (*own, *sorted(here.with_name("isa").glob("*.py")))]
 
 

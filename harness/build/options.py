@@ -66,5 +66,5 @@ class DeviceOptions:
             raise Unavailable(State.BROKEN, f"the {backend.name} compiler would ignore {' '.join(ignored)}", fix)
         if chain.ends_in_driver and (lost := [each for each in self.compiler_options if each.startswith(_FOR_PTXAS)]):
             cause = f"the driver is the assembler, and would ignore {' '.join(lost)}"
-            raise Unavailable(State.BROKEN, cause, "leave those options out, or use an assembler that takes them")
+            raise Unavailable(State.BROKEN, cause, "leave those options out, or use an assembler that accepts them")
         return chain

@@ -39,7 +39,7 @@ def find_toolchain(given: str, here: Path, releases: Mapping[str, Wheels], what:
     if name not in releases:
         raise unknown(what, name, releases)
     if not re.fullmatch(r"\d+(\.\d+){2,}", version):
-        raise UsageError(f"{given!r} is not an exact release; give the full version, as in nvrtc==12.9.86")
+        raise UsageError(f"{given!r} is not an exact release; use the full version, as in nvrtc==12.9.86")
     folder = (cache_home() / "v1" / "toolchains" / f"{name}-{version}").resolve()
     wheels = releases[name](version)
     if not _holds(folder, wheels):

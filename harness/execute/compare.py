@@ -178,7 +178,7 @@ def _operands(actual: Array, expected: ArrayLike, where: ArrayLike | None) -> tu
         raise ValueError(f"the actual shape is {actual.shape}, but the expected one is {wanted.shape}")
     mask = np.asarray(True if where is None else _from_dlpack(where, "where="))
     if mask.dtype != np.bool_:
-        raise TypeError(f"where= takes booleans, not {mask.dtype}")
+        raise TypeError(f"where= must be boolean, not {mask.dtype}")
     actual = np.atleast_1d(actual)
     defined = _spread("where", mask, actual.shape)
     if not defined.any():

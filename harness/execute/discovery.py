@@ -116,7 +116,7 @@ def select_target(name: str, setup: DeviceOptions) -> Selection:
 def _with_way_round(gpu: Target | Unavailable) -> Target | Unavailable:
     if isinstance(gpu, Target | MachineFault):
         return gpu
-    fix = f"{gpu.fix}; or, to leave this GPU untested, name another device"
+    fix = f"{gpu.fix}; or, to leave this GPU untested, choose another device with --device"
     return Unavailable(gpu.state, f"its GPU is visible, but {gpu.cause}", fix)
 
 

@@ -170,8 +170,8 @@ class DeviceSession(Target):
             if self.chain.ends_in_driver and failure.kind is Kind.LAUNCH:  # it refuses PTX newer than itself
                 compiler = self.capabilities.compiler
                 cause = f"the PTX of {compiler and compiler.stages[0]} does not run: {failure.detail}"
-                raise Unavailable(State.BROKEN, cause, "name a --toolchain that is no newer than the driver") from None
-            fix = "update or reinstall the device's runtime and compiler, or name another --toolchain"
+                raise Unavailable(State.BROKEN, cause, "use a --toolchain no newer than the driver") from None
+            fix = "update or reinstall the device's runtime and compiler, or choose another --toolchain"
             raise RunsNothing(State.BROKEN, f"it cannot run an empty kernel: {failure}", fix) from None
 
     def _load(self, module: Module) -> None:
@@ -218,6 +218,6 @@ def _posing(device: Capabilities, arch: str, backend: Backend) -> Capabilities:
     older = backend.targets().get(arch)
     if device.backend != "cuda" or not older or not satisfies(device.arch, arch):
         cause = f"{device.target} cannot run the code of {arch}"
-        raise Unavailable(State.NO_DEVICE, cause, "--as takes an NVIDIA architecture up to the GPU's own")
+        raise Unavailable(State.NO_DEVICE, cause, "--as must be an NVIDIA architecture no later than the GPU's own")
     shared_bytes = min(older.shared_bytes, device.shared_bytes)
     return replace(older, model=device.model, driver=device.driver, shared_bytes=shared_bytes, chip=device.arch)

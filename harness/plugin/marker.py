@@ -46,7 +46,7 @@ _KEYWORDS = ("backend", "min_arch", "sub_group_size", "shared_bytes", "features"
 def read_marker(mark: pytest.Mark) -> Needs:
     """Raises UsageError for a mistake in it."""
     if mark.args:
-        raise UsageError(f"requires takes keywords only: {', '.join(_KEYWORDS)}")
+        raise UsageError(f"requires accepts only keyword arguments: {', '.join(_KEYWORDS)}")
     for keyword in sorted(mark.kwargs.keys() - set(_KEYWORDS)):
         raise unknown("requires keyword", keyword, _KEYWORDS)
     given = {keyword: value for keyword, value in mark.kwargs.items() if value is not None}
@@ -84,5 +84,5 @@ def _count(keyword: str, given: dict[str, Any], *, least: int) -> int | None:
     if keyword not in given:
         return None
     if not hasattr(value := given[keyword], "__index__") or value < least:
-        raise UsageError(f"{keyword} takes one integer of at least {least}, not {value!r}")
+        raise UsageError(f"{keyword} must be one integer of at least {least}, not {value!r}")
     return int(value)

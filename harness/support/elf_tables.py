@@ -15,7 +15,7 @@ DAMAGE = (struct.error, LookupError, ValueError)
 _IDENTITY = b"\x7fELF\x02\x01"
 _TABLE = struct.Struct("<40xQ12xHH")  # e_shoff, e_shnum and e_shstrndx
 _SECTION = struct.Struct("<II8xQQQII16x")
-_SYMBOL = struct.Struct("<I2xHQQ")
+_SYMBOL = struct.Struct("<IBBHQQ")
 _SHN_XINDEX = 0xFFFF
 
 
@@ -37,6 +37,9 @@ class Symbol(NamedTuple):
     section: int
     value: int
     size: int
+    type: int
+    other: int
+    number: int  # its index in its table
 
 
 def machine(module: bytes) -> int | None:
@@ -64,9 +67,9 @@ def symbols(sections: list[Section], table_type: int) -> Iterator[Symbol]:
     for table in sections:
         if table.type == table_type:
             names = sections[table.link].data
-            for name, section, value, size in _SYMBOL.iter_unpack(table.data):
+            for number, (name, info, other, section, value, size) in enumerate(_SYMBOL.iter_unpack(table.data)):
                 if name:
-                    yield Symbol(_string(names, name), section, value, size)
+                    yield Symbol(_string(names, name), section, value, size, info & 0xF, other, number)
 
 
 def _string(table: bytes, start: int) -> str:

@@ -63,7 +63,7 @@ def entry_called(name: str, among: Sequence[Entry]) -> Entry:
     for pattern in (ours, marked, rf"_Z\w*{len(marked)}{marked}\w+", rf"_ZTS(\w*\D)?{len(name)}{ours}(I\w+E)?E?"):
         if found := [entry for entry in among if re.fullmatch(pattern, entry.symbol)]:
             if len(found) > 1:
-                raise Failure(Kind.LAUNCH, f"several kernels are called {name}: {_listed(found)}; name one in full")
+                raise Failure(Kind.LAUNCH, f"several kernels are called {name}: {_listed(found)}; use the full name")
             return found[0]
     raise Failure(Kind.LAUNCH, f"the SPIR-V has no kernel called {name}; it has {_listed(among)}")
 
@@ -114,7 +114,7 @@ def _entries(instructions: Sequence[tuple[int, Sequence[int]]]) -> Iterator[Entr
     for opcode, operands in instructions:
         if opcode == _ENTRY_POINT:
             if operands[0] != _KERNEL_MODEL:
-                raise _Unreadable("it holds a shader, as for Vulkan, and not an OpenCL or SYCL kernel")
+                raise _Unreadable("it contains a shader, as for Vulkan, and not an OpenCL or SYCL kernel")
             spelt = struct.pack(f"<{len(operands) - 2}I", *operands[2:])
             symbols.append((operands[1], spelt.partition(b"\0")[0].decode()))
         elif opcode == _EXECUTION_MODE and operands[1] == _SUB_GROUP_SIZE_MODE:

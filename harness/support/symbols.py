@@ -9,6 +9,7 @@ from functools import lru_cache
 from lanewise.model import binaries, names
 from lanewise.model.stages import PTX
 from lanewise.model.triton import TRITON, LaunchNote
+from lanewise.support import elf_tables, kernel_symbols
 
 _NOT_CODE = re.compile(r'//[^\n]*|/\*.*?\*/|"(?:\\.|[^"\\\n])*"|^[ \t]*#(?:\\\r?\n|[^\n])*', re.DOTALL | re.MULTILINE)
 _TOKEN = re.compile(
@@ -35,9 +36,7 @@ def symbol_of(name: str, dialect: str, module: bytes) -> str | None:
 @lru_cache(maxsize=64)
 def kernels_in(module: bytes) -> frozenset[str] | None:
     """Their symbols. None unless the module is for a GPU of NVIDIA or AMD."""
-    from lanewise.support import elf  # only now, since pyelftools is slow to import
-
-    return frozenset(elf.kernel_names(module)) if binaries.format_of(module) else None
+    return frozenset(kernel_symbols.kernel_names(module)) if binaries.format_of(module) else None
 
 
 def readable(symbols: Collection[str]) -> list[str]:
@@ -59,16 +58,14 @@ def declares(text: str, name: str) -> bool:
 
 
 def _aliased(name: str, module: bytes) -> str | None:
-    from lanewise.support import elf
-
     if (alias := names.alias(name)).encode() not in module:  # only others of its batch have one
         return name
     if (form := binaries.format_of(module)) == PTX:
         found = re.search(rf"\b{alias}\s*=\s*(?:generic\()?([\w$]+)".encode(), module)
         return found[1].decode() if found else None
     if form:
-        return elf.pointees(module).get(alias)
-    return alias if module.startswith(elf.MAGIC) else name  # the host's compiler exports a kernel under its alias
+        return kernel_symbols.pointees(module).get(alias)
+    return alias if elf_tables.machine(module) else name  # the host's compiler exports a kernel under its alias
 
 
 def _with_needed_parameters(functions: list[tuple[str, str]]) -> list[str]:

@@ -80,8 +80,8 @@ def _sources(roots: list[Path]) -> Iterator[Path]:
             folders[:] = [name for name in folders if _holds_source(Path(folder, name))]
             for path in filter(Path.is_file, (Path(folder, name) for name in names if not name.startswith("."))):
                 if (size := size + path.stat().st_size) > _MOST_BYTES:
-                    fix = "name the folder that holds your tests with --rootdir"
-                    raise UsageError(f"{root} holds over {_MOST_BYTES >> 20} MiB, too much to send to workers; {fix}")
+                    fix = "set --rootdir to the folder that contains your tests"
+                    raise UsageError(f"{root} has over {_MOST_BYTES >> 20} MiB, too much to send to workers; {fix}")
                 yield path
 
 

@@ -25,7 +25,7 @@ class Shard(NamedTuple):
     def parse(cls, typed: str) -> "Shard":
         found = re.fullmatch(r"(\d{1,9})/(\d{1,9})", typed)
         if not (found and 1 <= int(found[1]) <= int(found[2]) <= _MOST_SHARDS):
-            raise UsageError(f"--shard takes I/N, with I from 1 to N and N up to {_MOST_SHARDS}, not {typed!r}")
+            raise UsageError(f"--shard must be I/N, with I from 1 to N and N up to {_MOST_SHARDS}, not {typed!r}")
         return cls(int(found[1]), int(found[2]))
 
     def __str__(self) -> str:

@@ -9,7 +9,6 @@ from lanewise import Kernel
 from lanewise.build.options import DeviceOptions
 from lanewise.execute.discovery import select_target
 from lanewise.model.errors import Unavailable
-from lanewise.support import elf
 
 # Batches of just two, or of one.
 SIZE = "from lanewise.build import user_batches as b\nb.BATCH_COST, b._LEAST_BATCHES = {}, 1\n"
@@ -129,7 +128,8 @@ def test_a_kernel_has_the_same_machine_code_and_cost_in_a_batch(lacking):
     ]
 
     def code(built):
-        return elf.section_table(ELFFile(io.BytesIO(built.module.content)))[f".text.{built.symbol}"].data, built.facts
+        section = ELFFile(io.BytesIO(built.module.content)).get_section_by_name(f".text.{built.symbol}")
+        return section.data(), built.facts
 
     try:
         target.builder.expect_users([(kernel, ()) for kernel in kernels], may_batch=True)

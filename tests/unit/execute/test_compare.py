@@ -26,7 +26,7 @@ def test_exact_means_bits(dtype):
         (np.zeros(0), np.zeros(0), None, "nothing is left to compare"),
         (np.zeros(4), np.zeros((4, 1)), None, "shape"),
         (np.zeros(4, np.int32), np.zeros(4, np.int64), None, "int32 with those of int64"),
-        (np.zeros(4), np.zeros(4), [0, 1], "takes booleans"),
+        (np.zeros(4), np.zeros(4), [0, 1], "must be boolean"),
         (np.zeros(4), np.zeros(4), [True, False], "does not fit"),
         ((np.zeros(4),), np.zeros(4), None, "launch returns a tuple"),
     ],

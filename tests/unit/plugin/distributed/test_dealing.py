@@ -25,5 +25,5 @@ def test_dear_tests_are_shared_out_too():
 
 @pytest.mark.parametrize("typed", ["", "0/3", "4/3", "1", "1/0", "a/b", "-1/2", "1/2/3", "1/99999"])
 def test_a_misspelt_shard_is_refused(typed):
-    with pytest.raises(UsageError, match="--shard takes I/N"):
+    with pytest.raises(UsageError, match="--shard must be I/N"):
         Shard.parse(typed)
