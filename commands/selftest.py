@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING
 from lanewise.commands import session
 from lanewise.model.errors import ExitCode, UsageError, unknown
 from lanewise.model.options import CHAIN_OPTIONS, RUN_OPTIONS
-from lanewise.plugin.targets import suites_folder
+from lanewise.support.suite_names import suites_folder
 
 if TYPE_CHECKING:
     from lanewise.kernels.faults.fault import Fault

@@ -10,7 +10,7 @@ from typing import Any
 
 from lanewise.model.errors import UsageError
 from lanewise.model.options import CHAIN_OPTIONS, RUN_OPTIONS
-from lanewise.plugin.targets import namesakes, split_targets, suites_folder
+from lanewise.support.suite_names import namesakes, split_targets, suites_folder
 
 _DOCUMENTED = {
     "-k": ("EXPRESSION", "run only the cases whose names match the expression, as in pytest"),

@@ -3,6 +3,7 @@
 import copy
 import hashlib
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any, Self
@@ -83,6 +84,12 @@ class Template(Batchable):
 
     def _flags(self, device: Capabilities) -> tuple[str, ...]:
         return level_flags(self._level, device)
+
+    def _load(self) -> None:
+        with suppress(jinja2.TemplateError):  # its case will say so
+            _JINJA.get_template(f"{self._template}.j2")
+        for dialect in C_DIALECTS:
+            _prelude(dialect)
 
     def _source(self, device: Capabilities, arch: str) -> Source:
         rendering = _Rendering(self._dialect(device))

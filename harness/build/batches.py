@@ -23,6 +23,9 @@ class Batchable(Kernel):
     module_cost = 0  # that of its library's headers or its compiler's start, which a batch pays once
     parameters: dict[str, Any] = {}  # noqa: RUF012 (never changed; its name holds only the `str` of each)
 
+    def _load(self) -> None:
+        """Read what its text will be made from, whatever the device."""
+
     @abstractmethod
     def _flags(self, device: Capabilities) -> tuple[str, ...]:
         """Its compiler options, known without rendering its text."""

@@ -77,9 +77,13 @@ class Declarations:
     literals: tuple[str, ...]
     macros: tuple[str, ...]  # that the code defines or undefines
     names: frozenset[str]  # that it declares
-    words: frozenset[str]  # all that it mentions
     dynamic_shared: tuple[str, ...]  # the types of its `extern __shared__` arrays
     size: int  # in characters, without the directives
+
+    @property
+    def words(self) -> frozenset[str]:
+        """All that the code mentions."""
+        return frozenset[str]().union(*map(_words, self.code))
 
 
 class _Lines(NamedTuple):
@@ -87,7 +91,6 @@ class _Lines(NamedTuple):
     literals: tuple[str, ...]
     directives: tuple[str, ...]
     between: tuple[str, ...]  # the code before, between and after them
-    words: frozenset[str]
     tags: list[str]
     foreign: set[str]  # words that must keep their spelling
 
@@ -101,6 +104,7 @@ class _Directives(NamedTuple):
     foreign: frozenset[str]
 
 
+@lru_cache(maxsize=4096)
 def declarations_of(text: str) -> Declarations | None:
     """None unless every declaration at file scope has a known form."""
     try:
@@ -140,10 +144,13 @@ def _read(text: str) -> Declarations:
     _require(len(arrays) == len(_EXTERN.findall(plain)))
     names = frozenset((*_declared(outline), *start.tags, *end.tags, *(name for _, name in arrays)))
     _require(all(map(names.isdisjoint, (start.foreign, end.foreign, directives.foreign))))
-    literals, words = start.literals + end.literals, start.words | end.words
-    return Declarations(
-        header, code, literals, directives.macros, names, words, tuple(type for type, _ in arrays), len(plain)
-    )
+    literals, types = start.literals + end.literals, tuple(type for type, _ in arrays)
+    return Declarations(header, code, literals, directives.macros, names, types, len(plain))
+
+
+@lru_cache(maxsize=64)
+def _words(code: str) -> frozenset[str]:
+    return frozenset(WORD.findall(code))
 
 
 @lru_cache(maxsize=64)
@@ -153,10 +160,10 @@ def _lexed(text: str) -> _Lines:
     literals = tuple(filter(None, pieces[1::2]))
     pieces[1::2] = [LITERAL if literal else " " for literal in pieces[1::2]]
     code = "".join(pieces)
-    words, pieces = frozenset(WORD.findall(code)), _DIRECTIVE.split(code)
+    words, pieces = _words(code), _DIRECTIVE.split(code)
     _require(code.count(LITERAL) == len(literals) and not _STRAY.search(code) and words.isdisjoint(_REFUSED_WORDS))
     foreign = {*_MEMBER.findall(code), *WORD.findall(" ".join(_ATTRIBUTE.findall(code)))}
-    return _Lines(code, literals, tuple(pieces[1::2]), tuple(pieces[::2]), words, _TAG.findall(code), foreign)
+    return _Lines(code, literals, tuple(pieces[1::2]), tuple(pieces[::2]), _TAG.findall(code), foreign)
 
 
 @lru_cache(maxsize=64)

@@ -9,7 +9,7 @@ from itertools import chain
 from lanewise.build.batches import BATCH_COST
 from lanewise.build.declarations import LITERAL, WORD, Declarations, declarations_of
 from lanewise.model import names
-from lanewise.model.kernel import C_DIALECTS, Source
+from lanewise.model.kernel import C_DIALECTS, Kernel, Source
 
 _SUFFIX = "_lanewise{}"  # of the names of a batch's nth kernel
 _MARK = "\0"
@@ -17,10 +17,10 @@ _SUFFIXES = re.compile(_SUFFIX.format(r"\d+"))
 # So many kernels compile side by side in no more time than as one module. It is not the number of cores, since
 # the compile times of two machines' runs must compare.
 _LEAST_BATCHES = 16
+_FIRST_COST = 16  # the first test waits for its batch, so batches start small and double
 _SMALL_KERNEL = 1500  # characters
 # A macro that could end a function, or warnings as errors, since warnings may depend on what stands around a text.
 _RISKY_OPTION = re.compile(r"[;{}#]|error")
-_ASSEMBLY = frozenset(("asm", "__asm", "__asm__"))  # whose labels and macros are the module's, except in PTX
 
 
 @dataclass(eq=False)
@@ -61,6 +61,7 @@ def grouped(sources: Iterable[Source], count: int, options: Sequence[str]) -> It
     """Each batch as soon as it is full, and the sources that stay alone. There are about `count` in all."""
     most = min(BATCH_COST, -(-count // _LEAST_BATCHES))
     filling: dict[Hashable, UserBatch] = {}
+    size = min(most, _FIRST_COST)
     for source in sources:
         if most <= 1 or not (text := _separable(source, (*source.options, *options))):
             yield source
@@ -70,9 +71,18 @@ def grouped(sources: Iterable[Source], count: int, options: Sequence[str]) -> It
         batch = filling.setdefault(key, UserBatch())
         batch.members.append((source, text))
         batch.cost += 1 + text.size // _SMALL_KERNEL
-        if batch.cost >= most:
+        if batch.cost >= size:
+            size = min(most, 2 * size)
             yield _unless_single(filling.pop(key))
     yield from map(_unless_single, filling.values())
+
+
+def read_ahead(kernels: Iterable[Kernel]) -> None:
+    """Save `grouped` the reading of these kernels' texts."""
+    for kernel in kernels:
+        for dialect in C_DIALECTS:
+            if isinstance(text := kernel._sources.get(dialect), str):
+                declarations_of(text)
 
 
 def without_suffixes(message: str) -> str:
@@ -92,7 +102,7 @@ def _separable(source: Source, options: Sequence[str]) -> Declarations | None:
         return None
     if not set(WORD.findall(source.entry)).isdisjoint(text.macros):  # which are gone where its alias stands
         return None
-    if source.dialect != "cuda" and not text.words.isdisjoint(_ASSEMBLY):
+    if source.dialect != "cuda" and "asm" in source.body:  # only in PTX do a function's labels stay its own
         return None
     return text if text.names.isdisjoint(WORD.findall(re.sub(r"-[DU]", " ", given))) else None
 

@@ -202,22 +202,23 @@ class Attempt:
 
     def finish(self, seconds: float) -> "Attempt":
         """Complete the result."""
-        self.result, device = replace(self.result, seconds=round(seconds, 4)), self.device
+        device, skipped = self.device, self.result.status is Status.SKIP
+        known: dict[str, Any] = {"seconds": round(seconds, 4)}
         self.lacks = self.lacks or (device._lacks if device else None)
-        if self.result.status is Status.SKIP and self._is_another_vendors():
-            self.result = replace(self.result, applicable=False)
+        if skipped and self._is_another_vendors():
+            known["applicable"] = False
         if isinstance(self.target, OfflineTarget):
             self.parcel = self.target.packer.take()
-        if device and device._attempts and self.result.status is not Status.SKIP:
-            ran, imitated = device._execution, sorted(device._imitated) or None
-            self.result = replace(self.result, execution=ran, compared=self._tally.elements, imitated=imitated)
-        if self.result.status is not Status.SKIP:
-            self.result = (device._used if device else self._used).recorded_in(self.result)
+        if device and device._attempts and not skipped:
+            imitated = sorted(device._imitated) or None
+            known |= {"execution": device._execution, "compared": self._tally.elements, "imitated": imitated}
+        if not skipped:
+            known |= (device._used if device else self._used).fields()
         if any(guests := self._guests()) and not isinstance(self.target, Unavailable):
             used = (guest or self.target.capabilities.compiler for guest in guests)
             stages = dict.fromkeys((each.name, each.version, each.sha256) for one in used if one for each in one.stages)
-            listed = [dict(zip(("name", "version", "sha256"), stage, strict=True)) for stage in stages]
-            self.result = replace(self.result, stages=listed)
+            known["stages"] = [dict(zip(("name", "version", "sha256"), stage, strict=True)) for stage in stages]
+        self.result = replace(self.result, **known)
         # Large arrays get no replay folder, and triage would hold a copy for each attempt.
         if self.error and device and (call := device._last_call) and call.too_large:
             self.error.__traceback__ = None

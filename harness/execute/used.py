@@ -1,12 +1,10 @@
 """The kernels that a case has used, and what its result says of them."""
 
 import time
-from dataclasses import replace
 
 from lanewise.build.modules import Built, Module
 from lanewise.model.artifact import KernelFacts, Timing, combined_cost, combined_covers
 from lanewise.results.compile_time import Build
-from lanewise.results.records import Case
 
 _NAME_DIGITS = 16
 
@@ -25,7 +23,8 @@ class Used:
         if isinstance(module, Module) and module.timing:
             self._timings[name[:_NAME_DIGITS]] = module.timing
 
-    def recorded_in(self, case: Case) -> Case:
+    def fields(self) -> dict[str, object]:
+        """Of the case's result."""
         builds = [Build(name, each.seconds, time.time() - each.finished) for name, each in self._timings.items()]
         kernels = self._kernels.values()
-        return replace(case, cost=combined_cost(kernels), covers=combined_covers(kernels), builds=builds or None)
+        return {"cost": combined_cost(kernels), "covers": combined_covers(kernels), "builds": builds or None}

@@ -8,7 +8,7 @@ import pytest
 
 from lanewise.plugin.device_inventory import DeviceInventory
 from lanewise.plugin.settings import RunOptions
-from lanewise.plugin.targets import is_namesake
+from lanewise.support.suite_names import is_namesake
 
 
 def header(config: pytest.Config, settings: RunOptions, inventory: DeviceInventory) -> dict[str, object]:

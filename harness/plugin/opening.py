@@ -31,6 +31,10 @@ class Opening:
         config.add_cleanup(lambda: self.selection.close())
 
     @property
+    def done(self) -> bool:
+        return self._selection.done()
+
+    @property
     def selection(self) -> Selection:
         """Waits until the devices have started."""
         return self._selection.result()

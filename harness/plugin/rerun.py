@@ -7,7 +7,7 @@ import pytest
 
 from lanewise.plugin.identity import case_id, suites_root
 from lanewise.plugin.settings import RunOptions
-from lanewise.plugin.targets import BUILT_IN, as_path, namesakes
+from lanewise.support.suite_names import BUILT_IN, as_path, namesakes
 
 
 def rerun_command(item: pytest.Item, settings: RunOptions, device: str) -> str:

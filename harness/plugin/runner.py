@@ -3,11 +3,13 @@
 from collections import defaultdict
 from collections.abc import Generator, Sequence
 from functools import partial
+from itertools import takewhile
 
 import pytest
 
 from lanewise.build.batches import Batch
 from lanewise.build.builder import Wanted
+from lanewise.build.user_batches import read_ahead
 from lanewise.cases import CaseTable
 from lanewise.execute.discovery import Selection
 from lanewise.execute.run import CaseSpec
@@ -28,9 +30,9 @@ from lanewise.plugin.recorder import Recorder
 from lanewise.plugin.rerun import rerun_command
 from lanewise.plugin.settings import usage_errors
 from lanewise.plugin.skips import DroppedModules
-from lanewise.plugin.targets import suites_folder
 from lanewise.plugin.tracebacks import describe_error
 from lanewise.results.waivers import shipped_waivers
+from lanewise.support.suite_names import suites_folder
 
 _PROTOCOL = "lanewise-protocol"
 
@@ -124,13 +126,23 @@ class Runner:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_collection_finish(self, session: pytest.Session) -> None:
-        self.protocol.calls_directly = self._may_call_directly(session)
         self.protocol.may_batch = self._may_batch(session.config)
+        self._read_while_devices_open(session.items)
+        self.protocol.calls_directly = self._may_call_directly(session)
         if self._worker and self._collected:
             self._worker.send_manifest(session.items, self._inventory(), self._batch_of, self._expect)
         elif not (self._worker or session.config.option.collectonly):
             # Every xdist worker collects every test, but runs few; only a worker is told which.
             self._expect(session.items, own_too=not hasattr(session.config, "workerinput"))
+
+    def _read_while_devices_open(self, items: Sequence[pytest.Item]) -> None:
+        """Do what can be done for the first kernels with no device, in time that would be spent on waiting."""
+        forecast = Forecast()
+        for item in takewhile(lambda _: not self._opening.done, items):
+            if case := parameters_of(item):
+                case.kernel._load()
+            elif NEEDS in item.stash and self.protocol.may_batch:
+                read_ahead(forecast.news_of(item))
 
     def _may_call_directly(self, session: pytest.Session) -> bool:
         if not (self._settings.command and (self._worker or self._recorder)) or self._settings.build_for:

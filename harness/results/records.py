@@ -135,7 +135,7 @@ class Case:
         present = {name: value for name, value in vars(self).items() if value is not None or name == "execution"}
         if self.builds:
             present["builds"] = list(map(tuple, self.builds))
-        return {name: value.value if isinstance(value, StrEnum) else value for name, value in present.items()}
+        return present | {name: str(present[name]) for name in ("status", "execution", "kind") if present.get(name)}
 
     @classmethod
     def from_json(cls, line: dict[str, Any]) -> "Case":

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import cache
-from importlib.metadata import EntryPoint, entry_points
+from importlib.metadata import EntryPoint, EntryPoints, entry_points
 from typing import Any
 
 from lanewise.model.capabilities import Capabilities, real_target
@@ -14,9 +14,15 @@ from lanewise.model.stages import Compiler, Wheels
 
 
 @cache
+def _installed() -> EntryPoints:
+    """Once, since it reads a file of every installed package."""
+    return entry_points()
+
+
+@cache
 def backend_names() -> tuple[str, ...]:
     """What the installed back ends are called, sorted. None is imported."""
-    return tuple(sorted(entry_points(group="lanewise.backends").names))
+    return tuple(sorted(_installed().select(group="lanewise.backends").names))
 
 
 @cache
@@ -24,7 +30,7 @@ def load_backend(name: str) -> Backend:
     """Import a back end's record. Raises UsageError, with the nearest name, if there is none."""
     if name not in backend_names():
         raise unknown("back end", name, backend_names())
-    backend: Backend = _load(entry_points(group="lanewise.backends")[name])
+    backend: Backend = _load(_installed().select(group="lanewise.backends")[name])
     return backend
 
 
@@ -69,7 +75,7 @@ def _usable_backends() -> Iterator[Backend]:
 def compilers() -> dict[str, Compiler]:
     """By name. One whose package does not import is left out; `require_importable` says why."""
     found = {}
-    for entry in sorted(entry_points(group="lanewise.compilers"), key=lambda entry: entry.name):
+    for entry in sorted(_installed().select(group="lanewise.compilers"), key=lambda entry: entry.name):
         with suppress(Unavailable):
             found[entry.name] = _load(entry)
     return found
@@ -77,7 +83,7 @@ def compilers() -> dict[str, Compiler]:
 
 def require_importable(compiler: str) -> None:
     """Raises Unavailable if a compiler of this name is installed, but broken."""
-    for entry in entry_points(group="lanewise.compilers", name=compiler):
+    for entry in _installed().select(group="lanewise.compilers", name=compiler):
         _load(entry)
 
 

@@ -10,8 +10,8 @@ import pytest
 from lanewise.kernels.atoms import ATOMS
 from lanewise.kernels.library import cute
 from lanewise.model.capabilities import CompilerInfo
-from lanewise.plugin.targets import suites_folder
 from lanewise.support.registry import static_target
+from lanewise.support.suite_names import suites_folder
 
 BOTH = {"cccl": "3.0.1", "cutlass": "4.2.0.0"}
 

@@ -10,9 +10,9 @@ import pytest
 from lanewise.kernels.faults import catalogue
 from lanewise.kernels.faults.fault import Edit, NotPlanted, Outcome
 from lanewise.model.errors import Kind
-from lanewise.plugin.targets import suites_folder
 from lanewise.results.records import Case, Status
 from lanewise.support.registry import static_target
+from lanewise.support.suite_names import suites_folder
 
 FAULTS = {fault.name: fault for fault in catalogue()}
 TARGETS = ("sm_75", "sm_80", "sm_90", "gfx90a", "gfx942", "gfx1100", "gfx1201", "pvc", "dg2", "host:32", "host:64")
