@@ -24,7 +24,7 @@ _DOCUMENTED = {
 # The headings of --help. Any other option is listed before them.
 _GROUPS = {
     "choosing the compiler": (*CHAIN_OPTIONS, "compiler-option", "prebuilt", "as"),
-    "finding faults": ("timeout", "repeat", "triage", "sanitize"),
+    "finding faults": ("timeout", "repeat", "triage", "sanitize", "no-batch"),
     "running in parallel": ("-n", "--tx", "each-device", "workers-per-gpu", "shard"),
 }
 # Others of pytest's that take a value, which would otherwise be read as a suite.

@@ -50,6 +50,7 @@ RUN_OPTIONS: dict[str, dict[str, Any]] = {
     },
     "overwrite": {"action": "store_true", "help": "replace an earlier run in the --out folder"},
     "strict": {"action": "store_true", "help": "count known issues as failures"},
+    "no-batch": {"action": "store_true", "help": "compile each of your own kernels as a module of its own"},
     "timeout": {"type": float, "metavar": "SECONDS", "help": "the time limit for each launch (default: 30)"},
     "repeat": {
         "type": int,

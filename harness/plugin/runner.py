@@ -155,7 +155,7 @@ class Runner:
         """A failure in a batch is judged again alone, which a pack, a debugger and another's protocol do not allow."""
         if self._settings.build_for or self._settings.setup.pack or config.getoption("usepdb", False):
             return False
-        if self._settings.repeat > 1:  # whose reruns need every kernel alone anyway
+        if self._settings.no_batch or self._settings.repeat > 1:  # repeats need every kernel alone anyway
             return False
         hooks = config.hook.pytest_runtest_protocol.get_hookimpls()
         protocols = {hook.plugin_name for hook in hooks if not (hook.wrapper or hook.hookwrapper)}

@@ -49,6 +49,7 @@ class RunOptions:
     out: Path | None
     overwrite: bool
     strict: bool
+    no_batch: bool  # of users' kernels
     repeat: int
     triage: int  # how many failures get it
     config: ProjectConfig
@@ -98,6 +99,7 @@ class RunOptions:
             out=here / option.lw_out if option.lw_out else None,
             overwrite=option.lw_overwrite,
             strict=option.lw_strict,
+            no_batch=option.lw_no_batch,
             repeat=option.lw_repeat or 1,
             triage=triage if option.lw_triage is None else option.lw_triage,
             config=users,

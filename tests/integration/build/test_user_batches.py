@@ -82,6 +82,7 @@ def test_a_failure_that_does_not_repeat_is_not_taken_for_the_batchs(project, moo
         ("", [], True),
         ("", ["-n", "1", "--lw-device", "host:32", "--dist", "loadfile"], True),
         ("", ["--pdb"], False),
+        ("", ["--lw-no-batch"], False),
         ("def pytest_runtest_protocol(): pass", [], False),
     ],
 )
