@@ -151,7 +151,7 @@ def _figures(seconds: dict[str | int, float], targets: dict[str, float]) -> list
     """`seconds` is by Lanewise's way, or by the plain way's number of workers."""
     plain = {way: each for way, each in seconds.items() if isinstance(way, int)}
     figures = [Figure(f"plain_{f'n{n}' if n else 'serial'}_seconds", each) for n, each in plain.items()]
-    against = {"serial": plain.get(0), "best": min(plain.values()) if any(plain) else None}
+    against = {"serial": plain.get(0), "best": min((each for n, each in plain.items() if n), default=None)}
     for way, prefix in _PREFIXES.items():
         figures.append(Figure(f"{prefix or 'lanewise_'}seconds", seconds[way]))
         for name, theirs in against.items():

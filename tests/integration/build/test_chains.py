@@ -65,7 +65,7 @@ def names(run):
         ("build --target gfx942 --compiler nvcc", ["nvcc cannot build for hip", "for hip: hiprtc, clang, hipcc"]),
         ("run --device host:32 --compiler nvcc", ["nvcc cannot build for host", "for host: c++"]),
         ("build --target gfx942 --assembler good", ["makes no PTX for hip"]),
-        ("build --target sm_90 --assembler driver --compiler-option=-Xptxas=-O1", ["never see -Xptxas=-O1"]),
+        ("build --target sm_90 --assembler driver --compiler-option=-Xptxas=-O1", ["would ignore -Xptxas=-O1"]),
         ("build --target sm_90 --assembler old", ["accepts only up to 7.0", "use a newer --assembler"]),
     ],
 )

@@ -63,7 +63,7 @@ def test_every_case_ends_with_a_result(mixed):
         (["-k", "skips"], 6, True, "every case skipped, most with: needs sub-group size 64"),
         (["-k", "idles or expected"], 6, True, "no case launched a kernel"),
         (["--color", "no", "-k", "passes"], 0, True, "ACCEPTED"),
-        (["--log-format", "plain"], 4, False, "as --log-format=VALUE"),
+        (["--log-format", "plain"], 4, False, "as in --log-format=VALUE"),
         (["-k", "nothing"], 5, False, "no case was selected"),
         (["-x"], 2, False, "INCOMPLETE: 4 of 8"),
         (["--device", "cdua"], 4, False, "did you mean 'cuda'"),

@@ -26,7 +26,7 @@ NUMBA_CUDA = """
     "given", ["kernels.py", "kernels:swap", "kernels.py:", "def swap(x): pass", print, Path("k.py")]
 )
 def test_a_kernel_is_named_by_file_and_function(given):
-    with pytest.raises((TypeError, ValueError), match=r'dpex= takes "file\.py:function"'):
+    with pytest.raises((TypeError, ValueError), match=r'dpex= must be "file\.py:function"'):
         Kernel("swap", dpex=given)
 
 
