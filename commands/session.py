@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from lanewise.model.errors import UsageError
+from lanewise.model.errors import State, UsageError, WrongCompiler
 from lanewise.model.options import CHAIN_OPTIONS, RUN_OPTIONS
 from lanewise.support.suite_names import namesakes, split_targets, suites_folder
 
@@ -77,14 +77,28 @@ def run_pytest(options: argparse.Namespace, *, build_for: str | None = None) -> 
                 f"{error}\nif that is an option's value, join them with =, as in {flags[-1]}=VALUE"
             ) from None
         raise
+    is_remote = any(word.partition("=")[0] == "--tx" for word in options.pytest_arguments)
+    if not is_remote:  # another machine may have other compilers
+        _require_known_compiler(options)
     install_toolchain(options)
     options.out = options.out or new_results_folder()
     workers = 0 if paths or build_for else default_workers(options, suites, [*options.pytest_arguments, *flags])
     arguments = plugin_arguments(options, suites=suites, paths=paths, build_for=build_for, chose_workers=workers > 0)
     arguments += ["-q", "-rN", "-o", "console_output_style=classic", *[f"-n{workers}"] * bool(workers)]
-    if any(word.partition("=")[0] == "--tx" for word in options.pytest_arguments):
+    if is_remote:
         arguments.append("--dist=load")  # without which xdist ignores --tx
     return pytest.main([*arguments, *options.pytest_arguments, *flags, *paths])
+
+
+def _require_known_compiler(options: argparse.Namespace) -> None:
+    """So that a misspelt name is reported before the suites are collected."""
+    from lanewise.support.registry import all_compilers, require_importable
+
+    if (name := (options.compiler or "").strip().lower()) and not getattr(options, "prebuilt", None):
+        require_importable(name)
+        if name not in (known := all_compilers()):
+            fix = f"choose from {', '.join(sorted(known))}; or install the package that provides it"
+            raise WrongCompiler(State.NOT_INSTALLED, f"there is no compiler {name!r}", fix)
 
 
 def install_toolchain(options: argparse.Namespace) -> None:

@@ -14,7 +14,7 @@ from lanewise.model.stages import Listing, StageOptions, Unit
 from lanewise.support.hashes import file_sha256
 from lanewise.support.includes import is_system_folder
 
-_FIX = "install ROCm and set ROCM_PATH, or set --toolchain to its folder"
+_FIX = "install ROCm (in a clone, ci/install-rocm is enough) and set ROCM_PATH, or set --toolchain to its folder"
 
 
 class Hiprtc:

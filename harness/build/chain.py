@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from lanewise.model.capabilities import Capabilities, CompilerInfo
-from lanewise.model.errors import State, Unavailable
+from lanewise.model.errors import State, Unavailable, WrongCompiler
 from lanewise.model.interface import Backend
 from lanewise.model.stages import DRIVER, PTX, Compiler, StageOptions
 from lanewise.support.registry import compilers, require_importable
@@ -90,12 +90,12 @@ def chain_for(backend: Backend, choice: Choice, target: Capabilities | None = No
             return Chain(_DRIVER_ALONE, choice, default=False, gives=PTX)
         folder = choice.assembler if isinstance(choice.assembler, Path) else choice.toolchain
         return Chain(compilers()[PTXAS], Choice(PTXAS, folder, dialect=PTX), default=False, gives=_assembled()[0])
-    able = {each.name: each for each in (backend.compiler, *compilers().values()) if _serves(each, backend, target)}
+    able = {each.name: each for each in (backend.compiler, *compilers().values()) if serves(each, backend, target)}
     default = next(iter(able))
     if (name := choice.compiler or default) not in able:
         require_importable(name)
         cause = f"{name} cannot build for {backend.name}" if name in compilers() else f"there is no compiler {name!r}"
-        raise Unavailable(
+        raise WrongCompiler(
             State.NOT_INSTALLED, cause, f"choose from those that build for {backend.name}: {', '.join(able)}"
         )
     compiler = able[name]
@@ -108,7 +108,8 @@ def chain_for(backend: Backend, choice: Choice, target: Capabilities | None = No
     return Chain(compiler, choice, name == default, next(iter(products), None))
 
 
-def _serves(compiler: Compiler, backend: Backend, target: Capabilities | None) -> bool:
+def serves(compiler: Compiler, backend: Backend, target: Capabilities | None = None) -> bool:
+    """Whether it builds for the devices of `backend`, or for its `target` with no device."""
     if backend.loads:
         return any(gives in backend.loads for takes, gives in compiler.translates if takes != PTX)
     if target:  # whose driver builds from source, so another compiler stands in for it

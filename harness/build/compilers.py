@@ -74,7 +74,7 @@ class CompilerPool:
             cause = f"{self.info} builds for {', '.join(self.info.archs)}, but not {arch}"
             fix = "install a release that does, or choose it with --toolchain"
             if others:
-                fix = f"pass {' or '.join(f'--compiler {other}' for other in others)}; or {fix}"
+                fix = f"try {' or '.join(f'--compiler {other}' for other in others)}; or {fix}"
             raise UnknownArchitecture(State.BROKEN, cause, fix)
 
     def compile(self, name: str, unit: Unit, *, wait: bool) -> Artifact:

@@ -5,15 +5,23 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import partial
 
-from lanewise.build.chain import Choice
+from lanewise.build.chain import Choice, serves
 from lanewise.build.options import DeviceOptions
 from lanewise.execute.offline import OfflineTarget
 from lanewise.execute.session import DeviceSession, RunsNothing
 from lanewise.execute.target import Target
-from lanewise.model.errors import MachineFault, State, Unavailable
+from lanewise.model.errors import MachineFault, State, Unavailable, WrongCompiler
 from lanewise.process.service import ask
 from lanewise.process.subprocess import Subprocess
-from lanewise.support.registry import backend_names, device_for, device_names, load_backend, static_target
+from lanewise.support.registry import (
+    backend_names,
+    compilers,
+    device_for,
+    device_names,
+    load_backend,
+    static_target,
+    usable_backends,
+)
 
 
 def connect(name: str, setup: DeviceOptions) -> DeviceSession:
@@ -100,6 +108,8 @@ def select(names: Sequence[str], setup: DeviceOptions, place: Place = _as_named)
     if visible := [name for name in gpus if name]:
         devices = _connect_all(place(visible), setup)
         return Selection({name: _with_way_round(device) for name, device in devices.items()}, warnings)
+    if missing := _gpu_required_by(setup.choice.compiler):
+        return Selection(missing, warnings)
     devices = _connect_all(_as_named(["sycl:cpu"]), setup)
     if isinstance(sycl := devices["sycl:cpu"], Unavailable) and not isinstance(sycl, RunsNothing | MachineFault):
         if sycl.state is not State.NOT_INSTALLED or setup.choice != Choice():
@@ -113,11 +123,25 @@ def select_target(name: str, setup: DeviceOptions) -> Selection:
     return Selection({name: _opened(lambda: OfflineTarget(name, *static_target(name), setup))})
 
 
+def _gpu_required_by(name: str | None) -> dict[str, Unavailable]:
+    """The device that is missing, if the named compiler builds for no CPU device on which a run could fall back."""
+    compiler = compilers().get(name or "")
+    served = [backend for backend in usable_backends() if compiler and serves(compiler, backend)]
+    gpus = [backend.name for backend in served if not backend.simulates]
+    if not gpus or {"sycl", "host"}.intersection(gpus):
+        return {}
+    cause = f"{name} builds for {' and '.join(gpus)} devices, and no such GPU is visible"
+    fixes = [f"to run on the simulator, pass --device {backend.name}" for backend in served if backend.simulates]
+    fixes.append("to compile with no GPU, use `lanewise build --target ARCH`")
+    return {gpus[0]: Unavailable(State.NO_DEVICE, cause, "; or, ".join(fixes))}
+
+
 def _with_way_round(gpu: Target | Unavailable) -> Target | Unavailable:
     if isinstance(gpu, Target | MachineFault):
         return gpu
     fix = f"{gpu.fix}; or, to leave this GPU untested, choose another device with --device"
-    return Unavailable(gpu.state, f"its GPU is visible, but {gpu.cause}", fix)
+    error = WrongCompiler if isinstance(gpu, WrongCompiler) else Unavailable
+    return error(gpu.state, f"its GPU is visible, but {gpu.cause}", fix)
 
 
 def _connect_all(names: Mapping[str, str], setup: DeviceOptions) -> dict[str, Target | Unavailable]:

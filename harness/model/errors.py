@@ -75,6 +75,13 @@ class UnknownArchitecture(Unavailable):
     """The compiler works, but does not build for this device."""
 
 
+class WrongCompiler(Unavailable):
+    """The compiler that the user named is unknown, or is for other devices. The device itself may be ready."""
+
+    def __str__(self) -> str:
+        return f"{self.cause}\n  fix: {self.fix}"
+
+
 class MachineFault(Unavailable):
     """The machine has run out of disk or memory. No kernel or compiler is to blame, and the run is incomplete."""
 

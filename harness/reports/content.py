@@ -40,6 +40,7 @@ class Report:
     ceilings: dict[str, Execution]  # by place, where its device can give no native result
     costs: Sequence[Sequence[str]] = ()  # of a diff: a table of changes, with its heading
     coverage: Sequence[Coverage] = ()  # by target, for a single run
+    folder: str = ""  # of the run, or of NEW: where the paths of replay folders start
 
     @property
     def is_diff(self) -> bool:
@@ -103,6 +104,7 @@ def report_run(run: Run) -> Report:
         rows=rows,
         ceilings=_ceilings(run, places),
         coverage=coverage_of_run(run),
+        folder=str(run.path.parent),
     )
     return _private(report, run)
 
@@ -122,6 +124,7 @@ def report_diff(diff: Diff) -> Report:
         rows=list(map(_row, diff.findings)),
         ceilings=_ceilings(old, {}) | _ceilings(new, {}),
         costs=_cost_table(diff.costs.changes),
+        folder=str(new.path.parent),
     )
     return _private(report, old, new)
 
@@ -129,7 +132,7 @@ def report_diff(diff: Diff) -> Report:
 def _private(report: Report, *runs: Run) -> Report:
     """Last of all, so that no verdict rests on a shortened path."""
     homes = homes_of(*runs)
-    texts = ("subject", "reasons", "warnings", "evidence", "environment", "columns", "costs")
+    texts = ("subject", "reasons", "warnings", "evidence", "environment", "columns", "costs", "folder")
     for number, row in enumerate(report.rows):  # in place, so that there are never two of each
         report.rows[number] = private_row(row, homes)
     return replace(report, **{name: homes.hide_within(getattr(report, name)) for name in texts})

@@ -50,7 +50,7 @@ class Row(NamedTuple):
     def headline(self) -> str:
         """One line on what happened."""
         case = self.new
-        said = case and (case.detail or case.reason or "").partition("\n")[0]
+        said = case and (case.headline or (case.reason or "").partition("\n")[0])
         if case and case.kind:
             said = f"{case.kind}: {said}"
         elif self.note:

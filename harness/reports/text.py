@@ -1,10 +1,11 @@
 """For a terminal."""
 
 from collections.abc import Iterator
+from pathlib import PurePath
 
 from lanewise.model import plain
 from lanewise.reports.content import Report
-from lanewise.reports.rows import Tone
+from lanewise.reports.rows import Row, Tone
 from lanewise.results.summary import table
 
 _GROUPS = 20  # of each outcome
@@ -18,7 +19,7 @@ def render(report: Report) -> Iterator[str]:
 
 def _lines(report: Report) -> Iterator[str]:
     yield report.headline
-    yield report.subject
+    yield _subject(report)
     yield from (f"  {reason}" for reason in report.reasons if reason not in report.headline)
     yield ""
     if len(report.environment) > 1:
@@ -42,7 +43,26 @@ def _lines(report: Report) -> Iterator[str]:
                 yield f"      and {len(group.rows) - _CASES:,} more"
             first = group.rows[0]
             if outcome.tone is Tone.BAD and first.new and first.new.kind:
-                yield f"    first: {first.headline}"
-                yield from (f"    {name}: {value}" for name, value in first.facts)
+                yield f"    first: {first._replace(note='').headline}"  # the group's title has the note
+                yield from (f"    {name}: {value}" for name, value in _facts(first, report.folder))
         if rest := groups[_GROUPS:]:
             yield f"  and {sum(len(group.rows) for group in rest):,} more, in {len(rest):,} groups"
+
+
+def _subject(report: Report) -> str:
+    """A diff of options, or of two builds of one release, is not from that release "to" itself."""
+    old, new = (report.columns[side].partition(": ")[2] for side in (0, -1))
+    same = report.is_diff and old == new
+    return report.subject.replace(f"{old} to {new}", f"two runs of {new}", 1) if same else report.subject
+
+
+def _facts(row: Row, folder: str) -> Iterator[tuple[str, str]]:
+    """A known issue does not waive a regression, so it is not called a waiver. A path works where it is printed."""
+    known_issue = bool(row.new and row.new.waived_by("shipped"))
+    for name, value in row.facts:
+        if name == "replay folder":
+            yield name, str(PurePath(folder, value))
+        elif known_issue and name == "waiver":
+            yield "known issue", value
+        elif not (known_issue and name == "waiver from"):
+            yield name, value

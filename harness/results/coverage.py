@@ -16,8 +16,8 @@ _GAPS_NAMED = 4
 _NO_TABLE = "Lanewise has no table of its instructions"
 _NO_INSTRUCTION_SET = "it is a CPU device, with no GPU's instruction set"
 _NO_RECORD = (
-    "no case records its instructions; this happens with results of an earlier Lanewise, prebuilt binaries, "
-    "a compiler inside a driver, or kernels that do not compile"
+    "no case records its instructions; this happens with a compiler that has no disassembler or is inside a driver, "
+    "prebuilt binaries, kernels that do not compile, or results of an earlier Lanewise"
 )
 
 

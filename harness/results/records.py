@@ -10,6 +10,7 @@ from lanewise.model.capabilities import ON_SIMULATOR
 from lanewise.model.errors import Kind, unknown
 from lanewise.model.triton import TRITON
 from lanewise.results.compile_time import Build
+from lanewise.support import logs
 
 # In the detail of a case whose kernel a pack lacks. Results that were stored without `unpacked` are known by it.
 NOT_PACKED = "is not in the pack"
@@ -89,6 +90,12 @@ class Case:
     @property
     def suite(self) -> str:
         return self.id.partition("::")[0].partition("/")[0]
+
+    @property
+    def headline(self) -> str:
+        """The line of `detail` that says most."""
+        detail = self.detail or ""
+        return logs.headline(detail) if self.kind is Kind.COMPILE else detail.partition("\n")[0]
 
     @property
     def not_applicable(self) -> bool:

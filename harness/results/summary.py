@@ -147,8 +147,8 @@ class Summary:
         if self._failed:
             yield from ("", "failed:")
             for case in self._failed:
-                headline = (case.detail or "").partition("\n")[0]
-                yield f"  {case.device}  {case.id}  {'flaky ' * (case.status is Status.FLAKY)}{case.kind}: {headline}"
+                flaky = "flaky " * (case.status is Status.FLAKY)
+                yield f"  {case.device}  {case.id}  {flaky}{case.kind}: {case.headline}"
                 if case.likely_cause:
                     yield f"    likely cause: {case.likely_cause}"
             yield from _rest(self.failures)

@@ -6,6 +6,7 @@ LOG_BYTES = 64 * 1024  # the most that is kept of one
 _END, _AROUND_ERROR, _SUMMARY = 26 * 1024, 4 * 1024, 1000
 _PIECE = 1 << 20
 _ERROR = re.compile(rb"(?:error|Error|ERROR)(?: #[\w-]+)? ?:")
+_BEFORE_ERRORS = re.compile(r"^\s*$|^In file included from |: In \w+ |\b(?:warning|note)(?: #[\w-]+)? ?:")
 
 
 class Log:
@@ -50,6 +51,12 @@ def cut(text: str) -> str:
     for start in range(0, len(text), _PIECE):
         log.add(text[start : start + _PIECE].encode(errors="replace"))
     return str(log)
+
+
+def headline(message: str) -> str:
+    """The first line of a compile failure; or its first error, if a stage passed on its compiler's log as it was."""
+    first = message.partition("\n")[0]
+    return (first_error(message) or first) if _BEFORE_ERRORS.search(first) else first
 
 
 def first_error(log: str) -> str | None:

@@ -65,7 +65,7 @@ def _spelt_out(name: str) -> list[str]:
     return [name]
 
 
-def _usable_backends() -> Iterator[Backend]:
+def usable_backends() -> Iterator[Backend]:
     for name in backend_names():
         with suppress(Unavailable):
             yield load_backend(name)
@@ -87,17 +87,21 @@ def require_importable(compiler: str) -> None:
         _load(entry)
 
 
+def all_compilers() -> dict[str, Compiler]:
+    """By name, with those that are inside a driver."""
+    return compilers() | {backend.compiler.name: backend.compiler for backend in usable_backends()}
+
+
 def releases() -> dict[str, Wheels]:
     """By name, the compilers that `NAME==VERSION` can install."""
-    every = (*compilers().values(), *(backend.compiler for backend in _usable_backends()))
-    return {compiler.name: compiler.wheels for compiler in every if compiler.wheels}
+    return {name: compiler.wheels for name, compiler in all_compilers().items() if compiler.wheels}
 
 
 def static_target(name: str) -> tuple[Backend, Capabilities]:
     """An architecture to build for, as `sm_80`, `cuda/sm_80` or `host:32`. A simulated one means the real chip."""
     wanted = real_target(name.lower().replace(":", "/"))
     known: dict[str, tuple[Backend, Capabilities]] = {}
-    for backend in _usable_backends():
+    for backend in usable_backends():
         if backend.simulates and wanted.startswith(f"{backend.name}/"):
             return static_target(backend.simulates + wanted.removeprefix(backend.name))
         if (

@@ -61,7 +61,7 @@ def names(run):
 @pytest.mark.parametrize(
     ("command", "said"),
     [
-        ("build --target sm_90 --compiler gcc", ["there is no compiler 'gcc'", "for cuda: nvrtc, clang, nvcc"]),
+        ("build --target sm_90 --compiler gcc", ["there is no compiler 'gcc'", "nvcc, nvrtc"]),
         ("build --target gfx942 --compiler nvcc", ["nvcc cannot build for hip", "for hip: hiprtc, clang, hipcc"]),
         ("run --device host:32 --compiler nvcc", ["nvcc cannot build for host", "for host: c++"]),
         ("build --target gfx942 --assembler good", ["makes no PTX for hip"]),

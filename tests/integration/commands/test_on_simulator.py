@@ -93,7 +93,7 @@ def test_a_compiler_that_does_not_know_the_chip_is_never_asked(project):
     refused = project.run(project.write("test_drop.py", DROP), "--device", "sim:gfx950")
     if refused.code == 0:
         pytest.skip("this hiprtc knows gfx950")
-    assert (refused.code, "pass --compiler clang" in refused.output) == (6, True), refused.output
+    assert (refused.code, "try --compiler clang" in refused.output) == (6, True), refused.output
 
 
 def test_the_back_end_is_ready_even_if_its_compiler_lacks_a_chip():

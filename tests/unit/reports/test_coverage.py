@@ -96,7 +96,7 @@ def test_the_summary_and_the_reports_name_what_a_build_lacks(make_run, lanewise,
         ("host/32", "a CPU device"),
         ("sycl/cpu", "a CPU device"),
         ("hip/gfx908", "no table"),
-        ("cuda/sm_90", "no case records its instructions"),
+        ("cuda/sm_90", "a compiler that has no disassembler"),
     ],
 )
 def test_unknown_coverage_has_no_families_and_says_why(make_run, lanewise, target, why):

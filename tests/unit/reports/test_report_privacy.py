@@ -35,4 +35,4 @@ def test_another_users_home_is_in_no_format(make_run, lanewise, monkeypatch, hom
         assert "zelda" not in text
         assert "~/" in text
     assert 'rerun: lanewise run --toolchain ~/drop --compiler-option=-I"$HOME"/inc' in texts[0]
-    assert "replay folder: replays/*-0123abcd" in texts[0]
+    assert "/replays/*-0123abcd" in texts[0]

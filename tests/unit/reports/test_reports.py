@@ -116,3 +116,16 @@ def test_a_known_issue_that_resembles_failures_is_their_likely_cause(make_run, l
     for format_name in ("text", "markdown", "junit"):
         assert "likely cause: a lost sign" in lanewise("report", run, "--format", format_name).out
     assert '["likely cause","a lost sign"]' in lanewise("report", run, "--format", "html").out
+
+
+def test_a_blocked_known_issue_does_not_read_as_waived_and_its_replay_is_found_from_here(make_run, lanewise):
+    waiver = {"origin": "shipped", "reason": "loses a sign"}
+    old = make_run({"t.py::a": "pass"})
+    new = make_run({"t.py::a": {"status": "known", "waiver": waiver, "replay": "replays/a-0123abcd"}})
+    printed = lanewise("diff", old, new)
+    lines = [line.strip() for line in printed.out.splitlines()]
+    facts = dict(line.split(": ", 1) for line in lines if ": " in line)
+    assert (printed.code, facts["known issue"], {"waiver", "waiver from"} & facts.keys()) == (1, "loses a sign", set())
+    assert printed.out.count("add your own waiver") == 1
+    assert lines[1].startswith("two runs of nvrtc ")
+    assert Path(facts["replay folder"]).expanduser().parents[1].samefile(new)

@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+import pytest
+
 from lanewise.gate.bisect import Column, lines
 from lanewise.model.errors import Kind
 from lanewise.results.reader import Run
@@ -26,3 +28,19 @@ def test_so_does_bisect():
     printed = list(lines([Column(f"old{CLEAR}", Run(Path(), {}, [FAILED]), 1), Column(f"new{CLEAR}", None, 2)]))
     assert all(line.isprintable() for line in printed)
     assert any("a\\x1b[2J.py::t" in line for line in printed)
+
+
+@pytest.mark.parametrize(
+    ("first", "shown"),
+    [
+        ("In file included from k.hip:2:", "a.h:1: error: no"),
+        ("k.cu: In function 'void k()':", "a.h:1: error: no"),
+        ("k.cu(3): warning #177-D: unused", "a.h:1: error: no"),
+        ("the compiler was stopped after 300 s", "the compiler was stopped after 300 s"),
+    ],
+)
+def test_a_compilers_own_log_is_listed_by_its_first_error(first, shown):
+    detail = f"{first}\na.h:1: error: no\na.h:2: error: also"
+    summary = Summary()
+    summary.add(Case("t", "hip", "hip/gfx942", Status.FAIL, kind=Kind.COMPILE, detail=detail))
+    assert list(summary.lines())[-1] == f"  hip  t  compile: {shown}"
