@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import cache
-from importlib.metadata import EntryPoint, EntryPoints, entry_points
+from importlib.metadata import EntryPoint, entry_points
 from typing import Any
 
 from lanewise.model.capabilities import Capabilities, real_target
@@ -14,7 +14,7 @@ from lanewise.model.stages import Compiler, Wheels
 
 
 @cache
-def _installed() -> EntryPoints:
+def _installed() -> Any:  # its class differs between Python 3.11 and 3.12
     """Once, since it reads a file of every installed package."""
     return entry_points()
 
