@@ -86,7 +86,7 @@ class Builder:
         Batches serve only a caller of `build` that gives `may_batch` too.
         """
         count = round(len(dict(kernels)) / share) if may_batch and self._ahead.takes_jobs else 1
-        for group in grouped(self._new_sources(kernels), count, self.options):
+        for group in grouped(self._new_sources(kernels), count, self.options, emulated=self._device.emulated):
             if isinstance(group, Source):
                 self._queue(*self._job_alone(group))
             else:

@@ -11,12 +11,16 @@ from typing import NamedTuple
 
 LITERAL = "@"  # in place of each string and character
 WORD = re.compile(r"(\w+)")
+_LONGEST_OUTLINE = 400  # of one declaration, so that the patterns below stay quick
 _LONGEST = 16_000  # characters. In a longer text, the compiler's start is a small part of its time.
 # The compilers' own, which hold no state that kernels could share.
-_HEADERS = r"(?:cuda|hip/hip)_(?:fp16|bf16|fp8|runtime)\.h|(?:cooperative_groups|mma|stdint|stddef|math)\.h|cstdint"
+_HEADERS = (
+    r"(?:cuda|hip/hip)_(?:fp16|bf16|fp8|runtime)\.h|(?:cooperative_groups|mma)\.h"
+    r"|c?(?:stdint|stddef|stdio|math|float|limits)(?:\.h)?"
+)
 
 # Raw strings, trigraphs, and line ends that compilers read differently. Pragmas may outlast the text.
-_UNREADABLE = re.compile(r'R"|\?\?|\r|\\\s|_Pragma(?!\("unroll[ \d]*"\))')
+_UNREADABLE = re.compile(r'R"(?<![A-KM-TV-Z]R")|\?\?[-=/!<>()\']|\r|\\\s|_Pragma(?!\("unroll[ \d]*"\))')
 _COMMENT_OR_LITERAL = re.compile(r"""//[^\n]*|/\*.*?\*/|("(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*')""", re.DOTALL)
 # An open comment or quote, a character outside ASCII, a digraph, a separator of digits, or the launch of a kernel.
 _STRAY = re.compile(r"""[^\t\n !#%&(-\[\]^_a-~]|/\*|<[%:]|[%:]>|%:|<<<|@(?<=\d@)""")
@@ -24,7 +28,7 @@ _STRAY = re.compile(r"""[^\t\n !#%&(-\[\]^_a-~]|/\*|<[%:]|[%:]>|%:|<<<|@(?<=\d@)
 _REFUSED_WORDS = frozenset(
     WORD.findall(
         "__LINE__ __COUNTER__ __func__ __FUNCTION__ __PRETTY_FUNCTION__ __builtin_LINE __builtin_COLUMN "
-        "__builtin_FUNCTION __VA_ARGS__ typeid enum friend main"
+        "__builtin_FUNCTION __VA_ARGS__ typeid enum friend virtual main"
     )
 )
 
@@ -40,6 +44,7 @@ _CLOSING = {"(": ")", "[": "]", "{": "}", _IF: _END}
 _BRACKET = re.compile(r"[][(){}\x01\x02]")
 
 _AFTER_DECLARATION = re.compile(r"(?<=;)|(?<=\)\{\})")
+_DECLARE_NOTHING = ("", ";", "static_assert();")
 _TYPE = r"(?:[\w\s*&@]|::|\(\)|<[\w\s:,*]*>)*?"
 _NAME = r"\b(?!__)(?P<name>\w+)\s*"
 _TEMPLATE = r"(?:template\s*<[\w\s:,=]+>\s*)?"
@@ -56,7 +61,11 @@ _FORMS = tuple(
 )
 # These have file scope even where they stand in a function.
 _TAG = re.compile(r"(?:struct|union|class)\s+(?!__|alignas\b)(\w+)")
-_DYNAMIC_SHARED = re.compile(r"extern\s+__shared__\s([^;\[]*?)(\w+)\s*\[")
+_DYNAMIC_SHARED = re.compile(r"extern\s+__shared__\s([^;\[]{1,200}?)\b(\w+)\s*\[")
+_ALIGNMENT = re.compile(r"align\w*\s*\(([^)]*)")
+# A kernel that calls through a pointer gets the registers of every function in its module whose address is taken.
+_FUNCTION_POINTER = re.compile(r"\(\s*\*[\w\s\[\]]*\)\s*\(")
+_NOT_CALLED = re.compile(r"\b(\w+)\b(?!\s*[(<])")
 _EXTERN = re.compile(r"extern\b(?!\s*@)")
 # A word in one of these places is not the text's own, and must keep its spelling.
 _MEMBER = re.compile(r"(?:\.|->|::)\s*(\w+)")
@@ -77,7 +86,7 @@ class Declarations:
     literals: tuple[str, ...]
     macros: tuple[str, ...]  # that the code defines or undefines
     names: frozenset[str]  # that it declares
-    dynamic_shared: tuple[str, ...]  # the types of its `extern __shared__` arrays
+    dynamic_shared: tuple[str, ...]  # the types of its `extern __shared__` arrays, and any alignments
     size: int  # in characters, without the directives
 
     @property
@@ -139,13 +148,17 @@ def _read(text: str) -> Declarations:
     _require(not re.search("[;{}]", in_parentheses) and "#" not in plain)
     _require(directives.not_plain.isdisjoint(WORD.findall(f"{outline} {in_parentheses}")))
 
-    _require(not any(macro in plain for macro in directives.with_extern))
+    _require(not any(macro in plain for macro in directives.with_extern) and not _FUNCTION_POINTER.search(plain))
     arrays = _DYNAMIC_SHARED.findall(plain)
-    _require(len(arrays) == len(_EXTERN.findall(plain)))
-    names = frozenset((*_declared(outline), *start.tags, *end.tags, *(name for _, name in arrays)))
+    alignments = _ALIGNMENT.findall(start.code + end.code) if arrays else []
+    _require(len(arrays) == len(_EXTERN.findall(plain)) and all(map(str.isdigit, alignments)))
+    declared = _declared(outline)
+    if len(functions := [name for name, is_function in declared if is_function]) > 1:
+        _require(set(functions).isdisjoint(_NOT_CALLED.findall(start.code + end.code)))
+    names = frozenset((*(name for name, _ in declared), *start.tags, *end.tags, *(name for _, name in arrays)))
     _require(all(map(names.isdisjoint, (start.foreign, end.foreign, directives.foreign))))
-    literals, types = start.literals + end.literals, tuple(type for type, _ in arrays)
-    return Declarations(header, code, literals, directives.macros, names, types, len(plain))
+    literals, dynamic_shared = start.literals + end.literals, (*(type for type, _ in arrays), *alignments)
+    return Declarations(header, code, literals, directives.macros, names, dynamic_shared, len(plain))
 
 
 @lru_cache(maxsize=64)
@@ -225,15 +238,17 @@ def _outline(code: str) -> tuple[str, str]:
     return "".join([*outside, code[start:]]), " ".join(inside)
 
 
-def _declared(outline: str) -> list[str]:
-    *declarations, rest = _AFTER_DECLARATION.split(re.sub(r"\)\s+\{", "){", outline))
-    _require(not rest.strip(f" \t\n{_IF}{_END}"))
-    return [_name_in(each) for each in declarations if each.strip(f" \t\n;{_IF}{_END}")]
+def _declared(outline: str) -> list[tuple[str, bool]]:
+    """Each name, and whether it is a function's."""
+    split = _AFTER_DECLARATION.split(" ".join(outline.split()).replace(") {", "){"))
+    declarations = (each.lstrip(f" {_IF}{_END}") for each in split)
+    return [(_name_in(each), each.endswith("}")) for each in declarations if each not in _DECLARE_NOTHING]
 
 
 @lru_cache(maxsize=256)
 def _name_in(declaration: str) -> str:
+    _require(len(declaration) <= _LONGEST_OUTLINE)
     for form in _FORMS:
-        if found := form.fullmatch(declaration.lstrip(f" \t\n{_IF}{_END}")):
+        if found := form.fullmatch(declaration):
             return found["name"]
     raise _Refused

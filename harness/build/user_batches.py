@@ -1,5 +1,6 @@
 """Users' kernels that compile together. Each text keeps its own macros, and its own copy of all that it declares."""
 
+import ctypes
 import re
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -21,6 +22,7 @@ _FIRST_COST = 16  # the first test waits for its batch, so batches start small a
 _SMALL_KERNEL = 1500  # characters
 # A macro that could end a function, or warnings as errors, since warnings may depend on what stands around a text.
 _RISKY_OPTION = re.compile(r"[;{}#]|error")
+_LIBM = ctypes.CDLL("libm.so.6")  # with libc, which it needs
 
 
 @dataclass(eq=False)
@@ -57,13 +59,15 @@ class UserBatch:
         return sources
 
 
-def grouped(sources: Iterable[Source], count: int, options: Sequence[str]) -> Iterator[Source | UserBatch]:
+def grouped(
+    sources: Iterable[Source], count: int, options: Sequence[str], *, emulated: bool = False
+) -> Iterator[Source | UserBatch]:
     """Each batch as soon as it is full, and the sources that stay alone. There are about `count` in all."""
     most = min(BATCH_COST, -(-count // _LEAST_BATCHES))
     filling: dict[Hashable, UserBatch] = {}
     size = min(most, _FIRST_COST)
     for source in sources:
-        if most <= 1 or not (text := _separable(source, (*source.options, *options))):
+        if most <= 1 or not (text := _separable(source, (*source.options, *options), emulated=emulated)):
             yield source
             continue
         # ptxas pads every kernel's static shared memory to the alignment of any dynamic array in the module.
@@ -94,17 +98,27 @@ def _unless_single(batch: UserBatch) -> Source | UserBatch:
     return batch if len(batch.members) > 1 else batch.sources[0]
 
 
-def _separable(source: Source, options: Sequence[str]) -> Declarations | None:
+def _separable(source: Source, options: Sequence[str], *, emulated: bool) -> Declarations | None:
     given = " ".join(options)
     if source.dialect not in C_DIALECTS or _RISKY_OPTION.search(given) or _SUFFIX.format("") in source.body:
         return None
-    if not (text := declarations_of(source.body)) or names.base_name(source.entry) not in text.names:
-        return None
-    if not set(WORD.findall(source.entry)).isdisjoint(text.macros):  # which are gone where its alias stands
-        return None
     if source.dialect != "cuda" and "asm" in source.body:  # only in PTX do a function's labels stay its own
         return None
-    return text if text.names.isdisjoint(WORD.findall(re.sub(r"-[DU]", " ", given))) else None
+    if emulated and "__shared__" in source.body:  # the host devices guard a module's shared memory as one piece
+        return None
+    if not (text := declarations_of(source.body)) or names.base_name(source.entry) not in text.names:
+        return None
+    # A text's macros end with it, but an option's must go on, and a kernel's alias stands after all the texts.
+    in_options = set(WORD.findall(re.sub(r"-[DU]", " ", given)))
+    if not in_options.union(WORD.findall(source.entry)).isdisjoint(text.macros):
+        return None
+    return text if in_options.isdisjoint(text.names) and not any(map(_is_in_c_library, text.names)) else None
+
+
+@lru_cache(maxsize=256)
+def _is_in_c_library(name: str) -> bool:
+    """Compilers know such a function without a declaration, and would not know it under another name."""
+    return hasattr(_LIBM, name)
 
 
 def _is_symbol(source: Source, *, mangles: bool) -> bool:
@@ -124,9 +138,13 @@ def _with_literals(code: str, literals: Sequence[str]) -> str:
 
 @lru_cache(maxsize=64)
 def _scope(macros: tuple[str, ...]) -> tuple[str, str]:
-    """What stands before and after a text, so that these macros are then as they were."""
-    before = "".join(f'#pragma push_macro("{name}")\n' for name in macros)
-    return before, "".join(f'#undef {name}\n#pragma pop_macro("{name}")\n' for name in macros)
+    """What stands before and after a text that has these macros. Not push_macro, which NVRTC 13.5 ignores."""
+    return _require_undefined(macros), "".join(f"#undef {name}\n" for name in macros)
+
+
+def _require_undefined(macros: Sequence[str]) -> str:
+    """Text that fails to compile if the compiler has one of these macros."""
+    return f"#if {' || '.join(f'defined({name})' for name in macros)}\n#error\n#endif\n" if macros else ""
 
 
 def _require_unused(renamed: Sequence[str]) -> str:
@@ -134,7 +152,4 @@ def _require_unused(renamed: Sequence[str]) -> str:
 
     The user's declaration would have overloaded that one, or clashed with it, and under another name it does neither.
     """
-    checks = (
-        f"#ifdef {name}\n#error it is a macro\n#endif\ntypedef struct {{ char c; }} {name};\n" for name in renamed
-    )
-    return "".join(checks)
+    return _require_undefined(renamed) + "".join(f"typedef struct {{ char c; }} {name};\n" for name in renamed)

@@ -3,25 +3,29 @@
 from collections.abc import Callable
 
 from lanewise.execute.run import Attempt
-from lanewise.model.errors import Kind
 
 _CONFIRMATIONS = 5
-_CHEAP_TO_REPEAT = (Kind.MISMATCH, Kind.DRIFT, Kind.UNWRITTEN)
 
 
 def judged_alone(
     first: Attempt, alone: Callable[[], Attempt], batched: Callable[[], Attempt], warn: Callable[[str], None]
 ) -> Attempt:
-    """The attempt that gives the case's result. A race that happens to pass alone must not become a pass."""
+    """The attempt that gives the case's result.
+
+    A rerun may also end otherwise by a race, or by what the first run has changed. So `first` stands unless both
+    outcomes repeat.
+    """
     if not (first.result.kind and first.device and first.device._in_user_batch):
         return first
-    if (own := alone()).result.kind:
+    if _alike(own := alone(), first):
         return own
-    for _ in range(_CONFIRMATIONS if first.result.kind in _CHEAP_TO_REPEAT else 1):
-        if not batched().result.kind:
+    for rerun, earlier in ((batched, first), (alone, own)):
+        if not all(_alike(rerun(), earlier) for _ in range(_CONFIRMATIONS)):
             return first
-        if (own := alone()).result.kind:
-            return own
     headline = str(first.result.detail).partition("\n")[0]
-    warn(f"it passes with its kernel compiled alone, which is its result, but fails in a batch of kernels: {headline}")
+    warn(f"its result is that with its kernel compiled alone, but it fails in a batch of kernels: {headline}")
     return own
+
+
+def _alike(one: Attempt, other: Attempt) -> bool:
+    return (one.result.status, one.result.kind) == (other.result.status, other.result.kind)

@@ -29,8 +29,9 @@ def kernels_of(item: pytest.Function) -> list[Kernel]:
 
 
 def can_run_twice(item: pytest.Item) -> bool:
-    """Whether a first run can be discarded. A subtest is reported as soon as it ends."""
-    return "subtests" not in getattr(item, "fixturenames", ())
+    """Whether a first run can be discarded. Subtests are reported at once, and an xfail would always run twice."""
+    has_subtests = "subtests" in getattr(item, "fixturenames", ()) or hasattr(getattr(item, "cls", None), "subTest")
+    return not (has_subtests or item.get_closest_marker("xfail"))
 
 
 class Forecast:

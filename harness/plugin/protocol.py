@@ -77,6 +77,7 @@ class Protocol:
                 attempt, reports[attempt] = direct.run(item, case, target, alone_with, strict=self._settings.strict)
                 return attempt
             phases = self._begin(item, replace(case, order=order, may_batch=may_batch), target, alone_with)
+            item._report_sections.clear()  # or a rerun would show the output of earlier runs too
             # pytest must not keep a module set up for a test that it will never see.
             reports[phases.attempt] = runtestprotocol(
                 item, log=False, nextitem=None if self.calls_directly else nextitem
@@ -92,7 +93,9 @@ class Protocol:
             item.ihook.pytest_runtest_logstart(nodeid=item.nodeid, location=item.location)
         attempt = run(may_batch=batches)
         try:
-            attempt = judged_alone(attempt, run, partial(run, may_batch=True), partial(_warn, item))
+            # A fixture of wider scope is torn down only once, so no rerun would show that failure.
+            if batches and not reports[attempt][-1].failed:
+                attempt = judged_alone(attempt, run, partial(run, may_batch=True), partial(_warn, item))
             attempt = self._recovery.settle(attempt, run) if self._recovery else attempt
             confirm_known_issue(attempt, rerun)
             attempt = repeated(attempt, rerun, self._settings.repeat)

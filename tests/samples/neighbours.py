@@ -29,6 +29,10 @@ PAIRS = {
         (kernel("FLT_MAX + NULL", "#undef FLT_MAX\n#undef NULL\n#define FLT_MAX 1\n#define NULL 0"), 1),
         (kernel("N", "#ifdef NULL\n#define N 2\n#else\n#define N 3\n#endif"), 2),
     ],
+    "past_shared": [
+        (kernel("s[4]", body="__shared__ volatile int s[4]; s[threadIdx.x + 4] = 1;"), 1),
+        (kernel("s[4]", body="__shared__ volatile int s[4]; s[threadIdx.x + 4] = 2;"), 2),
+    ],
     "types": [(kernel("sizeof(U)", "typedef char U;"), 1), (kernel("sizeof(U)", "typedef short U;"), 2)],
     "overloads": [
         (kernel("f(0)", "__device__ int f(int x) { return 1; }"), 1),

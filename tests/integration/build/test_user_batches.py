@@ -8,7 +8,7 @@ from elftools.elf.elffile import ELFFile
 from lanewise import Kernel
 from lanewise.build.options import DeviceOptions
 from lanewise.execute.discovery import select_target
-from lanewise.model.errors import Unavailable
+from lanewise.model.errors import Failure, Unavailable
 
 # Batches of just two, or of one.
 SIZE = "from lanewise.build import user_batches as b\nb.BATCH_COST, b._LEAST_BATCHES = {}, 1\n"
@@ -27,7 +27,7 @@ def verdicts(run):
 @pytest.mark.parametrize("device", ["host:32", "sycl:cpu", "sim:gfx942", "cuda"])
 def test_neighbours_do_not_change_a_verdict(project, need, device):
     need(device)
-    chosen = {"sycl:cpu": "not (instances or signature or not_a)", "sim:gfx942": "not (signature or not_a)"}
+    chosen = {"sycl:cpu": "not (instances or signature or not_a or past)", "sim:gfx942": "not (signature or not_a)"}
     arguments = project.sample("neighbours"), "--device", device, "--triage", "0", "-k", chosen.get(device, "")
     batched, alone = (run_in_batches_of(size, project, *arguments) for size in (2, 1))
     assert verdicts(batched) == verdicts(alone)
@@ -66,7 +66,7 @@ def moody(project, host):
 def test_a_failure_that_only_a_batch_has_is_a_pass_with_a_warning(project, moody):
     project.toolchain("buggy", rewrite="sed '/k_lanewise/s/= 2/= 3/'")
     run = run_in_batches_of(2, project, moody(), "--device", "host:32", "--toolchain", "buggy")
-    assert (run.code, "but fails in a batch of kernels: 1 of 1" in run.output) == (0, True), run.output
+    assert (run.code, "but it fails in a batch of kernels: 1 of 1" in run.output) == (0, True), run.output
 
 
 def test_a_failure_that_does_not_repeat_is_not_taken_for_the_batchs(project, moody):
@@ -74,6 +74,28 @@ def test_a_failure_that_does_not_repeat_is_not_taken_for_the_batchs(project, moo
     case = run.cases["test_k[second]"]
     assert (run.code, case["status"]) == (1, "flaky"), run.output
     assert "exactly the bits with which the test failed" in project.lanewise("replay", f"out1/{case['replay']}").output
+
+
+@pytest.mark.parametrize(
+    ("when", "kind"),
+    [
+        ("n == 1 or runs.count(2) % 2 == 0 or 1 / 0", "error"),
+        ("n == 1 or runs.count(2) > 1 and pytest.xfail()", "mismatch"),
+        ("n == 1 or runs.count(2) > 1 and {}[0]", "mismatch"),
+    ],
+    ids=["every other run", "then expected", "then otherwise"],
+)
+def test_the_first_failure_stands_if_reruns_end_otherwise_for_another_cause(project, moody, when, kind):
+    case = run_in_batches_of(2, project, moody(when), "--device", "host:32", "--triage", "0").cases["test_k[second]"]
+    assert (case["status"], case["kind"]) == ("fail", kind)
+
+
+def test_the_failure_of_a_wider_fixture_is_kept(project, moody):
+    tests = moody()
+    fixture = "@pytest.fixture(scope='module', autouse=True)\ndef last():\n    yield\n    assert runs != [1, 2]"
+    with (project.folder / tests).open("a") as file:
+        print(fixture, file=file)
+    assert run_in_batches_of(2, project, tests, "--device", "host:32", "--triage", "0").code == 1
 
 
 @pytest.mark.parametrize(
@@ -117,10 +139,13 @@ __device__ T across(T x) {{
 """
 
 
-def test_a_kernel_has_the_same_machine_code_and_cost_in_a_batch(lacking):
+def nvrtc(lacking):
     target = select_target("sm_90", DeviceOptions()).devices["sm_90"]
-    if isinstance(target, Unavailable):
-        lacking(str(target))
+    return lacking(str(target)) if isinstance(target, Unavailable) else target
+
+
+def test_a_kernel_has_the_same_machine_code_and_cost_in_a_batch(lacking):
+    target = nvrtc(lacking)
     kernels = [
         Kernel("total", cuda=REDUCTION.format(width=width, type=type, shared=shared, linkage=linkage))
         for width, linkage in ((2, ""), (4, 'extern "C"'), (32, ""))
@@ -138,5 +163,17 @@ def test_a_kernel_has_the_same_machine_code_and_cost_in_a_batch(lacking):
             batched, alone = (target.builder.build(kernel, may_batch=way) for way in (True, False))
             assert (len(batched.together), len(alone.together)) == (2, 1)
             assert code(batched) == code(alone)
+    finally:
+        target.close()
+
+
+def test_nvrtcs_own_macros_outlast_a_text_that_redefines_them(lacking):
+    target = nvrtc(lacking)
+    texts = ("#undef NULL\n#define NULL 0", "#ifndef NULL\n#error\n#endif", "#ifdef NULL\n#error\n#endif")
+    kernels = [Kernel("k", cuda=f"{text}\n__global__ void k() {{}}") for text in texts]
+    try:
+        target.builder.expect_users([(kernel, ()) for kernel in kernels[::2]], may_batch=True, share=0.01)
+        modules = [target.builder.build(kernel, may_batch=True).module for kernel in kernels]
+        assert [isinstance(module, Failure) for module in modules] == [False, False, True]
     finally:
         target.close()

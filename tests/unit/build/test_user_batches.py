@@ -25,7 +25,8 @@ def sizes(sources, count=MANY, options=()):
         ("", ""),
         ("// a } comment's \"words\n/* and # more { */", ""),
         ("#define N 4\n#define TWICE(x) \\\n  do { x; x; } while (0)\n", ""),
-        ("#include <cuda_fp16.h>\n", ""),
+        ("#include <cuda_fp16.h>\n#include <stdio.h>\n#include <cmath>", ""),
+        ('static_assert(sizeof(int) == 4, "ERROR"); // why??', ""),
         ("typedef unsigned long long u64; using T = float;", "u64 T"),
         ("typedef float f4 __attribute__((ext_vector_type(4))); typedef int row[4];", "f4 row"),
         ("typedef struct { int a, b; } Pair; struct __align__(8) Box { int c; };", "Pair Box"),
@@ -70,6 +71,12 @@ def test_every_name_at_file_scope_is_found(before, names):
         "#define TWO a,\ntypedef int TWO b;",
         "#define SAME(x) x\nSAME(int hidden;)",
         "#define CLOSE }\n",
+        "__device__ int f() { return 1; } __device__ int g() { auto p = f; return p(); }",
+        "__device__ int g(int (*p)(int)) { return p(1); }",
+        "#define A 64\nextern __shared__ __align__(A) char a[];",
+        "__device__ float sqrtf(float x) { return x; }",
+        "template <int N>" + " " * 15_000 + ";",
+        "// ??/",
         "#define ARRAY extern __shared__ int a[];\n__device__ void f() { ARRAY }",
         "__device__ void f() { __shared__ extern int a[]; }",
         "#define JOIN(a, b) a##b\n",
@@ -115,6 +122,11 @@ def test_only_kernels_that_compile_alike_share_a_module(odd):
 @pytest.mark.parametrize("option", ["-Dk=other", "-DEND=}", "-Werror"])
 def test_options_that_reach_into_a_text_keep_it_alone(option):
     assert sizes([source(), source()], options=[option]) == [1, 1]
+
+
+def test_a_macro_of_the_options_is_never_undefined():
+    text = f"#ifndef TILE\n#define TILE 32\n#endif\n{K}"
+    assert [sizes([source(text)] * 2, options=[option]) for option in ("-DOTHER=8", "-DTILE=8")] == [[2], [1, 1]]
 
 
 def test_assembly_stays_alone_where_its_labels_are_the_modules():
