@@ -214,7 +214,7 @@ class Builder:
             together = tuple(batch.isolated(mangles=not self._device.emulated))
         builds = {}
         if isinstance(module := self._module(join(together), together, self._compile, wait=wait), Module):
-            for written, source in zip(batch.sources, together, strict=True):
+            for written, source in zip(batch.sources, together, strict=False):
                 if not module.lacks(source):
                     builds[written.key] = Built(source, module, together, written)
         for source in batch.sources:

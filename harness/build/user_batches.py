@@ -56,6 +56,10 @@ class UserBatch:
             entry, prelude = _marked(source.entry, own).replace(_MARK, suffix), (text.header,)
             sources.append(replace(source, entry=entry, body=body, prelude=prelude, aliased=not is_symbol))
         sources[-1] = replace(sources[-1], body=sources[-1].body + _require_unused(sorted(renamed - kept)))
+        if not all(symbols):
+            # Of several kernels whose addresses are taken, ptxas 12 and 13.0 give the last at least 24 registers.
+            body = "template <int> __global__ void lanewise_last() {}"  # clang puts templates after other functions
+            sources.append(replace(sources[-1], entry="lanewise_last<0>", body=body, aliased=True))
         return sources
 
 
@@ -100,7 +104,7 @@ def _unless_single(batch: UserBatch) -> Source | UserBatch:
 
 def _separable(source: Source, options: Sequence[str], *, emulated: bool) -> Declarations | None:
     given = " ".join(options)
-    if source.dialect not in C_DIALECTS or _RISKY_OPTION.search(given) or _SUFFIX.format("") in source.body:
+    if source.dialect not in C_DIALECTS or _RISKY_OPTION.search(given) or "lanewise" in source.body:
         return None
     if source.dialect != "cuda" and "asm" in source.body:  # only in PTX do a function's labels stay its own
         return None

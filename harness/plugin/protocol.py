@@ -94,7 +94,7 @@ class Protocol:
         attempt = run(may_batch=batches)
         try:
             # A fixture of wider scope is torn down only once, so no rerun would show that failure.
-            if batches and not reports[attempt][-1].failed:
+            if not any(report.failed for report in reports[attempt] if report.when == "teardown"):
                 attempt = judged_alone(attempt, run, partial(run, may_batch=True), partial(_warn, item))
             attempt = self._recovery.settle(attempt, run) if self._recovery else attempt
             confirm_known_issue(attempt, rerun)

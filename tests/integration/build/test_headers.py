@@ -145,7 +145,7 @@ def test_a_namesake_is_not_taken_for_the_header_beside_a_kernels_file(project, h
     project.write(namesake, "#define VALUE 1")
     tests = expecting_one(project, 'Path("src/k.cu")', "-Iother")
     case = project.run(tests, "--device", "host:32").cases["test_one"]
-    assert (case["kind"], f"could read {namesake} instead" in case["detail"]) == ("error", True)
+    assert (case["kind"], f"{namesake} instead; rename one" in case["detail"]) == ("error", True)
     project.write("src/value.h", "#define VALUE 1")
     assert project.run(tests, "--device", "host:32").code == 0
 

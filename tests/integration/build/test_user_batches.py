@@ -161,7 +161,7 @@ def test_a_kernel_has_the_same_machine_code_and_cost_in_a_batch(lacking):
         target.builder.expect_users([(kernel, ()) for kernel in kernels], may_batch=True)
         for kernel in kernels:
             batched, alone = (target.builder.build(kernel, may_batch=way) for way in (True, False))
-            assert (len(batched.together), len(alone.together)) == (2, 1)
+            assert len(batched.together) > len(alone.together) == 1
             assert code(batched) == code(alone)
     finally:
         target.close()

@@ -18,6 +18,8 @@ BUILT_IN = ("warp/test_vote.py", "warp/test_match.py", "--device", "standin", "-
 def run_on(project, gpus, *arguments):
     project.install_stand_in(STANDIN_ARCH=gpus, STANDIN_VISIBLE="1", STANDIN_LOG_OPENINGS="1")
     project.environment["CUDA_VISIBLE_DEVICES"] = "7,5"
+    hides_real_gpus = "from lanewise.backends.targets import hardware\nhardware.nvidia_visible = lambda: False"
+    project.write("site/sitecustomize.py", hides_real_gpus)
     return project.run(project.sample("launching"), *arguments)
 
 
