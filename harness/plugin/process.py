@@ -2,6 +2,7 @@
 
 import gc
 import signal
+import sys
 import threading
 from collections.abc import Generator
 
@@ -33,3 +34,8 @@ class Uncollected:
         finally:
             gc.freeze()
             gc.enable()
+
+
+def switch_threads_sooner() -> None:
+    """A thread that feeds a compiler makes many system calls, and after each would wait 5 ms for a busy thread."""
+    sys.setswitchinterval(0.0005)

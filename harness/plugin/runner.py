@@ -24,7 +24,7 @@ from lanewise.plugin.identity import case_id, chosen_device, device_parameter, s
 from lanewise.plugin.kernels import Forecast, can_run_twice, parameters_of
 from lanewise.plugin.marker import NEEDS, read_marker
 from lanewise.plugin.opening import Opening
-from lanewise.plugin.process import Sigterm, Uncollected
+from lanewise.plugin.process import Sigterm, Uncollected, switch_threads_sooner
 from lanewise.plugin.protocol import Protocol
 from lanewise.plugin.recorder import Recorder
 from lanewise.plugin.rerun import rerun_command
@@ -67,6 +67,7 @@ class Runner:
         config.pluginmanager.register(self.protocol, _PROTOCOL)
         if command := settings.command:
             config.pluginmanager.register(Uncollected())
+            switch_threads_sooner()
             suites = [f"{suites_folder()}/{suite}" for suite in command.suites]
             config.args = [each for target in [*suites, *command.paths] for each in self._on_each_device(target)]
 
