@@ -125,6 +125,10 @@ class Builder:
                 self._recent.pop(batch, None)
                 self._ahead.claim(batch)
 
+    @property
+    def has_user_batches(self) -> bool:
+        return bool(self._user_batches)
+
     def knows(self, kernel: Kernel) -> bool:
         """Whether it is in a batch."""
         return isinstance(kernel, Batchable) and kernel.name in self._batches

@@ -22,7 +22,7 @@ _FIRST_COST = 16  # the first test waits for its batch, so batches start small a
 _SMALL_KERNEL = 1500  # characters
 # A macro that could end a function, or warnings as errors, since warnings may depend on what stands around a text.
 _RISKY_OPTION = re.compile(r"[;{}#]|error")
-_LIBM = ctypes.CDLL("libm.so.6")  # with libc, which it needs
+_LOADED = ctypes.CDLL(None)  # Python has libc and libm
 
 
 @dataclass(eq=False)
@@ -122,7 +122,7 @@ def _separable(source: Source, options: Sequence[str], *, emulated: bool) -> Dec
 @lru_cache(maxsize=256)
 def _is_in_c_library(name: str) -> bool:
     """Compilers know such a function without a declaration, and would not know it under another name."""
-    return hasattr(_LIBM, name)
+    return hasattr(_LOADED, name)
 
 
 def _is_symbol(source: Source, *, mangles: bool) -> bool:

@@ -43,7 +43,6 @@ class Protocol:
     ) -> None:
         """`asked` is whether the run is meant for Lanewise. Another keeps pytest's protocol if it needs no reruns."""
         self.calls_directly = False
-        self.may_batch = False  # users' kernels, which needs the reruns of this protocol
         self._settings, self._locate, self._overseer = settings, locate, overseer
         self._worker = overseer if isinstance(overseer, Worker) else None
         self._triage = Triage((self._worker or Allowance(settings.triage)).refusal)
@@ -56,9 +55,9 @@ class Protocol:
             return None
         built_in = suites_root(item.path) is not None
         own = self._locate(item, False)
-        compares = not built_in and isinstance(own[1], Target) and own[1].backend.orders_threads
-        first_order = Order.COMPARED if compares else Order.USUAL
-        batches = self.may_batch and not built_in and can_run_twice(item)
+        users = own[1] if isinstance(own[1], Target) and not built_in else None  # the device of a user's test
+        first_order = Order.COMPARED if users and users.backend.orders_threads else Order.USUAL
+        batches = bool(users and users.builder.has_user_batches and can_run_twice(item))
         if not (self._recovery or built_in or batches or first_order is Order.COMPARED):
             return None
         # Weak, since each attempt holds its launch's arrays, and there may be thousands.

@@ -45,7 +45,7 @@ class Runner:
         self._settings = settings = opening.settings
         self._families = Families()
         self._partition: Partition | None = None
-        self._collected = False
+        self._collected = self._batches_users = False
         self._dropped = DroppedModules()
         if is_asked_for(config):  # any other run writes no results, and may have come this far during collection
             config.pluginmanager.register(self._dropped)
@@ -127,7 +127,7 @@ class Runner:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_collection_finish(self, session: pytest.Session) -> None:
-        self.protocol.may_batch = self._may_batch(session.config)
+        self._batches_users = self._may_batch(session.config)
         self._read_while_devices_open(session.items)
         self.protocol.calls_directly = self._may_call_directly(session)
         if self._worker and self._collected:
@@ -142,7 +142,7 @@ class Runner:
         for item in takewhile(lambda _: not self._opening.done, items):
             if case := parameters_of(item):
                 case.kernel._load()
-            elif NEEDS in item.stash and self.protocol.may_batch:
+            elif NEEDS in item.stash and self._batches_users:
                 read_ahead(forecast.news_of(item))
 
     def _may_call_directly(self, session: pytest.Session) -> bool:
@@ -178,7 +178,7 @@ class Runner:
             elif own_too and not any(each.unmet_by(target.capabilities) for each in needs):
                 least_archs = [each.min_arch for each in needs]
                 kernels = (kernel for kernel in forecast.news_of(item) if not kernel._unmet_by(target.capabilities))
-                may_batch = self.protocol.may_batch and can_run_twice(item)
+                may_batch = self._batches_users and can_run_twice(item)
                 wanted[target, may_batch] += ((kernel, least_archs) for kernel in kernels)
         for (target, may_batch), listed in wanted.items():
             target.builder.expect_users(listed, may_batch=may_batch, share=len(items) / len(items[0].session.items))
