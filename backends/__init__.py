@@ -17,7 +17,7 @@ _INTEL_CPU_TARGET = ("CL_CONFIG_CPU_TARGET_ARCH",)  # without which an old runti
 
 CUDA: Backend = Backend(
     "cuda",
-    driver="lanewise.backends.runtimes.cuda:CudaDriver",
+    driver="lanewise.backends.runtimes.cuda_context:EarlyDriver",
     compiler=compilers.NVRTC,
     loads=("cubin", PTX),
     selectors=r"\d+",

@@ -2,6 +2,7 @@
 
 import copy
 import hashlib
+import re
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache, lru_cache
@@ -24,6 +25,8 @@ _JINJA = jinja2.Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
+_PRELUDES = ("prelude/cuda_hip.h.j2", "prelude/opencl.h.j2")
+_IMPORTED = re.compile(r'"([\w/]+\.j2)"')
 _CUDA_HEADERS = {"f16": "#include <cuda_fp16.h>", "bf16": "#include <cuda_bf16.h>"}
 
 LEVELS = ("default", "low", "off")
@@ -86,10 +89,8 @@ class Template(Batchable):
         return level_flags(self._level, device)
 
     def _load(self) -> None:
-        with suppress(jinja2.TemplateError):  # its case will say so
-            _JINJA.get_template(f"{self._template}.j2")
-        for dialect in C_DIALECTS:
-            _prelude(dialect)
+        for name in (f"{self._template}.j2", *_PRELUDES):
+            _load_with_imports(name)
 
     def _source(self, device: Capabilities, arch: str) -> Source:
         rendering = _Rendering(self._dialect(device))
@@ -145,6 +146,14 @@ class _Rendering:
 def _shared(needs: Needs) -> Needs:
     """One object for all equal needs. A copy for each case was a tenth of a large run's memory."""
     return needs
+
+
+@cache
+def _load_with_imports(name: str) -> None:
+    with suppress(jinja2.TemplateError):  # its case will say so
+        _JINJA.get_template(name)
+        for imported in _IMPORTED.findall((_TEMPLATES / name).read_text(encoding="utf-8")):
+            _load_with_imports(imported)
 
 
 @cache

@@ -2,15 +2,15 @@
 
 import ctypes
 import importlib
-import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import replace
-from functools import cache, cached_property
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from lanewise.backends import libraries
+from lanewise.backends.runtimes.cuda_context import libcuda, opening
 from lanewise.backends.runtimes.cuda_memory import GuardedMemory
 from lanewise.backends.runtimes.cupy_base import CupyDriver
 from lanewise.backends.runtimes.placement import Placement
@@ -22,21 +22,6 @@ from lanewise.support.hashes import file_sha256
 from lanewise.support.signature import check_sizes
 
 _MAX_DYNAMIC_SHARED_SIZE_BYTES = 8  # a CUfunction_attribute
-_SCHED_YIELD = 2  # a CUctx_flags. By default a wait for the GPU spins, on a core that a compiler could use.
-
-
-@cache
-def _libcuda() -> ctypes.CDLL:
-    return ctypes.CDLL("libcuda.so.1")
-
-
-def _open_early(index: int) -> None:
-    """Make the context that CuPy will use. Whatever fails here fails again there, and is reported then."""
-    with suppress(OSError, AttributeError):
-        cuda, device = _libcuda(), ctypes.c_int()
-        if not (cuda.cuInit(0) or cuda.cuDeviceGet(ctypes.byref(device), index)):
-            cuda.cuDevicePrimaryCtxSetFlags_v2(device, _SCHED_YIELD)
-            cuda.cuDevicePrimaryCtxRetain(ctypes.byref(ctypes.c_void_p()), device)
 
 
 class CudaDriver(CupyDriver):
@@ -47,12 +32,11 @@ class CudaDriver(CupyDriver):
     repair = "check that nvidia-smi works, that CUDA_VISIBLE_DEVICES lists the GPU, and that CuPy supports the driver"
 
     def __init__(self, selector: str, toolchain: Path | None) -> None:
-        opening = threading.Thread(target=_open_early, args=[int(selector or 0)])  # it takes as long as CuPy's import
-        opening.start()
+        thread = opening(selector)
         try:
             self._binding()
         finally:
-            opening.join()
+            thread.join()
         super().__init__(selector, toolchain)
 
     @classmethod
@@ -72,13 +56,13 @@ class CudaDriver(CupyDriver):
 
     def assembler(self) -> CompilerInfo:
         """The driver, as the stage that turns PTX into machine code. Its library's name ends in its release."""
-        path = libraries.file_defining(_libcuda(), "cuInit")
+        path = libraries.file_defining(libcuda(), "cuInit")
         release = path.name.removeprefix("libcuda.so.")
         return CompilerInfo(DRIVER, release, self.describe().driver, str(path), file_sha256(path))
 
     @cached_property
     def _memory(self) -> GuardedMemory:
-        return GuardedMemory(_libcuda(), self._runtime.getDevice(), self.load)
+        return GuardedMemory(libcuda(), self._runtime.getDevice(), self.load)
 
     @contextmanager
     def _placed(self, launch: Launch) -> Iterator[list[Placement]]:
@@ -96,7 +80,7 @@ class CudaDriver(CupyDriver):
 
     def _check_parameters(self, function: Any, launch: Launch) -> None:
         """CuPy checks no arguments. Drivers from CUDA 12.4 on know each parameter's size."""
-        if not (query := getattr(_libcuda(), "cuFuncGetParamInfo", None)):
+        if not (query := getattr(libcuda(), "cuFuncGetParamInfo", None)):
             return
         sizes: list[int] = []
         offset, size = ctypes.c_size_t(), ctypes.c_size_t()

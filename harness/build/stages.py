@@ -13,14 +13,14 @@ from typing import Any
 
 from packaging.version import Version
 
+from lanewise.build.measure import measure
 from lanewise.model.artifact import Artifact, Timing
 from lanewise.model.capabilities import CompilerInfo
 from lanewise.model.errors import Failure, State, Unavailable
 from lanewise.model.kernel import source_bytes
-from lanewise.model.stages import DRIVER, PTX, Listing, Product, StageOptions, Unit
+from lanewise.model.stages import PTX, UNKNOWN_DRIVER, Listing, Product, StageOptions, Unit
 from lanewise.model.triton import TRITON, split_note
 
-UNKNOWN_DRIVER = CompilerInfo(DRIVER, "", "", "", "")  # as an assembler, until the artifact reaches a device
 _Recipe = tuple[str, StageOptions]  # a stage's "module:Class", and what it is made with
 
 
@@ -52,8 +52,6 @@ class Stages:
 
     def compile(self, unit: Unit) -> Artifact:
         """Raises Failure."""
-        from lanewise.build.measure import measure  # only here, so that the tests' process does not load its tables
-
         clock = [_processor_seconds()]
         product = Product.of(self._front.compile(unit))
         clock.append(_processor_seconds())

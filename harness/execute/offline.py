@@ -8,7 +8,6 @@ from lanewise.build.compilers import CompilerPool
 from lanewise.build.modules import Built, Module
 from lanewise.build.options import DeviceOptions
 from lanewise.build.packs import Packer
-from lanewise.build.stages import UNKNOWN_DRIVER
 from lanewise.execute.target import Target
 from lanewise.execute.used import Used
 from lanewise.model.capabilities import Capabilities, Needs
@@ -16,7 +15,7 @@ from lanewise.model.empty import EMPTY
 from lanewise.model.errors import Failure, Kind
 from lanewise.model.interface import Backend
 from lanewise.model.kernel import Kernel
-from lanewise.model.stages import Listing
+from lanewise.model.stages import UNKNOWN_DRIVER, Listing
 from lanewise.results.records import MachineCode
 from lanewise.support.entries import is_code_of, require_entry
 from lanewise.support.shared_memory import SizedListing

@@ -9,6 +9,7 @@ from lanewise.model.capabilities import CompilerInfo
 
 PTX = "ptx"  # the one format that an assembler takes further
 DRIVER = "driver"  # as an assembler
+UNKNOWN_DRIVER = CompilerInfo(DRIVER, "", "", "", "")  # as an assembler, until the artifact reaches a device
 Listing = dict[str, frozenset[str]]  # the opcodes in each function of a module
 Wheels = Callable[[str], list[str]]  # from a version to what pip must install
 

@@ -16,6 +16,7 @@ _COMMENT = re.compile(r"//[^\n]*|/\*.*?\*/", re.DOTALL)
 _QUALIFIER = re.compile(r"(__)?(const|volatile|restrict|global|constant|private)(__)?", re.IGNORECASE)
 _MACRO = re.compile(r"#\s*define\s+(\w+)")
 _PARAMETER_LIST = re.compile(r"\s*\(([^()]*)\)\s*\{")
+_IN_NAME = re.compile(r"\w")
 _SPELLINGS = {
     "i1": "signed char|char|int8_t",
     "u1": "unsigned char|uchar|uint8_t",
@@ -128,6 +129,6 @@ def _declarations(entry: str, text: str) -> list[str]:
     """Not by a pattern that holds the name: compiling one for each kernel takes longer than launching it."""
     found, at = [], -1
     while (at := text.find(entry, at + 1)) >= 0:
-        if not re.match(r"\w", text[at - 1 : at]) and (listed := _PARAMETER_LIST.match(text, at + len(entry))):
+        if not _IN_NAME.match(text[at - 1 : at]) and (listed := _PARAMETER_LIST.match(text, at + len(entry))):
             found.append(listed[1])
     return found

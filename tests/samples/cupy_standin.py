@@ -62,5 +62,5 @@ sys.modules["cupy.cuda"] = SimpleNamespace(
     Module=lambda: SimpleNamespace(load=lambda module: None, get_function=function),
 )
 __path__ = []
-cuda_driver._libcuda = lambda: None
+cuda_driver.libcuda = lambda: None
 sys.modules["lanewise.backends.runtimes.sanitizer"]._PATIENCE = 1 if ACTING == "blind" else 30
